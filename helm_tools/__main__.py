@@ -1,0 +1,3 @@
+from helm_tools.cli.main import main
+
+main()

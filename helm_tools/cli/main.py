@@ -1,0 +1,85 @@
+"""The entry point: finds the command, and turns every error into a message and an exit code."""
+
+import importlib
+import os
+import sys
+from types import ModuleType
+
+import click
+
+from helm_tools import __version__
+from helm_tools.cli import commands
+from helm_tools.cli.output import print_json, say
+from helm_tools.shared.errors import BadInputs, HelmError
+
+GROUPS = ("Everyday", "Steering", "Checking", "Intake", "History", "Upkeep")
+EXAMPLES = """\b
+Examples:
+  helmctl demo
+  helmctl packet draft "Reject emails without a domain" --dir ~/shop > packet.yaml
+  helmctl run packet.yaml --detach
+  helmctl status
+"""
+
+
+def _module(name: str) -> ModuleType:
+    return importlib.import_module(f"{commands.__name__}.{name}")
+
+
+class Commands(click.Group):
+    """Loads only the command that is asked for, which keeps `status` quick."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        files = os.listdir(commands.__path__[0])
+        return sorted(name[:-3] for name in files if name.endswith(".py") and not name.startswith("_"))
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        names = self.list_commands(ctx)
+        if cmd_name in names:
+            command: click.Command = _module(cmd_name).command
+            return command
+        if ctx.resilient_parsing:
+            return None
+        import difflib
+
+        near = difflib.get_close_matches(cmd_name, names, 1)
+        hint = f" Did you mean {near[0]!r}?" if near else ""
+        raise click.UsageError(f"No such command {cmd_name!r}.{hint}", ctx)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        modules = {name: _module(name) for name in self.list_commands(ctx)}
+        for group in GROUPS:
+            listed = {
+                name: m.command for name, m in modules.items() if group == m.GROUP and not m.command.hidden
+            }
+            if listed:
+                with formatter.section(group):
+                    formatter.write_dl([(f"{n:9}", c.get_short_help_str(90)) for n, c in listed.items()])
+
+
+@click.group(cls=Commands, epilog=EXAMPLES, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, message="helmctl %(version)s")
+def helmctl() -> None:
+    """Take a task to a merged pull request through Claude Code, with proof."""
+
+
+def _report(error: HelmError) -> int:
+    errors: list[HelmError] = list(error.errors) if isinstance(error, BadInputs) else [error]
+    for each in errors:
+        say(f"error: {each.message}" + (f"\n  {each.next_step}" if each.next_step else ""), err=True)
+    if "--json" in sys.argv[1:]:
+        print_json(
+            {"errors": [{"code": e.code, "message": e.message, "next_step": e.next_step} for e in errors]}
+        )
+    return error.exit_code
+
+
+def main() -> None:
+    try:
+        helmctl(prog_name="helmctl")
+    except HelmError as error:
+        sys.exit(_report(error))
+    except OSError as error:
+        where = f"{error.filename}: " if error.filename else ""
+        next_step = "check that the path can be used and that its disk has space, then try again"
+        sys.exit(_report(HelmError(f"{where}{error.strerror or error}", next_step, code="system")))

@@ -1,0 +1,1 @@
+"""Everything that Helm does with git."""

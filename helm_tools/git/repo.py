@@ -1,0 +1,119 @@
+"""One checkout of a repository, and the questions that Helm asks of it."""
+
+import os
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from helm_tools.shared import process
+from helm_tools.shared.environment import for_git
+from helm_tools.shared.errors import BadInput, HelmError
+from helm_tools.shared.locks import locked
+from helm_tools.shared.secrets import redact
+
+TIMEOUT_SECONDS = 600
+
+
+@dataclass(frozen=True)
+class Repo:
+    path: Path
+
+    @classmethod
+    def containing(cls, folder: Path) -> "Repo":
+        if not folder.is_dir():
+            raise BadInput(f"the folder {folder} does not exist", "give the path of a git checkout")
+        found = cls(folder).attempt("rev-parse", "--show-toplevel")
+        if found.code:
+            reason = found.err.strip().partition("\n")[0].removeprefix("fatal: ")
+            raise BadInput(f"{folder} is not in a git checkout: {reason}", "give the path of one")
+        return cls(Path(found.out.removesuffix("\n")))
+
+    def attempt(
+        self,
+        *args: str,
+        stdin: str = "",
+        env: Mapping[str, str] | None = None,
+        timeout: float = TIMEOUT_SECONDS,
+    ) -> process.Finished:
+        """Run git and leave its exit code to the caller. `env` adds variables."""
+        chosen = for_git(os.environ) | dict(env or {})
+        return process.run(["git", *args], cwd=self.path, env=chosen, stdin=stdin, timeout=timeout)
+
+    def git(
+        self,
+        *args: str,
+        stdin: str = "",
+        env: Mapping[str, str] | None = None,
+        timeout: float = TIMEOUT_SECONDS,
+    ) -> str:
+        """Run git, which must succeed. Its output, less the last line break."""
+        done = self.attempt(*args, stdin=stdin, env=env, timeout=timeout)
+        if done.code:
+            said = (done.err.strip() or done.out.strip())[-2000:]
+            message = redact(f"`git {' '.join(args):.200}` failed in {self.path}: {said}")
+            raise HelmError(message, "mend what git reports, then try again", code="git_failed")
+        return done.out.removesuffix("\n")
+
+    @cached_property
+    def common_dir(self) -> Path:
+        """The `.git` folder that all the repository's worktrees share."""
+        return (self.path / self.git("rev-parse", "--git-common-dir")).resolve()
+
+    @cached_property
+    def git_dir(self) -> Path:
+        return Path(self.git("rev-parse", "--absolute-git-dir"))
+
+    def lock(self) -> AbstractContextManager[None]:
+        """Fetches and worktree changes fail on git's own locks when they overlap, so they take turns."""
+        return locked(f"the repository {self.common_dir}")
+
+    def commit(self, ref: str) -> str | None:
+        found = self.attempt("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
+        return found.out.strip() or None
+
+    def head(self) -> str:
+        return self.git("rev-parse", "HEAD")
+
+    def tree(self, commit: str) -> str:
+        return self.git("rev-parse", f"{commit}^{{tree}}")
+
+    def branch(self) -> str | None:
+        """The branch that is checked out, if any."""
+        return self.attempt("symbolic-ref", "--quiet", "HEAD").out.strip().removeprefix("refs/heads/") or None
+
+    def config(self, key: str) -> str | None:
+        return self.attempt("config", "--get", key).out.strip() or None
+
+    def is_ancestor(self, older: str, newer: str) -> bool:
+        return self.attempt("merge-base", "--is-ancestor", older, newer).code == 0
+
+    def merge_base(self, one: str, other: str) -> str:
+        return self.git("merge-base", one, other)
+
+    def names(self, *args: str) -> list[str]:
+        """The output of a git command that was given `-z`."""
+        return [name for name in self.git(*args).split("\0") if name]
+
+    def files(self, commit: str) -> list[str]:
+        return self.names("ls-tree", "-r", "-z", "--name-only", "--full-tree", commit)
+
+    def changed_files(self, base: str, head: str) -> list[str]:
+        """A rename counts as both its names."""
+        return self.names("diff", "-z", "--name-only", "--no-renames", base, head, "--")
+
+    def uncommitted(self) -> list[str]:
+        """Changed and untracked files. Ignored ones do not count."""
+        entries = self.names("status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal")
+        return [entry[3:] for entry in entries]
+
+    def read(self, commit: str, name: str) -> str | None:
+        found = self.attempt("cat-file", "blob", f"{commit}:{name}")
+        return None if found.code else found.out
+
+    def diff(self, base: str, head: str, *paths: str) -> str:
+        """The patch. No attribute or setting of the repository can hide a part of it."""
+        return self.git(
+            "diff", "--no-color", "--no-ext-diff", "--no-textconv", "-M", base, head, "--", *paths
+        )

@@ -1,0 +1,44 @@
+"""Makes and removes the worktrees that keep Helm out of the user's checkout."""
+
+import shutil
+from pathlib import Path
+
+from helm_tools.git.repo import Repo
+
+
+def add(repo: Repo, path: Path, commit: str, branch: str | None = None) -> Repo:
+    """A worktree at `commit`, in place of whatever is at `path`.
+
+    With `branch`, it is on that branch: one that exists keeps its commits, and a new one tracks nothing,
+    so that a bare push cannot land on the target.
+    """
+    with repo.lock():
+        remove(repo, path)
+        if branch is None:
+            where = ["--detach", str(path), commit]
+        elif repo.commit(f"refs/heads/{branch}"):
+            where = [str(path), branch]
+        else:
+            where = ["--no-track", "-b", branch, str(path), commit]
+        repo.git("worktree", "add", "--quiet", "--no-checkout", *where)
+    worktree = Repo(path)
+    worktree.git("reset", "--quiet", "--hard")  # the slow part needs no lock
+    return worktree
+
+
+def remove(repo: Repo, path: Path) -> None:
+    """Remove this worktree only. `git worktree prune` would also forget the user's unmounted ones."""
+    with repo.lock():
+        if path.exists():
+            _delete(path)
+        repo.attempt("worktree", "remove", "--force", "--force", str(path))
+
+
+def _delete(folder: Path) -> None:
+    try:
+        shutil.rmtree(folder)
+    except PermissionError:  # Go's module cache, for one, is read-only
+        for inner in (folder, *folder.rglob("*")):
+            if inner.is_dir() and not inner.is_symlink():
+                inner.chmod(0o700)
+        shutil.rmtree(folder)

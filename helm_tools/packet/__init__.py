@@ -1,0 +1,1 @@
+"""The packet: the validated description of one task."""

@@ -1,0 +1,1 @@
+"""The policy: the user's file of limits and authority."""

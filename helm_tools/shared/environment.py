@@ -1,0 +1,54 @@
+"""Chooses which variables reach the programs that Helm starts."""
+
+from collections.abc import Collection, Mapping
+
+FORGE_TOKENS = frozenset(
+    {
+        "GH_TOKEN",
+        "GITHUB_TOKEN",
+        "GH_ENTERPRISE_TOKEN",
+        "GITHUB_ENTERPRISE_TOKEN",
+        "GITEA_TOKEN",
+        "FORGEJO_TOKEN",
+    }
+)
+MODEL_KEYS = frozenset(
+    {
+        "ANTHROPIC_API_KEY",
+        "ANTHROPIC_AUTH_TOKEN",
+        "ANTHROPIC_CUSTOM_HEADERS",
+        "ANTHROPIC_FOUNDRY_API_KEY",
+        "AWS_BEARER_TOKEN_BEDROCK",
+        "CLAUDE_CODE_OAUTH_TOKEN",
+    }
+)
+# Git sets these for its hooks and aliases. Inherited, they aim every git command at the caller's repository.
+_GIT_LOCATION = frozenset(
+    {
+        "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+        "GIT_COMMON_DIR",
+        "GIT_DIR",
+        "GIT_GRAFT_FILE",
+        "GIT_INDEX_FILE",
+        "GIT_NAMESPACE",
+        "GIT_OBJECT_DIRECTORY",
+        "GIT_PREFIX",
+        "GIT_SHALLOW_FILE",
+        "GIT_WORK_TREE",
+    }
+)
+
+
+def without(environ: Mapping[str, str], names: Collection[str]) -> dict[str, str]:
+    return {name: value for name, value in environ.items() if name not in names}
+
+
+def for_git(environ: Mapping[str, str]) -> dict[str, str]:
+    """Git with nobody to ask, in the language whose messages Helm can recognise."""
+    quiet = {"GIT_TERMINAL_PROMPT": "0", "GIT_EDITOR": "true", "GIT_OPTIONAL_LOCKS": "0", "LANGUAGE": "en"}
+    return without(environ, _GIT_LOCATION) | quiet
+
+
+def for_project_command(environ: Mapping[str, str], keys: Collection[str] = ()) -> dict[str, str]:
+    """For set-up and test commands: no model or forge key, nor any of the further `keys`."""
+    return without(environ, _GIT_LOCATION | FORGE_TOKENS | MODEL_KEYS | set(keys))

@@ -1,0 +1,138 @@
+"""Every subprocess starts here, with a chosen environment and a way to end."""
+
+import contextlib
+import os
+import signal
+import socket
+import subprocess
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Self
+
+from helm_tools.shared.errors import HelmError
+
+KEEPER = Path(__file__).with_name("keeper.py")
+Stream = int | IO[bytes]
+
+
+@dataclass(frozen=True)
+class Finished:
+    """Bytes that are not UTF-8 come as surrogates, so that a file's name survives the round trip."""
+
+    code: int
+    out: str
+    err: str
+
+
+def run(
+    argv: Sequence[str], *, env: Mapping[str, str], timeout: float, cwd: Path | None = None, stdin: str = ""
+) -> Finished:
+    """Run a short program of Helm's own choice. It has no terminal, so it cannot ask for a password."""
+    pipe = subprocess.PIPE
+    try:
+        child = subprocess.Popen(
+            argv, cwd=cwd, env=env, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True
+        )
+    except OSError as error:
+        raise _cannot_start(argv[0], cwd, error) from error
+    with child:
+        try:
+            out, err = child.communicate(stdin.encode(errors="surrogateescape"), timeout)
+        except subprocess.TimeoutExpired:
+            _end_group(child)
+            message = f"`{' '.join(argv):.200}` gave no answer in {timeout:g} s"
+            raise HelmError(message, "run it by hand to see what it waits for", code="timeout") from None
+        except BaseException:
+            _end_group(child)
+            raise
+    return Finished(child.returncode, out.decode(errors="surrogateescape"), err.decode(errors="replace"))
+
+
+def _cannot_start(program: str, cwd: Path | None, error: OSError) -> HelmError:
+    if cwd and not cwd.is_dir():
+        return HelmError(f"the folder {cwd} does not exist", "check the path", code="no_folder")
+    return HelmError(
+        f"cannot start {program}: {error.strerror}", "install it, or mend PATH", code="no_program"
+    )
+
+
+def _end_group(child: subprocess.Popen[bytes]) -> None:
+    for number in (signal.SIGTERM, signal.SIGKILL):  # on the first, git removes its lock files
+        with contextlib.suppress(OSError, subprocess.TimeoutExpired):
+            os.killpg(child.pid, number)
+            child.wait(2)
+
+
+class Tree:
+    """A command and all its descendants. They end with the command, with `end()`, or when Helm dies.
+
+    `keeper.returncode` is the command's exit code, or 128 plus the signal that ended it.
+    """
+
+    def __init__(
+        self,
+        argv: Sequence[str],
+        *,
+        cwd: Path,
+        env: Mapping[str, str],
+        stdin: Stream = subprocess.DEVNULL,
+        stdout: Stream = subprocess.PIPE,
+        stderr: Stream = subprocess.STDOUT,
+    ) -> None:
+        self.leftovers = 0
+        self._marker = os.urandom(8).hex()
+        self._link, theirs = socket.socketpair()
+        with theirs:
+            try:
+                self.keeper = subprocess.Popen(
+                    [sys.executable, "-I", "-S", str(KEEPER), str(theirs.fileno()), *argv],
+                    cwd=cwd,
+                    env={**env, "HELMCTL_TREE": self._marker},
+                    stdin=stdin,
+                    stdout=stdout,
+                    stderr=stderr,
+                    pass_fds=[theirs.fileno()],
+                    start_new_session=True,
+                )
+            except OSError as error:
+                self._link.close()
+                raise _cannot_start(argv[0], cwd, error) from error
+
+    def end(self) -> int:
+        """End whatever still runs, count it in `leftovers`, and return the exit code."""
+        if self._link.fileno() != -1:
+            with self._link:
+                with contextlib.suppress(OSError):
+                    self._link.shutdown(socket.SHUT_WR)
+                self.keeper.wait()
+                report = self._link.recv(32)
+            self.leftovers = int(report or 0)
+            if not report or sys.platform != "linux":  # the keeper was killed, or could adopt no orphans
+                self.leftovers += end_marked("HELMCTL_TREE", self._marker)
+        return self.keeper.returncode
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.end()
+        for stream in (self.keeper.stdin, self.keeper.stdout, self.keeper.stderr):
+            if stream:
+                with contextlib.suppress(OSError):
+                    stream.close()
+
+
+def end_marked(variable: str, value: str) -> int:
+    """Kill the processes that inherited one of Helm's markers, and say how many there were."""
+    import psutil
+
+    spared = {os.getpid(), *(parent.pid for parent in psutil.Process().parents())}
+    ended = 0
+    for process in psutil.process_iter():
+        with contextlib.suppress(psutil.Error, OSError):
+            if process.pid not in spared and process.environ().get(variable) == value:
+                process.kill()
+                ended += 1
+    return ended

@@ -1,0 +1,1 @@
+"""The SQLite store under the state folder."""

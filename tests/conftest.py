@@ -1,0 +1,41 @@
+"""Every test gets a scratch home and state folder, and none of the machine's own variables."""
+
+import os
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from tests.support.programs import TOOLS, claude_program
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+REAL_HOME = Path.home()
+SYSTEM_PATH = os.environ["PATH"]
+
+
+@pytest.fixture(autouse=True)
+def scratch_home(tmp_path_factory, monkeypatch):
+    home = tmp_path_factory.mktemp("home")
+    (home / ".gitconfig").write_text(
+        "[user]\nname = Test\nemail = test@example.org\n[init]\ndefaultBranch = main\n[gc]\nauto = 0\n"
+    )
+    for name in list(os.environ):
+        if not name.startswith("PYTEST_"):
+            monkeypatch.delenv(name)
+    for name, value in {
+        "HOME": home,
+        "PATH": os.pathsep.join([str(Path(sys.executable).parent), str(TOOLS / "bin"), SYSTEM_PATH]),
+        "LANG": "C.UTF-8",
+        "GIT_CONFIG_NOSYSTEM": "1",
+        "RUSTUP_HOME": REAL_HOME / ".rustup",
+        "HELMCTL_HOME": home / "state",
+        "HELMCTL_CLAUDE": claude_program(),
+        "ANTHROPIC_API_KEY": "dummy",
+        "ANTHROPIC_BASE_URL": "http://127.0.0.1:9",  # nothing listens there; a scripted model replaces it
+        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+    }.items():
+        monkeypatch.setenv(name, str(value))
+    return home
