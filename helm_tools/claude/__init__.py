@@ -1,0 +1,1 @@
+"""Runs Claude Code: sessions, routes, accounts and cost."""

@@ -1,0 +1,148 @@
+"""What a session is given, what it reports, and how it ends."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from pathlib import Path
+from typing import Any, Protocol
+
+from helm_tools.policy.model import Policy
+from helm_tools.shared.blocker import Blocker
+
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class ResolvedRoute:
+    """One model, endpoint and account. It holds no secret. With no field set, it is the caller's login."""
+
+    name: str = "default"
+    model: str | None = None
+    base_url: str | None = None
+    key_env: str | None = None
+    account: str | None = None
+    config_dir: str | None = None
+    payer: str = ""  # the fingerprint under which limits and back-off are kept
+
+
+@dataclass(frozen=True)
+class Unavailable:
+    """No route can serve now. With no `wake_at` (epoch seconds), waiting cannot help: a person must act."""
+
+    wake_at: float | None
+    blocker: Blocker
+
+
+@dataclass(frozen=True)
+class Payer:
+    description: str
+    fingerprint: str
+
+
+@dataclass(frozen=True)
+class Usage:
+    """What was spent since the last report. A correction at a session's end can be negative."""
+
+    model: str  # the model that served the reply
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
+    usd: float = 0
+    estimated: bool = False  # the model's price is not known
+    agent: str = ""  # such as "implementation"; the session's own agent if no subagent spent it
+
+
+class FaultKind(StrEnum):
+    USAGE_LIMIT = "usage_limit"
+    OVERLOADED = "overloaded"  # also a route that is down
+    AUTH = "auth"
+    BILLING = "billing"
+    MODEL_NOT_FOUND = "model_not_found"
+    OTHER = "other"
+
+
+@dataclass(frozen=True)
+class Fault:
+    """The model's endpoint failed. It is never the work's fault."""
+
+    kind: FaultKind
+    message: str
+    next_step: str
+    resets_at: float | None = None
+
+    @property
+    def passes(self) -> bool:
+        """Whether waiting mends it."""
+        return self.kind in (FaultKind.USAGE_LIMIT, FaultKind.OVERLOADED)
+
+
+@dataclass(frozen=True)
+class Window:
+    """One of a subscription's usage windows, as last reported."""
+
+    name: str  # such as "five_hour"
+    used_percent: float | None
+    resets_at: float | None
+
+
+class Ending(StrEnum):
+    FINISHED = "finished"  # which says nothing about the work
+    STOPPED = "stopped"  # by the listener's `stop_reason`
+    STALLED = "stalled"
+    BUDGET = "budget"
+    HOOKS_SILENT = "hooks_silent"
+    CRASHED = "crashed"
+    FAULT = "fault"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    ending: Ending
+    reason: str = ""  # a line for a person; for STOPPED, what `stop_reason` gave
+    fault: Fault | None = None
+    structured_output: Json | None = None
+    served_models: tuple[str, ...] = ()
+    denied_tools: tuple[str, ...] = ()
+    stderr: str = ""  # its last lines
+    session_id: str = ""
+    windows: tuple[Window, ...] = ()
+    log: Path | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class SessionSpec:
+    agent: str  # "lead" or "reviewer"
+    prompt: str
+    cwd: Path
+    folder: Path  # for the session's log; sessions may share one
+    environ: Mapping[str, str]  # the run's variables, from which the session's are chosen
+    max_usd: float  # what this session may spend
+    extra_env: Mapping[str, str] = field(default_factory=dict)  # added last, unfiltered
+    route: ResolvedRoute = ResolvedRoute()
+    policy: Policy = field(default_factory=Policy)
+    stall_seconds: float = 900
+    tool_timeout_seconds: float = 3600
+    json_schema: Json | None = None
+    project_settings: bool = True  # whether the repository's CLAUDE.md and settings are loaded
+    readable_dirs: tuple[Path, ...] = ()
+    writable_dirs: tuple[Path, ...] = ()  # what the sandbox opens besides `cwd`, such as a temporary folder
+
+
+class Listener(Protocol):
+    """Called only from the thread that runs the session. An exception ends the session and propagates."""
+
+    def hook(self, event: Json) -> Json:
+        """The JSON that the hook prints, or `{}`.
+
+        `SubagentStop`, and `PostToolUse` on `Agent`, carry `helm_messages`: each whole message with
+        which that subagent ended a turn, oldest first.
+        """
+
+    def activity(self, text: str) -> None:
+        """One short line about what an agent is doing."""
+
+    def spent(self, usage: Usage) -> None: ...
+
+    def stop_reason(self) -> str | None:
+        """Asked at least twice a second, and after each hook and usage. A reason ends the session."""
