@@ -1,0 +1,145 @@
+"""The records of a proof. This module is cheap to import."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Literal, Self
+
+from helm_tools.packet.model import Packet
+
+
+class Stopped(Exception):
+    """The caller's `stop` said yes. Whatever was running has been ended."""
+
+
+@dataclass(frozen=True)
+class Suite:
+    """How a project's tests are run."""
+
+    command: str
+    setup_command: str | None = None
+    junit_xml: str | None = None
+    test_paths: tuple[str, ...] = ()
+    tolerated_failures: tuple[str, ...] = ()
+    timeout_seconds: float = 3600
+    quick_command: str | None = None
+    full_suite: Literal["local", "checks"] = "local"
+
+    @classmethod
+    def of(cls, packet: Packet) -> Self:
+        return cls(
+            packet.test_command,
+            packet.setup_command,
+            packet.junit_xml,
+            packet.test_paths,
+            packet.tolerated_failures,
+            packet.test_timeout_seconds,
+            packet.quick_test_command,
+            packet.full_suite,
+        )
+
+    @property
+    def side_command(self) -> str:
+        """What the four cells run. They are compared test by test, so it is the same for all."""
+        return self.quick_command or self.command
+
+    @property
+    def deciding_command(self) -> str:
+        """What must pass on this machine."""
+        return self.side_command if self.full_suite == "checks" else self.command
+
+
+class Cell(StrEnum):
+    BASELINE = "baseline"  # old tests, old code
+    MUST_PASS = "must_pass"  # new tests, new code
+    NEW_TESTS = "new_tests_old_code"
+    OLD_TESTS = "old_tests_new_code"
+    BROKEN_SOURCE = "broken_source"  # the changed source files are ruined, to see whether the suite notices
+    RETRY = "retry"  # a failed run once more, to tell a flaky test from a broken one
+
+
+class Evidence(StrEnum):
+    RED_TO_GREEN = "red_to_green"
+    IMPORT_ONLY = "import_only"
+    NONE = "none"
+
+
+class FlagCode(StrEnum):
+    OLD_TESTS_FAIL = "old_tests_fail"
+    TESTS_LOST = "tests_lost"
+    NEW_SKIPS = "new_skips"
+    CHANGE_NOT_EXERCISED = "change_not_exercised"
+    FLAKY = "flaky"
+
+
+@dataclass(frozen=True)
+class Flag:
+    """`id` is the code and the file, as in `old_tests_fail:tests/test_signup.py`."""
+
+    id: str
+    code: FlagCode
+    message: str
+    tests: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Receipt:
+    """One command on one exact tree. The per-test results are in the store, under `id`."""
+
+    id: str
+    cell: Cell
+    command: str
+    commit: str
+    tree: str
+    exit_code: int
+    seconds: float
+    at: float
+    log: str
+    log_sha256: str
+    results_sha256: str = ""
+    runner: str = ""  # empty if only the exit code could be read
+    passed: int = 0
+    failed: int = 0
+    skipped: int = 0
+    timed_out: bool = False
+    setup_failed: bool = False  # then the exit code and the log are the set-up command's
+    leftovers: int = 0  # processes that outlived the command, and were ended
+    changes_before: tuple[str, ...] = ()  # tracked files that differed from the tree
+    changes_after: tuple[str, ...] = ()
+    versions: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def green(self) -> bool:
+        return self.exit_code == 0 and not self.failed and not self.timed_out
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """`failing` may be empty though the suite is red: see `receipt.green`. `output` is the log's end."""
+
+    failing: tuple[str, ...]
+    cannot_start: bool
+    output: str
+    receipt: Receipt
+
+
+@dataclass(frozen=True)
+class Proof:
+    commit: str
+    base: str
+    passed: bool
+    evidence: Evidence = Evidence.NONE
+    flags: tuple[Flag, ...] = ()
+    receipts: tuple[Receipt, ...] = ()
+    red_to_green: tuple[str, ...] = ()
+    reason: str = ""  # why it did not pass
+    failing: tuple[str, ...] = ()
+    tolerated: tuple[str, ...] = ()  # failed, as the packet allows
+    notes: tuple[str, ...] = ()  # what could not be seen, and what ran elsewhere
+    test_files: tuple[str, ...] = ()  # the changed files that count as tests or their harness
+
+    @property
+    def clean(self) -> bool:
+        return self.passed and not self.flags
+
+    def receipt(self, cell: Cell) -> Receipt | None:
+        return next((receipt for receipt in self.receipts if receipt.cell is cell), None)
