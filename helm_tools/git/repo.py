@@ -62,6 +62,14 @@ class Repo:
         return (self.path / self.git("rev-parse", "--git-common-dir")).resolve()
 
     @cached_property
+    def project(self) -> Path:
+        """The main checkout, which names the project from whichever of its worktrees one asks."""
+        if self.common_dir.name == ".git":
+            return self.common_dir.parent
+        inner = self.config("core.worktree")  # a submodule keeps its git folder elsewhere
+        return (self.common_dir / inner).resolve() if inner else self.common_dir
+
+    @cached_property
     def git_dir(self) -> Path:
         return Path(self.git("rev-parse", "--absolute-git-dir"))
 

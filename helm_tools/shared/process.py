@@ -65,6 +65,36 @@ def _end_group(child: subprocess.Popen[bytes]) -> None:
             child.wait(2)
 
 
+_DETACH = """
+import os, sys
+if pid := os.fork():
+    print(pid)
+else:
+    os.setsid()
+    os.dup2(2, 1)
+    os.execv(sys.argv[1], sys.argv[1:])
+"""
+
+
+def detach(argv: Sequence[str], *, env: Mapping[str, str], log: Path, keep: Sequence[int] = ()) -> int:
+    """Start a process that is nobody's child, so that it outlives the terminal. It inherits `keep`."""
+    with log.open("ab") as output:
+        starter = subprocess.run(
+            [sys.executable, "-I", "-S", "-c", _DETACH, *argv],
+            cwd=log.parent,
+            env=env,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=output,
+            pass_fds=keep,
+            start_new_session=True,
+            timeout=120,
+        )
+    if not starter.stdout:
+        raise HelmError(f"cannot start {argv[0]} in the background", f"see {log}", code="no_program")
+    return int(starter.stdout)
+
+
 class Tree:
     """A command and all its descendants. They end with the command, with `end()`, or when Helm dies.
 
