@@ -1,0 +1,1 @@
+"""A rehearsal that costs nothing: a small project and a scripted model."""
