@@ -1,0 +1,1 @@
+"""Where pull requests and issues live: GitHub, Gitea, or a repository on this machine."""

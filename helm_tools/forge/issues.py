@@ -1,0 +1,59 @@
+"""What Helm knows of an issue, and what it asks of a forge that has them."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+
+@dataclass(frozen=True)
+class Issue:
+    number: int
+    url: str
+    title: str
+    body: str
+    author: str
+    trusted: bool  # whether the author has write access
+    labels: tuple[str, ...]
+    open: bool
+    completed: bool  # closed, and not as a duplicate or as not planned
+    updated_at: float
+
+
+@dataclass(frozen=True)
+class Labelling:
+    """The last time that a label was applied."""
+
+    by: str
+    trusted: bool
+    at: float
+    # Of the title or the body. None: something changed since, and the forge does not say what.
+    edited_since: bool | None
+
+
+@dataclass(frozen=True)
+class IssueLink:
+    repository: str  # "owner/name"
+    number: int
+
+
+class Issues(Protocol):
+    """Raises as `Forge` does."""
+
+    @property
+    def repository(self) -> str:
+        """As "owner/name"."""
+
+    def issue(self, number: int) -> Issue | None:
+        """None if there is none, or if the number is a pull request's."""
+
+    def labelled(self, label: str) -> tuple[Issue, ...]:
+        """The open ones, oldest first."""
+
+    def labelling(self, number: int, label: str) -> Labelling | None: ...
+
+    def children(self, number: int) -> tuple[IssueLink, ...]:
+        """Its sub-issues. Empty on a forge that has no such thing."""
+
+    def blocked_by(self, number: int) -> tuple[IssueLink, ...]: ...
+
+    def comment(self, number: int, key: str, text: str) -> None:
+        """One comment per key, edited in place, and signed as Helm."""

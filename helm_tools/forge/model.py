@@ -1,0 +1,182 @@
+"""What Helm knows of a pull request, and what it asks of any forge."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import StrEnum
+from fnmatch import fnmatchcase
+from typing import Protocol
+
+from helm_tools.git.repo import Repo
+
+
+class PullState(StrEnum):
+    OPEN = "open"
+    CLOSED = "closed"
+    MERGED = "merged"
+
+
+class Mergeable(StrEnum):
+    CLEAN = "clean"  # says nothing of drafts, or of checks that are not required
+    CONFLICT = "conflict"
+    BEHIND = "behind"  # only where the target demands an up-to-date branch
+    BLOCKED = "blocked"  # by the target's protection: a review or a check is missing
+    UNKNOWN = "unknown"  # ask again
+
+
+@dataclass(frozen=True)
+class PullRequest:
+    number: int
+    url: str
+    state: PullState
+    branch: str
+    head: str
+    target: str
+    title: str
+    body: str
+    draft: bool = False
+    mergeable: Mergeable = Mergeable.UNKNOWN
+    merged_commit: str | None = None
+    in_queue: bool = False
+
+
+class CheckState(StrEnum):
+    GREEN = "green"
+    RED = "red"
+    RUNNING = "running"
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    state: CheckState
+    url: str = ""
+    summary: str = ""
+    job: int | None = None  # the forge's own CI job, whose log can be read
+
+
+@dataclass(frozen=True)
+class Rules:
+    """What a target branch demands, as far as the forge lets this account see."""
+
+    required_checks: tuple[str, ...] = ()
+    up_to_date: bool = False
+    merge_queue: bool = False
+    approvals: int = 0
+    methods: tuple[str, ...] = ()  # the only merge methods that the branch takes; empty for any
+    patterns: bool = False  # whether `required_checks` are globs
+
+    def missing(self, checks: Iterable[Check]) -> tuple[str, ...]:
+        """The required checks that have not reported."""
+        names = {check.name for check in checks}
+        return tuple(
+            required
+            for required in self.required_checks
+            if required not in names
+            and not (self.patterns and any(fnmatchcase(name, required) for name in names))
+        )
+
+
+class FeedbackKind(StrEnum):
+    COMMENT = "comment"
+    THREAD = "thread"  # one comment on a line of the diff
+    CHANGES_REQUESTED = "changes_requested"
+    APPROVAL = "approval"
+
+
+@dataclass(frozen=True)
+class Feedback:
+    id: str  # stable, and unique within the pull request
+    kind: FeedbackKind
+    author: str
+    text: str
+    trusted: bool = False  # has write access, or is a bot that the policy lists
+    own: bool = False  # written by Helm, which may share a person's login
+    at: float = 0
+    url: str = ""
+    path: str | None = None
+    line: int | None = None
+    commit: str | None = None  # what a review or a thread was about
+    thread: str | None = None  # shared by the comments of one thread
+    resolved: bool = False
+    standing: bool = False  # its author's latest approval or request for changes, and not dismissed
+    answered: bool = False  # `reply` was called for it
+
+
+class MergeOutcome(StrEnum):
+    MERGED = "merged"
+    QUEUED = "queued"  # watch `pull()`: it ends merged, or open and no longer `in_queue`
+    HEAD_MOVED = "head_moved"
+    TARGET_MOVED = "target_moved"  # it is not at `target_at`
+    BEHIND = "behind"  # the branch must take in the target first
+    REFUSED = "refused"
+
+
+@dataclass(frozen=True)
+class MergeResult:
+    outcome: MergeOutcome
+    merged_commit: str | None = None
+    reason: str = ""
+
+
+class Forge(Protocol):
+    """Every write is safe to repeat, and defuses and redacts its text.
+
+    Any call may raise `ForgeUnavailable` for trouble that passes, or `HelmError` for trouble that lasts.
+    """
+
+    @property
+    def name(self) -> str:
+        """For people: "GitHub (team/shop)"."""
+
+    def preflight(self) -> None:
+        """Raise unless each login works, is whose the policy says, and may push."""
+
+    def push(self, repo: Repo, commit: str, branch: str) -> None:
+        """Never forces: raises `PushRejected` if the branch holds a commit that `commit` lacks."""
+
+    def find_pull(self, branch: str, target: str) -> PullRequest | None:
+        """The open one."""
+
+    def open_pull(self, branch: str, target: str, title: str, body: str, draft: bool = False) -> PullRequest:
+        """Returns the open one if there is one, or the one that ended at the branch's present commit."""
+
+    def pull(self, number: int) -> PullRequest: ...
+
+    def update_pull(self, number: int, title: str, body: str) -> None: ...
+
+    def mark_ready(self, number: int) -> None: ...
+
+    def rules(self, target: str) -> Rules: ...
+
+    def checks(self, commit: str) -> tuple[Check, ...]:
+        """The newest report of each job. Two workflows may each have a job of one name."""
+
+    def check_log(self, check: Check) -> str:
+        """The failing part of its log, or else its summary. Untrusted text, of bounded size."""
+
+    def feedback(self, number: int) -> tuple[Feedback, ...]:
+        """Oldest first."""
+
+    def comment(self, number: int, key: str, text: str) -> None:
+        """One comment per key, edited in place, and signed as Helm."""
+
+    def reply(self, number: int, feedback: Feedback, text: str) -> None:
+        """One answer per piece of feedback, in its thread if it has one."""
+
+    def approve(self, number: int, commit: str, text: str) -> bool:
+        """False, with nothing posted, unless a separate worker account opened the pull request."""
+
+    def merge(self, number: int, commit: str, title: str, target_at: str | None = None) -> MergeResult:
+        """Merge only if the head is `commit`, and read the result back.
+
+        `target_at` is atomic on the local forge, checked just beforehand elsewhere, and ignored by a queue.
+        """
+
+    def delete_branch(self, branch: str, commit: str) -> None:
+        """Only if it is still at `commit`."""
+
+    def recent_titles(self) -> tuple[str, ...]:
+        """Of what was merged lately, newest first."""
+
+    def configures_ci(self, files: Iterable[str]) -> bool:
+        """Whether this forge would run CI for a tree with these paths."""
