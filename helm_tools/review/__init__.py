@@ -1,0 +1,1 @@
+"""A fresh, read-only session judges one exact commit."""

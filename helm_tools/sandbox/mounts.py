@@ -1,0 +1,94 @@
+"""What a confined command sees: the system, read-only, with the user's folders emptied."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from helm_tools.policy.model import Policy
+from helm_tools.sandbox.toolchains import toolchains
+from helm_tools.shared.paths import policy_file, state_dir
+
+# A read-only mount still lets a command connect to a socket, such as Docker's or an SSH agent's.
+EMPTIED = ("/home", "/root", "/mnt", "/media", "/run", "/tmp", "/var/tmp")
+EMPTIED_BY_VARIABLE = ("TMPDIR", "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_RUNTIME_DIR")
+CREDENTIAL_VARIABLES = (
+    "AWS_SHARED_CREDENTIALS_FILE",
+    "AWS_WEB_IDENTITY_TOKEN_FILE",
+    "CLAUDE_CONFIG_DIR",
+    "DOCKER_CONFIG",
+    "GH_CONFIG_DIR",
+    "GNUPGHOME",
+    "GOOGLE_APPLICATION_CREDENTIALS",
+    "KUBECONFIG",
+    "NETRC",
+    "SSH_AUTH_SOCK",
+)
+
+
+@dataclass(frozen=True)
+class Mount:
+    option: str
+    path: Path
+    source: Path | None = None
+
+
+def arguments(mounts: Iterable[Mount]) -> list[str]:
+    """A deeper mount wins, so a worktree shows inside the emptied state folder. At one path, the last."""
+    words = ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"]
+    for mount in sorted({mount.path: mount for mount in mounts}.values(), key=lambda m: len(m.path.parts)):
+        words += [mount.option, *([str(mount.source)] if mount.source else []), str(mount.path)]
+    return words
+
+
+def system(policy: Policy, environ: Mapping[str, str], temp: Path, readable: Sequence[Path]) -> list[Mount]:
+    home = Path(environ.get("HOME") or Path.home()).resolve()
+    emptied = [*map(Path, EMPTIED), *_named(EMPTIED_BY_VARIABLE, environ)]
+    private = [state_dir(), policy_file(), *_named(CREDENTIAL_VARIABLES, environ)]
+    private += [Path(account.config_dir).expanduser() for account in policy.accounts.values()]
+    stand_in = temp / "home"
+    stand_in.mkdir(exist_ok=True)
+    return [
+        *_shown([*toolchains(environ, home), *readable]),
+        *_hidden([*emptied, *private]),
+        *([Mount("--bind", home, stand_in)] if home.parent != home and home.is_dir() else []),
+        Mount("--bind", temp, temp),
+    ]
+
+
+def repository(common_dir: Path, scratch: Path) -> list[Mount]:
+    """Git's own folder, read-only and without the logins in its config. The user's checkout is emptied."""
+    mounts = [*_hidden([common_dir.parent] if common_dir.name == ".git" else []), *_shown([common_dir])]
+    alternates = common_dir / "objects" / "info" / "alternates"
+    if alternates.is_file():
+        mounts += _shown(common_dir / "objects" / line for line in alternates.read_text().splitlines())
+    if (config := common_dir / "config").is_file():
+        text = re.sub(rb"(?im)^\s*extraheader\s*=.*$", b"", config.read_bytes())
+        (scratch / "config").write_bytes(re.sub(rb"(https?://)[^\s/]*@", rb"\1", text))
+        mounts.append(Mount("--ro-bind", config, scratch / "config"))
+    return mounts
+
+
+def checkout(folder: Path) -> list[Mount]:
+    """`.git` stays as it is: it says whose config and hooks Helm's own git obeys, outside the sandbox."""
+    return [Mount("--bind", folder, folder), *_shown([folder / ".git"])]
+
+
+def _named(variables: Iterable[str], environ: Mapping[str, str]) -> list[Path]:
+    values = [part for name in variables for part in environ.get(name, "").split(os.pathsep)]
+    return [Path(value) for value in values if os.path.isabs(value)]
+
+
+def _real(paths: Iterable[Path]) -> list[Path]:
+    found = {Path(os.path.realpath(path)) for path in paths if os.path.exists(path)}
+    return sorted(path for path in found if path.parent != path)
+
+
+def _shown(paths: Iterable[Path]) -> Iterator[Mount]:
+    return (Mount("--ro-bind", path, path) for path in _real(paths))
+
+
+def _hidden(paths: Iterable[Path]) -> Iterator[Mount]:
+    for path in _real(paths):
+        yield Mount("--tmpfs", path) if path.is_dir() else Mount("--ro-bind", path, Path(os.devnull))
