@@ -1,0 +1,1 @@
+"""The one reader for the YAML and JSON files that people type."""

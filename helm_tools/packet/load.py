@@ -1,0 +1,62 @@
+"""Reads and checks a packet, and writes one back."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict
+from typing import Any
+
+import msgspec
+
+from helm_tools.documents.fault import Fault, quoted
+from helm_tools.documents.read import Data, read_data, read_file
+from helm_tools.documents.schema import load_schema
+from helm_tools.documents.write import yaml_text
+from helm_tools.packet.model import Packet
+
+
+def load_packet(source: str) -> Packet:
+    """`source` is a path, or "-" for standard input."""
+    return _packet(read_file(source, load_schema("packet"), RULES))
+
+
+def packet_from(data: Mapping[str, Any], source: str) -> Packet:
+    """`source` names the data in errors."""
+    return _packet(read_data(data, source, load_schema("packet"), RULES))
+
+
+def normal_form(packet: Packet) -> Data:
+    """Every field that has a value, as JSON data. `packet_from` gives the same packet back."""
+    fields = asdict(packet, dict_factory=lambda pairs: {k: v for k, v in pairs if v is not None})
+    return {name: list(value) if isinstance(value, tuple) else value for name, value in fields.items()}
+
+
+def packet_yaml(packet: Packet) -> str:
+    """As a person would write it: the required fields, `merge`, and whatever differs from its default."""
+    usual = normal_form(Packet("", "", (), (), "", "", ""))
+    always = [*load_schema("packet")["required"], "merge"]
+    return yaml_text({k: v for k, v in normal_form(packet).items() if k in always or v != usual.get(k)})
+
+
+def _packet(data: Data) -> Packet:
+    if data.get("setup_command") == "none":
+        del data["setup_command"]
+    return msgspec.convert(data, Packet)
+
+
+def _branch_is_not_the_target(data: Data) -> Iterator[Fault]:
+    branch, target = data.get("branch_name"), data.get("pr_target")
+    if not branch or not target:
+        return
+    # A Mac's file system takes Main and main for one branch, and git keeps no branch inside another.
+    shorter, longer = sorted((f"{branch.lower()}/", f"{target.lower()}/"), key=len)
+    if longer.startswith(shorter):
+        fact = "is the same as" if shorter == longer else "cannot exist beside"
+        yield Fault(("branch_name",), f"{quoted(branch)} {fact} pr_target", "name a new branch for the work")
+
+
+def _full_suite_needs_a_quick_command(data: Data) -> Iterator[Fault]:
+    if data.get("full_suite") == "checks" and "quick_test_command" not in data:
+        fact = "leaves the suite to the forge's checks, so Helm would have no tests to run itself"
+        yield Fault(("full_suite",), fact, "add a quick_test_command")
+
+
+RULES = (_branch_is_not_the_target, _full_suite_needs_a_quick_command)

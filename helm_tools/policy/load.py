@@ -1,0 +1,22 @@
+"""Finds and reads the user's policy."""
+
+import os
+
+from helm_tools.policy.model import Policy
+from helm_tools.shared.paths import policy_file
+
+
+def load_policy() -> Policy:
+    """With no file, the defaults. That is the usual case, and it loads no parser."""
+    named = policy_file()
+    spellings = [named] if os.environ.get("HELMCTL_POLICY") else [named, named.with_suffix(".yml")]
+    path = next((path for path in spellings if os.path.lexists(path)), None)
+    if path is None:
+        return Policy()
+    import msgspec
+
+    from helm_tools.documents.read import read_file
+    from helm_tools.documents.schema import load_schema
+    from helm_tools.policy.rules import RULES
+
+    return msgspec.convert(read_file(str(path), load_schema("policy"), RULES), Policy)

@@ -1,0 +1,41 @@
+"""What a policy must satisfy beyond its schema: each name in it must lead somewhere."""
+
+from collections.abc import Iterator
+
+from helm_tools.documents.fault import Fault, Field, quoted, suggestion
+from helm_tools.documents.read import Data
+
+
+def _named(data: Data) -> Iterator[tuple[Field, str | None, str]]:
+    """Each place that names something, the name, and the section that must define it."""
+    yield ("review", "route"), data.get("review", {}).get("route"), "routes"
+    yield ("last_attempt_route",), data.get("last_attempt_route"), "routes"
+    for name, stage in data.get("stages", {}).items():
+        yield ("stages", name, "route"), stage.get("route"), "routes"
+        for server in stage.get("mcp_servers", ()):
+            yield ("stages", name, "mcp_servers"), server, "mcp_servers"
+    for name, route in data.get("routes", {}).items():
+        yield ("routes", name, "account"), route.get("account"), "accounts"
+        for key in ("fallback", "round_robin"):
+            for other in route.get(key, ()):
+                yield ("routes", name, key), other, "routes"
+
+
+def _names_exist(data: Data) -> Iterator[Fault]:
+    for field, name, section in _named(data):
+        defined = list(data.get(section, {}))
+        # With no route of that name, "default" is the caller's own login.
+        if name and name not in defined and (section, name) != ("routes", "default"):
+            next_step = suggestion(name, defined) if defined else f"define it under {section}"
+            yield Fault(field, f"{section} has no {quoted(name)}", next_step)
+
+
+def _servers_can_start(data: Data) -> Iterator[Fault]:
+    for name, server in data.get("mcp_servers", {}).items():
+        if "command" not in server and "url" not in server:
+            yield Fault(
+                ("mcp_servers", name), "has neither a command nor a url", "copy its entry from .mcp.json"
+            )
+
+
+RULES = (_names_exist, _servers_can_start)
