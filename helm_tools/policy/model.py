@@ -1,7 +1,11 @@
 """A policy in normal form. `docs/policy.md` explains each key."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Any, Literal
+
+# In a `notify` address: `$NAME` as the whole of it, or `${NAME}` anywhere, since a password may hold a `$`.
+NOTIFY_VARIABLE = re.compile(r"^\$([A-Za-z_]\w*)$|\$\{([A-Za-z_]\w*)\}")
 
 
 @dataclass(frozen=True)
@@ -103,7 +107,10 @@ class Policy:
 
     @property
     def key_variables(self) -> frozenset[str]:
-        """The variables that hold a route's or a forge's key. No session or suite inherits them."""
+        """The variables that hold a route's, a forge's or a notice's key. No session or suite gets them."""
         names = [route.key_env for route in self.routes.values()]
         names += [name for host in self.forges.values() for name in (host.token_env, host.worker_token_env)]
+        names += [
+            found[1] or found[2] for address in self.notify for found in NOTIFY_VARIABLE.finditer(address)
+        ]
         return frozenset(name for name in names if name)

@@ -1,0 +1,51 @@
+"""Who is in a room, and what each is doing."""
+
+import sqlite3
+from pathlib import Path
+
+from helm_tools.chat.model import ENDED, PERSON, THE_PERSON, Seat, SeatKind
+from helm_tools.chat.sessions import JoinedSession, joined_sessions
+from helm_tools.shared.secrets import redact
+from helm_tools.store.db import query
+
+_RUNS = """SELECT id, project, state, branch, coalesce(doing, ''), coalesce(model, '')
+           FROM runs LEFT JOIN seat_activity ON seat = id"""
+
+
+def set_activity(seat: str, doing: str, model: str = "") -> None:
+    """What `chat seats` shows. An empty `model` keeps the last one. Nothing is written if nothing changed."""
+    doing = " ".join(redact(doing).split())[:200].encode(errors="replace").decode()
+    before = _activity(seat)
+    if (now := (doing, model or before[1])) != before:
+        query("INSERT OR REPLACE INTO seat_activity VALUES (?, ?, ?)", [seat, *now])
+
+
+def _activity(seat: str) -> tuple[str, str]:
+    rows = query("SELECT doing, model FROM seat_activity WHERE seat = ?", [seat])
+    return (rows[0]["doing"], rows[0]["model"]) if rows else ("", "")
+
+
+def _of_run(row: sqlite3.Row) -> Seat:
+    return Seat(row[0], SeatKind.RUN, *row[1:])
+
+
+def of_session(session: JoinedSession) -> Seat:
+    state = "present" if session.alive else "gone"
+    return Seat(session.seat, SeatKind.SESSION, session.project, state, "", *_activity(session.seat))
+
+
+def seat_named(name: str) -> Seat | None:
+    if name == PERSON:
+        return THE_PERSON
+    if rows := query(f"{_RUNS} WHERE id = ?", [name]):
+        return _of_run(rows[0])
+    return next((of_session(each) for each in joined_sessions() if each.seat == name), None)
+
+
+def seats(project: Path | str | None, *, ended: bool = False) -> list[Seat]:
+    """The seats of one room, or of all. `ended` adds finished runs and sessions that have gone."""
+    room = str(project) if project else None
+    where = "(? IS NULL OR project = ?)" + ("" if ended else f" AND state NOT IN {ENDED}")
+    runs = [_of_run(row) for row in query(f"{_RUNS} WHERE {where} ORDER BY created_at", [room, room])]
+    sessions = [of_session(each) for each in joined_sessions() if room in (None, each.project)]
+    return [THE_PERSON, *runs, *(seat for seat in sessions if ended or seat.present)]

@@ -1,0 +1,148 @@
+"""`helmctl chat`: a project's room."""
+
+import os
+import sys
+from pathlib import Path
+
+import click
+
+from helm_tools.cli.output import json_option, print_json, say
+from helm_tools.cli.project import dir_option
+from helm_tools.shared.errors import BadInput
+
+GROUP = "Steering"
+EXAMPLES = """\b
+Examples:
+  helmctl chat post --to shop-7f3a 'Keep the old API working'
+  helmctl chat post '@all main is frozen until noon'
+  helmctl chat post --to validate-email - < notes.md
+  helmctl chat read -f
+  helmctl chat seats
+  helmctl chat join --as designer
+"""
+
+
+@click.group(epilog=EXAMPLES)
+def command() -> None:
+    """Talk to runs and joined sessions while they work."""
+
+
+@command.command(epilog=EXAMPLES)
+@click.argument("text")
+@click.option("--to", multiple=True, metavar="SEAT", help="A seat's name, prefix or branch, or `all`.")
+@dir_option
+@json_option
+def post(text: str, to: tuple[str, ...], folder: Path | None, as_json: bool) -> None:
+    """Send TEXT, or standard input for `-`.
+
+    It goes to the seats in --to, or else to those that it starts with, as in `@shop-7f3a` or `@all`.
+    With neither, a person's message goes to everyone in the room, and an agent's to the person.
+    """
+    from helm_tools.chat import caller, room, views
+
+    if text == "-":
+        text = sys.stdin.buffer.read(room.LONGEST_BYTES + 1).decode(errors="surrogateescape")
+    sender = caller.caller()
+    message, seats = room.post(sender, text, to, caller.room_of(sender, folder))
+    if as_json:
+        print_json(views.message_json(message, room.arrivals([message.id])[message.id]))
+    else:
+        say(views.posted_text(message, seats))
+
+
+@command.command(epilog=EXAMPLES)
+@click.option("-f", "--follow", is_flag=True, help="Keep printing. With --json, one object on each line.")
+@click.option("-n", "--last", type=click.IntRange(0, 10**9), help="Only the last N messages.", metavar="N")
+@click.option("--after", type=click.IntRange(0, 10**15), default=0, help="Only those after ID.", metavar="ID")
+@dir_option
+@json_option
+def read(follow: bool, last: int | None, after: int, folder: Path | None, as_json: bool) -> None:
+    """Show the room's messages, and whether each arrived. Outside a checkout, every room's."""
+    import contextlib
+    import json
+
+    from helm_tools.chat import caller, reading, views
+
+    reader = caller.caller()
+    project = caller.room_of(reader, folder)
+    entries = reading.entries(reader, project, after=after, last=last, follow=follow)
+    if as_json and not follow:
+        print_json([views.message_json(entry.message, entry.arrivals) for entry in entries])
+        return
+    shown = False
+    with contextlib.suppress(KeyboardInterrupt):
+        for entry in entries:
+            shown = True
+            if as_json:
+                click.echo(json.dumps(views.message_json(entry.message, entry.arrivals)))
+            else:
+                say(views.entry_text(entry, with_project=project is None))
+    if not shown and not follow:
+        say("No messages.")
+
+
+@command.command(epilog=EXAMPLES)
+@dir_option
+@json_option
+def seats(folder: Path | None, as_json: bool) -> None:
+    """Show who is in the room, doing what, on which model. Outside a checkout, every room's seats."""
+    from helm_tools.chat import caller, views
+    from helm_tools.chat.seats import seats as seats_of
+
+    me = caller.caller()
+    rows = [views.seat_json(seat, me) for seat in seats_of(caller.room_of(me, folder))]
+    if as_json:
+        print_json(rows)
+    else:
+        say(views.seats_text(rows))
+
+
+@command.command(epilog=EXAMPLES)
+@click.option("--as", "name", metavar="NAME", help="The seat's name. By default, session-<id>.")
+@dir_option
+@json_option
+def join(name: str | None, folder: Path | None, as_json: bool) -> None:
+    """Give the Claude Code session that runs this a seat. What it posts is then an agent's advice."""
+    from helm_tools.chat import caller, sessions, views
+    from helm_tools.chat.model import THE_PERSON
+    from helm_tools.chat.seats import of_session
+    from helm_tools.shared.inside import current_run
+
+    if run := current_run():
+        raise BadInput(f"this session belongs to the run {run}, which has a seat", "use `helmctl chat post`")
+    pid = caller.claude_pid()
+    if pid is None:
+        raise BadInput(
+            "only a Claude Code session can join, and CLAUDE_PID names none",
+            "ask Claude to run `helmctl chat join`; a terminal has the person's seat already",
+        )
+    project = caller.required(caller.room_of(THE_PERSON, folder))
+    session_id = caller.safe_session_id(os.environ.get("CLAUDE_CODE_SESSION_ID"))
+    seat = of_session(sessions.join(project, pid, session_id, name))
+    if as_json:
+        print_json(views.seat_json(seat, seat))
+    else:
+        say(f"This session is {seat.name} in the room of {project}. Messages arrive with tool results.")
+        say("Until `helmctl chat leave`, what it posts is an agent's advice, not the person's word.")
+
+
+@command.command(epilog=EXAMPLES)
+@dir_option
+@json_option
+def leave(folder: Path | None, as_json: bool) -> None:
+    """Give up this session's seat and its claims."""
+    from helm_tools.chat import caller, delivery, sessions
+    from helm_tools.chat.model import SeatKind
+
+    me = caller.caller()
+    session = caller.calling_session() if me.kind is SeatKind.SESSION else None
+    if session is None:
+        raise BadInput(f"the seat {me.name} cannot leave: only a joined session can", "nothing was changed")
+    caller.room_of(me, folder)
+    sessions.leave(session)
+    waiting = [message.id for message in delivery.undelivered(me.name)]
+    if as_json:
+        print_json({"left": me.name, "undelivered": waiting})
+    else:
+        unread = f" Undelivered messages: {len(waiting)}; `helmctl chat read` shows them." if waiting else ""
+        say(f"{me.name} left the room.{unread}")

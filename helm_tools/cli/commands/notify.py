@@ -1,0 +1,86 @@
+"""`helmctl notify`: try the notifications, or mute a project's."""
+
+from pathlib import Path
+
+import click
+
+from helm_tools.cli.output import json_option, print_json, say
+from helm_tools.cli.project import dir_option
+from helm_tools.shared.errors import HelmError
+
+GROUP = "Steering"
+EXAMPLES = """\b
+Examples:
+  helmctl notify test
+  helmctl notify mute --dir ~/shop
+  helmctl notify unmute --dir ~/shop
+"""
+
+
+@click.group(epilog=EXAMPLES)
+def command() -> None:
+    """Try the notifications, or mute a project's."""
+
+
+@command.command(epilog=EXAMPLES)
+@dir_option
+@json_option
+def test(folder: Path | None, as_json: bool) -> None:
+    """Send a notice to the desktop and to each address in the policy, and say what became of it."""
+    from helm_tools.chat.caller import room_of
+    from helm_tools.chat.model import THE_PERSON
+    from helm_tools.notify.channels import Notice, channels
+    from helm_tools.notify.notices import is_muted
+    from helm_tools.notify.sender import send
+    from helm_tools.shared.inside import require_person
+    from helm_tools.shared.paths import policy_file
+
+    require_person("notify test")
+    project = room_of(THE_PERSON, folder)
+    if not (to := channels()):
+        raise HelmError(
+            "there is nowhere to send a notice: no desktop, and no `notify` in the policy",
+            f"add `notify: [ADDRESS]`, with an Apprise address, to {policy_file()}",
+            code="no_channel",
+        )
+    faults = send(Notice("Helm test", "Notices reach you here when a run needs you."), to)
+    muted = project is not None and is_muted(project)
+    if as_json:
+        results = [{"channel": label, "sent": not fault, "fault": fault} for label, fault in faults.items()]
+        print_json({"muted": muted, "channels": results})
+    else:
+        say("\n".join(f"{label}: {fault or 'sent'}" for label, fault in faults.items()))
+        if muted:
+            say(f"{project} is muted, so its runs send nothing until `helmctl notify unmute`.")
+    if any(faults.values()):
+        raise SystemExit(1)
+
+
+@command.command(epilog=EXAMPLES)
+@dir_option
+@json_option
+def mute(folder: Path | None, as_json: bool) -> None:
+    """Send no notices for this project."""
+    _switch(folder, as_json, muted=True)
+
+
+@command.command(epilog=EXAMPLES)
+@dir_option
+@json_option
+def unmute(folder: Path | None, as_json: bool) -> None:
+    """Send this project's notices again, from now on."""
+    _switch(folder, as_json, muted=False)
+
+
+def _switch(folder: Path | None, as_json: bool, *, muted: bool) -> None:
+    from helm_tools.git.repo import Repo
+    from helm_tools.notify.notices import set_muted
+    from helm_tools.shared.inside import require_person
+
+    require_person("notify mute" if muted else "notify unmute")
+    project = Repo.containing((folder or Path.cwd()).expanduser()).project
+    set_muted(project, muted)
+    if as_json:
+        print_json({"project": str(project), "muted": muted})
+    else:
+        say(f"Notices for {project} are {'muted' if muted else 'on'}.")

@@ -1,0 +1,98 @@
+"""Records each notice once, and leaves the sending to a process of its own."""
+
+import contextlib
+import os
+import sys
+import time
+from pathlib import Path
+
+from helm_tools.notify.channels import Notice, channels, desktop
+from helm_tools.shared import process
+from helm_tools.shared.environment import without
+from helm_tools.shared.errors import HelmError
+from helm_tools.shared.paths import PACKAGE, policy_file, state_dir
+from helm_tools.shared.secrets import redact
+from helm_tools.store import events, facts
+from helm_tools.store.db import query
+
+# Longer than a sender lives, so that only the notices of one that was killed are taken again.
+LEASE_SECONDS = 120
+STALE_SECONDS = 24 * 3600
+_MUTED = "muted"
+# Whatever carries one of these is ended with its run, and the last notice of a run must outlive it.
+_RUN_MARKERS = ("HELMCTL_RUN", "HELMCTL_TREE")
+
+
+def announce(project: Path | str, key: str, title: str, body: str, *, run: str = "") -> None:
+    """Tell the person, unless the project has announced `key` before. It neither waits nor raises."""
+    try:
+        _announce(str(project), key, Notice(_clean(title, 200), _clean(body, 4000), run))
+    except (HelmError, OSError) as error:
+        with contextlib.suppress(HelmError, OSError):
+            record_failure(run, title, "anywhere", str(error))
+
+
+def _announce(project: str, key: str, notice: Notice) -> None:
+    if not _anywhere():
+        return
+    now = time.time()
+    query(
+        """INSERT OR IGNORE INTO notices (at, project, key, run, title, body, due_at)
+           VALUES (?, ?, ?, ?, ?, ?, ?)""",
+        [now, project, key, notice.run, notice.title, notice.body, None if is_muted(project) else now],
+    )
+    due = query("UPDATE notices SET due_at = ? WHERE due_at <= ? RETURNING id", [now + LEASE_SECONDS, now])
+    if due:
+        start = (
+            f"import sys; sys.path.insert(0, {str(PACKAGE.parent)!r}); import helm_tools.notify.sender as s"
+        )
+        folders = {"HELMCTL_HOME": str(state_dir())}  # it starts in another folder
+        if os.environ.get("HELMCTL_POLICY"):
+            folders["HELMCTL_POLICY"] = str(policy_file())
+        process.detach(
+            [sys.executable, "-P", "-c", f"{start}; s.main()", *(str(row["id"]) for row in due)],
+            env=without(os.environ, _RUN_MARKERS) | folders,
+            log=state_dir() / "notify.log",
+        )
+
+
+def _anywhere() -> bool:
+    try:
+        return bool(channels())
+    except HelmError:
+        if desktop():  # a broken policy must not silence it; the sender records the fault
+            return True
+        raise
+
+
+def _clean(text: str, longest: int) -> str:
+    text = redact(text).replace("\0", "").encode(errors="replace").decode()
+    return text if len(text) <= longest else f"{text[: longest - 1]}…"
+
+
+def still_wanted(number: int) -> Notice | None:
+    """None if it was sent, or if it was muted or grew stale while it waited."""
+    rows = query("SELECT * FROM notices WHERE id = ? AND due_at IS NOT NULL", [number])
+    if not rows or is_muted(rows[0]["project"]) or rows[0]["at"] < time.time() - STALE_SECONDS:
+        return None
+    return Notice(rows[0]["title"], rows[0]["body"], rows[0]["run"])
+
+
+def finish(number: int) -> None:
+    query("UPDATE notices SET due_at = NULL WHERE id = ?", [number])
+
+
+def record_failure(run: str, title: str, channel: str, reason: str) -> None:
+    text = f'could not send "{title}" to {channel}: {reason}; `helmctl notify test` tries each address'
+    events.append(run, "notify_failed", text, {"channel": channel})
+
+
+def is_muted(project: Path | str) -> bool:
+    return bool(facts.get(_MUTED, str(project)))
+
+
+def set_muted(project: Path | str, muted: bool) -> None:
+    if muted:
+        facts.put(_MUTED, str(project), True)
+    else:
+        facts.drop(_MUTED, str(project))
