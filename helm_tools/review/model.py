@@ -52,3 +52,7 @@ class Verdict:
     @property
     def nits(self) -> tuple[Finding, ...]:
         return tuple(finding for finding in self.findings if finding.severity == "nit")
+
+    @property
+    def unjustified(self) -> tuple[FlagAnswer, ...]:
+        return tuple(answer for answer in self.flags if not answer.justified)

@@ -1,0 +1,83 @@
+"""Writes what the reviewer is told. All that the author wrote goes in as fenced data, or in a file."""
+
+import re
+from collections.abc import Collection
+from pathlib import Path
+
+from helm_tools.git.repo import Repo
+from helm_tools.proof.notes import reviewer_notes
+from helm_tools.review.guidance import guidance
+from helm_tools.review.request import ReviewRequest
+from helm_tools.review.rules import unmet_criteria
+from helm_tools.shared.templates import render
+
+# In characters. All the parts at their longest take about 40,000 tokens, which leaves room to read code.
+LONGEST_DIFF = 50_000
+LONGEST_PART = 12_000
+MOST_PATHS = 500
+
+
+def write_brief(request: ReviewRequest, start: str, checkout: Path, supplied: Path) -> str:
+    """The brief for the change from `start`. Its long parts are left in `supplied`."""
+    repo, previous = request.repo, request.previous
+    changed = repo.changed_files(start, request.commit)
+    rules = guidance(repo, request.base, changed)
+
+    def part(name: str, text: str, longest: int = LONGEST_PART) -> str:
+        return _inline_or_file(text, supplied / name, longest)
+
+    def diff(*arguments: str) -> str:
+        return _diff(repo, supplied, *arguments)
+
+    since = None
+    if previous and repo.commit(previous.commit):
+        paths = _own_paths(request, changed)
+        since = part("since.diff", diff(previous.commit, request.commit, "--", *paths), LONGEST_DIFF // 2)
+    text = render(
+        "review_brief.md.j2",
+        request=request,
+        start=start,
+        checkout=checkout,
+        guidance=part("guidance.md", "\n\n".join(f"==> {n} <==\n{t}" for n, t in rules.items()))
+        if rules
+        else "",
+        notes=part("proof.md", reviewer_notes(repo, request.proof)) if request.proof else "",
+        unmet=unmet_criteria(previous, request.packet) if previous else [],
+        since=since,
+        files=part("files.txt", diff("--numstat", "--summary", start, request.commit, "--")),
+        diff=part("change.diff", diff(start, request.commit, "--"), LONGEST_DIFF),
+    )
+    return text.encode(errors="replace").decode()
+
+
+def _own_paths(request: ReviewRequest, changed: Collection[str]) -> list[str]:
+    """Leaves out what came in from the target between two reviews. Empty stands for every path."""
+    previous = request.previous
+    if not previous or not previous.base:
+        return []
+    paths = {*changed, *request.repo.changed_files(previous.base, previous.commit)}
+    return sorted(paths) if len(paths) <= MOST_PATHS else []
+
+
+def _diff(repo: Repo, empty: Path, *arguments: str) -> str:
+    """Taken with no checkout and no index, where the author's `.gitattributes` cannot call source binary."""
+    nowhere = {
+        "GIT_DIR": str(repo.common_dir),
+        "GIT_WORK_TREE": str(empty),
+        "GIT_INDEX_FILE": str(empty / "no-index"),
+        "GIT_LITERAL_PATHSPECS": "1",
+    }
+    plain = ("--no-color", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none", "-M")
+    return Repo(empty).git("-c", "core.quotePath=false", "diff", *plain, *arguments, env=nowhere)
+
+
+def _inline_or_file(text: str, file: Path, longest: int) -> str:
+    if not text.strip():
+        return "Nothing."
+    if len(text) > longest:
+        file.write_text(text, encoding="utf-8", errors="replace")
+        lines = text.count("\n") + 1
+        return f"It has {lines} lines, so it is in {file}. Read it in parts, with `offset` and `limit`."
+    # Longer than any run of backticks inside, so that the text cannot close it.
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}\n{text}\n{fence}"

@@ -1,0 +1,37 @@
+"""A verdict as people read it."""
+
+import html
+
+from helm_tools.packet.model import Packet
+from helm_tools.proof.model import Proof
+from helm_tools.review.model import Verdict
+from helm_tools.review.rules import objections
+from helm_tools.shared.templates import render
+
+LONGEST_TEXT = 1200
+LONGEST_COMMENT = 60_000  # GitHub refuses one of more than 65,536 characters
+
+
+def verdict_markdown(verdict: Verdict, packet: Packet, proof: Proof | None = None, who: str = "") -> str:
+    """For the pull request, whose forge defuses mentions. `who` is from `who_wrote_and_reviewed`."""
+    answered = {answer.id for answer in verdict.flags}
+    text = render(
+        "verdict.md.j2",
+        verdict=verdict,
+        clean=not objections(verdict, packet, proof),
+        criteria=list(zip(packet.success_criteria, verdict.criteria, strict=False)),
+        unanswered=[flag for flag in (proof.flags if proof else ()) if flag.id not in answered],
+        who=who,
+        line=_line,
+    )
+    return text if len(text) <= LONGEST_COMMENT else f"{text[:LONGEST_COMMENT]}…\n"
+
+
+def _line(text: str) -> str:
+    """A model's words on one line, where they can start no heading or HTML and so hide or fake nothing."""
+    text = " ".join(text.split())
+    text = text if len(text) <= LONGEST_TEXT else f"{text[:LONGEST_TEXT]}…"
+    pieces = text.split("`")
+    if len(pieces) % 2 == 0 or "``" in text or "\\`" in text:  # no telling what is code
+        return html.escape(text, quote=False).replace("`", "'")
+    return "`".join(piece if n % 2 else piece.replace("<", "&lt;") for n, piece in enumerate(pieces))

@@ -1,0 +1,47 @@
+"""What a review is given, and what comes of it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
+
+from helm_tools.claude.model import Outcome, ResolvedRoute, Usage
+from helm_tools.git.repo import Repo
+from helm_tools.packet.model import Packet
+from helm_tools.policy.model import Policy
+from helm_tools.proof.model import Proof
+from helm_tools.review.model import Verdict
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReviewRequest:
+    repo: Repo
+    base: str  # the target's commit; the change starts where `commit` leaves its history
+    commit: str
+    packet: Packet
+    folder: Path  # keeps the log and the brief, and holds the checkout meanwhile; one review at a time
+    environ: Mapping[str, str]
+    max_usd: float
+    proof: Proof | None = None
+    previous: Verdict | None = None
+    instructions: tuple[str, ...] = ()  # what the person has said since the packet, oldest first
+    extra_env: Mapping[str, str] = field(default_factory=dict)
+    route: ResolvedRoute = field(default_factory=ResolvedRoute)
+    policy: Policy = field(default_factory=Policy)
+
+
+@dataclass(frozen=True)
+class Reviewed:
+    verdict: Verdict | None
+    outcome: Outcome
+    problem: str = ""  # why there is no verdict
+
+
+class ReviewListener(Protocol):
+    """A session's listener, less the hooks, which the review answers itself."""
+
+    def activity(self, text: str) -> None: ...
+
+    def spent(self, usage: Usage) -> None: ...
+
+    def stop_reason(self) -> str | None: ...

@@ -1,0 +1,98 @@
+"""One review: a fresh session, in a clean checkout that is removed afterwards."""
+
+import shutil
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from helm_tools.claude.model import Ending, Json, Outcome, SessionSpec, Usage
+from helm_tools.claude.session import run_session
+from helm_tools.git import worktrees
+from helm_tools.review.answer import fault_in, schema_for, verdict_from
+from helm_tools.review.brief import write_brief
+from helm_tools.review.guard import answer_hook
+from helm_tools.review.request import Reviewed, ReviewListener, ReviewRequest
+from helm_tools.shared.paths import write_atomically
+from helm_tools.shared.secrets import redact
+
+__all__ = ["ReviewListener", "ReviewRequest", "Reviewed", "review"]
+
+# Each closes a way, besides the project's settings, by which the author's words would reach the model.
+UNINSTRUCTED = {
+    "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1",  # `@path` in the diff would attach that file, past the hook
+    "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",  # all worktrees of a repository share one memory
+    "CLAUDE_CODE_DISABLE_CLAUDE_MDS": "1",
+    "CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS": "1",  # they quote the latest commit messages
+}
+
+
+@dataclass(frozen=True)
+class _Guarded:
+    listener: ReviewListener
+    checkout: Path
+    supplied: Path
+
+    def hook(self, event: Json) -> Json:
+        return answer_hook(event, self.checkout, self.supplied)
+
+    def activity(self, text: str) -> None:
+        self.listener.activity(text)
+
+    def spent(self, usage: Usage) -> None:
+        self.listener.spent(usage)
+
+    def stop_reason(self) -> str | None:
+        return self.listener.stop_reason()
+
+
+def review(request: ReviewRequest, listener: ReviewListener) -> Reviewed:
+    """One try. Retries, and `note_outcome` for the route, are the caller's."""
+    repo, folder = request.repo, request.folder.resolve()
+    request = replace(request, commit=repo.git("rev-parse", "--verify", f"{request.commit}^{{commit}}"))
+    start = repo.merge_base(request.base, request.commit)
+    checkout, supplied = folder / "review-checkout", folder / "review-files"
+    shutil.rmtree(supplied, ignore_errors=True)
+    supplied.mkdir(mode=0o700, parents=True)
+    brief = write_brief(request, start, checkout, supplied)
+    write_atomically(folder / "review-brief.md", redact(brief))
+    try:
+        worktrees.add(repo, checkout, request.commit)
+        outcome = run_session(
+            _spec(request, brief, checkout, supplied), _Guarded(listener, checkout, supplied)
+        )
+    finally:
+        worktrees.remove(repo, checkout)
+        shutil.rmtree(supplied, ignore_errors=True)
+    return _reviewed(request, start, outcome)
+
+
+def _spec(request: ReviewRequest, brief: str, checkout: Path, supplied: Path) -> SessionSpec:
+    return SessionSpec(
+        agent="reviewer",
+        prompt=brief,
+        cwd=checkout,
+        folder=request.folder,
+        environ=request.environ,
+        max_usd=request.max_usd,
+        extra_env={**request.extra_env, **UNINSTRUCTED},
+        route=request.route,
+        policy=request.policy,
+        stall_seconds=request.policy.limits.stall_seconds,
+        json_schema=schema_for(len(request.packet.success_criteria)),
+        project_settings=False,
+        readable_dirs=(supplied,),
+    )
+
+
+def _reviewed(request: ReviewRequest, start: str, outcome: Outcome) -> Reviewed:
+    if outcome.ending is not Ending.FINISHED:
+        reason = outcome.reason or (outcome.fault.message if outcome.fault else outcome.ending)
+        return Reviewed(None, outcome, f"the review did not finish: {reason}")
+    if problem := fault_in(outcome.structured_output, len(request.packet.success_criteria)):
+        return Reviewed(None, outcome, problem)
+    verdict = replace(
+        verdict_from(outcome.structured_output or {}, request.commit),
+        supersedes=request.previous.commit if request.previous else None,
+        models=outcome.served_models,
+        base=start,
+    )
+    return Reviewed(verdict, outcome)
