@@ -1,0 +1,52 @@
+"""Makes git itself refuse pushes from one repository, without touching the repository's config."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+from helm_tools.git.repo import Repo
+from helm_tools.shared.paths import write_atomically
+
+# Git looks for a remote helper of this name, and its complaint tells the model what happened.
+DEAD_END = "only-helm-pushes::"
+
+
+def push_block(repo: Repo, folder: Path, environ: Mapping[str, str]) -> dict[str, str]:
+    """The variables to add to `environ`. They point at a settings file, which is written in `folder`.
+
+    They hold for every worktree and submodule of the repository, and for no other repository, so a suite
+    can still push between repositories of its own.
+    """
+    folder.mkdir(parents=True, exist_ok=True)
+    settings = folder.resolve() / "push-block.gitconfig"
+    write_atomically(settings, _settings(repo))
+    common = re.sub(r"([*?\[\\])", r"\\\1", str(repo.common_dir))
+    given = environ.get("GIT_CONFIG_COUNT", "")
+    first = int(given) if given.isdecimal() else 0
+    variables = {"GIT_CONFIG_COUNT": str(first + 2)}
+    for number, pattern in enumerate((common, f"{common}/"), first):
+        variables[f"GIT_CONFIG_KEY_{number}"] = f"includeIf.gitdir:{pattern}.path"
+        variables[f"GIT_CONFIG_VALUE_{number}"] = str(settings)
+    return variables
+
+
+def _settings(repo: Repo) -> str:
+    # The empty prefix covers every address, but a longer one of the user's would win over it.
+    lines = [f'[url "{DEAD_END}"]', 'pushInsteadOf = ""']
+    for name in repo.git("remote").splitlines():
+        fetched = _values(repo, f"remote.{name}.url")
+        pushed = _values(repo, f"remote.{name}.pushurl")
+        lines += [f'[url "{DEAD_END}"]', *(f"pushInsteadOf = {_quoted(url)}" for url in fetched)]
+        # Git never applies pushInsteadOf to a pushurl. insteadOf does apply, but to fetches as well.
+        only_pushed = [url for url in pushed if not any(each.startswith(url) for each in fetched)]
+        lines += [f"insteadOf = {_quoted(url)}" for url in only_pushed]
+        lines += [f"[remote {_quoted(name)}]", "receivepack = false"]
+    return "\n".join(lines) + "\n"
+
+
+def _values(repo: Repo, key: str) -> list[str]:
+    return [value for value in repo.attempt("config", "-z", "--get-all", key).out.split("\0") if value]
+
+
+def _quoted(text: str) -> str:
+    return '"' + re.sub(r'(["\\])', r"\\\1", text).replace("\n", "\\n") + '"'

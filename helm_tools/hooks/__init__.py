@@ -1,0 +1,1 @@
+"""The rules that hooks apply, as functions of what Claude Code reports."""

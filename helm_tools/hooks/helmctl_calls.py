@@ -1,0 +1,34 @@
+"""Recognises calls of `helmctl`, and tells those that only look from those that act."""
+
+from helm_tools.hooks.command import Command
+
+_NAMES = ("helmctl", "helm_tools", "helm_tools.__main__")
+_LOOKING = (
+    "status",
+    "logs",
+    "diff",
+    "receipts",
+    "doctor",
+    "packet draft",
+    "packet check",
+    "defaults show",
+    "chat read",
+    "chat seats",
+    "memory search",
+    "audit verify",
+    "hooks status",
+)
+
+
+def is_helmctl(command: Command, *verbs: str) -> bool:
+    """With `verbs`, such as "chat post", it must be one of them."""
+    args = command.args[1:] if command.args[:1] == ["--"] else command.args
+    return command.program in _NAMES and (
+        not verbs or any(args[: verb.count(" ") + 1] == verb.split() for verb in verbs)
+    )
+
+
+def only_looks(command: Command) -> bool:
+    flags = [arg for arg in command.args if arg.startswith("-")]
+    asks_for_help = not command.args or flags in (["--help"], ["-h"], ["--version"])
+    return is_helmctl(command, *_LOOKING) or (is_helmctl(command) and asks_for_help)

@@ -1,0 +1,88 @@
+"""Says whose a path is, and whether an agent may change it."""
+
+import os
+from enum import Enum, auto
+from pathlib import Path
+
+from pathspec import GitIgnoreSpec
+
+from helm_tools.hooks.scope import Scope
+
+SYSTEM_SCRATCH = ("/tmp", "/var/tmp", "/var/folders", "/dev")
+
+
+class Place(Enum):
+    WORKTREE = auto()
+    TEMP = auto()  # the run's own
+    CHECKOUT = auto()
+    STATE = auto()
+    SCRATCH = auto()  # the machine's
+    ELSEWHERE = auto()
+
+
+def real(path: str | Path) -> Path:
+    return Path(os.path.realpath(path))
+
+
+def place_of(path: Path, scope: Scope) -> Place:
+    """For a real path. These folders can lie inside one another, so the innermost decides."""
+    folders = {real(folder): Place.SCRATCH for folder in SYSTEM_SCRATCH} | {
+        real(scope.temp_dir): Place.TEMP,
+        real(scope.state_dir): Place.STATE,
+        real(scope.checkout): Place.CHECKOUT,
+        real(scope.worktree): Place.WORKTREE,
+    }
+    return next((folders[folder] for folder in (path, *path.parents) if folder in folders), Place.ELSEWHERE)
+
+
+def write_refusal(path: Path, scope: Scope) -> str | None:
+    """For a real path."""
+    match place_of(path, scope):
+        case Place.WORKTREE:
+            return _worktree_refusal(path.relative_to(real(scope.worktree)), scope)
+        case Place.TEMP:
+            return None
+        case Place.CHECKOUT:
+            twin = scope.worktree / path.relative_to(real(scope.checkout))
+            return f"{path} is in the person's own checkout, which a run never changes. Your copy is {twin}."
+        case _:
+            return (
+                f"{path} is outside your worktree. Change the project in {scope.worktree}, "
+                f"and put scratch files in {scope.temp_dir}."
+            )
+
+
+def shell_write_refusal(path: Path, scope: Scope) -> str | None:
+    """Shell commands may also use /tmp and /dev, as every project's scripts do."""
+    return None if place_of(path, scope) is Place.SCRATCH else write_refusal(path, scope)
+
+
+def removal_refusal(path: Path, scope: Scope) -> str | None:
+    """Removing or moving a folder also takes what is inside it."""
+    worktree = real(scope.worktree)
+    kept = [real(scope.checkout), worktree, worktree / ".helm"]
+    kept += [worktree / _fixed_part(pattern) for pattern in scope.protected_paths]
+    if lost := next((each for each in kept if each.is_relative_to(path) and os.path.lexists(each)), None):
+        return shell_write_refusal(lost, scope) or (
+            f"That would take away {lost}, which must stay. Name only the files that you mean."
+        )
+    return shell_write_refusal(path, scope)
+
+
+def _fixed_part(pattern: str) -> str:
+    """`db/migrations` for `db/migrations/**`."""
+    return pattern.strip("/").removesuffix("/**").removesuffix("/*")
+
+
+def _worktree_refusal(name: Path, scope: Scope) -> str | None:
+    parts = [part.casefold() for part in name.parts]  # macOS ignores case
+    if ".git" in parts:
+        return f"{name} is git's own. Change the repository only with git commands."
+    if len(parts) > 1 and parts[0] == ".helm" and parts[1] in scope.helm_files:
+        return f"{name} is Helm's own file. Put your report in your final message, and Helm saves it."
+    if GitIgnoreSpec.from_lines(scope.protected_paths).match_file(name.as_posix()):
+        return (
+            f"{name} is protected by the packet ({', '.join(scope.protected_paths)}). Do the task without "
+            "changing it. If that cannot be done, end with `## Question` and `Kind: authority`."
+        )
+    return None

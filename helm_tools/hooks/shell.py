@@ -1,0 +1,146 @@
+"""Lists the simple commands in a line of shell, each with the folder that it would run in."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import tree_sitter_bash
+from tree_sitter import Language, Node, Parser
+
+from helm_tools.hooks.command import Command, read_options, unwrapped
+from helm_tools.hooks.words import UNKNOWN, Word, read_heredoc, read_word, source, value
+
+_BASH = Language(tree_sitter_bash.language())
+_SHELLS = ("sh", "bash", "zsh", "dash", "ksh")
+_SUBSHELLS = ("subshell", "command_substitution", "process_substitution")
+_MAX_NESTING = 8
+_HEREDOC = re.compile(r"(?<!<)<<-?[ \t]*['\"\\]?(\w+)['\"]?([^\n]*)\n(?:.*?\n)??\t*\1(?=\n|\)|$)", re.DOTALL)
+
+
+@dataclass
+class _Shell:
+    variables: dict[str, str]
+    exported: dict[str, str] = field(default_factory=dict)
+    pushed: list[str] = field(default_factory=list)
+
+    def fork(self) -> "_Shell":
+        return _Shell(dict(self.variables), dict(self.exported), list(self.pushed))
+
+    @property
+    def cwd(self) -> Path | None:
+        folder = self.variables["PWD"]
+        return Path(folder) if folder.startswith("/") else None
+
+
+def parse(script: str) -> Node:
+    return Parser(_BASH).parse(script.replace("\0", "").encode(errors="replace")).root_node
+
+
+def commands_in(script: str, cwd: Path, variables: Mapping[str, str]) -> list[Command]:
+    """In the order in which they are written. What does not parse is passed over."""
+    return list(_commands(script, _Shell({**variables, "PWD": str(cwd)}), 0))
+
+
+def _commands(script: str, shell: _Shell, depth: int) -> Iterator[Command]:
+    root = parse(script)
+    if root.has_error:  # the parser trips on some here-documents, and would read their text as commands
+        root = parse(_HEREDOC.sub(r"\2", script))
+    redirects: dict[int, list[Node]] = {}
+    pending = [(root, shell)]
+    while pending:  # no recursion: a long chain of && is a deep tree
+        node, shell = pending.pop()
+        if node.type in _SUBSHELLS:
+            shell = shell.fork()
+        if node.type == "redirected_statement":
+            redirects.setdefault(_redirected(node).id, []).extend(node.children_by_field_name("redirect"))
+        if node.type == "command" or node.id in redirects:
+            command = unwrapped(_read_command(node, redirects.get(node.id, []), shell))
+            yield command
+            _follow_cd(command, shell)
+            if depth < _MAX_NESTING and (inner := _script_of(command)):
+                yield from _commands(inner, _child_shell(command, shell), depth + 1)
+        _follow_variables(node, shell)
+        pending += [(child, shell) for child in reversed(node.named_children)]
+
+
+def _redirected(statement: Node) -> Node:
+    """The parser gives the redirect in `a && b > f` to the whole list; the shell gives it to `b`."""
+    node = statement.child_by_field_name("body") or statement
+    while node.type in ("list", "pipeline", "negated_command") and node.named_children:
+        node = node.named_children[-1]
+    return node
+
+
+def _read_command(node: Node, outer: list[Node], shell: _Shell) -> Command:
+    known = shell.variables
+    words, env = [], dict(shell.exported)
+    redirects = list(outer)
+    if node.type == "command":
+        words = node.children_by_field_name("name") + node.children_by_field_name("argument")
+        env |= dict(_assigned(each, known) for each in node.children if each.type == "variable_assignment")
+        redirects += node.children_by_field_name("redirect")
+    outputs, stdin = [], _piped_heredoc(node, known)
+    for redirect in redirects:
+        targets = redirect.children_by_field_name("destination")
+        words += targets[1:] + redirect.children_by_field_name("argument")  # arguments after a redirect
+        if redirect.type == "heredoc_redirect":
+            stdin = read_heredoc(redirect, known)
+            redirects += redirect.children_by_field_name("redirect")
+        elif redirect.type == "herestring_redirect" and redirect.named_children:
+            stdin = read_word(redirect.named_children[-1], known)
+        elif targets and any(each.type in (">", ">>", ">|", "&>", "&>>") for each in redirect.children):
+            outputs.append(value(targets[0], known))
+    return Command(tuple(read_word(word, known) for word in words), shell.cwd, env, tuple(outputs), stdin)
+
+
+def _piped_heredoc(node: Node, known: Mapping[str, str]) -> Word | None:
+    """For `cat <<EOF | command`, where the parser puts the command inside the redirect."""
+    redirect = node.parent.parent if node.parent and node.parent.type == "pipeline" else None
+    return read_heredoc(redirect, known) if redirect and redirect.type == "heredoc_redirect" else None
+
+
+def _assigned(assignment: Node, known: Mapping[str, str]) -> tuple[str, str]:
+    given = assignment.child_by_field_name("value")
+    return source(assignment).partition("=")[0], value(given, known) if given else ""
+
+
+def _follow_variables(node: Node, shell: _Shell) -> None:
+    if node.type == "variable_assignment" and node.parent and node.parent.type != "command":
+        name, text = _assigned(node, shell.variables)
+        shell.variables[name] = text
+        if source(node.parent).startswith("export") and node.parent.type == "declaration_command":
+            shell.exported[name] = text
+    elif node.type == "unset_command":
+        shell.exported |= {source(name): "" for name in node.named_children}
+    elif node.type == "for_statement" and (variable := node.child_by_field_name("variable")):
+        shell.variables[source(variable)] = UNKNOWN
+
+
+def _follow_cd(command: Command, shell: _Shell) -> None:
+    known = shell.variables
+    if command.program == "popd":
+        known["PWD"] = shell.pushed.pop() if shell.pushed else UNKNOWN
+    elif command.program in ("cd", "pushd"):
+        name = next(iter(read_options(command.args).operands), known.get("HOME", UNKNOWN))
+        folder = command.path(known.get("OLDPWD", UNKNOWN) if name == "-" else name)
+        if command.program == "pushd":
+            shell.pushed.append(known["PWD"])
+        known["OLDPWD"], known["PWD"] = known["PWD"], os.path.normpath(folder) if folder else UNKNOWN
+
+
+def _script_of(command: Command) -> str | None:
+    if command.program == "eval":
+        return " ".join(command.args)
+    if command.program not in _SHELLS:
+        return None
+    options = read_options(command.args, "-o -O", stop_at_operand=True)
+    if options.has("-c"):
+        return next(iter(options.operands), None)
+    return command.stdin.text if command.stdin and not options.operands else None
+
+
+def _child_shell(command: Command, parent: _Shell) -> _Shell:
+    variables = {**parent.variables, **command.env, "PWD": str(command.cwd or UNKNOWN)}
+    return replace(parent.fork(), variables=variables, exported=dict(command.env))
