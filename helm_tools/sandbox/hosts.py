@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from fnmatch import fnmatchcase
 
 _HOST_NAME = re.compile(r"[a-z0-9_.:-]+")
 
@@ -17,8 +18,7 @@ def is_allowed(host: str, port: int, allowed: Sequence[str]) -> bool:
     if not _HOST_NAME.fullmatch(host):  # a resolver may read less of an odd name than was matched
         return False
     return any(
-        only_port in (None, port) and (host.endswith(name[1:]) if name.startswith("*.") else host == name)
-        for name, only_port in map(_split, allowed)
+        only_port in (None, port) and fnmatchcase(host, name) for name, only_port in map(_split, allowed)
     )
 
 
