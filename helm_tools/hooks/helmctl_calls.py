@@ -1,6 +1,6 @@
 """Recognises calls of `helmctl`, and tells those that only look from those that act."""
 
-from helm_tools.hooks.command import Command
+from helm_tools.hooks.command import Command, read_options
 
 _NAMES = ("helmctl", "helm_tools", "helm_tools.__main__")
 _LOOKING = (
@@ -11,7 +11,6 @@ _LOOKING = (
     "doctor",
     "packet draft",
     "packet check",
-    "defaults show",
     "chat read",
     "chat seats",
     "memory search",
@@ -31,4 +30,5 @@ def is_helmctl(command: Command, *verbs: str) -> bool:
 def only_looks(command: Command) -> bool:
     flags = [arg for arg in command.args if arg.startswith("-")]
     asks_for_help = not command.args or flags in (["--help"], ["-h"], ["--version"])
-    return is_helmctl(command, *_LOOKING) or (is_helmctl(command) and asks_for_help)
+    shows_defaults = read_options(command.args, "--dir").operands == ("defaults",)
+    return is_helmctl(command, *_LOOKING) or (is_helmctl(command) and (asks_for_help or shows_defaults))
