@@ -32,6 +32,7 @@ def scratch_home(tmp_path_factory, monkeypatch):
         "GIT_CONFIG_NOSYSTEM": "1",
         "RUSTUP_HOME": REAL_HOME / ".rustup",
         "HELMCTL_HOME": home / "state",
+        "HELMCTL_NO_DESKTOP": "1",
         "HELMCTL_CLAUDE": claude_program(),
         "ANTHROPIC_API_KEY": "dummy",
         "ANTHROPIC_BASE_URL": "http://127.0.0.1:9",  # nothing listens there; a scripted model replaces it

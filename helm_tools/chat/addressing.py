@@ -40,6 +40,7 @@ def recipients(sender: Seat, names: Sequence[str], room: str | None) -> list[Sea
 
 def find_seat(name: str, room: str | None, *, anywhere: bool) -> Seat:
     """By name, branch, project's name or prefix. A seat that is present wins, then one in this room."""
+    name = name.encode(errors="replace").decode()
     exact = seat_named(name)
     if exact and (anywhere or exact.project in ("", room)):
         return exact

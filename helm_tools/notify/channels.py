@@ -6,6 +6,7 @@ import os
 import re
 import shutil
 import sys
+import time
 from dataclasses import dataclass
 
 from helm_tools.policy.load import load_policy
@@ -13,6 +14,7 @@ from helm_tools.policy.model import NOTIFY_VARIABLE
 from helm_tools.shared import process
 from helm_tools.shared.errors import HelmError
 
+_AT_ONCE_SECONDS = 3.5  # Apprise waits 4 s for an answer
 _SERVICE = "org.freedesktop.Notifications"
 _APPLESCRIPT = "on run argv\ndisplay notification (item 2 of argv) with title (item 1 of argv)\nend run"
 
@@ -24,8 +26,8 @@ class Notice:
     run: str = ""
 
 
-class Unusable(HelmError):
-    """The address is wrong, so that trying again would not help."""
+class Refused(HelmError):
+    """Turned away at once, and worth another try. A notice that timed out may well have arrived."""
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,7 @@ class Desktop:
     def send(self, notice: Notice) -> None:
         done = process.run([self.program, *self._arguments(notice)], env=os.environ, timeout=10)
         if done.code:
-            raise Unusable(f"{os.path.basename(self.program)} said: {done.err.strip():.300}")
+            raise HelmError(f"{os.path.basename(self.program)} said: {done.err.strip():.300}")
 
     def _arguments(self, notice: Notice) -> list[str]:
         if self.program.endswith("osascript"):
@@ -68,17 +70,19 @@ class Address:
 
         client = apprise.Apprise(asset=apprise.AppriseAsset(app_id="Helm", app_desc="Helm", async_mode=False))
         if not client.add(NOTIFY_VARIABLE.sub(_value, self.written)):
-            raise Unusable("Apprise does not accept this address")
+            raise HelmError("Apprise does not accept this address")
         text = apprise.NotifyFormat.TEXT
+        started = time.monotonic()
         if not client.notify(title=notice.title, body=notice.body or notice.title, body_format=text):
-            raise HelmError("it could not be reached, or refused the notice")
+            kind = Refused if time.monotonic() - started < _AT_ONCE_SECONDS else HelmError
+            raise kind("it could not be reached, or refused the notice")
 
 
 def _value(variable: re.Match[str]) -> str:
     name = variable[1] or variable[2]
     if value := os.environ.get(name):
         return value
-    raise Unusable(f"the variable {name} is not set")
+    raise HelmError(f"the variable {name} is not set")
 
 
 Channel = Desktop | Address

@@ -50,7 +50,7 @@ def _announce(project: str, key: str, notice: Notice) -> None:
         if os.environ.get("HELMCTL_POLICY"):
             folders["HELMCTL_POLICY"] = str(policy_file())
         process.detach(
-            [sys.executable, "-P", "-c", f"{start}; s.main()", *(str(row["id"]) for row in due)],
+            [sys.executable, "-I", "-c", f"{start}; s.main()", *(str(row["id"]) for row in due)],
             env=without(os.environ, _RUN_MARKERS) | folders,
             log=state_dir() / "notify.log",
         )

@@ -8,13 +8,12 @@ import time
 from collections.abc import Sequence
 
 from helm_tools.notify import notices
-from helm_tools.notify.channels import Channel, Notice, Unusable, channels, desktop
+from helm_tools.notify.channels import Channel, Notice, Refused, channels, desktop
 from helm_tools.shared.errors import HelmError
 from helm_tools.store import events
 
 DEADLINE_SECONDS = 30.0
 RETRY_SECONDS = 2.0
-_QUICK_SECONDS = 3.0  # less than Apprise's time limits
 
 
 def send(notice: Notice, to: Sequence[Channel], *, retry: bool = False) -> dict[str, str | None]:
@@ -38,14 +37,10 @@ def _wait_for(threads: list[threading.Thread], seconds: float) -> None:
 
 
 def _fault(channel: Channel, notice: Notice, retry: bool) -> str | None:
-    started = time.monotonic()
     try:
         channel.send(notice)
-    except Unusable as error:
-        return error.message
     except HelmError as error:
-        # A notice that timed out may well have arrived, so only a prompt refusal is tried again.
-        if not retry or time.monotonic() - started > _QUICK_SECONDS:
+        if not (retry and isinstance(error, Refused)):
             return error.message
         time.sleep(RETRY_SECONDS)
         return _fault(channel, notice, retry=False)

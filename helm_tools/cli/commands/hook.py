@@ -1,0 +1,25 @@
+"""`helmctl hook`: what the hooks of a joined session run."""
+
+import json
+import sys
+
+import click
+
+from helm_tools.shared.errors import HelmError
+
+GROUP = "Upkeep"
+
+
+@click.command(hidden=True, epilog="\b\nExample:\n  helmctl hook < event.json")
+def command() -> None:
+    """Answer a joined session's hook event, given on standard input."""
+    from helm_tools.chat.joined import handle
+
+    try:
+        event = json.load(sys.stdin.buffer)
+    except ValueError:
+        event = None
+    if not isinstance(event, dict):
+        # Not BadInput: Claude Code takes exit code 2 as an order to block the person's prompt.
+        raise HelmError("standard input is not a hook's event", "only Claude Code runs this command")
+    handle(event, lambda answer: click.echo(json.dumps(answer)))
