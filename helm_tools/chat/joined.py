@@ -14,8 +14,10 @@ from helm_tools.chat import sessions
 from helm_tools.chat.caller import claude_pid, safe_session_id
 from helm_tools.chat.delivery import instructions, mark_delivered, undelivered
 from helm_tools.chat.framing import render_all, render_delivery
+from helm_tools.chat.room import arrivals
 from helm_tools.chat.seats import set_activity
-from helm_tools.shared.paths import state_subdir, write_atomically
+from helm_tools.chat.sessions import JoinedSession, message_folder
+from helm_tools.shared.paths import write_atomically
 from helm_tools.store import facts
 
 Event = Mapping[str, Any]
@@ -27,14 +29,15 @@ _TRANSCRIPT_TAIL = 256 * 1024
 
 def handle(event: Event, send: Send) -> None:
     """`send` gives Claude Code the answer, if there is one."""
-    seat = _seat(safe_session_id(event.get("session_id")))
-    if seat is None:
+    session = _session(safe_session_id(event.get("session_id")))
+    if session is None:
         return
+    seat = session.seat
     match event.get("hook_event_name"), event.get("agent_id"):
         case "PreToolUse", _:
             _allow_reading_a_message(seat, event, send)
         case "SessionStart", _ if event.get("source") == "compact":
-            _restate(seat, event, send)
+            _restate(session, event, send)
         case "UserPromptSubmit", None:
             set_activity(seat, "working")
             _hand_over(seat, event, send)
@@ -47,24 +50,20 @@ def handle(event: Event, send: Send) -> None:
             _copy_to_subagent(seat, agent, event, send)
 
 
-def _seat(session_id: str) -> str | None:
+def _session(session_id: str) -> JoinedSession | None:
     pid = claude_pid()
     if pid is None:
         return None
     session = sessions.in_process(pid)
     if session and session.session_id == session_id:
-        return session.seat
+        return session
     if session is None:
         resumed = (each for each in sessions.joined_sessions() if each.session_id == session_id)
         session = next((each for each in resumed if session_id and not each.alive), None)
-    if session and sessions.follow(session, pid, session_id):
-        return session.seat
+    if session and (session := sessions.follow(session, pid, session_id)):
+        return session
     sessions.marker(str(pid)).unlink(missing_ok=True)  # left by an earlier process with this id
     return None
-
-
-def _folder(seat: str) -> Path:
-    return state_subdir("messages", seat)
 
 
 def _answer(event: Event, text: str) -> dict[str, Any]:
@@ -75,7 +74,7 @@ def _answer(event: Event, text: str) -> dict[str, Any]:
 
 
 def _hand_over(seat: str, event: Event, send: Send) -> None:
-    text, covered = render_delivery(undelivered(seat), _folder(seat))
+    text, covered = render_delivery(undelivered(seat), message_folder(seat))
     if covered:
         send(_answer(event, text))
     scope, numbers = sessions.handed_scope(seat), [message.id for message in covered]
@@ -87,21 +86,25 @@ def _copy_to_subagent(seat: str, agent: str, event: Event, send: Send) -> None:
     """A subagent's context ends with it, so only the main agent's copy counts as delivered."""
     scope = sessions.handed_scope(seat)
     had = facts.get(scope, agent) or 0
-    text, covered = render_delivery([each for each in undelivered(seat) if each.id > had], _folder(seat))
+    text, covered = render_delivery(
+        [each for each in undelivered(seat) if each.id > had], message_folder(seat)
+    )
     if covered:
         send(_answer(event, text + _FOR_A_SUBAGENT))
         facts.put(scope, agent, covered[-1].id)
 
 
-def _restate(seat: str, event: Event, send: Send) -> None:
+def _restate(session: JoinedSession, event: Event, send: Send) -> None:
     """A summary may have dropped the person's instructions, and what was handed over just before it."""
-    scope = sessions.handed_scope(seat)
-    facts.drop(scope, event.get("agent_id") or _MAIN)
-    waiting = undelivered(seat)
-    standing = [message for message in instructions(seat) if message not in waiting]
-    text, covered = render_delivery(standing, _folder(seat))
+    seat = session.seat
+    facts.drop(sessions.handed_scope(seat), event.get("agent_id") or _MAIN)
+    told = instructions(seat)
+    arrived = arrivals([message.id for message in told])
+    # What arrived earlier was for another session of the same name.
+    standing = [message for message in told if (arrived[message.id][seat] or 0) >= session.joined_at]
+    text, covered = render_delivery(standing, message_folder(seat))
     if covered != standing:
-        path = _folder(seat) / "instructions.txt"
+        path = message_folder(seat) / "instructions.txt"
         write_atomically(path, render_all(standing))
         text = f"Helm chat. The person's earlier instructions are still in force. Read them now:\n{path}"
     if text:
@@ -111,7 +114,7 @@ def _restate(seat: str, event: Event, send: Send) -> None:
 def _allow_reading_a_message(seat: str, event: Event, send: Send) -> None:
     """The file lies outside the project, where Claude Code would ask first, or refuse."""
     path = str(event.get("tool_input", {}).get("file_path", ""))
-    if event.get("tool_name") == "Read" and Path(os.path.realpath(path)).parent == _folder(seat):
+    if event.get("tool_name") == "Read" and Path(os.path.realpath(path)).parent == message_folder(seat):
         send({"hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": "allow"}})
 
 

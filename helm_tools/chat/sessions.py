@@ -5,9 +5,10 @@ after the process, which outlives `/clear`; the other after the session, which o
 """
 
 import re
+import shutil
 import sys
 import time
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 from pathlib import Path
 
 import psutil
@@ -29,6 +30,7 @@ class JoinedSession:
     session_id: str
     pid: int
     started: float
+    joined_at: float
     seen_at: float
 
     @property
@@ -42,6 +44,11 @@ class JoinedSession:
 
 def marker(name: str) -> Path:
     return state_subdir("seats") / name
+
+
+def message_folder(seat: str) -> Path:
+    """Where a session reads the messages that come as files."""
+    return state_subdir("messages", seat)
 
 
 def _start_of(pid: int) -> float | None:
@@ -80,7 +87,7 @@ def join(project: Path | str, pid: int, session_id: str, name: str | None = None
             )
         name = name or f"session-{session_id[:6] or pid}"
         _make_room_for(name, str(project))
-        session = JoinedSession(name, str(project), session_id, pid, started, time.time())
+        session = JoinedSession(name, str(project), session_id, pid, started, time.time(), time.time())
         _store(session)
         events.append("", "chat_joined", f"{name} joined the room of {project}", {"project": str(project)})
     return session
@@ -109,7 +116,7 @@ def follow(session: JoinedSession, pid: int, session_id: str) -> JoinedSession |
     started = _start_of(pid)
     if started is None:
         return None
-    now = JoinedSession(session.seat, session.project, session_id, pid, started, time.time())
+    now = replace(session, session_id=session_id, pid=pid, started=started, seen_at=time.time())
     with transaction():
         if not session.alive:
             _remove(session)
@@ -131,7 +138,7 @@ def handed_scope(seat: str) -> str:
 
 
 def _store(session: JoinedSession) -> None:
-    query("INSERT OR REPLACE INTO joined_sessions VALUES (?, ?, ?, ?, ?, ?)", astuple(session))
+    query("INSERT OR REPLACE INTO joined_sessions VALUES (?, ?, ?, ?, ?, ?, ?)", astuple(session))
     for path in session.markers:
         if not path.exists():
             write_atomically(path, f"{sys.executable}\n{PACKAGE.parent}\n")
@@ -143,6 +150,7 @@ def _remove(session: JoinedSession) -> None:
     scope = handed_scope(session.seat)
     for agent in facts.in_scope(scope):
         facts.drop(scope, agent)
+    shutil.rmtree(message_folder(session.seat), ignore_errors=True)
     in_use = {path for other in joined_sessions() for path in other.markers}
     for path in set(session.markers) - in_use:
         path.unlink(missing_ok=True)

@@ -27,6 +27,7 @@ CREATE TABLE joined_sessions (
     session_id TEXT NOT NULL,
     pid INTEGER NOT NULL,
     started REAL NOT NULL,
+    joined_at REAL NOT NULL,
     seen_at REAL NOT NULL
 );
 
