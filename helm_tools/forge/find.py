@@ -1,0 +1,57 @@
+"""Finds a repository's forge from its `origin`. Nothing here reaches the network or loads PyGithub."""
+
+from pathlib import Path
+
+from helm_tools.forge.address import Address, parse_remote
+from helm_tools.forge.gitea.forge import GiteaForge
+from helm_tools.forge.gitea.issues import GiteaIssues
+from helm_tools.forge.gitea.server import GiteaServer
+from helm_tools.forge.github.forge import GitHubForge
+from helm_tools.forge.github.issues import GitHubIssues
+from helm_tools.forge.github.server import GitHubServer
+from helm_tools.forge.issues import Issues
+from helm_tools.forge.local.forge import LocalForge
+from helm_tools.forge.model import Forge
+from helm_tools.forge.site import Site, site_of
+from helm_tools.git.remote import origin_url
+from helm_tools.git.repo import Repo
+from helm_tools.policy.model import Policy
+
+
+def forge_for(repo: Repo, policy: Policy) -> Forge | None:
+    """None with no remote, or on a host that Helm does not know."""
+    found = locate(repo, policy)
+    if not isinstance(found, Site):
+        return LocalForge(repo, found) if found else None
+    if found.settings.kind == "github":
+        return GitHubForge(repo, GitHubServer(found, policy))
+    return GiteaForge(repo, GiteaServer(found, policy))
+
+
+def issues_for(repo: Repo, policy: Policy) -> Issues | None:
+    """None unless origin is on GitHub or Gitea."""
+    found = locate(repo, policy)
+    if not isinstance(found, Site):
+        return None
+    if found.settings.kind == "github":
+        return GitHubIssues(GitHubServer(found, policy))
+    return GiteaIssues(GiteaServer(found, policy))
+
+
+def locate(repo: Repo, policy: Policy) -> Site | Path | None:
+    """The server or the folder that origin is."""
+    url = origin_url(repo)
+    if url is None:
+        return None
+    reached = parse_remote(url)
+    # `insteadOf` may spell out a short name, or send a known host's traffic to a mirror.
+    for address in (reached, parse_remote(repo.config("remote.origin.url") or url)):
+        if isinstance(address, Address) and (site := site_of(repo, address, policy)):
+            return site
+    return _folder(repo, reached) if isinstance(reached, Path) else None
+
+
+def _folder(repo: Repo, path: Path) -> Path:
+    folder = (repo.path / path).resolve()
+    suffixed = Path(f"{folder}.git")  # git tries this too
+    return suffixed if not folder.exists() and suffixed.exists() else folder

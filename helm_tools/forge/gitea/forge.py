@@ -1,0 +1,191 @@
+"""Pull requests on Gitea."""
+
+import re
+from dataclasses import replace
+
+from helm_tools.forge.errors import ForgeUnavailable
+from helm_tools.forge.gitea.server import GiteaServer
+from helm_tools.forge.hosted.checks import newest_statuses
+from helm_tools.forge.hosted.conversation import as_feedback
+from helm_tools.forge.hosted.forge import HostedForge, as_pull
+from helm_tools.forge.hosted.reply import Json, Reply
+from helm_tools.forge.logs import failing_part
+from helm_tools.forge.merging import merged_tree, refused
+from helm_tools.forge.model import (
+    Check,
+    Feedback,
+    FeedbackKind,
+    Mergeable,
+    MergeOutcome,
+    MergeResult,
+    PullRequest,
+    PullState,
+    Rules,
+)
+from helm_tools.forge.text import defuse, defuse_title
+from helm_tools.git import remote
+
+_DRAFT = "WIP: "  # a draft is a title that starts so
+_DRAFT_PREFIXES = re.compile(r"^(?:(?:WIP:|\[WIP\])\s*)+", re.IGNORECASE)
+_METHOD_SETTINGS = {
+    "squash": "allow_squash_merge",
+    "merge": "allow_merge_commits",
+    "rebase": "allow_rebase",
+    "rebase-merge": "allow_rebase_explicit",
+    "fast-forward-only": "allow_fast_forward_only_merge",
+}
+
+
+class GiteaForge(HostedForge[GiteaServer]):
+    ci_files = re.compile(
+        r"\.(?:gitea|github|forgejo)/workflows/.+\.ya?ml|\.woodpecker(?:/[^/]+)?\.ya?ml|\.drone\.ya?ml"
+    )
+    approval_event = "APPROVED"
+
+    def pull(self, number: int) -> PullRequest:
+        item = self._server.main.get(self._server.path("pulls", number))
+        pull = replace(as_pull(item), title=_DRAFT_PREFIXES.sub("", item["title"]))
+        if pull.state is PullState.OPEN:
+            return replace(pull, mergeable=self._mergeable(pull, item))
+        # It reports the branch's present commit, even for a pull request that ended long before.
+        refs = self._server.main.optional(self._server.path("git/refs/pull", number, "head"))
+        return replace(pull, head=refs[0]["object"]["sha"]) if refs else pull
+
+    def _mergeable(self, pull: PullRequest, item: Json) -> Mergeable:
+        """Gitea's "false" is a conflict, a draft, or "still checking". Git can tell which."""
+        if item["merge_base"] != item["base"]["sha"] and self._conflicts(pull, item):
+            return Mergeable.CONFLICT
+        if not (item["mergeable"] or pull.draft):
+            return Mergeable.UNKNOWN
+        rules = self.rules(pull.target)
+        if rules.up_to_date and item["merge_base"] != item["base"]["sha"]:
+            return Mergeable.BEHIND
+        return Mergeable.BLOCKED if self._lacks_approvals(pull, rules) else Mergeable.CLEAN
+
+    def _conflicts(self, pull: PullRequest, item: Json) -> bool:
+        commits = {pull.target: item["base"]["sha"], pull.branch: pull.head}
+        try:
+            for branch, commit in commits.items():
+                if not self._repo.commit(commit):
+                    remote.fetch(self._repo, branch)
+        except remote.RemoteUnreachable as error:
+            raise ForgeUnavailable(error.message) from None
+        if not all(map(self._repo.commit, commits.values())):  # from a fork, or rewritten just now
+            return False
+        return merged_tree(self._repo, item["base"]["sha"], pull.head) is None
+
+    def _lacks_approvals(self, pull: PullRequest, rules: Rules) -> bool:
+        if not rules.approvals:
+            return False
+        reviews = self._server.main.pages(self._server.path("pulls", pull.number, "reviews"))
+        given = [it for it in reviews if it["state"] == "APPROVED" and it["official"] and not it["dismissed"]]
+        return len(given) < rules.approvals
+
+    def _candidates(self, state: str, branch: str, target: str) -> list[Json]:
+        """Gitea cannot filter by branch, so of the closed ones only the latest are read."""
+        api, path = self._server.main, self._server.path("pulls")
+        if state == "open":
+            return api.pages(path, state=state, base_branch=target)
+        return list(api.get(path, state=state, base_branch=target, sort="recentupdate", limit=20))
+
+    def _create(self, fields: Json, draft: bool) -> Reply:
+        titled = fields | {"title": _titled(fields["title"], draft)}
+        reply = self._server.worker.send("POST", self._server.path("pulls"), titled)
+        if reply.ok and draft and not reply.data.get("draft"):  # this server marks its drafts otherwise
+            self._edit(reply.data["number"], title=_titled(fields["title"], False))
+        return reply
+
+    def _edit(self, number: int, **fields: str) -> None:
+        self._server.worker.write("PATCH", self._server.path("pulls", number), **fields)
+
+    def update_pull(self, number: int, title: str, body: str) -> None:
+        draft = self._server.main.get(self._server.path("pulls", number)).get("draft")
+        self._edit(number, title=_titled(defuse_title(title), draft), body=defuse(body))
+
+    def mark_ready(self, number: int) -> None:
+        item = self._server.main.get(self._server.path("pulls", number))
+        if item.get("draft"):
+            self._edit(number, title=_titled(item["title"], False))
+
+    def rules(self, target: str) -> Rules:
+        api = self._server.main
+        branch = api.optional(self._server.path("branches", target)) or {}
+        if not branch.get("protected"):
+            return Rules()
+        name = branch.get("effective_branch_protection_name")  # shown to administrators only
+        protection = api.optional(self._server.path("branch_protections", name)) if name else None
+        required = (branch["status_check_contexts"] or ["*"]) if branch["enable_status_check"] else []
+        return Rules(
+            required_checks=tuple(required),
+            up_to_date=bool(protection and protection["block_on_outdated_branch"]),
+            approvals=branch["required_approvals"],
+            patterns=True,
+        )
+
+    def checks(self, commit: str) -> tuple[Check, ...]:
+        """Not the combined status, which Gitea works out one page at a time."""
+        path = self._server.path("commits", commit, "statuses")
+        return newest_statuses(self._server.main.pages(path, sort="leastindex"))
+
+    def check_log(self, check: Check) -> str:
+        return failing_part(check.summary)
+
+    def _threads(self, number: int, reviews: list[Json]) -> list[Feedback]:
+        """A thread is the comments on one line. Its id is "LINE:PATH", with the old side's lines negative."""
+        sent = (review for review in reviews if review["comments_count"] and review["state"] != "PENDING")
+        paths = (self._server.path("pulls", number, "reviews", review["id"], "comments") for review in sent)
+        listed = [item for path in paths for item in self._server.main.get(path)]
+        return [
+            replace(
+                as_feedback("thread", FeedbackKind.THREAD, item),
+                line=item["position"] or item["original_position"],
+                thread=_thread(item),
+                resolved=any(_resolves(other, item) for other in listed),
+            )
+            for item in listed
+        ]
+
+    def _answer_in_thread(self, number: int, feedback: Feedback, body: str) -> None:
+        line = int(str(feedback.thread).partition(":")[0])
+        side = "new_position" if line > 0 else "old_position"
+        comment = {"path": feedback.path, side: abs(line), "body": body}
+        path = self._server.path("pulls", number, "reviews")
+        self._server.worker.write("POST", path, event="COMMENT", comments=[comment])
+
+    def _ask_to_merge(self, pull: PullRequest, title: str, rules: Rules) -> MergeResult | None:
+        settings = self._server.repository()
+        method = self._method([name for name, setting in _METHOD_SETTINGS.items() if settings.get(setting)])
+        if isinstance(method, MergeResult):
+            return method
+        request = {"Do": method, "head_commit_id": pull.head, "MergeTitleField": title}
+        reply = self._server.main.send("POST", self._server.path("pulls", pull.number, "merge"), request)
+        if reply.ok:
+            return None
+        if re.search("try again later|out of date", reply.message, re.IGNORECASE):
+            raise ForgeUnavailable(f"Gitea cannot merge yet: {reply.message}", 2)
+        if "behind the base" in reply.message:
+            return MergeResult(MergeOutcome.BEHIND, reason=reply.message)
+        return refused(reply.message)
+
+    def recent_titles(self) -> tuple[str, ...]:
+        closed = self._server.main.get(
+            self._server.path("pulls"), state="closed", sort="recentupdate", limit=20
+        )
+        return tuple(item["title"] for item in closed if item["merged"])
+
+
+def _titled(title: str, draft: bool) -> str:
+    return (_DRAFT if draft else "") + _DRAFT_PREFIXES.sub("", title)
+
+
+def _thread(comment: Json) -> str:
+    return f"{comment['position'] or -comment['original_position']}:{comment['path']}"
+
+
+def _resolves(marked: Json, comment: Json) -> bool:
+    """Gitea marks one comment of a thread. What was said on that line after the marking is still open."""
+    return (
+        bool(marked.get("resolver"))
+        and _thread(marked) == _thread(comment)
+        and (comment["created_at"] <= marked["updated_at"])
+    )

@@ -1,0 +1,161 @@
+"""Pull requests on GitHub."""
+
+import re
+from dataclasses import replace
+
+from helm_tools.forge.errors import ForgeUnavailable
+from helm_tools.forge.github import checks, queue
+from helm_tools.forge.github.rules import METHODS, rules
+from helm_tools.forge.github.server import GitHubServer, succeeded
+from helm_tools.forge.hosted.conversation import as_feedback
+from helm_tools.forge.hosted.forge import HostedForge, as_pull
+from helm_tools.forge.hosted.reply import Json, Reply
+from helm_tools.forge.logs import failing_part
+from helm_tools.forge.merging import refused
+from helm_tools.forge.model import (
+    Check,
+    Feedback,
+    FeedbackKind,
+    Mergeable,
+    MergeOutcome,
+    MergeResult,
+    PullRequest,
+    PullState,
+    Rules,
+)
+from helm_tools.forge.text import defuse, defuse_title
+
+_MERGEABLE = {
+    "clean": Mergeable.CLEAN,
+    "unstable": Mergeable.CLEAN,
+    "has_hooks": Mergeable.CLEAN,
+    "draft": Mergeable.CLEAN,
+    "behind": Mergeable.BEHIND,
+    "blocked": Mergeable.BLOCKED,
+}
+_METHOD_SETTINGS = {
+    "squash": "allow_squash_merge",
+    "merge": "allow_merge_commit",
+    "rebase": "allow_rebase_merge",
+}
+_READY = (
+    "mutation($id: ID!) { markPullRequestReadyForReview(input: {pullRequestId: $id}) { clientMutationId } }"
+)
+_THREADS = (
+    "reviewThreads(first: 100, after: $after) "
+    "{ pageInfo { hasNextPage endCursor } nodes { isResolved comments(first: 1) { nodes { databaseId } } } }"
+)
+
+
+class GitHubForge(HostedForge[GitHubServer]):
+    ci_files = re.compile(r"\.github/workflows/[^/]+\.ya?ml|\.circleci/config\.yml")
+    approval_event = "APPROVE"
+
+    def pull(self, number: int) -> PullRequest:
+        item = self._server.main.get(self._server.path("pulls", number))
+        pull = as_pull(item)
+        if pull.state is not PullState.OPEN:
+            return pull
+        # For some seconds after a push, the pull request still describes the commit before.
+        if self._is_ours(item) and (head := self._server.branch_head(pull.branch)) and head != pull.head:
+            return replace(pull, head=head)
+        return replace(pull, mergeable=_mergeable(item), in_queue=queue.in_queue(self._server, pull))
+
+    def _candidates(self, state: str, branch: str, target: str) -> list[Json]:
+        head = f"{self._server.full_name.partition('/')[0]}:{branch}"
+        return self._server.main.pages(self._server.path("pulls"), state=state, head=head, base=target)
+
+    def _create(self, fields: Json, draft: bool) -> Reply:
+        api, path = self._server.worker, self._server.path("pulls")
+        if draft and self._server.has_graphql:  # nothing else can mark a draft ready
+            reply = api.send("POST", path, fields | {"draft": True})
+            if reply.status != 422 or "draft pull requests" not in reply.message.lower():
+                return reply
+        return api.send("POST", path, fields)
+
+    def update_pull(self, number: int, title: str, body: str) -> None:
+        path = self._server.path("pulls", number)
+        self._server.worker.write("PATCH", path, title=defuse_title(title), body=defuse(body))
+
+    def mark_ready(self, number: int) -> None:
+        server = self._server
+        item = server.main.get(server.path("pulls", number))
+        if item.get("draft") and item["state"] == "open":
+            reply = server.graphql(server.worker, _READY, id=item["node_id"])
+            if not succeeded(reply):
+                raise server.worker.refusal(f"to mark {item['html_url']} ready for review", reply)
+
+    def rules(self, target: str) -> Rules:
+        return rules(self._server, target)
+
+    def checks(self, commit: str) -> tuple[Check, ...]:
+        return checks.checks(self._server, commit)
+
+    def check_log(self, check: Check) -> str:
+        return failing_part((check.job and checks.job_log(self._server, check.job)) or check.summary)
+
+    def _threads(self, number: int, reviews: list[Json]) -> list[Feedback]:
+        unsent = {review["id"] for review in reviews if review["state"] == "PENDING"}
+        listed = self._server.main.pages(self._server.path("pulls", number, "comments"))
+        resolved = self._resolved(number) if listed else set()
+        return [
+            replace(
+                as_feedback("thread", FeedbackKind.THREAD, item),
+                line=item.get("line") or item.get("original_line"),
+                thread=str(first := item.get("in_reply_to_id") or item["id"]),
+                resolved=first in resolved,
+            )
+            for item in listed
+            if item.get("pull_request_review_id") not in unsent
+        ]
+
+    def _resolved(self, number: int) -> set[int]:
+        """The first comment of each resolved thread. Without GraphQL, none counts as resolved."""
+        found: set[int] = set()
+        after = None
+        while page := (self._server.ask("pullRequest", number, _THREADS, after) or {}).get("reviewThreads"):
+            resolved = (thread for thread in page["nodes"] if thread["isResolved"])
+            found |= {first["databaseId"] for thread in resolved for first in thread["comments"]["nodes"]}
+            if not page["pageInfo"]["hasNextPage"]:
+                break
+            after = page["pageInfo"]["endCursor"]
+        return found
+
+    def _answer_in_thread(self, number: int, feedback: Feedback, body: str) -> None:
+        path = self._server.path("pulls", number, "comments", feedback.thread, "replies")
+        self._server.worker.write("POST", path, body=body)
+
+    def _ask_to_merge(self, pull: PullRequest, title: str, rules: Rules) -> MergeResult | None:
+        server = self._server
+        if rules.merge_queue:
+            return queue.enqueue(server, pull)
+        settings = server.repository()
+        method = self._method(
+            [it for it in rules.methods or METHODS if settings.get(_METHOD_SETTINGS[it], True)]
+        )
+        if isinstance(method, MergeResult):
+            return method
+        request = {"sha": pull.head, "merge_method": method, "commit_title": title}
+        reply = server.main.send("PUT", server.path("pulls", pull.number, "merge"), request)
+        if reply.ok:
+            return None
+        if reply.status == 409:
+            return MergeResult(MergeOutcome.HEAD_MOVED, reason=reply.message)
+        if "merge queue" in reply.message.lower():  # REST does not show a queue of classic protection
+            return queue.enqueue(server, pull)
+        if re.search("base branch was modified|already in progress", reply.message, re.IGNORECASE):
+            raise ForgeUnavailable(reply.message, 2)
+        return refused(reply.message)
+
+    def recent_titles(self) -> tuple[str, ...]:
+        path = self._server.path("pulls")
+        closed = self._server.main.get(path, state="closed", sort="updated", direction="desc", per_page=30)
+        return tuple(item["title"] for item in closed if item.get("merged_at"))
+
+
+def _mergeable(item: Json) -> Mergeable:
+    if item.get("mergeable") is None:
+        return Mergeable.UNKNOWN
+    if not item["mergeable"]:
+        return Mergeable.CONFLICT
+    return _MERGEABLE.get(item.get("mergeable_state", ""), Mergeable.UNKNOWN)

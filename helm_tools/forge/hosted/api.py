@@ -1,0 +1,150 @@
+"""One account's requests to a forge's REST API, through PyGithub."""
+
+import itertools
+import threading
+import time
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+from urllib.parse import urlencode
+
+from helm_tools.forge.errors import ForgeUnavailable
+from helm_tools.forge.hosted import cache
+from helm_tools.forge.hosted.reply import Json, Reply, decode
+from helm_tools.shared.errors import HelmError
+from helm_tools.shared.secrets import redact
+
+if TYPE_CHECKING:
+    from github.Requester import Requester
+
+TIMEOUT_SECONDS = 30
+READ_PAUSES = (0.2, 1.0)
+PAGE_SIZE = 100
+
+
+class RateLimited(ForgeUnavailable):
+    """Asking again early can make the wait longer."""
+
+
+class Api:
+    def __init__(self, url: str, token: str, source: str) -> None:
+        self.url = url
+        self.token = token
+        self.source = source  # where the token came from, for messages
+        self._turn = threading.Lock()  # threads that share PyGithub's connection get each other's replies
+
+    @cached_property
+    def _requester(self) -> "Requester":
+        import github
+
+        return github.Github(
+            auth=github.Auth.Token(self.token),
+            base_url=self.url,
+            timeout=TIMEOUT_SECONDS,
+            user_agent="helmctl",
+            retry=None,  # it would repeat writes
+            seconds_between_requests=None,
+            seconds_between_writes=None,
+            api_version="2022-11-28",
+        ).requester
+
+    def send(self, verb: str, path: str, body: Json | None = None, etag: str | None = None) -> Reply:
+        """One request. Raises for a bad login and for trouble that passes; other refusals are replies."""
+        headers = {"If-None-Match": etag} if etag else {}
+        try:
+            with self._turn:
+                status, received, text = self._requester.requestJson(verb, path, headers=headers, input=body)
+        except (OSError, RuntimeError) as error:
+            raise self._unreachable(error) from None
+        reply = Reply(status, received, decode(text))
+        if (wait := reply.rate_limit_seconds) is not None:
+            raise RateLimited(f"{self.url} is limiting requests: {reply.message}", wait)
+        if status >= 500 and not reply.absent:
+            raise ForgeUnavailable(f"{self.url} answered {verb} {path} with {status}: {reply.message}")
+        if status == 401:
+            message = f"{self.url} refused the token from {self.source}: {reply.message}"
+            raise HelmError(message, "log in again, or renew that token", code="forge_login")
+        return reply
+
+    def _unreachable(self, error: Exception) -> HelmError:
+        message = redact(f"cannot reach {self.url}: {error}")
+        if "CERTIFICATE_VERIFY_FAILED" in message or "WRONG_VERSION_NUMBER" in message:
+            next_step = "check `api_url` in the policy; for a private authority, set REQUESTS_CA_BUNDLE"
+            return HelmError(message, next_step, code="forge_address")
+        if isinstance(error, RuntimeError):  # a redirect to another host
+            return HelmError(message, "set this host's `api_url` in the policy", code="forge_address")
+        return ForgeUnavailable(message)
+
+    def read(self, path: str, **query: object) -> Reply:
+        """A GET, which costs a 304 if nothing changed, and outlasts a moment's trouble."""
+        path += f"?{urlencode(query)}" if query else ""
+        for pause in READ_PAUSES:
+            started = time.time()
+            try:
+                return self._read_once(path)
+            except ForgeUnavailable as error:
+                if isinstance(error, RateLimited) or time.time() - started > TIMEOUT_SECONDS / 2:
+                    raise
+            time.sleep(pause)
+        return self._read_once(path)
+
+    def _read_once(self, path: str) -> Reply:
+        key = cache.digest(self.url, self.token, path)
+        etag, kept = cache.recall(key)
+        reply = self.send("GET", path, etag=etag)
+        if reply.status == 304:
+            return Reply(200, {"link": kept["link"]}, kept["data"])
+        if reply.ok and "etag" in reply.headers:
+            cache.keep(
+                key, reply.headers["etag"], {"link": reply.headers.get("link", ""), "data": reply.data}
+            )
+        return reply
+
+    def get(self, path: str, **query: object) -> Any:
+        return self._json("GET", path, self.read(path, **query))
+
+    def optional(self, path: str, **query: object) -> Any:
+        """None if it is absent."""
+        reply = self.read(path, **query)
+        return None if reply.absent else self._json("GET", path, reply)
+
+    def pages(self, path: str, inside: str = "", optional: bool = False, **query: object) -> list[Json]:
+        """The items of every page. `inside` names the list, where a page is an object."""
+        items: list[Json] = []
+        previous = None
+        for number in itertools.count(1):
+            reply = self.read(path, **query, **self._page(number))
+            if optional and reply.absent:
+                break
+            data = self._json("GET", path, reply)
+            page = (data[inside] if inside else data) or []
+            if page == previous:  # this route ignores paging
+                break
+            items += (previous := page)
+            if not self._has_more(reply, page):
+                break
+        return items
+
+    def _page(self, number: int) -> dict[str, int]:
+        return {"per_page": PAGE_SIZE, "page": number}
+
+    def _has_more(self, reply: Reply, page: list[Json]) -> bool:
+        """A full page that is unchanged comes from the cache, without the link that it has gained."""
+        return 'rel="next"' in reply.headers.get("link", "") or len(page) == PAGE_SIZE
+
+    def write(self, verb: str, path: str, **body: object) -> Any:
+        return self._json(verb, path, self.send(verb, path, body))
+
+    def _json(self, verb: str, path: str, reply: Reply) -> Any:
+        if not reply.ok:
+            raise self.refusal(f"{verb} {path}", reply)
+        if reply.data and isinstance(reply.data, str):
+            message = f"{self.url} answered {verb} {path} with something other than JSON: {reply.message}"
+            raise HelmError(message, "check this host's `api_url` in the policy", code="forge_address")
+        return reply.data
+
+    def refusal(self, what: str, reply: Reply) -> HelmError:
+        message = f"{self.url} refused {what} ({reply.status}): {reply.message}"
+        if reply.absent:
+            next_step = f"check that it exists, and that the token from {self.source} has access to it"
+            return HelmError(message, next_step, code="not_found" if reply.status == 404 else "forge_access")
+        return HelmError(message, "mend what the forge reports, then try again", code="forge_refused")

@@ -1,0 +1,1 @@
+"""The forge for an origin that is a path on this machine."""

@@ -1,0 +1,152 @@
+"""Pull requests are records in the store, checks are git notes, and a merge moves the target in origin."""
+
+import time
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+from helm_tools.forge.local.landing import land, landed_as
+from helm_tools.forge.local.records import Records
+from helm_tools.forge.logs import failing_part
+from helm_tools.forge.merging import merged_tree, refused, settled
+from helm_tools.forge.model import (
+    Check,
+    CheckState,
+    Feedback,
+    FeedbackKind,
+    Mergeable,
+    MergeResult,
+    PullRequest,
+    PullState,
+    Rules,
+)
+from helm_tools.forge.pushing import Pusher
+from helm_tools.forge.standing import reply_key, with_standing
+from helm_tools.forge.text import defuse, defuse_title, signed
+from helm_tools.git.repo import Repo
+from helm_tools.shared.errors import HelmError
+from helm_tools.shared.locks import locked
+
+
+class LocalForge:
+    def __init__(self, repo: Repo, origin: Path) -> None:
+        self.name = f"the local repository {origin}"
+        self._repo = repo
+        self._origin = Repo(origin)
+        self._records = Records(origin)
+
+    def preflight(self) -> None:
+        Pusher().rehearse(self._repo)
+
+    def push(self, repo: Repo, commit: str, branch: str) -> None:
+        Pusher().push(repo, commit, branch)
+
+    def find_pull(self, branch: str, target: str) -> PullRequest | None:
+        recorded = self._records.where(branch=branch, target=target, state=PullState.OPEN)
+        return next((pull for pull in map(self._look_again, recorded) if pull.state is PullState.OPEN), None)
+
+    def open_pull(self, branch: str, target: str, title: str, body: str, draft: bool = False) -> PullRequest:
+        with locked(self.name):
+            if found := self.find_pull(branch, target):
+                return found
+            head, base = self._tip(branch), self._tip(target)
+            for ended in self._records.where(branch=branch, target=target, head=head):
+                return ended
+            if not head or not base or self._origin.is_ancestor(head, base):
+                message = f'cannot open a pull request: origin has nothing on "{branch}" for "{target}"'
+                raise HelmError(message, "push a commit to the branch first", code="forge_refused")
+            return self.pull(
+                self._records.add(branch, head, target, defuse_title(title), defuse(body), draft)
+            )
+
+    def pull(self, number: int) -> PullRequest:
+        pull = self._records.get(number)
+        return self._look_again(pull) if pull.state is PullState.OPEN else pull
+
+    def _look_again(self, pull: PullRequest) -> PullRequest:
+        """A person merges with git, and closes a pull request by deleting its branch."""
+        self._origin.common_dir  # noqa: B018 - raises if origin is unreadable, which must not read as closed
+        head, target = self._tip(pull.branch), self._tip(pull.target)
+        if target and (merged := landed_as(self._origin, head or pull.head, target)):
+            self._records.change(
+                pull.number, state=PullState.MERGED, head=head or pull.head, merged_commit=merged
+            )
+        elif not head or not target:
+            self._records.change(pull.number, state=PullState.CLOSED)
+        else:
+            if head != pull.head:
+                self._records.change(pull.number, head=head)
+            clean = self._origin.is_ancestor(target, head) or merged_tree(self._origin, target, head)
+            return replace(pull, head=head, mergeable=Mergeable.CLEAN if clean else Mergeable.CONFLICT)
+        return self._records.get(pull.number)
+
+    def _tip(self, branch: str) -> str | None:
+        return self._origin.commit(f"refs/heads/{branch}")
+
+    def update_pull(self, number: int, title: str, body: str) -> None:
+        self._records.change(number, title=defuse_title(title), body=defuse(body))
+
+    def mark_ready(self, number: int) -> None:
+        self._records.change(number, draft=False)
+
+    def rules(self, target: str) -> Rules:
+        required = self._origin.attempt("config", "--local", "--get-all", f"helm.{target}.requiredCheck")
+        return Rules(required_checks=tuple(required.out.splitlines()))
+
+    def checks(self, commit: str) -> tuple[Check, ...]:
+        """Each line of the commit's note is "STATE NAME", with ": SUMMARY" if it likes."""
+        newest = {}
+        for line in self._origin.attempt("notes", "--ref=checks", "show", commit).out.splitlines():
+            state, _, rest = line.partition(" ")
+            name, _, summary = rest.partition(": ")
+            if state in list(CheckState):
+                newest[name] = Check(name, CheckState(state), summary=summary)
+        return tuple(newest.values())
+
+    def check_log(self, check: Check) -> str:
+        return failing_part(check.summary)
+
+    def feedback(self, number: int) -> tuple[Feedback, ...]:
+        said = self._records.feedback(number)
+        return with_standing(said, {item.id for item in said if item.own})
+
+    def comment(self, number: int, key: str, text: str) -> None:
+        self._say(number, key, text, None)
+
+    def reply(self, number: int, feedback: Feedback, text: str) -> None:
+        self._say(number, reply_key(feedback), text, feedback.thread)
+
+    def _say(self, number: int, key: str, text: str, thread: str | None) -> None:
+        kind = FeedbackKind.THREAD if thread else FeedbackKind.COMMENT
+        at = next((item.at for item in self._records.feedback(number) if item.id == key), time.time())
+        said = Feedback(key, kind, "helm", signed(key, text), trusted=True, own=True, at=at, thread=thread)
+        self._records.put_feedback(number, said)
+
+    def approve(self, number: int, commit: str, text: str) -> bool:
+        return False
+
+    def merge(self, number: int, commit: str, title: str, target_at: str | None = None) -> MergeResult:
+        with locked(self.name):
+            pull = self.pull(number)
+            return (
+                settled(pull, commit)
+                or land(self._repo, self._origin, pull, defuse_title(title), target_at)
+                or self._read_back(pull)
+            )
+
+    def _read_back(self, pull: PullRequest) -> MergeResult:
+        """Of the commit that was merged, whatever has been pushed to its branch since."""
+        merged = landed_as(self._origin, pull.head, f"refs/heads/{pull.target}")
+        if merged:
+            self._records.change(pull.number, state=PullState.MERGED, head=pull.head, merged_commit=merged)
+        result = settled(self._records.get(pull.number), pull.head)
+        return result or refused(f'the push did not reach "{pull.target}" in {self._origin.path}')
+
+    def delete_branch(self, branch: str, commit: str) -> None:
+        Pusher().delete(self._repo, branch, commit)
+
+    def recent_titles(self) -> tuple[str, ...]:
+        return tuple(self._origin.attempt("log", "-20", "--no-merges", "--format=%s").out.splitlines())
+
+    def configures_ci(self, files: Iterable[str]) -> bool:
+        return False

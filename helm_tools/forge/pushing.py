@@ -1,0 +1,66 @@
+"""Pushes with git, for every forge."""
+
+import base64
+import os
+import re
+from dataclasses import dataclass, field
+
+from helm_tools.forge.errors import ForgeUnavailable, PushRejected
+from helm_tools.git import remote
+from helm_tools.git.repo import Repo
+from helm_tools.shared import secrets
+from helm_tools.shared.process import Finished
+
+_OVERTAKEN = re.compile(r"\[rejected\] \((?:fetch first|non-fast-forward)\)|is at \w+ but expected")
+
+
+@dataclass(frozen=True)
+class Pusher:
+    destination: str = "origin"
+    settings: tuple[tuple[str, str], ...] = field(default=(), repr=False)  # git config, for the push alone
+
+    def push(self, repo: Repo, commit: str, branch: str) -> None:
+        done = self.attempt(repo, f"{commit}:refs/heads/{branch}")
+        if done.code and _OVERTAKEN.search(done.out + done.err):
+            raise PushRejected(branch)
+        _check(f'push "{branch}"', done)
+
+    def delete(self, repo: Repo, branch: str, commit: str) -> None:
+        ref = f"refs/heads/{branch}"
+        done = self.attempt(repo, f":{ref}", "--no-verify", f"--force-with-lease={ref}:{commit}")
+        if "(stale info)" not in done.out:  # it has moved on, or is gone already
+            _check(f'delete "{branch}"', done)
+
+    def rehearse(self, repo: Repo) -> None:
+        """Log in as a push does, and change nothing."""
+        _check("push to origin", self.attempt(repo, ":refs/heads/helm-preflight", "--dry-run", "--no-verify"))
+
+    def attempt(self, repo: Repo, refspec: str, *options: str) -> Finished:
+        alone = ("--porcelain", "--no-follow-tags", "--recurse-submodules=no")
+        try:
+            return remote.contact(repo, "push", *alone, *options, self.destination, refspec, env=self._env())
+        except remote.RemoteUnreachable as error:
+            raise ForgeUnavailable(error.message) from None
+
+    def _env(self) -> dict[str, str]:
+        """Settings go in variables, because any user of the machine can read a command line."""
+        first = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
+        settings = (("remote.origin.mirror", "false"), *self.settings)
+        env = {"GIT_CONFIG_COUNT": str(first + len(settings))}
+        for index, (key, value) in enumerate(settings, first):
+            env |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
+        return env
+
+
+def token_settings(url: str, token: str) -> tuple[tuple[str, str], ...]:
+    """A header for this one address. A credential helper would also store the token, or offer another."""
+    encoded = base64.b64encode(f"x-access-token:{token}".encode()).decode()
+    secrets.remember("a forge's token", encoded)
+    header = f"http.{url}.extraHeader"
+    return (header, ""), (header, f"Authorization: Basic {encoded}"), ("credential.helper", "")
+
+
+def _check(action: str, done: Finished) -> None:
+    if done.code:
+        error = remote.failure(action, done)
+        raise ForgeUnavailable(error.message) if isinstance(error, remote.RemoteUnreachable) else error
