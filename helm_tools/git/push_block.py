@@ -37,11 +37,17 @@ def _settings(repo: Repo) -> str:
         fetched = _values(repo, f"remote.{name}.url")
         pushed = _values(repo, f"remote.{name}.pushurl")
         lines += [f'[url "{DEAD_END}"]', *(f"pushInsteadOf = {_quoted(url)}" for url in fetched)]
-        # Git never applies pushInsteadOf to a pushurl. insteadOf does apply, but to fetches as well.
-        only_pushed = [url for url in pushed if not any(each.startswith(url) for each in fetched)]
-        lines += [f"insteadOf = {_quoted(url)}" for url in only_pushed]
+        lines += [f"insteadOf = {_quoted(url)}" for url in pushed if _must_redirect(url, fetched)]
         lines += [f"[remote {_quoted(name)}]", "receivepack = false"]
     return "\n".join(lines) + "\n"
+
+
+def _must_redirect(pushurl: str, fetched: list[str]) -> bool:
+    """Git applies only insteadOf to a pushurl, and that also stops fetches from the same address.
+
+    There, the dead `receivepack` is enough, except over HTTP, which ignores it.
+    """
+    return pushurl.startswith(("http://", "https://")) or not any(url.startswith(pushurl) for url in fetched)
 
 
 def _values(repo: Repo, key: str) -> list[str]:

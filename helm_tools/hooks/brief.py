@@ -37,6 +37,7 @@ class Brief:
     proof_summary: str = ""
     pr_template: str = ""
     recent_titles: tuple[str, ...] = ()
+    copies: Path | None = None  # the folder with task.md and packet.json, if it is not `.helm/`
 
 
 def render_brief(brief: Brief) -> str:
@@ -49,8 +50,10 @@ def render_brief(brief: Brief) -> str:
 
 
 def _render(brief: Brief, allowance: int) -> str:
+    copies = brief.copies or brief.worktree / ".helm"
+
     def cut(text: str, whole: str = "") -> str:
-        return _cut(text.strip("\n"), allowance, brief.worktree / ".helm" / whole if whole else None)
+        return _cut(text.strip("\n"), allowance, copies / whole if whole else None)
 
     def listed(items: tuple[object, ...], whole: str = "", numbered: bool = False) -> str:
         marks = (f"{number}." if numbered else "-" for number in range(1, len(items) + 1))

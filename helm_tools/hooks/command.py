@@ -120,6 +120,8 @@ def _module_of(python: Command) -> Command | None:
         if found := re.fullmatch(r"-[IBEsSuP]*m(.*)", arg):
             module = (Word(found[1]),) if found[1] else ()
             return replace(python, words=module + python.words[at + 1 :])
+        if arg.endswith("/__main__.py"):
+            return replace(python, words=(Word(arg.removesuffix("/__main__.py")), *python.words[at + 1 :]))
         if arg == "-c" or not arg.startswith("-"):
             break
     return None

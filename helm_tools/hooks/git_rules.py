@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from helm_tools.hooks.command import Command, Options, read_options
-from helm_tools.hooks.places import Place, place_of, real, removal_refusal, shell_write_refusal
+from helm_tools.hooks.places import Place, place_of, real, real_but_last, removal_refusal, shell_write_refusal
 from helm_tools.hooks.scope import Scope
 from helm_tools.hooks.words import UNKNOWN
 
@@ -185,16 +185,19 @@ def _changes_config(call: GitCall, scope: Scope) -> str | None:
     return CONFIG if changes else None
 
 
-def _touches_kept_files(call: GitCall, scope: Scope) -> str | None:
+def _takes_ignored_files(call: GitCall, scope: Scope) -> str | None:
     options = call.options
-    if call.verb == "clean" and options.has("-x", "-X") and not options.has("-n", "--dry-run"):
-        if call.first in ("", "."):
-            return "That would delete Helm's files and the installed dependencies. Name the folders to clean."
-    elif call.verb not in ("rm", "mv") and not (call.verb == "add" and options.has("-f", "--force")):
-        return None
-    paths = [] if options.has("--cached") else filter(None, map(call.command.path, options.operands))
-    rule = shell_write_refusal if call.verb == "mv" else removal_refusal
-    return next((refusal for path in paths if (refusal := rule(real(path.parent) / path.name, scope))), None)
+    takes = {"clean": options.has("-x", "-X"), "add": options.has("-f", "--force")}
+    reaches_helms = any(name in (".", ":/") or name.startswith(".helm") for name in options.operands or ".")
+    if takes.get(call.verb) and reaches_helms and not options.has("-n", "--dry-run"):
+        return "That takes in ignored files, among them Helm's own in .helm/. Name the paths that you mean."
+    return None
+
+
+def _removes_kept_files(call: GitCall, scope: Scope) -> str | None:
+    names = {"rm": call.options.operands, "mv": call.options.operands[:-1]}.get(call.verb, ())
+    paths = [] if call.options.has("--cached") else filter(None, map(call.command.path, names))
+    return next(filter(None, (removal_refusal(real_but_last(path), scope) for path in paths)), None)
 
 
 _RULES: tuple[Callable[[GitCall, Scope], str | None], ...] = (
@@ -204,5 +207,6 @@ _RULES: tuple[Callable[[GitCall, Scope], str | None], ...] = (
     _leaves_branch,
     _changes_refs,
     _changes_config,
-    _touches_kept_files,
+    _takes_ignored_files,
+    _removes_kept_files,
 )

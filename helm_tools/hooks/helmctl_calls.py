@@ -13,6 +13,7 @@ _LOOKING = (
     "packet check",
     "chat read",
     "chat seats",
+    "claim list",
     "memory search",
     "audit verify",
     "hooks status",

@@ -44,7 +44,7 @@ def _may_approve(command: Command) -> bool:
 
 
 def _describe(approval: Command, ready_commit: Callable[[str], str | None]) -> str:
-    options = read_options(approval.args[1:], "--commit")
+    options = read_options([arg for arg in approval.args if arg != "--"][1:], "--commit")
     run = next(iter(options.operands), UNKNOWN)
     if UNKNOWN in "".join(approval.args) or not options.operands:
         return "This may approve a Helm run in your name, and does not spell out which run and commit."

@@ -24,6 +24,11 @@ def real(path: str | Path) -> Path:
     return Path(os.path.realpath(path))
 
 
+def real_but_last(path: Path) -> Path:
+    """Removing or replacing a link leaves what it points at alone."""
+    return real(path) if path.name == ".." else real(path.parent) / path.name
+
+
 def place_of(path: Path, scope: Scope) -> Place:
     """For a real path. These folders can lie inside one another, so the innermost decides."""
     folders = {real(folder): Place.SCRATCH for folder in SYSTEM_SCRATCH} | {

@@ -8,7 +8,8 @@ from helm_tools.shared.stage import ARTIFACTS, Stage
 
 # Some repositories track files of their own in `.helm/`, so only these names are Helm's.
 HELM_FILES = frozenset(
-    {*ARTIFACTS.values(), ".gitignore", "status.json", "packet.json", "task.md", "escalation.md"}
+    {*ARTIFACTS.values(), "escalation.md", "review.md", "handoff.md", "change.diff"}
+    | {".gitignore", "status.json", "packet.json", "task.md"}
 )
 
 

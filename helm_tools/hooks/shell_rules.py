@@ -7,7 +7,7 @@ from pathlib import Path
 from helm_tools.hooks.command import Command, read_options
 from helm_tools.hooks.git_rules import git_refusal, read_git
 from helm_tools.hooks.helmctl_calls import is_helmctl, only_looks
-from helm_tools.hooks.places import real, removal_refusal, shell_write_refusal
+from helm_tools.hooks.places import real, real_but_last, removal_refusal, shell_write_refusal
 from helm_tools.hooks.scope import Scope
 from helm_tools.hooks.shell import commands_in
 
@@ -75,7 +75,7 @@ def _authority(command: Command, scope: Scope) -> str | None:
     """Any command not known to be harmless is refused, so that a new one starts out as the person's."""
     if not is_helmctl(command) or only_looks(command):
         return None
-    if is_helmctl(command, "chat", "memory add", "prove", "demo"):
+    if is_helmctl(command, "chat", "claim", "memory add", "prove", "demo"):
         hides_sender = any(name.startswith("HELMCTL_") for name in command.env)
         return (
             "Run helmctl with Helm's variables as they are: they say who you are." if hides_sender else None
@@ -97,7 +97,7 @@ def _writes(command: Command, scope: Scope) -> str | None:
     paths = filter(None, map(command.path, [*command.outputs, *_edited_by(command)]))
     # /dev/stdout is a link to whatever this process writes to, which is not what the command would get.
     files = (path for path in paths if not os.path.normpath(path).startswith("/dev/"))
-    resolve = _without_last_link if command.program in ("ln", "mv") else real
+    resolve = real_but_last if command.program in ("ln", "mv") else real
     return _first(shell_write_refusal(resolve(path), scope) for path in files)
 
 
@@ -134,10 +134,5 @@ def _removals(command: Command, scope: Scope) -> str | None:
     operands = read_options(command.args).operands
     names = operands if command.program in _REMOVES else operands[:-1] if command.program == "mv" else ()
     paths = [(name, path) for name in names if name and (path := command.path(name))]
-    resolved = (real(path) if name.endswith("/") else _without_last_link(path) for name, path in paths)
+    resolved = (real(path) if name.endswith("/") else real_but_last(path) for name, path in paths)
     return _first(removal_refusal(path, scope) for path in resolved)
-
-
-def _without_last_link(path: Path) -> Path:
-    """Removing or replacing a link leaves what it points at alone."""
-    return real(path) if path.name == ".." else real(path.parent) / path.name
