@@ -41,7 +41,8 @@ def project_path(text: str) -> str:
 
 
 def command(text: str) -> str:
-    return "none" if text.lower() == "none" else text
+    # A shell does not split words at the no-break spaces that come with text from a web page.
+    return "none" if text.lower() == "none" else text.replace("\xa0", " ")
 
 
 def url(text: str) -> str:

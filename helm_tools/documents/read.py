@@ -24,8 +24,15 @@ MOST_FAULTS = 50
 
 def read_file(source: str, schema: Schema, rules: Rules = ()) -> Data:
     """`source` is a path, or "-" for standard input."""
-    name = "standard input" if source == "-" else source
-    return _read(lambda: parse(decode(read_bytes(source))), name, schema, rules)
+    return _read(lambda: parse(decode(read_bytes(source))), _name(source), schema, rules)
+
+
+def read_prose(source: str) -> str:
+    """Text with no structure, such as a task or a note, however it was saved."""
+    try:
+        return decode(read_bytes(source))
+    except Refused as refusal:
+        raise refusal.at(()).error(_name(source)) from None
 
 
 def read_content(raw: bytes, source: str, schema: Schema, rules: Rules = ()) -> Data:
@@ -38,9 +45,15 @@ def read_data(data: object, source: str, schema: Schema, rules: Rules = ()) -> D
     return _read(lambda: from_data(data), source, schema, rules)
 
 
+def _name(source: str) -> str:
+    return "standard input" if source == "-" else source
+
+
 def _read(load: Callable[[], Node], source: str, schema: Schema, rules: Rules) -> Data:
     try:
         root = load()
+        if root == Pairs(()) and "required" in schema:
+            raise Refused("is empty", f"it needs {', '.join(schema['required'])}")
     except Refused as refusal:
         raise BadInputs([refusal.at(()).error(source)]) from None
     if isinstance(root, Pairs):  # `$schema` is a note to the editor

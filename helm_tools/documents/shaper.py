@@ -115,6 +115,8 @@ def _entry(key: Scalar, schema: Schema) -> tuple[str, Schema]:
     others = schema.get("additionalProperties", {})
     if others is False:
         raise Refused("is not a known key", _where_it_belongs(word(key.text), known))
+    if not key.text.strip():
+        raise Refused("has a key with no name", "name it, or remove the line")
     if "propertyNames" in schema:
         return str(read_scalar(Scalar(key.text), {"type": "string", **schema["propertyNames"]})), others
     return checked_text(key.text), others

@@ -6,7 +6,7 @@ import yaml
 
 from helm_tools.documents.builder import QUOTE_IT, Builder
 from helm_tools.documents.fault import Refused
-from helm_tools.documents.json_events import json_events, json_fault
+from helm_tools.documents.json_events import json_events, json_fault, without_comments
 from helm_tools.documents.tree import Node
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
@@ -28,8 +28,10 @@ def parse(text: str) -> Node:
     if fenced := _FENCE.fullmatch(text):  # copied from a chat
         text = fenced[1] + fenced[2]
     not_json = None
-    if text.lstrip()[:1] in ("{", "[") and not (not_json := json_fault(text)):
-        return Builder(text, json_events(text)).document()
+    if text.lstrip().startswith(("{", "[", "//", "/*")):
+        bare = without_comments(text)
+        if not (not_json := json_fault(bare)):
+            return Builder(bare, json_events(bare)).document()
     text = _LEAD.sub(lambda lead: lead[0].replace("\xa0", " "), text)
     try:
         return _yaml(text)
@@ -45,7 +47,8 @@ def _yaml(text: str) -> Node:
         return Builder(text, yaml.parse(text, _LOADER)).document()
     except yaml.YAMLError:
         # Only now: in a file that is valid as it stands, a tab is part of a value.
-        spaced = _INDENT.sub(lambda indent: indent[0].expandtabs(8), text)
+        step = min(map(len, re.findall(r"^ ++(?=\S)", text, re.MULTILINE)), default=2)
+        spaced = _INDENT.sub(lambda indent: indent[0].expandtabs(min(step, 8)), text)
         return Builder(spaced, yaml.parse(spaced, _LOADER)).document()
 
 

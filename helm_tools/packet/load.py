@@ -37,9 +37,8 @@ def packet_yaml(packet: Packet) -> str:
 
 
 def _packet(data: Data) -> Packet:
-    if data.get("setup_command") == "none":
-        del data["setup_command"]
-    return msgspec.convert(data, Packet)
+    optional = ("setup_command", "quick_test_command", "teardown_command")
+    return msgspec.convert(data | {name: None for name in optional if data.get(name) == "none"}, Packet)
 
 
 def _branch_is_not_the_target(data: Data) -> Iterator[Fault]:
@@ -54,7 +53,7 @@ def _branch_is_not_the_target(data: Data) -> Iterator[Fault]:
 
 
 def _full_suite_needs_a_quick_command(data: Data) -> Iterator[Fault]:
-    if data.get("full_suite") == "checks" and "quick_test_command" not in data:
+    if data.get("full_suite") == "checks" and data.get("quick_test_command", "none") == "none":
         fact = "leaves the suite to the forge's checks, so Helm would have no tests to run itself"
         yield Fault(("full_suite",), fact, "add a quick_test_command")
 
