@@ -1,0 +1,108 @@
+"""`helmctl defaults`: what every draft in one project starts from."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from helm_tools.cli.output import json_option, print_json, say
+from helm_tools.cli.project import dir_option
+
+if TYPE_CHECKING:
+    from helm_tools.git.repo import Repo
+    from helm_tools.run.draft.model import Sourced
+
+GROUP = "Upkeep"
+EXAMPLES = """\b
+Examples:
+  helmctl defaults --dir ~/shop
+  helmctl defaults set merge when_clean
+  helmctl defaults set test_command "make test"
+  helmctl defaults set protected_paths "migrations/**" "*.lock"
+  helmctl defaults set budget.usd 5
+  helmctl defaults unset budget
+"""
+
+
+@click.group("defaults", invoke_without_command=True, epilog=EXAMPLES)
+@dir_option
+@json_option
+@click.pass_context
+def command(ctx: click.Context, folder: Path | None, as_json: bool) -> None:
+    """Show or set a project's defaults, so that a task needs only a sentence.
+
+    They are remembered on this machine, or kept in .helmctl.yaml on the target branch.
+    """
+    if ctx.invoked_subcommand:  # the options may stand before it, too
+        ctx.default_map = {ctx.invoked_subcommand: {"folder": folder, "as_json": as_json}}
+        return
+    from helm_tools.run.draft.defaults import project_defaults, project_target
+    from helm_tools.run.draft.origin import branches_of
+
+    repo = _repo(folder)
+    branches = branches_of(repo)
+    _show(repo, project_defaults(repo, project_target(repo, branches).value, branches), as_json)
+
+
+@command.command("set", epilog=EXAMPLES)
+@click.argument("key")
+@click.argument("value", nargs=-1, required=True)
+@dir_option
+@json_option
+def set_default(key: str, value: tuple[str, ...], folder: Path | None, as_json: bool) -> None:
+    """Remember a packet field for this project. A list takes several values."""
+    from helm_tools.run.draft.remembered import remember
+
+    repo = _persons_repo(folder)
+    remember(repo, key, value)
+    _show_remembered(repo, as_json)
+
+
+@command.command("unset", epilog=EXAMPLES)
+@click.argument("key")
+@dir_option
+@json_option
+def unset_default(key: str, folder: Path | None, as_json: bool) -> None:
+    """Forget a remembered field."""
+    from helm_tools.run.draft.remembered import forget
+
+    repo = _persons_repo(folder)
+    forget(repo, key)
+    _show_remembered(repo, as_json)
+
+
+def _repo(folder: Path | None) -> "Repo":
+    import os
+
+    from helm_tools.git.repo import Repo
+
+    return Repo.containing(Path(os.path.expanduser(folder or ".")))
+
+
+def _persons_repo(folder: Path | None) -> "Repo":
+    from helm_tools.shared.inside import require_person
+
+    require_person("defaults")
+    return _repo(folder)
+
+
+def _show_remembered(repo: "Repo", as_json: bool) -> None:
+    from helm_tools.run.draft.defaults import HERE
+    from helm_tools.run.draft.model import Sourced
+    from helm_tools.run.draft.remembered import remembered
+
+    _show(repo, {name: Sourced(value, HERE) for name, value in remembered(repo).items()}, as_json)
+
+
+def _show(repo: "Repo", defaults: Mapping[str, "Sourced"], as_json: bool) -> None:
+    from helm_tools.documents.write import yaml_text
+
+    values = {name: field.value for name, field in defaults.items()}
+    sources = {name: field.source for name, field in defaults.items()}
+    if as_json:
+        print_json({"project": str(repo.project), "defaults": values, "sources": sources})
+    elif defaults:
+        say(yaml_text(values, sources).removesuffix("\n"))
+    else:
+        say(f"{repo.project} has no defaults. To add one: helmctl defaults set KEY VALUE")

@@ -1,0 +1,70 @@
+"""`helmctl packet`: draft a packet from a sentence, or check one."""
+
+from pathlib import Path
+
+import click
+
+from helm_tools.cli.output import json_option, print_json, say
+from helm_tools.cli.project import dir_option
+
+GROUP = "Everyday"
+DRAFT = """\b
+Examples:
+  helmctl packet draft "Reject emails without a domain" --dir ~/shop > packet.yaml
+  helmctl packet draft "Fix the rounding of totals" | helmctl run -
+"""
+CHECK = """\b
+Examples:
+  helmctl packet check packet.yaml
+  helmctl packet check - --json < packet.yaml
+"""
+
+
+@click.group("packet", epilog=DRAFT + "  helmctl packet check packet.yaml")
+def command() -> None:
+    """Draft a packet from a sentence, or check one."""
+
+
+@command.command(epilog=DRAFT)
+@click.argument("task", nargs=-1, required=True, metavar="TASK")
+@dir_option
+@json_option
+def draft(task: tuple[str, ...], folder: Path | None, as_json: bool) -> None:
+    """Infer a packet for TASK, and say where each field came from.
+
+    A TASK of - is read from standard input. Nothing is started or spent.
+    """
+    from helm_tools.documents.read import read_prose
+    from helm_tools.run.draft.packet import draft_packet
+    from helm_tools.run.draft.views import draft_json, draft_yaml
+
+    drafted = draft_packet(read_prose("-") if task == ("-",) else " ".join(task), folder or Path())
+    if as_json:
+        print_json(draft_json(drafted))
+        return
+    say(draft_yaml(drafted).removesuffix("\n"))
+    if drafted.missing:
+        say(f"Not inferred: {', '.join(drafted.missing)}. Fill that in before you run the packet.", err=True)
+
+
+@command.command(epilog=CHECK)
+@click.argument("file")
+@json_option
+def check(file: str, as_json: bool) -> None:
+    """Validate a packet and, with --json, print it in normal form.
+
+    A FILE of - is standard input. `run` also checks the repository, the branches and the logins.
+    """
+    from helm_tools.packet.load import load_packet, normal_form
+    from helm_tools.policy.authority import authority
+    from helm_tools.policy.load import load_policy
+    from helm_tools.run.draft.views import terms
+
+    packet = load_packet(file)
+    granted = authority(packet, load_policy())
+    if as_json:
+        print_json(normal_form(packet))
+        return
+    say(f"The packet is valid: {packet.branch_name} into {packet.pr_target}, in {packet.project_dir}")
+    for line in (*terms(granted), *granted.notes):
+        say(line)

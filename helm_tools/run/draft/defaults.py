@@ -1,0 +1,88 @@
+"""A project's defaults: what the person had Helm remember here, and the target branch's `.helmctl.yaml`."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from helm_tools.documents.fault import Fault, quoted
+from helm_tools.documents.read import Data, read_content
+from helm_tools.documents.schema import load_schema
+from helm_tools.git.repo import Repo
+from helm_tools.packet.model import Budget, Packet
+from helm_tools.run.draft.model import Sourced
+from helm_tools.run.draft.origin import Branches, branches_of, commit_of, usual_target
+from helm_tools.run.draft.remembered import remembered
+
+FILES = (".helmctl.yaml", ".helmctl.yml")
+HERE = "remembered on this machine"
+IN_REPOSITORY = "the repository's .helmctl.yaml"
+
+
+def repository_defaults(repo: Repo, commit: str) -> Data:
+    """Read from a commit, never from a working tree: a branch must not set its own terms."""
+    for name in FILES:
+        if (text := repo.read(commit, name)) is not None:
+            raw = text.encode(errors="surrogateescape")
+            data = read_content(raw, f"{name} at {commit:.7}", load_schema("defaults"), [_only_protects])
+            # Only the person can let runs merge by themselves.
+            return {key: value for key, value in data.items() if (key, value) != ("merge", "when_clean")}
+    return {}
+
+
+def _only_protects(data: Data) -> Iterator[Fault]:
+    for pattern in data.get("protected_paths", ()):
+        if pattern.startswith("!"):
+            fact = f"{quoted(pattern)} lifts a protection, and a repository can only add them"
+            yield Fault(("protected_paths",), fact, "list the paths to protect more exactly")
+
+
+def project_target(repo: Repo, branches: Branches) -> Sourced:
+    if chosen := remembered(repo).get("pr_target"):
+        return Sourced(chosen, HERE)
+    usual = usual_target(repo, branches)
+    commit = usual.value and commit_of(repo, branches, usual.value)
+    named = commit and repository_defaults(repo, commit).get("pr_target")
+    return Sourced(named, f"{IN_REPOSITORY} on {usual.value}") if named else usual
+
+
+def project_defaults(repo: Repo, target: str | None, branches: Branches | None = None) -> dict[str, Sourced]:
+    """By packet field. This machine's value wins, except that the repository can narrow authority."""
+    commit = target and commit_of(repo, branches or branches_of(repo), target)
+    theirs = repository_defaults(repo, commit) if commit else {}
+    defaults = {name: Sourced(value, IN_REPOSITORY) for name, value in theirs.items()}
+    for name, mine in remembered(repo).items():
+        value = _combined(name, mine, theirs[name]) if name in theirs else mine
+        if value == mine:
+            defaults[name] = Sourced(mine, HERE)
+        elif value != theirs[name]:
+            defaults[name] = Sourced(value, f"{HERE}, and {IN_REPOSITORY}")
+    return defaults
+
+
+def narrowed_by_repository(packet: Packet, repo: Repo, target_commit: str) -> Packet:
+    """The limits in `.helmctl.yaml` hold for every packet, drafted or not."""
+    theirs = repository_defaults(repo, target_commit)
+    mine = {"usd": packet.budget.usd, "minutes": packet.budget.minutes}
+    paths = _combined("protected_paths", packet.protected_paths, theirs.get("protected_paths", ()))
+    return replace(
+        packet,
+        merge=theirs.get("merge", packet.merge),
+        approve_plan=packet.approve_plan or theirs.get("approve_plan", False),
+        protected_paths=tuple(paths),
+        budget=Budget(**_combined("budget", mine, theirs.get("budget", {}))),
+    )
+
+
+def _combined(name: str, mine: Any, theirs: Any) -> Any:
+    match name:
+        case "merge":
+            return theirs
+        case "approve_plan":
+            return mine or theirs
+        case "budget":
+            return mine | {unit: min(limit, mine.get(unit) or limit) for unit, limit in theirs.items()}
+        case "env":
+            return theirs | mine
+        case "protected_paths" | "constraints":  # the repository's go last, as a later pattern wins
+            return [*(each for each in mine if each not in theirs), *theirs]
+    return mine

@@ -1,0 +1,107 @@
+"""Puts a draft together: the project's defaults first, then what the repository shows."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from helm_tools.claude.account import who_pays
+from helm_tools.claude.routes import choose_route
+from helm_tools.documents.schema import load_schema
+from helm_tools.git.repo import Repo
+from helm_tools.packet.load import packet_from
+from helm_tools.policy.authority import authority
+from helm_tools.policy.load import load_policy
+from helm_tools.policy.model import Policy
+from helm_tools.run.draft.branch import free_branch_name, name_for
+from helm_tools.run.draft.commands import infer_commands
+from helm_tools.run.draft.defaults import project_defaults, project_target
+from helm_tools.run.draft.model import Draft, Sourced
+from helm_tools.run.draft.origin import Branches, branches_of, commit_of
+from helm_tools.run.draft.tree import Tree
+from helm_tools.shared.errors import BadInput, HelmError
+
+_NO_TESTS = "no tests were found; give the command that runs them, or none to go without proof"
+_NOT_CHOSEN = "caution, until you choose: helmctl defaults set merge when_clean (or ask)"
+
+
+def draft_packet(task: str, folder: Path) -> Draft:
+    if not (task := task.strip()):
+        raise BadInput("the task is empty", 'say what to do: helmctl packet draft "Reject empty names"')
+    policy = load_policy()
+    folder = Path(os.path.expanduser(folder)).resolve()
+    repo = Repo.containing(folder)
+    branches = branches_of(repo)
+    if not branches.targets:
+        raise BadInput(f"{repo.path} has no branch with a commit", "make a first commit, then draft again")
+    target, commit = _target(repo, branches)
+    defaults = project_defaults(repo, target.value, branches)
+    fields = {
+        "task": Sourced(task, ""),
+        "project_dir": Sourced(str(repo.path), ""),
+        "success_criteria": Sourced([task], "the task itself; what a reviewer could check is better"),
+        "constraints": Sourced([], ""),
+        "branch_name": Sourced(
+            free_branch_name(repo, name_for(task), branches), "the task's words; it is free"
+        ),
+        "merge": Sourced("ask", _NOT_CHOSEN),
+        **_commands(Tree(repo, commit), folder, defaults),
+        **defaults,
+        "pr_target": target,
+    }
+    fields = {name: fields[name] for name in load_schema("packet")["properties"] if name in fields}
+    # With a stand-in for what is missing, the rest can be checked now, and judged against the policy.
+    stand_ins = {name: "unknown" if field.value is None else field.value for name, field in fields.items()}
+    granted = authority(packet_from(stand_ins, "the draft"), policy)
+    notes = (*granted.notes, *_branch_notes(repo, branches, target.value, commit), *_program_notes(fields))
+    return Draft(fields, granted, _pays(policy), "merge" in defaults or policy.merge == "ask", notes)
+
+
+def _target(repo: Repo, branches: Branches) -> tuple[Sourced, str]:
+    """With no target, the checkout's own commit still shows which commands the project uses."""
+    target = project_target(repo, branches)
+    if target.value and target.value not in branches.targets:
+        target = Sourced(
+            None, f'there is no branch "{target.value}" ({target.source}); name one to merge into'
+        )
+    commit = target.value and commit_of(repo, branches, target.value)
+    return target, commit or repo.head()
+
+
+def _commands(tree: Tree, folder: Path, defaults: dict[str, Sourced]) -> dict[str, Sourced]:
+    found = infer_commands(tree)
+    if not found and folder != tree.repo.path and folder.is_relative_to(tree.repo.path):
+        found = infer_commands(Tree(tree.repo, tree.commit, f"{folder.relative_to(tree.repo.path)}/"))
+    if not found:
+        return {"test_command": Sourced(None, _NO_TESTS)}
+    fields = {"test_command": Sourced(found.test, found.test_source)}
+    chosen = defaults.get("test_command", fields["test_command"]).value
+    # An environment that Helm would make is of no use to a command that does not name it.
+    is_needless = chosen == "none" or (".venv/" in found.test and ".venv/" not in chosen)
+    if found.setup and not is_needless:
+        fields["setup_command"] = Sourced(found.setup, found.setup_source)
+    return fields
+
+
+def _branch_notes(repo: Repo, branches: Branches, target: str | None, commit: str) -> Iterator[str]:
+    if not branches.has_origin:
+        yield "The repository has no origin, so the run ends ready, for you to merge by hand."
+    elif not branches.reached:
+        yield "origin did not answer, so this draft is as of the last fetch."
+    if (mine := branches.local.get(target or "")) and not repo.is_ancestor(mine, commit):
+        yield f"Your {target} has commits that origin lacks. The run starts from origin's, without them."
+
+
+def _program_notes(fields: dict[str, Sourced]) -> Iterator[str]:
+    commands = [fields[name].value or "" for name in ("setup_command", "test_command") if name in fields]
+    tools = ("uv", "poetry", "pdm", "pipenv", "npm", "pnpm", "yarn", "bun", "node", "go", "cargo", "make")
+    for tool in tools:
+        if any(tool in command.split() for command in commands) and not shutil.which(tool):
+            yield f"{tool} is not on PATH. Install it before the run."
+
+
+def _pays(policy: Policy) -> str:
+    try:
+        return str(who_pays(os.environ, choose_route(policy, None, os.environ)))
+    except HelmError as error:
+        return f"nobody can yet: {error.message}"

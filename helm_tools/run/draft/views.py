@@ -1,0 +1,35 @@
+"""A draft as YAML or JSON. `run` accepts either as it stands, unless a field is missing."""
+
+from typing import Any
+
+from helm_tools.documents.write import comment, yaml_text
+from helm_tools.policy.authority import Authority
+from helm_tools.run.draft.model import Draft
+
+
+def terms(granted: Authority) -> list[str]:
+    merge = "waits for your approval" if granted.merge == "ask" else "by itself, once proved and reviewed"
+    return [f"Budget: ${granted.usd:g} and {granted.minutes:g} minutes", f"Merge: {merge}"]
+
+
+def draft_yaml(draft: Draft) -> str:
+    head = [f"Pays: {draft.pays}", *terms(draft.authority), *(f"Note: {note}" for note in draft.notes)]
+    comments = {
+        name: f"NOT INFERRED: {field.source}" if field.value is None else f"from: {field.source}"
+        for name, field in draft.fields.items()
+        if field.source
+    }
+    return comment("\n".join(head)) + "\n" + yaml_text(draft.values, comments)
+
+
+def draft_json(draft: Draft) -> dict[str, Any]:
+    notes = {
+        "sources": {name: field.source for name, field in draft.fields.items() if field.source},
+        "missing": draft.missing,
+        "pays": draft.pays,
+        "budget": {"usd": draft.authority.usd, "minutes": draft.authority.minutes},
+        "merges_by_itself": draft.authority.merge == "when_clean",
+        "merge_chosen": draft.merge_chosen,
+        "notes": list(draft.notes),
+    }
+    return draft.values | {"draft": notes}
