@@ -11,8 +11,8 @@ has() { command -v "$1" >/dev/null 2>&1; }
 find_python() {
     for name in python3 python3.14 python3.13 python3.12 python3.11 python \
         /opt/homebrew/bin/python3 /usr/local/bin/python3 "${PYENV_ROOT:-$HOME/.pyenv}"/versions/3.*/bin/python3; do
-        # The base interpreter: the one on PATH may belong to a project's environment, which can vanish.
-        "$name" -I -c 'import sys; sys.version_info >= (3, 11) or sys.exit(1); print(sys._base_executable)' \
+        # The real file: a link on PATH may be a project's, which can vanish, or later lead to another version.
+        "$name" -I -c 'import os, sys; assert sys.version_info >= (3, 11); print(os.path.realpath(sys.executable))' \
             2>/dev/null </dev/null && return
     done
     return 1
