@@ -24,6 +24,7 @@ class Brief:
     attempts: int = 1
     failure: str = ""  # why the stage was sent back, with the evidence
     repair: str = ""  # findings, a check's log or a comment: other people's words
+    follow_up: bool = False  # the latest instruction asks for more on a finished change
     conflict_with: str = ""  # the commit to merge
     instructions: tuple[str, ...] = ()  # the person's instructions and answers, oldest first; never cut
     failing_before: tuple[str, ...] = ()

@@ -38,6 +38,7 @@ def test_what_changes_between_attempts_comes_last():
     ("changes", "expected"),
     [
         ({"artifacts": {Stage.PLANNING: Path("/w/.helm/plan.md")}}, "- planning: /w/.helm/plan.md"),
+        ({"follow_up": True}, "latest instruction"),
         ({"conflict_with": "def456"}, "`git merge def456`"),
         ({"instructions": ("Keep `a`\nand $b",)}, "1. Keep `a`\nand $b"),
         ({"failing_before": ("test_a",)}, "- test_a\n\nThe packet tolerates none"),

@@ -195,8 +195,19 @@ dd if=a of=CHECKOUT/b
 { echo a; } > CHECKOUT/a
 """,
     "outside your worktree": "echo a > /etc/hosts\nrm ../../../helm.db\nmkdir -p /opt/a",
-    "protected": "echo a > db/migrations/2.sql\nrm db/migrations/*\ngit rm db/migrations/1.sql\ncp /tmp/uv.lock .",
-    "must stay": "rm -rf db\nrm -rf .helm\nmv db/migrations old\ngit rm -r db\ngit mv db old",
+    "protected": """
+echo a > db/migrations/2.sql
+rm db/migrations/*
+git rm db/migrations/1.sql
+cp /tmp/uv.lock .
+""",
+    "must stay": """
+rm -rf db
+rm -rf .helm
+mv db/migrations old
+git rm -r db
+git mv db old
+""",
     "Helm's": "echo a > .helm/plan.md\ngit add -f .helm/plan.md\ngit clean -fdx",
     "git's own": "rm .git",
     "acts on the forge": """
