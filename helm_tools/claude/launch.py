@@ -1,0 +1,147 @@
+"""The command line, variables and settings with which a session starts."""
+
+import json
+import re
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from helm_tools.claude import environment, settings
+from helm_tools.claude.fields import text
+from helm_tools.claude.model import Json, SessionSpec
+from helm_tools.claude.program import find_claude
+from helm_tools.claude.sandbox import sandbox_settings
+from helm_tools.shared.environment import FORGE_TOKENS, for_project_command
+from helm_tools.shared.paths import plugin_root, state_subdir
+from helm_tools.shared.secrets import is_secret, remember
+from helm_tools.shared.stage import AGENT_STAGES, Stage
+
+_FLAGS = (
+    "--print",
+    "--verbose",
+    "--output-format=stream-json",
+    "--forward-subagent-text",
+    "--include-partial-messages",
+    "--permission-mode=dontAsk",
+    "--strict-mcp-config",
+)
+# Each would turn off the plugin's hooks, or change the permission mode.
+_SWITCHED_OFF = ("CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE", "CLAUDE_CODE_SUBPROCESS_ENV_SCRUB")
+_KEY_HELPERS = ("apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh")
+_VARIABLE_NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
+SOCKET = "hooks"
+
+
+@dataclass(frozen=True)
+class Launch:
+    argv: list[str]
+    env: dict[str, str]
+
+
+def prepare(spec: SessionSpec, session_id: str, private: Path, *, sideload: bool) -> Launch:
+    """Write the session's files into `private`. Without `sideload`, it uses the installed plugin."""
+    servers = _mcp_servers(spec)
+    fixed = environment.route_variables(spec.route, spec.environ) | _helms_variables(spec, private)
+    env = _passed_on(spec, servers) | fixed
+    env = {name: value for name, value in env.items() if value or name not in fixed} | dict(spec.extra_env)
+    for name in environment.KEYS & env.keys():
+        remember(f"the value of {name}", env[name])
+    (private / "gh").mkdir()
+    (private / "shell.sh").write_text(_shell_script(spec))
+    (private / "settings.json").write_text(
+        json.dumps(_settings(spec, env, {*fixed, *spec.extra_env}, private))
+    )
+    argv = [str(find_claude(spec.environ)), *_FLAGS, *_options(spec)]
+    argv += [f"--session-id={session_id}", f"--settings={private / 'settings.json'}"]
+    if sideload:
+        argv.append(f"--plugin-dir={plugin_root()}")
+    if servers:
+        (private / "mcp.json").write_text(json.dumps({"mcpServers": servers}))
+        argv.append(f"--mcp-config={private / 'mcp.json'}")
+    return Launch(argv, env)
+
+
+def _options(spec: SessionSpec) -> list[str]:
+    options = [f"--agent=helm:{spec.agent}", *(f"--add-dir={folder}" for folder in spec.readable_dirs)]
+    if not spec.policy.prices:  # Claude Code knows only its own prices; the meter holds the budget anyway
+        options.append(f"--max-budget-usd={max(spec.max_usd, 1e-6):.6f}")
+    if spec.route.model:
+        options.append(f"--model={spec.route.model}")
+    if spec.json_schema:
+        options.append(f"--json-schema={json.dumps(spec.json_schema)}")
+    if not spec.project_settings:
+        options.append("--setting-sources=user")
+    return options
+
+
+def _mcp_servers(spec: SessionSpec) -> Json:
+    stages = (Stage.REVIEW,) if spec.agent == "reviewer" else AGENT_STAGES
+    named = [name for stage, own in spec.policy.stages.items() if stage in stages for name in own.mcp_servers]
+    return {name: spec.policy.mcp_servers[name] for name in named}
+
+
+def _passed_on(spec: SessionSpec, servers: Json) -> dict[str, str]:
+    """No key but the caller's own login, and those that the policy hands to an MCP server by name."""
+    environ = environment.inherited(spec.environ)
+    kept = {*environment.KEYS, *re.findall(r"\$\{(\w+)", json.dumps(servers))}
+    others = for_project_command(environ, spec.policy.key_variables)
+    return others | {name: value for name, value in environ.items() if name in kept}
+
+
+def _helms_variables(spec: SessionSpec, private: Path) -> dict[str, str]:
+    longest = spec.tool_timeout_seconds
+    return dict.fromkeys(_SWITCHED_OFF, "") | {
+        "HELMCTL_SOCKET": str(private / SOCKET),
+        "HELMCTL_PYTHON": sys.executable,
+        "HELMCTL_HOME": str(state_subdir()),
+        "GH_CONFIG_DIR": str(private / "gh"),
+        "CLAUDE_ENV_FILE": str(private / "shell.sh"),
+        "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",
+        "DISABLE_AUTOUPDATER": "1",
+        "BASH_DEFAULT_TIMEOUT_MS": _milliseconds(environment.default_command_seconds(longest)),
+        "BASH_MAX_TIMEOUT_MS": _milliseconds(longest),
+        "MCP_TOOL_TIMEOUT": _milliseconds(longest),
+        # Helm's watchdog must be the one that notices a stall.
+        "CLAUDE_ASYNC_AGENT_STALL_TIMEOUT_MS": _milliseconds(longest + spec.stall_seconds + 600),
+    }
+
+
+def _milliseconds(seconds: float) -> str:
+    return str(int(min(seconds * 1000, 2**31 - 1)))  # a larger one overflows JavaScript's timers
+
+
+def _shell_script(spec: SessionSpec) -> str:
+    """Runs before each of the agents' commands, and after the user's shell profile, which may export keys."""
+    hidden = {*environment.KEYS, *FORGE_TOKENS, *spec.policy.key_variables, "HELMCTL_SOCKET"}
+    return f"unset {' '.join(sorted(filter(_VARIABLE_NAME.fullmatch, hidden - spec.extra_env.keys())))}\n"
+
+
+def _settings(spec: SessionSpec, env: dict[str, str], fixed: set[str], private: Path) -> Json:
+    """These outrank the user's settings and the repository's."""
+    personal = settings.personal(env)
+    project = settings.of_project(spec.cwd) if spec.project_settings else []
+    pinned: Json = {
+        "disableAllHooks": False,
+        "env": _pins(env, fixed, settings.variables(personal), settings.variables(project)),
+    }
+    for name in _KEY_HELPERS:
+        if any(name in file.values for file in (*personal, *project)):
+            pinned[name] = "" if environment.pays_for_itself(spec.route) else text(personal[-1].values, name)
+    if spec.policy.sandbox:
+        pinned["sandbox"] = sandbox_settings(spec, private)
+    return pinned
+
+
+def _pins(
+    env: dict[str, str], fixed: set[str], personal: dict[str, str], project: dict[str, str]
+) -> dict[str, str]:
+    """A key is written to disk only when a settings file would otherwise replace it."""
+    steered = {"ANTHROPIC_BASE_URL", *filter(environment.steers_traffic, project)}
+    wanted = {name: personal.get(name, env.get(name, "")) for name in steered}
+    wanted |= {name: env.get(name, "") for name in fixed}
+    contested = {*personal, *project}
+    return {
+        name: value
+        for name, value in wanted.items()
+        if name in contested or name == "ANTHROPIC_BASE_URL" or (value and not is_secret(name, value))
+    }

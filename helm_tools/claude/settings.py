@@ -1,0 +1,61 @@
+"""Reads the settings files that Claude Code will obey."""
+
+import sys
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from helm_tools.claude.fields import mapping, parse
+from helm_tools.claude.model import Json
+
+MANAGED_DIR = Path(
+    "/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code"
+)
+
+
+@dataclass(frozen=True)
+class Settings:
+    path: Path
+    values: Json
+
+
+def home_of(environ: Mapping[str, str]) -> Path:
+    return Path(environ.get("HOME") or Path.home())
+
+
+def config_dir(environ: Mapping[str, str]) -> Path:
+    return Path(environ.get("CLAUDE_CONFIG_DIR") or home_of(environ) / ".claude")
+
+
+def read(path: Path) -> Settings:
+    """Like Claude Code under `-p`, it passes over a file that cannot be read."""
+    try:
+        return Settings(path, parse(path.read_bytes()) if path.is_file() else {})
+    except OSError:
+        return Settings(path, {})
+
+
+def global_config(environ: Mapping[str, str]) -> Settings:
+    """Claude Code's own record: who is logged in, and variables from its early releases."""
+    return read(Path(environ.get("CLAUDE_CONFIG_DIR") or home_of(environ), ".claude.json"))
+
+
+def personal(environ: Mapping[str, str]) -> list[Settings]:
+    old = global_config(environ)
+    return [Settings(old.path, {"env": old.values.get("env")}), read(config_dir(environ) / "settings.json")]
+
+
+def of_project(folder: Path) -> list[Settings]:
+    return [read(folder / ".claude" / name) for name in ("settings.json", "settings.local.json")]
+
+
+def managed(environ: Mapping[str, str]) -> list[Settings]:
+    """An administrator's files, and the copy of what the organisation's server last sent."""
+    parts = sorted(MANAGED_DIR.glob("managed-settings.d/*.json"))
+    paths = [MANAGED_DIR / "managed-settings.json", *parts, config_dir(environ) / "remote-settings.json"]
+    return [read(path) for path in paths]
+
+
+def variables(files: Iterable[Settings]) -> dict[str, str]:
+    """What the files' `env` sets. It beats the process's own environment."""
+    return {name: str(value) for file in files for name, value in mapping(file.values, "env").items()}

@@ -1,0 +1,33 @@
+import os
+
+import pytest
+
+from helm_tools.claude.model import SessionSpec
+from helm_tools.claude.session import run_session
+from tests.claude.listener import Recorder
+
+
+@pytest.fixture
+def work(tmp_path):
+    folder = tmp_path / "a worktree"
+    folder.mkdir()
+    return folder
+
+
+@pytest.fixture
+def session(work, tmp_path):
+    """Runs real Claude Code. The lead delegates once, to `stage`."""
+
+    def run(stage="testing", listener=None, **changes):
+        listener = listener or Recorder()
+        usual = {
+            "agent": "lead",
+            "prompt": f"/helm:bootstrap Next stage: {stage}",
+            "cwd": work,
+            "folder": tmp_path / "logs",
+            "environ": dict(os.environ),
+            "max_usd": 5,
+        }
+        return run_session(SessionSpec(**usual | changes), listener), listener
+
+    return run
