@@ -42,7 +42,9 @@ install_packages() {
         uv pip install --quiet --compile-bytecode --python "$python" "$@"
     else
         "$python" -I -m pip --version >/dev/null 2>&1 || "$python" -I -m ensurepip >/dev/null
-        PIP_USER=0 "$python" -I -m pip install --quiet --no-input --disable-pip-version-check "$@"
+        # pip's warnings are noise, unless it fails.
+        said=$(PIP_USER=0 "$python" -I -m pip install --quiet --no-input --disable-pip-version-check "$@" 2>&1) ||
+            { printf '%s\n' "$said" | tail -n 20 >&2 && false; }
     fi || fail "the Python packages could not be installed; the reason is above" \
         "check the network and the settings of your package index, then try again"
 }
