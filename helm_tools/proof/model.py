@@ -53,6 +53,8 @@ class Cell(StrEnum):
     MUST_PASS = "must_pass"  # new tests, new code
     NEW_TESTS = "new_tests_old_code"
     OLD_TESTS = "old_tests_new_code"
+    QUICK = "quick"  # new tests, new code, by the quick command, when the full one runs as well
+    FULL_BASELINE = "full_baseline"  # only to check tolerated failures, when there is a quick command
     BROKEN_SOURCE = "broken_source"  # the changed source files are ruined, to see whether the suite notices
     RETRY = "retry"  # a failed run once more, to tell a flaky test from a broken one
 
@@ -101,6 +103,7 @@ class Receipt:
     failed: int = 0
     skipped: int = 0
     timed_out: bool = False
+    reused: bool = False  # the same tree had been run before, at `at`
     setup_failed: bool = False  # then the exit code and the log are the set-up command's
     leftovers: int = 0  # processes that outlived the command, and were ended
     changes_before: tuple[str, ...] = ()  # tracked files that differed from the tree

@@ -1,17 +1,12 @@
--- `key` names the repository, the tree and the commands, so that no cell runs twice.
+-- `key` names the repository, the tree, the commands and the tools, so that no cell runs twice.
+-- `environment` is a hash of the variables. `results` holds the per-test results.
 CREATE TABLE receipts (
     id TEXT PRIMARY KEY,
+    run TEXT NOT NULL,
     key TEXT NOT NULL,
-    at REAL NOT NULL,
+    environment TEXT NOT NULL,
     receipt TEXT NOT NULL,
     results TEXT NOT NULL
 );
-CREATE INDEX receipts_by_key ON receipts (key, at);
-
--- A receipt can serve several runs, and several cells.
-CREATE TABLE run_receipts (
-    run TEXT NOT NULL,
-    receipt TEXT NOT NULL REFERENCES receipts (id),
-    cell TEXT NOT NULL,
-    PRIMARY KEY (run, receipt, cell)
-);
+CREATE INDEX receipts_by_key ON receipts (key);
+CREATE INDEX receipts_by_run ON receipts (run);

@@ -1,0 +1,70 @@
+"""`helmctl prove`: the proof square for any branch."""
+
+import os
+import signal
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from helm_tools.cli.output import json_option, print_json, say
+from helm_tools.shared.errors import BadInput
+
+GROUP = "Checking"
+EXAMPLES = """\b
+Examples:
+  helmctl prove --base main --test-command "python -m pytest -q"
+  helmctl prove --base origin/main --head fix-login --setup-command "npm ci" --test-command "npm test"
+  helmctl prove --base main --test-command "mvn -q test" --junit-xml target/surefire-reports --json
+
+Exit codes: 0 passed with no flag, 1 failed or flagged, 2 bad input.
+"""
+
+
+@click.command(epilog=EXAMPLES)
+@click.option("--base", required=True, metavar="REF", help="The branch that the change will merge into.")
+@click.option("--head", default="HEAD", metavar="REF", show_default=True, help="The change.")
+@click.option(
+    "--test-command", "command", required=True, metavar="CMD", help="Runs the suite, from the root."
+)
+@click.option("--dir", "folder", default=".", metavar="D", help="The repository. [default: this one]")
+@click.option("--setup-command", metavar="CMD", help="Installs dependencies in the clean checkout.")
+@click.option("--junit-xml", metavar="PATH", help="The report that the suite writes: a file, folder or glob.")
+@click.option("--test-path", "test_paths", multiple=True, metavar="GLOB", help="More files that are tests.")
+@click.option("--tolerate", "tolerated_failures", multiple=True, metavar="TEST", help="May go on failing.")
+@click.option("--quick-command", metavar="CMD", help="Runs the four cells; the full suite then runs once.")
+@click.option(
+    "--timeout", "timeout_seconds", type=float, default=3600, metavar="S", help="For one run. [default: 3600]"
+)
+@click.option("--fresh", is_flag=True, help="Run each cell, even if this tree has a receipt.")
+@click.option("--markdown", is_flag=True, help="Print the table as a pull request shows it.")
+@json_option
+def command(
+    base: str, head: str, folder: str, fresh: bool, markdown: bool, as_json: bool, **fields: Any
+) -> None:
+    """Prove a branch's tests, with no model.
+
+    Runs old and new tests on old and new code in a clean checkout, from the point where the branch left
+    its base. Says which tests went from red to green, and flags a suite that was weakened.
+    """
+    from helm_tools.git.repo import Repo
+    from helm_tools.proof import report
+    from helm_tools.proof.model import Suite
+    from helm_tools.proof.standalone import check_suite, commits_to_compare, prove_branch, warnings
+
+    if markdown and as_json:
+        raise BadInput("--markdown and --json were both given", "choose one")
+    suite = Suite(**fields)
+    check_suite(suite)
+    repo = Repo.containing(Path(folder).expanduser())
+    old, new = commits_to_compare(repo, base, head)
+    for warning in warnings(repo, old, new):
+        say(f"warning: {warning}", err=True)
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that the checkout is removed
+    proof = prove_branch(repo, suite, old, new, os.environ, lambda text: say(text, err=True), fresh)
+    if as_json:
+        print_json(proof)
+    else:
+        say(report.square_markdown(proof).rstrip() if markdown else report.proof_text(proof))
+    sys.exit(0 if proof.clean else 1)

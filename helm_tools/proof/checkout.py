@@ -1,0 +1,78 @@
+"""The proof's own checkout. Between cells it is wiped of everything but its dependencies."""
+
+import re
+import shutil
+from pathlib import Path
+
+from helm_tools.git import worktrees
+from helm_tools.git.repo import Repo
+
+DEPENDENCIES = ("node_modules", ".venv", "venv", ".tox", ".nox", "vendor", ".bundle", "deps", "Pods", ".yarn")
+_INSTALLED = re.compile(rf"(?:^|/)(?:{'|'.join(map(re.escape, DEPENDENCIES))}|[^/]+\.egg-info)(?:/|$)")
+# What tools remember about the project's own code, inside folders that are otherwise dependencies.
+_CACHES = ("node_modules/.cache", "node_modules/.vite", "node_modules/.vite-temp")
+
+
+class Checkout:
+    def __init__(self, repo: Repo, path: Path) -> None:
+        self._repo = repo
+        self.path = path
+        self._tree: Repo | None = None
+
+    def show(self, commit: str, *, keep_dependencies: bool) -> bool:
+        """Make the checkout hold this commit, and nothing that an earlier cell left. Were they kept?"""
+        if self._tree and keep_dependencies and self._wipe(self._tree, commit):
+            return True
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        self._tree = worktrees.add(self._repo, self.path, commit)
+        return False
+
+    @property
+    def whole(self) -> bool:
+        """Without its `.git` file, git would act on whichever repository lies above."""
+        return self._tree is not None and (self.path / ".git").is_file()
+
+    def _wipe(self, tree: Repo, commit: str) -> bool:
+        kept = [*DEPENDENCIES, "*.egg-info"]
+        if (self.path / "Cargo.toml").exists():
+            kept.append("/target")  # Cargo rebuilds from each file that git rewrites
+        steps = [
+            ("update-ref", "--no-deref", "HEAD", commit),  # a suite may have checked out a branch
+            ("reset", "--quiet", "--hard"),
+            ("clean", "-qffdx", *(f"--exclude={name}" for name in kept)),
+        ]
+        if not self.whole or any(tree.attempt(*step).code for step in steps):
+            return False
+        for cache in _CACHES:
+            if not (self.path / cache).parent.is_symlink():
+                shutil.rmtree(self.path / cache, ignore_errors=True)
+        if "/target" in kept and not (self.path / "target").is_symlink():
+            for built in self.path.glob("target/*/*"):
+                if built.is_file():
+                    built.unlink()
+        return True
+
+    def changes(self) -> tuple[str, ...]:
+        """The tracked files that differ from the commit."""
+        return tuple(self._status("--untracked-files=no"))
+
+    def products(self) -> set[str]:
+        """Whatever is here and not in the commit, other than dependencies."""
+        entries = self._status("--untracked-files=all", "--ignored=matching")
+        return {name for name in entries if not _INSTALLED.search(name) and "__pycache__" not in name}
+
+    def _status(self, *options: str) -> list[str]:
+        if not (self._tree and self.whole):
+            return []
+        listed = self._tree.attempt("status", "--porcelain", "-z", "--no-renames", *options).out
+        return [readable(entry[3:]) for entry in listed.split("\0") if entry]
+
+    def remove(self) -> None:
+        if self._tree or self.path.exists():
+            worktrees.remove(self._repo, self.path)
+        self._tree = None
+
+
+def readable(text: str) -> str:
+    """Text from git with no stray bytes, so that it can be stored and printed."""
+    return text.encode(errors="surrogateescape").decode(errors="replace")

@@ -1,0 +1,100 @@
+"""One suite at a time in each repository, first come first served, across processes.
+
+A place in the queue is a numbered file that its owner keeps locked. The system frees the lock when the
+owner dies, and the next in line removes the file.
+"""
+
+import fcntl
+import hashlib
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from helm_tools.git.repo import Repo
+from helm_tools.proof.command import POLL_SECONDS, never, nothing, shell
+from helm_tools.proof.model import Stopped
+from helm_tools.shared.environment import for_project_command
+from helm_tools.shared.errors import HelmError
+from helm_tools.shared.locks import locked
+from helm_tools.shared.paths import state_subdir
+from helm_tools.shared.process import Tree
+
+HELD = "HELMCTL_SUITE_QUEUE"
+
+
+@contextmanager
+def turn(
+    repo: Repo,
+    environ: Mapping[str, str],
+    stop: Callable[[], bool] = never,
+    waiting: Callable[[bool], None] = nothing,
+) -> Iterator[dict[str, str]]:
+    """Wait for this repository's turn. Yields the variable that tells a nested Helm not to wait again."""
+    name = hashlib.sha256(bytes(repo.common_dir)).hexdigest()[:24]
+    if environ.get(HELD) == name:
+        yield {}
+        return
+    folder = state_subdir("queues", name)
+    with locked(str(folder)):
+        place = folder / str(max(_numbers(folder), default=0) + 1)
+        ticket = place.open("wb")
+        fcntl.flock(ticket, fcntl.LOCK_EX)
+    with ticket:
+        try:
+            _wait(place, stop, waiting)
+            yield {HELD: name}
+        finally:
+            place.unlink(missing_ok=True)
+
+
+def run_in_turn(command: str, cwd: Path, environ: Mapping[str, str], tell: Callable[[str], None]) -> int:
+    """Run a shell command in the queue of the repository at `cwd`. Its output and exit code pass through."""
+
+    def waiting(started: bool) -> None:
+        if started:
+            tell("waiting for another suite of this repository")
+
+    with ExitStack() as held:
+        env = for_project_command(environ)
+        try:
+            env |= held.enter_context(turn(Repo.containing(cwd), environ, waiting=waiting))
+        except (HelmError, OSError) as error:  # the tests matter more than their turn
+            tell(f"running outside the suite queue: {error}")
+        with Tree(shell(command, env), cwd=cwd, env=env, stdout=1, stderr=2) as tree:
+            return tree.keeper.wait()
+
+
+def _wait(place: Path, stop: Callable[[], bool], waiting: Callable[[bool], None]) -> None:
+    if not _anyone_ahead(place):
+        return
+    waiting(True)
+    try:
+        while _anyone_ahead(place):
+            if stop():
+                raise Stopped
+            time.sleep(2 * POLL_SECONDS)
+    finally:
+        waiting(False)
+
+
+def _numbers(folder: Path) -> list[int]:
+    return [int(file.name) for file in folder.iterdir() if file.name.isdecimal()]
+
+
+def _anyone_ahead(place: Path) -> bool:
+    folder = place.parent
+    with locked(str(folder)):
+        return any(_is_held(folder / str(n)) for n in _numbers(folder) if n < int(place.name))
+
+
+def _is_held(place: Path) -> bool:
+    try:
+        with place.open("rb") as ticket:
+            fcntl.flock(ticket, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    except FileNotFoundError:
+        return False
+    place.unlink(missing_ok=True)
+    return False

@@ -1,0 +1,97 @@
+"""What a runner reported, test by test."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Outcome(StrEnum):
+    PASSED = "passed"
+    FAILED = "failed"
+    UNLOADED = "unloaded"  # failed, because it could not be imported or compiled
+    SKIPPED = "skipped"  # or expected to fail
+
+
+@dataclass(frozen=True)
+class Case:
+    id: str
+    outcome: Outcome
+    name: str = ""  # as its source declares it: no module, class or parameters
+    file: str = ""
+    parent: str = ""  # for one set of a test's parameters, the id of that test
+
+    @property
+    def failed(self) -> bool:
+        return self.outcome in (Outcome.FAILED, Outcome.UNLOADED)
+
+    @property
+    def stem(self) -> str:
+        """Parameters can be random or hold a path, so tests are counted by what is left without them."""
+        return self.parent or self.id
+
+
+@dataclass(frozen=True)
+class Results:
+    """Empty if no runner was recognised."""
+
+    runner: str = ""
+    cases: tuple[Case, ...] = ()
+    unnamed_passed: int = 0  # a quiet runner names only its failures
+    unnamed_failed: int = 0
+    unnamed_skipped: int = 0
+    partial: bool = False  # the runner stopped early, so some tests were never reached
+    retried: tuple[str, ...] = ()  # failed, then passed when the runner itself tried again
+
+    @property
+    def failures(self) -> list[Case]:
+        return [case for case in self.cases if case.failed]
+
+    def ids(self, outcome: Outcome) -> list[str]:
+        return [case.id for case in self.cases if case.outcome is outcome]
+
+    @property
+    def passed(self) -> int:
+        return len(self.ids(Outcome.PASSED)) + self.unnamed_passed
+
+    @property
+    def failed(self) -> int:
+        return len(self.failures) + self.unnamed_failed
+
+    @property
+    def skipped(self) -> int:
+        return len(self.ids(Outcome.SKIPPED)) + self.unnamed_skipped
+
+    @property
+    def ran(self) -> int:
+        return self.passed + self.failed - len(self.ids(Outcome.UNLOADED))
+
+    @property
+    def named(self) -> bool:
+        """Whether each test is known by name."""
+        return bool(self.runner) and not (self.unnamed_passed or self.unnamed_failed or self.unnamed_skipped)
+
+
+def counted(runner: str, cases: Iterable[Case], *, passed: int, skipped: int, failed: int = 0) -> Results:
+    """The named cases, with as many unnamed ones as it takes to reach the runner's own totals."""
+    seen = Results(runner, tuple(cases))
+    return Results(
+        runner,
+        seen.cases,
+        max(passed - seen.passed, 0),
+        max(failed - seen.failed, 0),
+        max(skipped - seen.skipped, 0),
+    )
+
+
+def combined(parts: Iterable[Results]) -> Results:
+    """One command may start several runners."""
+    known = [part for part in parts if part.runner]
+    return Results(
+        ", ".join(dict.fromkeys(part.runner for part in known)),
+        tuple(case for part in known for case in part.cases),
+        sum(part.unnamed_passed for part in known),
+        sum(part.unnamed_failed for part in known),
+        sum(part.unnamed_skipped for part in known),
+        any(part.partial for part in known),
+        tuple(test for part in known for test in part.retried),
+    )

@@ -1,0 +1,1 @@
+"""Asks test runners for per-test results, and reads what they report."""

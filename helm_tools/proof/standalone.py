@@ -1,0 +1,120 @@
+"""The proof square for any branch of a person's own checkout, with no run and no model."""
+
+import math
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+import pathspec
+
+from helm_tools.git.repo import Repo
+from helm_tools.policy.load import load_policy
+from helm_tools.proof.model import Proof, Suite
+from helm_tools.proof.prover import Prover
+from helm_tools.proof.wording import some
+from helm_tools.shared.environment import without
+from helm_tools.shared.errors import BadInput
+from helm_tools.shared.paths import state_subdir
+
+
+def check_suite(suite: Suite) -> None:
+    if suite.command.strip() in ("", "none"):
+        raise BadInput(f"--test-command: {suite.command!r} runs no tests", "give the command that does")
+    if not 0 < suite.timeout_seconds < math.inf:
+        raise BadInput(
+            f"--timeout: {suite.timeout_seconds:g} is no time to run in", "give seconds, such as 600"
+        )
+    report = Path(suite.junit_xml or "report")
+    if report.is_absolute() or ".." in report.parts or not report.parts:
+        raise BadInput(f"--junit-xml: {report} is not inside the checkout", "give a path from its root")
+    try:
+        pathspec.GitIgnoreSpec.from_lines(suite.test_paths)
+    except ValueError as error:
+        raise BadInput(f"--test-path: {error}", "write it as in .gitignore, such as checks/**") from None
+
+
+def warnings(repo: Repo, base: str, head: str) -> list[str]:
+    found = []
+    if head == repo.commit("HEAD") and (changed := repo.uncommitted()):
+        found.append(f"uncommitted changes are not part of the proof: {some(changed)}")
+    if base == head:
+        found.append(f"{head:.7} has no commits that the base lacks, so there is no change to prove")
+    return found
+
+
+def commits_to_compare(repo: Repo, base: str, head: str) -> tuple[str, str]:
+    """The point where `head` left `base`, and `head`."""
+    tip, new = _resolve(repo, "--base", base), _resolve(repo, "--head", head)
+    if fork := repo.attempt("merge-base", tip, new).out.strip():
+        return fork, new
+    shallow = repo.git("rev-parse", "--is-shallow-repository") == "true"
+    next_step = "the clone is shallow: run `git fetch --unshallow`" if shallow else "check both names"
+    raise BadInput(f"{base} and {head} share no history", next_step)
+
+
+def _resolve(repo: Repo, option: str, ref: str) -> str:
+    if commit := repo.commit(ref):
+        return commit
+    if repo.commit(f"origin/{ref}"):
+        next_step = f"did you mean origin/{ref}?"
+    else:
+        branches = repo.git("for-each-ref", "--count=5", "--format=%(refname:short)", "refs/heads").split()
+        next_step = f"its branches include {', '.join(branches)}" if branches else "make a commit first"
+    raise BadInput(f"{option}: {repo.path} has no commit or branch {ref!r}", next_step)
+
+
+def prove_branch(
+    repo: Repo,
+    suite: Suite,
+    base: str,
+    head: str,
+    environ: Mapping[str, str],
+    progress: Callable[[str], None],
+    fresh: bool = False,
+) -> Proof:
+    def waiting(started: bool) -> None:
+        if started:
+            progress("waiting for another suite of this repository")
+
+    def furnish(checkout: Path) -> None:
+        _add_submodules(checkout)
+        if not suite.setup_command:
+            _borrow_dependencies(repo, suite, checkout)
+
+    environ = without(environ, load_policy().key_variables)
+    logs = state_subdir("proofs", f"{re.sub(r'[^A-Za-z0-9]+', '-', repo.path.name):.40}-{head:.12}")
+    with tempfile.TemporaryDirectory(dir=state_subdir("proofs"), prefix="checkout-") as folder:
+        checkout = Path(folder, repo.path.name or "project")
+        with Prover(
+            repo,
+            suite,
+            checkout,
+            logs,
+            environ,
+            furnish=furnish,
+            progress=progress,
+            waiting=waiting,
+            fresh=fresh,
+        ) as prover:
+            return prover.prove(base, head)
+
+
+def _add_submodules(checkout: Path) -> None:
+    if (checkout / ".gitmodules").exists():
+        Repo(checkout).git("submodule", "update", "--init", "--recursive", "--force")
+
+
+def _borrow_dependencies(repo: Repo, suite: Suite, checkout: Path) -> None:
+    """With no set-up command, the suite would otherwise find nothing installed."""
+    modules = repo.path / "node_modules"
+    if modules.is_dir() and not os.path.lexists(checkout / modules.name):
+        # A copy, so that links to the project's own packages lead into this checkout.
+        shutil.copytree(modules, checkout / modules.name, symlinks=True)
+    for name in (".venv", "venv"):
+        # Only if it is named: `uv run` would repoint the person's environment at this checkout.
+        named = re.search(rf"(?<![\w.-]){re.escape(name)}/bin/", f"{suite.command} {suite.side_command}")
+        if named and (repo.path / name).is_dir() and not os.path.lexists(checkout / name):
+            (checkout / name).symlink_to(repo.path / name)
