@@ -1,7 +1,9 @@
 """Decides when a session must end, and names how it did."""
 
+import time
 from dataclasses import dataclass
 
+from helm_tools.claude.allowance import into_reserve
 from helm_tools.claude.fields import items, text
 from helm_tools.claude.model import Ending, Fault, SessionSpec
 from helm_tools.claude.stream import Stream
@@ -25,6 +27,8 @@ def cut_short(spec: SessionSpec, stream: Stream, hooks_fire: bool, stop_reason: 
         return End(Ending.STOPPED, stop_reason)
     if stream.meter.usd >= spec.max_usd:
         return _over_budget(spec)
+    if reserve := into_reserve(stream.faults.windows.values(), spec.policy.limits, time.time()):
+        return End(Ending.FAULT, reserve.message, reserve)
     if not stream.watchdog.stalled():
         return None
     if retrying := stream.faults.retrying:

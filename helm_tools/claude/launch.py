@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -42,15 +43,14 @@ def prepare(spec: SessionSpec, session_id: str, private: Path, *, sideload: bool
     """Write the session's files into `private`. Without `sideload`, it uses the installed plugin."""
     servers = _mcp_servers(spec)
     fixed = environment.route_variables(spec.route, spec.environ) | _helms_variables(spec, private)
+    extra = {name: value for name, value in spec.extra_env.items() if not environment.steers_traffic(name)}
     env = _passed_on(spec, servers) | fixed
-    env = {name: value for name, value in env.items() if value or name not in fixed} | dict(spec.extra_env)
+    env = {name: value for name, value in env.items() if value or name not in fixed} | extra
     for name in environment.KEYS & env.keys():
         remember(f"the value of {name}", env[name])
     (private / "gh").mkdir()
     (private / "shell.sh").write_text(_shell_script(spec))
-    (private / "settings.json").write_text(
-        json.dumps(_settings(spec, env, {*fixed, *spec.extra_env}, private))
-    )
+    (private / "settings.json").write_text(json.dumps(_settings(spec, env, {*fixed, *extra}, private)))
     argv = [str(find_claude(spec.environ)), *_FLAGS, *_options(spec)]
     argv += [f"--session-id={session_id}", f"--settings={private / 'settings.json'}"]
     if sideload:
@@ -69,6 +69,8 @@ def _options(spec: SessionSpec) -> list[str]:
         options.append(f"--model={spec.route.model}")
     if spec.json_schema:
         options.append(f"--json-schema={json.dumps(spec.json_schema)}")
+    if spec.agents:
+        options.append(f"--agents={json.dumps(spec.agents)}")
     if not spec.project_settings:
         options.append("--setting-sources=user")
     return options
@@ -111,9 +113,16 @@ def _milliseconds(seconds: float) -> str:
 
 
 def _shell_script(spec: SessionSpec) -> str:
-    """Runs before each of the agents' commands, and after the user's shell profile, which may export keys."""
+    """Runs before each of the agents' commands, and after the user's shell profile, which may export keys.
+
+    A project that calls a model gets its own key and endpoint here, where Claude Code does not see them.
+    """
     hidden = {*environment.KEYS, *FORGE_TOKENS, *spec.policy.key_variables, "HELMCTL_SOCKET"}
-    return f"unset {' '.join(sorted(filter(_VARIABLE_NAME.fullmatch, hidden - spec.extra_env.keys())))}\n"
+    lines = [
+        f"unset {name}" for name in sorted(hidden - spec.extra_env.keys()) if _VARIABLE_NAME.fullmatch(name)
+    ]
+    own = filter(environment.steers_traffic, spec.extra_env)
+    return "\n".join([*lines, *(f"export {name}={shlex.quote(spec.extra_env[name])}" for name in own)])
 
 
 def _settings(spec: SessionSpec, env: dict[str, str], fixed: set[str], private: Path) -> Json:

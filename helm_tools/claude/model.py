@@ -55,6 +55,7 @@ class Usage:
 
 class FaultKind(StrEnum):
     USAGE_LIMIT = "usage_limit"
+    RESERVE = "reserve"  # the rest of the usage window is kept for the person
     OVERLOADED = "overloaded"  # also a route that is down
     AUTH = "auth"
     BILLING = "billing"
@@ -74,7 +75,7 @@ class Fault:
     @property
     def passes(self) -> bool:
         """Whether waiting mends it."""
-        return self.kind in (FaultKind.USAGE_LIMIT, FaultKind.OVERLOADED)
+        return self.kind in (FaultKind.USAGE_LIMIT, FaultKind.RESERVE, FaultKind.OVERLOADED)
 
 
 @dataclass(frozen=True)
@@ -118,12 +119,13 @@ class SessionSpec:
     folder: Path  # for the session's log; sessions may share one
     environ: Mapping[str, str]  # the run's variables, from which the session's are chosen
     max_usd: float  # what this session may spend
-    extra_env: Mapping[str, str] = field(default_factory=dict)  # added last, unfiltered
+    extra_env: Mapping[str, str] = field(default_factory=dict)  # added last; it cannot steer traffic
     route: ResolvedRoute = ResolvedRoute()
     policy: Policy = field(default_factory=Policy)
     stall_seconds: float = 900
     tool_timeout_seconds: float = 3600
     json_schema: Json | None = None
+    agents: Json = field(default_factory=dict)  # each replaces the plugin's agent of that name
     project_settings: bool = True  # whether the repository's CLAUDE.md and settings are loaded
     readable_dirs: tuple[Path, ...] = ()
     writable_dirs: tuple[Path, ...] = ()  # what the sandbox opens besides `cwd`, such as a temporary folder

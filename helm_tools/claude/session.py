@@ -19,8 +19,6 @@ from helm_tools.claude.transcripts import Transcripts
 from helm_tools.shared.process import Tree
 from helm_tools.shared.secrets import redact
 
-__all__ = ["Listener", "Outcome", "SessionSpec", "run_session"]
-
 TICK_SECONDS = 0.25
 CATCH_UP_SECONDS = 3.0
 EXIT_SECONDS = 3.0  # from the result to the exit
