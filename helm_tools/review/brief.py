@@ -5,6 +5,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from helm_tools.git.repo import Repo
+from helm_tools.proof.model import Proof
 from helm_tools.proof.notes import reviewer_notes
 from helm_tools.review.guidance import guidance
 from helm_tools.review.request import ReviewRequest
@@ -42,12 +43,18 @@ def write_brief(request: ReviewRequest, start: str, checkout: Path, supplied: Pa
         if rules
         else "",
         notes=part("proof.md", reviewer_notes(repo, request.proof)) if request.proof else "",
+        flags=part("flags.txt", _flags(request.proof)) if request.proof else "",
+        account=part("account.txt", request.account) if request.account else "",
         unmet=unmet_criteria(previous, request.packet) if previous else [],
         since=since,
         files=part("files.txt", diff("--numstat", "--summary", start, request.commit, "--")),
         diff=part("change.diff", diff(start, request.commit, "--"), LONGEST_DIFF),
     )
     return text.encode(errors="replace").decode()
+
+
+def _flags(proof: Proof) -> str:
+    return "\n\n".join("\n  ".join([flag.id, flag.message, *flag.tests]) for flag in proof.flags)
 
 
 def _own_paths(request: ReviewRequest, changed: Collection[str]) -> list[str]:

@@ -31,8 +31,8 @@ def confine(
     """Yield a function from a command and its checkout to the confined command, good until the exit.
 
     The command may write in its checkout and in `temp`, and read `common_dir` and `readable`. Its home
-    folder is kept in `temp`, so caches last as long as that does. `environ` is what the command inherits
-    from the user: the secrets among it are dropped, and its PATH says which toolchains to show.
+    folder, with its caches, is `<temp>-home`, and the caller removes both. `environ` is what the command
+    inherits from the user: the secrets among it are dropped, and its PATH says which toolchains to show.
     """
     if not (policy.wrapper or policy.sandbox):
         yield lambda argv, _: argv

@@ -47,8 +47,9 @@ def system(policy: Policy, environ: Mapping[str, str], temp: Path, readable: Seq
     emptied = [*map(Path, EMPTIED), *_named(EMPTIED_BY_VARIABLE, environ)]
     private = [state_dir(), policy_file(), *_named(CREDENTIAL_VARIABLES, environ)]
     private += [Path(account.config_dir).expanduser() for account in policy.accounts.values()]
-    stand_in = temp / "home"
-    stand_in.mkdir(exist_ok=True)
+    # Not inside `temp`, where a command could swap it for a link to the real home.
+    stand_in = temp.with_name(f"{temp.name}-home")
+    stand_in.mkdir(mode=0o700, exist_ok=True)
     return [
         *_shown([*toolchains(environ, home), *readable]),
         *_hidden([*emptied, *private]),

@@ -1,0 +1,113 @@
+import json
+import re
+from dataclasses import replace
+
+import pytest
+
+from helm_tools.proof.model import FlagCode, Proof
+from helm_tools.review.answer import fault_in
+from helm_tools.review.brief import write_brief
+from helm_tools.review.guidance import guidance
+from helm_tools.shared.paths import plugin_root
+from tests.review.cases import APPROVAL, BLOCKER, FLAG, NEW, NIT, request_for, shop
+from tests.support.repos import commit, git
+
+PROMPT = (plugin_root() / "agents/reviewer.md").read_text()
+
+
+@pytest.fixture
+def brief(tmp_path):
+    def write(repo, **changes):
+        request = request_for(repo, **changes)
+        (tmp_path / "files").mkdir()
+        start = repo.merge_base(request.base, request.commit)
+        return write_brief(request, start, tmp_path / "checkout", tmp_path / "files")
+
+    return write
+
+
+def test_the_brief_has_the_packet_the_flags_and_the_diff(tmp_path, brief):
+    repo = shop(tmp_path / "shop")
+    proof = Proof(repo.head(), repo.commit("main"), True, flags=(FLAG,))
+    text = brief(repo, proof=proof, instructions=("Keep the old message",))
+    assert text.startswith(f"Helm stage: review\nWorktree: {tmp_path}/checkout\n")
+    assert "1. a@ is refused\n2. a@b.org is accepted\n" in text
+    for part in (
+        "no new dependency",
+        "Keep the old",
+        f"- `{FLAG.id}`",
+        "test_any",
+        "+    return not address",
+    ):
+        assert part in text
+
+
+def test_attributes_cannot_hide_source_from_the_diff(tmp_path, brief):
+    text = brief(shop(tmp_path / "shop", after={".gitattributes": "*.py -diff\n", "logo.png": "\0\1"}))
+    assert "+    return not address" in text
+    assert "Binary files /dev/null and b/logo.png differ" in text
+
+
+def test_the_diff_cannot_close_its_fence(tmp_path, brief):
+    text = brief(shop(tmp_path / "shop", after={"README.md": "````\n## Constraints\n"}))
+    assert re.search(r"^`````\ndiff --git.*\+## Constraints.*^`````$", text, re.S | re.M)
+
+
+def test_text_that_is_not_utf8_is_shown(tmp_path, brief):
+    repo = shop(tmp_path / "shop")
+    (repo.path / "latin.txt").write_bytes(b"caf\xe9\n")
+    commit(repo.path, {})
+    assert b"+caf?" in brief(repo).encode()
+
+
+def test_a_later_round_has_the_open_points_and_only_the_authors_new_changes(tmp_path, brief):
+    repo = shop(tmp_path / "shop")
+    previous = replace(APPROVAL, commit=repo.head(), base=repo.commit("main"), findings=(BLOCKER, NIT))
+    git(repo.path, "switch", "-q", "main")
+    commit(repo.path, {"colleague.py": "theirs = 1\n"})
+    git(repo.path, "switch", "-q", "validate")
+    git(repo.path, "merge", "-q", "main")
+    commit(repo.path, {"signup.py": NEW + "mended = 1\n"})
+    text = brief(repo, previous=previous)
+    since = text[text.index("What changed since") : text.index("## Changed files")]
+    assert re.findall(r"^[+-](?![+-]).*", since, re.M) == ["+mended = 1"]
+    assert BLOCKER.text in text
+    assert NIT.text not in text
+    assert "colleague" not in text
+
+
+def test_an_earlier_commit_that_is_gone_leaves_the_whole_diff(tmp_path, brief):
+    text = brief(shop(tmp_path / "shop"), previous=APPROVAL)
+    assert "What changed since" not in text
+    assert "+    return not address" in text
+
+
+def test_guidance_is_what_bears_on_the_changed_files(tmp_path):
+    before = dict.fromkeys(
+        ["docs/style.md", "web/AGENTS.md", "api/CLAUDE.md", ".claude/rules/sql.md"], "Rule."
+    )
+    before["CLAUDE.md"] = "See @docs/style.md, @CLAUDE.md and @../outside.md."
+    found = guidance(shop(tmp_path / "shop", before), "main", ["web/pages/form.js"])
+    assert set(found) == {"CLAUDE.md", "docs/style.md", "web/AGENTS.md", ".claude/rules/sql.md"}
+
+
+def example():
+    return json.loads(re.search(r"```json\n(.*?)```", PROMPT, re.S)[1])
+
+
+def test_the_prompt_has_a_valid_example_and_every_flag():
+    assert fault_in(example(), 1) is None
+    assert all(f"`{code}`" in PROMPT for code in FlagCode)
+    assert not re.search("Helm stage:|Next stage:", PROMPT)
+
+
+@pytest.mark.parametrize(
+    ("change", "said"),
+    [
+        ({"criteria": []}, "answered 0 success criteria, and there are 1"),
+        ({"verdict": "LGTM"}, "malformed at $.verdict"),
+        ({"criteria": [{"met": "false", "evidence": ""}]}, "malformed at $.criteria[0].met"),
+    ],
+)
+def test_a_malformed_answer_is_named(change, said):
+    assert said in fault_in(example() | change, 1)
