@@ -5,6 +5,8 @@ import re
 from collections.abc import Callable
 from urllib.parse import urlsplit
 
+import pathspec
+
 from helm_tools.documents.fault import Refused, quoted
 from helm_tools.shared.secrets import secrets_in
 
@@ -32,12 +34,23 @@ def absolute_path(text: str) -> str:
 
 
 def project_path(text: str) -> str:
-    """A path, or a pattern of paths, from the top of the repository."""
     if ".." in text.split("/"):
         raise Refused(
             f"{quoted(text)} leads out of the project", "give a path from the top of the repository"
         )
     return text.removeprefix("./")
+
+
+def path_pattern(text: str) -> str:
+    """As a line of .gitignore."""
+    pattern = project_path(text)
+    try:
+        usable = pathspec.GitIgnoreSpec.from_lines([pattern]).patterns[0].include is not None
+    except (ValueError, IndexError, re.error):
+        usable = False
+    if not usable:
+        raise Refused(f"{quoted(text)} can match no file", "write it as in .gitignore, such as migrations/**")
+    return pattern
 
 
 def command(text: str) -> str:
@@ -95,6 +108,14 @@ def hours(text: str) -> str:
 
 
 FORMATS: dict[str, Callable[[str], str]] = {
-    check.__name__.replace("_", "-"): check
-    for check in (branch, absolute_path, project_path, command, url, host, variable, key_variable, hours)
+    "branch": branch,
+    "absolute-path": absolute_path,
+    "project-path": project_path,
+    "path-pattern": path_pattern,
+    "command": command,
+    "url": url,
+    "host": host,
+    "variable": variable,
+    "key-variable": key_variable,
+    "hours": hours,
 }

@@ -58,4 +58,14 @@ def _full_suite_needs_a_quick_command(data: Data) -> Iterator[Fault]:
         yield Fault(("full_suite",), fact, "add a quick_test_command")
 
 
-RULES = (_branch_is_not_the_target, _full_suite_needs_a_quick_command)
+def _paths_are_within_the_project(data: Data) -> Iterator[Fault]:
+    """An absolute path would match nothing, and so protect nothing."""
+    for name in ("protected_paths", "test_paths"):
+        for pattern in data.get(name, ()):
+            if pattern.startswith(("~/", f"{data.get('project_dir', '~')}/")):
+                yield Fault(
+                    (name,), f"{quoted(pattern)} is absolute", "give it from the top of the repository"
+                )
+
+
+RULES = (_branch_is_not_the_target, _paths_are_within_the_project, _full_suite_needs_a_quick_command)

@@ -60,6 +60,13 @@ def test_a_branch_name_is_valid_exactly_when_git_says_so(name):
     assert accepted == (by_git and name not in ("HEAD", "@") and not name.startswith("-"))
 
 
+@pytest.mark.parametrize("pattern", ["!", "a\\", "#a", "./", "[z-a]", "../a", "/srv/shop/db", "~/shop/db"])
+@pytest.mark.parametrize("field", ["protected_paths", "test_paths"])
+def test_a_pattern_that_would_match_nothing_is_refused(load, field, pattern):
+    (fault,) = faults(load, f"{PACKET}{field}: ['{pattern}']\n")
+    assert f"line 8, {field}" in fault
+
+
 def test_none_means_no_command(load):
     packet = load(PACKET.replace("python -m pytest -q", "none") + "setup_command: none\n")
     assert packet.untested

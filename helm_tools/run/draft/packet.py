@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from helm_tools.claude.account import who_pays
-from helm_tools.claude.routes import choose_route
+from helm_tools.claude.routes import default_route, resolve
 from helm_tools.documents.schema import load_schema
 from helm_tools.git.repo import Repo
 from helm_tools.packet.load import packet_from
@@ -19,7 +19,7 @@ from helm_tools.run.draft.defaults import project_defaults, project_target
 from helm_tools.run.draft.model import Draft, Sourced
 from helm_tools.run.draft.origin import Branches, branches_of, commit_of
 from helm_tools.run.draft.tree import Tree
-from helm_tools.shared.errors import BadInput, HelmError
+from helm_tools.shared.errors import BadInput
 
 _NO_TESTS = "no tests were found; give the command that runs them, or none to go without proof"
 _NOT_CHOSEN = "caution, until you choose: helmctl defaults set merge when_clean (or ask)"
@@ -101,7 +101,17 @@ def _program_notes(fields: dict[str, Sourced]) -> Iterator[str]:
 
 
 def _pays(policy: Policy) -> str:
-    try:
-        return str(who_pays(os.environ, choose_route(policy, None, os.environ)))
-    except HelmError as error:
-        return f"nobody can yet: {error.message}"
+    usual = who_pays(os.environ, default_route(policy)).description
+    named = {
+        policy.review.route,
+        policy.last_attempt_route,
+        *(stage.route for stage in policy.stages.values()),
+    }
+    others = {
+        name: who_pays(os.environ, resolve(policy, name, os.environ)).description
+        for name in policy.routes
+        if name in named
+    }
+    return "; ".join(
+        [usual, *(f"for the route {name}, {who}" for name, who in others.items() if who != usual)]
+    )

@@ -38,6 +38,15 @@ def test_a_draft_shows_its_terms_and_sources(shop):
     assert "# from: a target in Makefile\ntest_command: make test\n" in text
 
 
+def test_a_draft_names_a_second_payer_and_the_policys_ceiling(shop, tmp_path, monkeypatch):
+    policy = tmp_path / "policy.yaml"
+    policy.write_text("{merge: ask, routes: {second: {key_env: SECOND_KEY}}, review: {route: second}}")
+    monkeypatch.setenv("HELMCTL_POLICY", str(policy))
+    draft = draft_packet(TASK, shop.path)
+    assert "; for the route second, the key in SECOND_KEY" in draft.pays
+    assert draft.merge_chosen
+
+
 def test_what_was_not_inferred_is_marked_and_stops_the_packet(tmp_path):
     drafted = helmctl("packet", "draft", TASK, cwd=new_repo(tmp_path, {"README": ""}))
     assert "# NOT INFERRED: no tests were found" in drafted.stdout
