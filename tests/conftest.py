@@ -1,6 +1,7 @@
 """Every test gets a scratch home and state folder, and none of the machine's own variables."""
 
 import os
+import shutil
 import sys
 from pathlib import Path
 
@@ -39,4 +40,18 @@ def scratch_home(tmp_path_factory, monkeypatch):
         "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
     }.items():
         monkeypatch.setenv(name, str(value))
-    return home
+    yield home
+    os.environ.pop("HELMCTL_POLICY", None)
+    _end_runs(home / "state")
+
+
+def _end_runs(state):
+    """A test that fails must not leave its supervisors at work."""
+    if not (state / "runs").exists():
+        return
+    from helm_tools.run.folders import temp_for
+    from helm_tools.shared.process import end_marked
+
+    end_marked("HELMCTL_HOME", str(state))
+    for folder in (state / "runs").iterdir():
+        shutil.rmtree(temp_for(folder), ignore_errors=True)

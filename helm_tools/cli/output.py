@@ -1,7 +1,9 @@
 """What every command shares: the `--json` flag and the one way to print."""
 
 import json
+import os
 import re
+import sys
 
 import click
 
@@ -32,3 +34,10 @@ def printable(text: str) -> str:
 
 def say(text: str = "", *, err: bool = False) -> None:
     click.echo(printable(text), err=err)
+
+
+def colour(text: str, *, fg: str | None = None, bold: bool = False, dim: bool = False) -> str:
+    """For `click.echo`. Plain when piped, or if NO_COLOR is set. `text` must be printable already."""
+    if os.environ.get("NO_COLOR") or not sys.stdout.isatty() or not (fg or bold or dim):
+        return text
+    return click.style(text, fg=fg, bold=bold or None, dim=dim or None)

@@ -123,5 +123,15 @@ class Repo:
     def diff(self, base: str, head: str, *paths: str) -> str:
         """The patch. No attribute or setting of the repository can hide a part of it."""
         return self.git(
-            "diff", "--no-color", "--no-ext-diff", "--no-textconv", "-M", base, head, "--", *paths
+            "diff",
+            "--no-color",
+            "--no-ext-diff",
+            "--no-textconv",
+            "--src-prefix=a/",
+            "--dst-prefix=b/",
+            "-M",
+            base,
+            head,
+            "--",
+            *paths,
         )

@@ -1,0 +1,37 @@
+import click
+
+from helm_tools.cli.output import json_option, print_json, say
+
+GROUP = "Upkeep"
+POLL_SECONDS = 1
+
+
+@click.command("news", epilog="Example: helmctl news --follow")
+@click.option("--follow", "-f", is_flag=True, help="Keep watching. The orchestrator's monitor runs this.")
+@json_option
+def command(follow: bool, as_json: bool) -> None:
+    """Tell, once, of each run that has ended or needs you."""
+    import os
+    import time
+
+    from helm_tools.run import registry
+    from helm_tools.run.news import untold
+    from helm_tools.run.state import SUPERVISED, State
+    from helm_tools.shared.inside import require_person
+
+    require_person("news")
+    if as_json:
+        print_json([{"run": each.run, "state": each.data["state"], "text": each.text} for each in untold()])
+        return
+    parent, interrupted = os.getppid(), set[str]()
+    while True:
+        for event in untold():
+            say(f"Helm: {event.text}")
+        gone = {s["id"] for s in registry.statuses(SUPERVISED) if s["state"] == State.INTERRUPTED}
+        for run_id in sorted(gone - interrupted):
+            say(f"Helm: {run_id} was interrupted: its supervisor died. Next: helmctl resume {run_id}")
+        interrupted = gone
+        if follow:
+            time.sleep(POLL_SECONDS)
+        if not follow or os.getppid() != parent:  # news that nobody hears must stay untold
+            return

@@ -1,0 +1,35 @@
+import click
+
+from helm_tools.cli.following import run_argument
+from helm_tools.cli.output import json_option, print_json, say
+
+GROUP = "Everyday"
+
+
+@click.command("open", epilog="Example: helmctl open shop")
+@run_argument
+@json_option
+def command(name: str, as_json: bool) -> None:
+    """Open a run's pull request in the browser. A local one is printed."""
+    import sys
+    import webbrowser
+
+    from helm_tools.run import registry
+    from helm_tools.run.work import Work
+    from helm_tools.shared.errors import HelmError
+
+    with Work(registry.find(name)) as work:
+        run = work.run
+        if run.pull is None:
+            raise HelmError(
+                f"{run.id} has no pull request", f"`helmctl diff {run.id}` shows its change", code="no_pull"
+            )
+        if as_json:
+            print_json({"id": run.id, "pr_url": run.pull.url})
+        elif run.pull.url.startswith(("https://", "http://")) or work.forge is None:
+            say(run.pull.url)
+            if sys.stdout.isatty():
+                webbrowser.open(run.pull.url)
+        else:
+            pull = work.forge.pull(run.pull.number)
+            say(f"{pull.url} ({pull.state})\n\n# {pull.title}\n\n{pull.body}")

@@ -1,0 +1,23 @@
+import click
+
+from helm_tools.cli.following import run_argument
+from helm_tools.cli.output import json_option, print_json, say
+
+GROUP = "Steering"
+
+
+@click.command("pause", epilog="Example: helmctl pause shop-7f3a")
+@run_argument
+@json_option
+def command(name: str, as_json: bool) -> None:
+    """Stop a run's work until you resume it."""
+    from helm_tools.run import control, registry
+
+    run_id = registry.find(name)
+    control.pause(run_id)
+    status = registry.status_of(run_id)
+    if as_json:
+        print_json(status)
+    else:
+        say(f"{run_id} is {status['state']}. Its worktree is {status['worktree']}")
+        say(f"Next: {status['next_action']}")

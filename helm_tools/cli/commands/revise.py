@@ -1,0 +1,42 @@
+from pathlib import Path
+
+import click
+
+from helm_tools.cli.following import announce_start, detach_option, follow_and_exit, run_argument
+from helm_tools.cli.output import json_option
+from helm_tools.cli.project import dir_option
+
+GROUP = "Steering"
+EXAMPLES = """\b
+Examples:
+  helmctl revise shop-7f3a "Also handle the empty case"
+  helmctl revise my-branch "Add the missing tests" --dir ~/shop
+"""
+
+
+@click.command("revise", epilog=EXAMPLES)
+@run_argument
+@click.argument("text")
+@dir_option
+@detach_option
+@json_option
+def command(name: str, text: str, folder: Path | None, detach: bool, as_json: bool) -> None:
+    """Ask for more on an open pull request.
+
+    RUN may also be a branch of your own, a pull request's address or #12. Helm then adopts it.
+    """
+    from helm_tools.run import control, registry
+    from helm_tools.run.adopt import adopt
+    from helm_tools.run.follow import refresh
+    from helm_tools.shared.inside import require_person
+    from helm_tools.store import events
+
+    require_person("revise")
+    run_id, seen = registry.lookup(name), events.chain_head()[0]
+    if run_id and (run_id.startswith(name) or registry.status_of(run_id)["state"] != "cancelled"):
+        refresh([run_id])
+        control.revise(run_id, text)
+    else:
+        run_id = adopt(name, text, folder or Path.cwd()).id
+        announce_start(run_id, as_json=as_json)
+    follow_and_exit(run_id, as_json=as_json, detach=detach, after=seen)

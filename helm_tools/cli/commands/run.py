@@ -1,0 +1,33 @@
+import click
+
+from helm_tools.cli.following import announce_start, detach_option, follow_and_exit
+from helm_tools.cli.output import json_option
+
+GROUP = "Everyday"
+EXAMPLES = """\b
+Examples:
+  helmctl run packet.yaml
+  helmctl packet draft "Reject emails without a domain" | helmctl run - --detach
+
+\b
+Exit codes: 0 merged, ready or unchanged; 2 bad input; 3 it needs you; 4 cancelled.
+"""
+
+
+@click.command("run", epilog=EXAMPLES)
+@click.argument("file")
+@detach_option
+@json_option
+def command(file: str, detach: bool, as_json: bool) -> None:
+    """Start a run from a packet, and follow it.
+
+    FILE is a packet in YAML or JSON, or - for standard input. Ctrl-C stops the following, not the run.
+    """
+    from helm_tools.packet.load import load_packet
+    from helm_tools.run.start import start
+    from helm_tools.shared.inside import require_person
+
+    require_person("run")
+    run = start(load_packet(file))
+    announce_start(run.id, as_json=as_json)
+    follow_and_exit(run.id, as_json=as_json, detach=detach)

@@ -1,0 +1,38 @@
+import click
+
+from helm_tools.cli.output import json_option, print_json, say
+
+GROUP = "Everyday"
+EXAMPLES = """\b
+Examples:
+  helmctl status
+  helmctl status shop --json
+"""
+
+
+@click.command("status", epilog=EXAMPLES)
+@click.argument("name", metavar="[RUN]", required=False)
+@click.option("--all", "everything", is_flag=True, help="List every run that has ended, too.")
+@json_option
+def command(name: str | None, everything: bool, as_json: bool) -> None:
+    """Show what each run needs next, or all about one.
+
+    RUN is an id, a unique prefix of one, a branch or a project's name.
+    """
+    from helm_tools.run import registry
+    from helm_tools.run.follow import refresh
+
+    run_id = None if name is None else registry.find(name)
+    for trouble in refresh([run_id] if run_id else None):
+        say(f"warning: {trouble}", err=True)
+    if as_json and run_id:
+        print_json(registry.status_of(run_id))
+    elif as_json:
+        click.echo(("[" + ",\n".join(registry.status_texts()) + "]").encode())
+    else:
+        from helm_tools.cli import status_view
+
+        if run_id:
+            status_view.show_one(registry.status_of(run_id))
+        else:
+            status_view.show_all(registry.statuses(), everything=everything)

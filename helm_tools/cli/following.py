@@ -1,0 +1,81 @@
+"""What the commands that follow a run share: their flags, their progress and their exit code."""
+
+import sys
+from typing import NoReturn
+
+import click
+
+from helm_tools.cli.output import print_json, say
+from helm_tools.run import registry
+from helm_tools.run.follow import follow
+from helm_tools.run.state import exit_code
+
+run_argument = click.argument("name", metavar="RUN")
+detach_option = click.option("--detach", "-d", is_flag=True, help="Return at once; the run goes on.")
+INTERRUPTED_BY_KEYBOARD = 130
+
+
+class Amount(click.ParamType[float]):
+    """A finite number above zero. Click's own range lets "nan" through."""
+
+    name = "number"
+
+    def __init__(self, *, zero: bool = False) -> None:
+        self.zero = zero
+
+    def convert(self, value: object, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        try:
+            number = float(str(value).removeprefix("$"))
+        except ValueError:
+            number = -1
+        if not (0 < number < float("inf") or (self.zero and number == 0)):
+            self.fail(f"{value} is not a number above zero", param, ctx)
+        return number
+
+
+def follow_and_exit(
+    run_id: str, *, as_json: bool, detach: bool = False, timeout: float | None = None, after: int = 0
+) -> NoReturn:
+    """`after` is the last event that the person has no need to see again."""
+    from helm_tools.cli import progress, status_view
+
+    try:
+        if detach:
+            status = registry.status_of(run_id)
+        elif as_json:
+            status = follow(run_id, timeout, lambda _: None)
+        else:
+            with progress.shown(run_id, after) as watch:
+                status = follow(run_id, timeout, watch)
+    except KeyboardInterrupt:
+        say(
+            f"\n{run_id} goes on. `helmctl wait {run_id}` follows it; `helmctl cancel {run_id}` ends it.",
+            err=True,
+        )
+        sys.exit(INTERRUPTED_BY_KEYBOARD)
+    if as_json:
+        print_json(status)
+    elif detach:
+        say(f"{run_id} is {status['state']}. Follow it with `helmctl wait {run_id}`.")
+    else:
+        say()
+        status_view.show_one(status)
+    sys.exit(0 if detach else exit_code(status["state"]))
+
+
+def announce_start(run_id: str, *, as_json: bool) -> None:
+    """Say who pays and what the run may do, before it has spent anything to speak of."""
+    from helm_tools.policy.authority import authority
+    from helm_tools.policy.load import load_policy
+    from helm_tools.run import storage
+
+    run = storage.load(run_id)
+    granted = authority(run.packet, load_policy())
+    merging = "merges by itself when clean" if granted.merge == "when_clean" else "stops for your approval"
+    say(f"{run.id}: {run.packet.branch_name} → {run.packet.pr_target}, {merging}", err=as_json)
+    say(
+        f"Paid for by {run.environment.payer}; at most ${granted.usd:g} and {granted.minutes:g} minutes.",
+        err=as_json,
+    )
+    for note in granted.notes:
+        say(f"Note: {note}", err=as_json)

@@ -1,0 +1,119 @@
+"""Statuses, for a person."""
+
+import shutil
+import sys
+import textwrap
+from collections.abc import Iterator, Sequence
+
+import click
+
+from helm_tools.cli.output import colour, printable, say
+from helm_tools.run.registry import Status
+
+MOST_ENDED = 10
+_COLOURS = {"merged": "green", "ready": "green", "escalated": "red", "interrupted": "red", "paused": "yellow"}
+_GROUPS = {
+    "Needs you": ("escalated", "interrupted", "ready", "paused"),
+    "Merged": ("merged",),
+    "At work": ("running", "waiting", "queued"),
+    "Ended with no merge": ("unchanged", "cancelled"),
+}
+
+
+def _cost(status: Status) -> str:
+    return f"{'~' if status['cost_estimated'] else ''}${status['cost_usd']:.2f}"
+
+
+def _state(status: Status) -> str:
+    at_stage = status["state"] in ("running", "escalated", "interrupted", "paused")
+    return f"{status['state']} ({status['stage']})" if at_stage else str(status["state"])
+
+
+def _proof(status: Status) -> str:
+    proof = status["proof"]
+    if status["unproved"]:
+        return "unproved: the packet has no test command"
+    if not proof:
+        return ""
+    if not proof["passed"]:
+        return f"{proof['commit']:.7} failed: {proof['reason']}"
+    return f"{proof['commit']:.7} passed, evidence {proof['evidence']}"
+
+
+def _rows(status: Status) -> Iterator[tuple[str, str]]:
+    verdict, escalation, budget = status["verdict"], status["escalation"], status["budget"]
+    yield "task", status["task"]
+    yield "branch", f"{status['branch']} → {status['target']}"
+    yield "pull", status["pr_url"] or ""
+    yield "proof", _proof(status)
+    for flag in status["proof"]["flags"] if status["proof"] else ():
+        yield "flag", flag["message"]
+    yield "review", f"{verdict['commit']:.7} {verdict['verdict']}" if verdict else ""
+    yield "merged as", (status["merged_commit"] or "")[:12]
+    yield (
+        "spent",
+        f"{_cost(status)} of ${budget['usd']:g}, {status['minutes']:.1f} of {budget['minutes']:g} minutes",
+    )
+    if escalation:
+        yield "why", escalation["message"]
+        yield from (("option", option) for option in escalation["options"])
+        yield "report", escalation["report"]
+    for blocker in status["blockers"]:
+        if not escalation or blocker["message"] != escalation["message"]:
+            yield "blocker", f"{blocker['message']} (next: {blocker['next_step']})"
+    yield "wakes at", status["wake_at"] or ""
+    yield "next", "" if status["next_action"] == "nothing" else status["next_action"]
+
+
+def show_one(status: Status) -> None:
+    click.echo(
+        f"{colour(status['id'], bold=True)}  {colour(_state(status), fg=_COLOURS.get(status['state']))}"
+    )
+    for label, value in _rows(status):
+        if value:
+            click.echo(
+                f"  {colour(f'{label:9}', dim=True)}  " + printable(value).replace("\n", "\n" + " " * 13)
+            )
+
+
+def show_all(statuses: Sequence[Status], *, everything: bool) -> None:
+    if not statuses:
+        say("No runs yet. `helmctl demo` shows one, and `helmctl packet draft TASK` begins yours.")
+    gap = ""
+    for heading, states in _GROUPS.items():
+        group = [status for status in statuses if status["state"] in states]
+        if not group:
+            continue
+        ended = states[0] in ("merged", "unchanged")
+        total = f", ${sum(status['cost_usd'] for status in group):.2f}" if ended else ""
+        click.echo(gap + colour(f"{heading} ({len(group)}{total})", bold=True))
+        listed = group[:MOST_ENDED] if ended and not everything else group
+        _table(listed)
+        if len(listed) < len(group):
+            say(f"  and {len(group) - len(listed)} earlier; --all lists them")
+        gap = "\n"
+
+
+def _table(statuses: Sequence[Status]) -> None:
+    rows = [(status["id"], _state(status), _cost(status)) for status in statuses]
+    widths = [max(len(row[column]) for row in rows) for column in range(3)]
+    room = max(20, shutil.get_terminal_size().columns - sum(widths) - 9) if sys.stdout.isatty() else 300
+    for status, (name, state, cost) in zip(statuses, rows, strict=True):
+        task = ("(unproved) " if status["unproved"] else "") + printable(status["task"])
+        shown = colour(state.ljust(widths[1]), fg=_COLOURS.get(status["state"]))
+        click.echo(f"  {name:{widths[0]}}  {shown}  {cost:>{widths[2]}}  {_clipped(task, room)}")
+        for line in _needs(status):
+            click.echo(f"      {printable(line)}")
+
+
+def _clipped(text: str, room: int) -> str:
+    return text if len(text) <= room else text[: room - 1] + "…"
+
+
+def _needs(status: Status) -> Iterator[str]:
+    reason = status["escalation"] or next(iter(status["blockers"]), None)
+    if reason and status["state"] != "interrupted":
+        until = f" (until {status['wake_at']})" if status["wake_at"] else ""
+        yield textwrap.shorten(reason["message"], 200, placeholder="…") + until
+    if status["next_action"] != "nothing":
+        yield f"next: {status['next_action']}"

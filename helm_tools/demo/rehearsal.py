@@ -1,0 +1,36 @@
+"""Surrounds an ordinary run with a scratch home, a dummy key and a scripted model."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from helm_tools.claude.program import find_claude
+from helm_tools.demo.model import ScriptedModel
+from helm_tools.demo.script import Script
+
+_KEPT = ("PATH", "LANG", "LC_ALL", "TERM", "COLORTERM", "COLUMNS", "NO_COLOR", "TZ")
+
+
+@contextmanager
+def rehearsal(script: Script) -> Iterator[Path]:
+    """This process's variables are replaced for good, so that no login or policy of the user's is used."""
+    claude = find_claude(os.environ)
+    folder = Path(tempfile.mkdtemp(prefix="helm-demo-")).resolve()
+    (folder / "home").mkdir()
+    (folder / "home" / ".gitconfig").write_text("[user]\nname = Helm demo\nemail = demo@example.org\n")
+    with ScriptedModel(script, input_tokens=0, output_tokens=0) as model:
+        kept = {name: os.environ[name] for name in _KEPT if name in os.environ}
+        os.environ.clear()
+        os.environ.update(
+            kept,
+            HOME=str(folder / "home"),
+            GIT_CONFIG_NOSYSTEM="1",
+            HELMCTL_HOME=str(folder / "state"),
+            HELMCTL_CLAUDE=str(claude),
+            ANTHROPIC_API_KEY="dummy",
+            ANTHROPIC_BASE_URL=model.url,
+            CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC="1",
+        )
+        yield folder

@@ -1,0 +1,104 @@
+"""The demo's project, which has a real bug, and the script in which a model mends it."""
+
+import shlex
+import sys
+from pathlib import Path
+
+from helm_tools.demo.script import Script, bash, say, tool, verdict, write
+from helm_tools.git.repo import Repo
+from helm_tools.packet.model import Packet
+
+TEST_COMMAND = f"{shlex.quote(sys.executable)} -m unittest"
+_SIGNUP = '''\
+def check_email(address):
+    """Return None, or the message that the form shows."""
+    name, at, domain = address.strip().partition("@")
+    if not name or not at:
+        return "Enter an address such as name@example.org"
+{rule}    return None
+'''
+_RULE = """\
+    if {test}:
+        return "The address needs a domain after the @"
+"""
+_TESTS = """\
+import unittest
+
+from signup import check_email
+
+
+class CheckEmail(unittest.TestCase):
+    def test_accepts_an_ordinary_address(self):
+        self.assertIsNone(check_email("name@example.org"))
+
+    def test_refuses_text_without_an_at(self):
+        self.assertIsNotNone(check_email("name"))
+"""
+_NEW_TEST = """
+    def test_refuses_a_missing_domain(self):
+        self.assertEqual(check_email("a@"), "The address needs a domain after the @")
+"""
+
+
+def make_project(folder: Path) -> Packet:
+    """A checkout in `folder`, beside the bare repository that is its origin."""
+    project, origin = folder / "shop", folder / "shop.git"
+    project.mkdir()
+    files = {"signup.py": _SIGNUP.format(rule=""), "test_signup.py": _TESTS, ".gitignore": "__pycache__/\n"}
+    for name, text in files.items():
+        (project / name).write_text(text)
+    repo = Repo(project)
+    repo.git("init", "--quiet", "--initial-branch=main")
+    repo.git("add", "-A")
+    repo.git("commit", "--quiet", "-m", "Add the signup form")
+    repo.git("clone", "--quiet", "--bare", ".", str(origin))
+    repo.git("remote", "add", "origin", str(origin))
+    return Packet(
+        task="Reject email addresses without a domain in the signup form",
+        project_dir=str(project),
+        success_criteria=("a@ is refused with a message",),
+        constraints=("no new dependency",),
+        branch_name="validate-email",
+        test_command=TEST_COMMAND,
+        pr_target="main",
+    )
+
+
+def _with_rule(test: str) -> str:
+    return _SIGNUP.format(rule=_RULE.format(test=test))
+
+
+SCRIPT: Script = {
+    "discovery": [
+        [
+            tool("Grep", pattern="check_email"),
+            say(
+                "## Summary\n`check_email` never looks at the domain, so `a@` passes.\n\n"
+                "## Relevant files\n- signup.py\n- test_signup.py\n\n## Risks\nNone found."
+            ),
+        ]
+    ],
+    "planning": [
+        [say("## Steps\n1. Refuse an empty domain.\n2. Test it.\n\n## Verification\nRun the suite.")]
+    ],
+    "implementation": [
+        [
+            write("signup.py", _with_rule("domain is None")),  # wrong: `partition` gives "", never None
+            write("test_signup.py", _TESTS + _NEW_TEST),
+            bash("git commit -qam 'Refuse addresses without a domain'"),
+            say("## Changes\n`check_email` refuses a missing domain, with a test."),
+        ]
+    ],
+    "testing": [
+        [say("## Result\nAll tests pass.")],  # it ran nothing
+        [
+            write("signup.py", _with_rule("not domain")),
+            bash("git commit -qam 'Treat an empty domain as missing'"),
+            say("## Result\nThe check compared the domain with None, but it is an empty string. Mended."),
+        ],
+    ],
+    "pr": [
+        [say("# Reject email addresses without a domain\n\n`a@` passed the form. It now gets a message.")]
+    ],
+    "review": [[verdict(summary="The empty domain is refused, and a test shows it.")]],
+}

@@ -1,0 +1,39 @@
+"""Tells the person, unasked and once, that a run has ended or needs them."""
+
+from helm_tools.notify import announce
+from helm_tools.run.record import Run
+from helm_tools.run.state import State
+from helm_tools.run.status import iso
+from helm_tools.store import events, facts
+from helm_tools.store.db import query, transaction
+
+KIND = "news"
+LONG_WAIT_SECONDS = 1800
+_TITLES = {State.ESCALATED: "needs you", State.READY: "is ready", State.MERGED: "merged"}
+
+
+def notify(run: Run) -> None:
+    told = events.read(run.id, kinds=[KIND])
+    if told and run.state in _TITLES:
+        title = f"Helm: {run.id} {_TITLES[run.state]}"
+        announce(run.project, f"{run.id}-{told[-1].id}", title, told[-1].text, run=run.id)
+
+
+def notify_waiting(run: Run, since: float) -> None:
+    until = f" until {iso(run.wake_at)}" if run.wake_at else ""
+    body = f"{run.id} is waiting{until}: {run.blockers[0].message}. Next: {run.blockers[0].next_step}"
+    announce(run.project, f"{run.id}-waits-{since:.0f}", f"Helm: {run.id} is waiting", body, run=run.id)
+
+
+def untold() -> list[events.Event]:
+    """The news that no orchestrator has had yet. Of several for one run, only the last still holds."""
+    newest = query("SELECT max(id) FROM events WHERE kind = ?", [KIND])[0][0]
+    if not newest or newest == facts.get(KIND, "told"):
+        return []
+    with transaction():
+        found = events.read(after=facts.get(KIND, "told") or 0, kinds=[KIND])
+        if found:
+            facts.put(KIND, "told", found[-1].id)
+    last = {event.run: event for event in found}.values()
+    sql = "SELECT 1 FROM runs WHERE id = ? AND state = ?"
+    return [event for event in last if query(sql, [event.run, event.data["state"]])]

@@ -1,0 +1,110 @@
+"""Starts queued runs when they have a place. There is no daemon: whoever frees a place calls `dispatch`."""
+
+import os
+from collections import Counter
+from collections.abc import Collection
+
+from helm_tools.policy.load import load_policy
+from helm_tools.policy.model import Limits, Policy
+from helm_tools.run import environment, lock, registry, runtime, storage
+from helm_tools.run import events as e
+from helm_tools.run.folders import Folders
+from helm_tools.run.record import Escalation, Run
+from helm_tools.run.state import State
+from helm_tools.shared import process
+from helm_tools.shared.blocker import Blocker
+from helm_tools.shared.locks import locked
+from helm_tools.shared.stage import Stage
+from helm_tools.store.db import query
+
+_QUEUE = "the queue"
+# A run at the stage `merge` takes no place, as it only waits and merges.
+_WITH_STAGE = "SELECT id, project, json_extract(status, '$.stage') AS stage FROM runs WHERE state = ?"
+
+
+def dispatch(own: Collection[str] = ()) -> None:
+    """Start each queued run that may start, oldest first. `own` are those that the person just asked for."""
+    if not registry.ids_in(State.QUEUED):
+        return
+    policy = load_policy()
+    with locked(_QUEUE):
+        places = _places_taken()
+        for row in query(f"{_WITH_STAGE} ORDER BY created_at", [State.QUEUED]):
+            full = row["stage"] != Stage.MERGE and _no_place(row["project"], places, policy.limits)
+            if (row["id"] in own or not full) and _launch(row["id"], places, policy, own=row["id"] in own):
+                places[row["project"]] += row["stage"] != Stage.MERGE
+
+
+def admit(run_id: str, policy: Policy) -> bool:
+    """For a run whose supervisor is already there, and has work for it again."""
+    with locked(_QUEUE):
+        return _admit(storage.load(run_id), _places_taken(), policy, dict(os.environ))
+
+
+def _launch(run_id: str, places: Counter[str], policy: Policy, *, own: bool) -> bool:
+    run = storage.load(run_id)
+    environ = environment.restore(run.environment, os.environ, policy, own=own)
+    with lock.taken(run_id) as held:
+        if held is None or not _admit(run, places, policy, environ):
+            return False
+        argv = [*runtime.helmctl_argv(runtime.lasting_copy()), "supervise", run_id, str(held)]
+        pid = process.detach(argv, env=environ, log=Folders.of(run_id).logs / "supervisor.log", keep=[held])
+        storage.apply(run_id, e.Supervised(pid))
+    return True
+
+
+def _admit(run: Run, places: Counter[str], policy: Policy, environ: dict[str, str]) -> bool:
+    if run.state is not State.QUEUED:
+        return False
+    blockers = _prerequisites(run)
+    if gone := next((each for each in blockers if each.code == "prerequisite_cancelled"), None):
+        storage.apply(run.id, e.Escalated(Escalation(gone.code, gone.message, next_step=gone.next_step)))
+        return False
+    if not blockers and run.stage is not Stage.MERGE:
+        found = _no_place(run.project, places, policy.limits) or environment.payer_blocker(run, environ)
+        blockers = [found] if found else []
+    if blockers:
+        storage.apply(run.id, e.Held(tuple(blockers)))
+        return False
+    return storage.apply(run.id, e.Admitted()).state is State.RUNNING
+
+
+def _places_taken() -> Counter[str]:
+    rows = query(_WITH_STAGE, [State.RUNNING])
+    return Counter(row["project"] for row in rows if row["stage"] != Stage.MERGE and lock.is_held(row["id"]))
+
+
+def _no_place(project: str, places: Counter[str], limits: Limits) -> Blocker | None:
+    next_step = "it starts by itself when a place opens"
+    if places.total() >= limits.parallel_runs:
+        return Blocker(
+            "no_place", f"all places are taken (limits.parallel_runs is {limits.parallel_runs})", next_step
+        )
+    most = limits.parallel_runs_per_project
+    if most is not None and places[project] >= most:
+        return Blocker(
+            "no_place",
+            f"its project's places are taken (limits.parallel_runs_per_project is {most})",
+            next_step,
+        )
+    return None
+
+
+def _prerequisites(run: Run) -> list[Blocker]:
+    if run.base:
+        return []
+    found = []
+    for other in run.packet.after:
+        state = query("SELECT state FROM runs WHERE id = ?", [other])[0]["state"]
+        if state == State.CANCELLED:
+            next_step = (
+                f"`helmctl resume {run.id}` starts it all the same; `helmctl cancel {run.id}` drops it"
+            )
+            found.append(
+                Blocker("prerequisite_cancelled", f"it comes after {other}, which was cancelled", next_step)
+            )
+        elif state not in (State.MERGED, State.UNCHANGED):
+            found.append(
+                Blocker("after", f"it comes after {other}", f"it starts by itself when {other} has merged")
+            )
+    return [each for each in found if each.code == "after" or not run.goes_alone]

@@ -1,0 +1,1 @@
+"""The steps of a run. Each may be done twice, so each looks at git and the forge before it acts."""

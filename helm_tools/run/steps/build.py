@@ -1,0 +1,73 @@
+"""One session in which the lead takes the run through its agents' stages."""
+
+import os
+
+from helm_tools.claude.model import Ending, Outcome, SessionSpec
+from helm_tools.claude.session import run_session
+from helm_tools.git.merging import identity
+from helm_tools.git.push_block import push_block
+from helm_tools.run import budget, change, environment, runtime, sessions
+from helm_tools.run import events as e
+from helm_tools.run.lead import Lead, route_name
+from helm_tools.run.steps import baseline, prepare
+from helm_tools.run.work import Work
+from helm_tools.shared.stage import Stage
+
+
+def build(work: Work) -> None:
+    if not prepare.set_up(work):
+        return
+    baseline.start(work)
+    if work.run.stage is Stage.IMPLEMENTATION and not baseline.settle(work):
+        return
+    route = sessions.open_route(work, route_name(work))
+    if route is None:
+        return
+    lead = Lead(work, route)
+    spec = SessionSpec(
+        agent="lead",
+        prompt=f"/helm:bootstrap\n{lead.next_line()}",
+        cwd=work.worktree.path,
+        folder=work.folders.logs,
+        environ=os.environ,
+        extra_env=session_variables(work),
+        route=route,
+        policy=work.policy,
+        max_usd=budget.dollars_left(work.run, work.policy.limits),
+        stall_seconds=work.run.limits.stall_seconds,
+        tool_timeout_seconds=work.run.packet.test_timeout_seconds,
+        readable_dirs=(
+            work.folders.artifacts,
+            work.folders.temp,
+            work.folders.git_settings,
+            runtime.lasting_copy(),
+        ),
+        writable_dirs=(work.folders.temp,),
+    )
+    outcome = run_session(spec, lead)
+    if sessions.ran_to_its_end(work, route, outcome) or (outcome.ending is Ending.STOPPED and lead.gave_up):
+        _count_unfinished(work, lead, outcome)
+
+
+def _count_unfinished(work: Work, lead: Lead, outcome: Outcome) -> None:
+    """A clean exit means nothing. If a stage was still due, that is a failed attempt."""
+    stage = work.run.stage
+    if not (lead.gave_up or lead.due()):
+        return
+    reason = lead.gave_up or f"the session ended without finishing {stage}"
+    if outcome.denied_tools:
+        reason += f"; Claude Code denied these tools: {', '.join(sorted(set(outcome.denied_tools)))}"
+    work.apply(e.StageFailed(stage, reason))
+
+
+def session_variables(work: Work) -> dict[str, str]:
+    variables = push_block(work.repo, work.folders.git_settings, os.environ)
+    count = int(variables["GIT_CONFIG_COUNT"])
+    variables |= {
+        "GIT_CONFIG_COUNT": str(count + 1),
+        f"GIT_CONFIG_KEY_{count}": "core.excludesFile",
+        f"GIT_CONFIG_VALUE_{count}": str(change.excludes_file(work.run, work.worktree)),
+        "GIT_EDITOR": "true",
+        "PATH": os.pathsep.join([str(runtime.helmctl_program().parent), os.environ.get("PATH", os.defpath)]),
+    }
+    return identity(work.worktree) | variables | environment.own_variables(work.run)

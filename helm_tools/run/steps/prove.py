@@ -1,0 +1,25 @@
+"""Helm runs the suite itself."""
+
+from helm_tools.proof.report import failure_text, flags_text
+from helm_tools.run import change
+from helm_tools.run import events as e
+from helm_tools.run.steps import prepare
+from helm_tools.run.target import target_commit
+from helm_tools.run.work import Work
+
+
+def prove(work: Work) -> None:
+    run = work.run
+    prepare.ensure_worktree(work)
+    base = change.own_base(run, work.repo, run.head)
+    if work.repo.git("rev-list", "--merges", "-1", f"{base}..{run.head}") or run.pushed:
+        # The branch may have taken in more of the target, which is no part of its change.
+        target = target_commit(work.repo, run.packet.pr_target, on_forge=work.forge is not None)
+        base = work.repo.merge_base(target, run.head)
+    if run.packet.untested:
+        work.apply(e.Proved(base, None))
+        return
+    if work.baseline_job:
+        work.baseline_job.join()  # it works in the same checkout
+    proof = work.prover().prove(base, run.head)
+    work.apply(e.Proved(base, proof, flags_text(proof) if proof.passed else failure_text(proof)))

@@ -1,0 +1,43 @@
+"""Has a fresh, read-only session review the published commit."""
+
+import os
+
+from helm_tools.review.report import verdict_markdown
+from helm_tools.review.request import ReviewRequest
+from helm_tools.review.rules import family_blocker
+from helm_tools.review.session import review as review_session
+from helm_tools.run import artifacts, briefs, budget, environment, sessions
+from helm_tools.run import events as e
+from helm_tools.run.work import Work
+from helm_tools.shared.stage import Stage
+
+
+def review(work: Work) -> None:
+    run, policy = work.run, work.policy
+    route = sessions.open_route(work, policy.review.route)
+    if route is None:
+        return
+    counted = run.verdict and not family_blocker(run.authors, run.verdict.models, policy)
+    request = ReviewRequest(
+        repo=work.repo,
+        base=run.base,
+        commit=run.head,
+        packet=run.packet,
+        folder=work.folders.made("review"),
+        environ=os.environ,
+        extra_env=environment.markers(run),
+        max_usd=budget.dollars_left(run, policy.limits),
+        proof=run.proof,
+        previous=run.verdict if counted else None,
+        instructions=briefs.instructions(run),
+        route=route,
+        policy=policy,
+    )
+    work.apply(e.StageStarted(Stage.REVIEW, run.attempt))
+    done = review_session(request, sessions.Watcher(work, route))
+    finished = sessions.ran_to_its_end(work, route, done.outcome)
+    if done.verdict:
+        artifacts.save(run.id, "review.md", verdict_markdown(done.verdict, run.packet, run.proof))
+        work.apply(e.Reviewed(done.verdict))
+    elif finished:
+        work.apply(e.StageFailed(Stage.REVIEW, done.problem))

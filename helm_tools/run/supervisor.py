@@ -1,0 +1,154 @@
+"""The process that owns a run. It asks the state machine for the next step until there is none."""
+
+import os
+import signal
+import sys
+import time
+import traceback
+from collections.abc import Callable
+
+from helm_tools.forge.errors import ForgeUnavailable
+from helm_tools.git.merging import clear_stale_locks
+from helm_tools.git.remote import RemoteUnreachable
+from helm_tools.proof.model import Stopped
+from helm_tools.run import awake, budget, news, queue
+from helm_tools.run import events as e
+from helm_tools.run.machine import Step, next_step
+from helm_tools.run.state import SUPERVISED, State
+from helm_tools.run.steps.build import build
+from helm_tools.run.steps.merge import merge
+from helm_tools.run.steps.prepare import prepare
+from helm_tools.run.steps.prove import prove
+from helm_tools.run.steps.publish import publish
+from helm_tools.run.steps.review import review
+from helm_tools.run.steps.take_stock import take_stock
+from helm_tools.run.tidy import tidy
+from helm_tools.run.work import Work
+from helm_tools.shared import process
+from helm_tools.shared.blocker import Blocker
+from helm_tools.shared.errors import HelmError
+from helm_tools.shared.secrets import redact
+
+LONGEST_BACKOFF_SECONDS = 120
+
+
+def sleep(work: Work) -> None:
+    wake_at = work.run.wake_at or 0
+    work.rest(wake_at)
+    if time.time() >= wake_at:
+        work.apply(e.Woke())
+
+
+STEPS: dict[Step, Callable[[Work], None]] = {
+    Step.PREPARE: prepare,
+    Step.TAKE_STOCK: take_stock,
+    Step.BUILD: build,
+    Step.PROVE: prove,
+    Step.PUBLISH: publish,
+    Step.REVIEW: review,
+    Step.MERGE: merge,
+    Step.SLEEP: sleep,
+}
+_PAID = (Step.BUILD, Step.REVIEW)
+_TIMED = (Step.PREPARE, Step.PROVE, *_PAID)
+
+
+def supervise(run_id: str, lock: int) -> None:
+    """`lock` is the run's lock, inherited from whoever admitted the run."""
+    os.set_inheritable(lock, False)
+    with Work(run_id) as work:
+        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+            signal.signal(number, lambda *_: work.stopping.set())
+        work.apply(e.Supervised(os.getpid()))
+        work.held.enter_context(awake.kept_awake())
+        _clear_wreckage(work)
+        Supervisor(work).drive()
+        work.save_time()
+    with Work(run_id) as work:  # the first has ended its threads
+        if work.run.state not in SUPERVISED:
+            tidy(work)
+            news.notify(work.run)
+    os.close(lock)
+    if work.run.state not in SUPERVISED:  # else the machine is going down, and nothing new should start
+        queue.dispatch()
+
+
+def _clear_wreckage(work: Work) -> None:
+    """The lock is ours, so whatever an earlier supervisor left has no owner."""
+    if work.run.base and (work.folders.worktree / ".git").exists():
+        process.end_marked("HELMCTL_RUN_DIR", str(work.folders.root))
+        clear_stale_locks(work.worktree, work.run.branch)
+
+
+class Supervisor:
+    def __init__(self, work: Work) -> None:
+        self.work = work
+        self._outages = 0
+        self._idle_since: float | None = None
+
+    def drive(self) -> None:
+        work = self.work
+        while not work.stopping.is_set() and (step := next_step(work.reload())) is not Step.STOP:
+            had_place = work.run.state is State.RUNNING and step is not Step.MERGE
+            try:
+                work.read_policy_again()
+                if step is Step.ASK_FOR_PLACE:
+                    if not queue.admit(work.run.id, work.policy):
+                        return
+                    continue
+                self._take(step)
+                if had_place and next_step(work.run) in (Step.SLEEP, Step.MERGE):
+                    queue.dispatch()
+                self._tell_of_long_wait()
+            except Exception as error:
+                self._survive(error)
+
+    def _take(self, step: Step) -> None:
+        work = self.work
+        if step in _TIMED and (
+            spent := budget.overspent(work.run, work.clock.unsaved, dollars=step in _PAID)
+        ):
+            work.apply(e.Escalated(spent))
+            return
+        STEPS[step](work)
+        if step is not Step.SLEEP:
+            self._outages = 0
+
+    def _survive(self, error: Exception) -> None:
+        work = self.work
+        if isinstance(error, Stopped):
+            if spent := budget.overspent(work.run, work.clock.unsaved, dollars=False):
+                work.apply(e.Escalated(spent))
+        elif isinstance(error, ForgeUnavailable | RemoteUnreachable):
+            self._wait_out(error)
+        elif isinstance(error, HelmError):
+            work.escalate(error.code, error.message, next_step=error.next_step)
+        elif isinstance(error, OSError):
+            work.escalate("system", str(error), next_step="check the disk's space and that path")
+        else:
+            trace = redact("".join(traceback.format_exception(error)))
+            print(trace, file=sys.stderr)
+            message = f"Helm itself failed: {type(error).__name__}: {error}"
+            work.escalate("helm_error", message, evidence=f"```\n{trace}```", next_step="report this fault")
+
+    def _wait_out(self, error: HelmError) -> None:
+        work, now = self.work, time.time()
+        self._outages += 1
+        wake_at = now + min(LONGEST_BACKOFF_SECONDS, 2 ** min(self._outages - 1, 10))
+        if isinstance(error, ForgeUnavailable):
+            wake_at = max(wake_at, error.retry_at)
+        work.apply(
+            e.Waiting((Blocker("forge_down", error.message, "Helm tries again by itself"),), now, wake_at)
+        )
+        queue.dispatch()
+        self._tell_of_long_wait()
+        work.rest(wake_at)
+
+    def _tell_of_long_wait(self) -> None:
+        run, now = self.work.run, time.time()
+        if run.state is not State.WAITING:
+            self._idle_since = self._idle_since if run.state is State.QUEUED else None
+            return
+        self._idle_since = self._idle_since or now
+        if max(now, run.wake_at or 0) - self._idle_since >= news.LONG_WAIT_SECONDS:
+            news.notify_waiting(run, self._idle_since)

@@ -1,0 +1,142 @@
+"""What the steps of one run share while a process works on it."""
+
+import os
+import threading
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+from helm_tools import sandbox
+from helm_tools.chat.seats import set_activity
+from helm_tools.forge.find import forge_for
+from helm_tools.forge.model import Forge
+from helm_tools.git.repo import Repo
+from helm_tools.policy.load import load_policy
+from helm_tools.policy.model import Policy
+from helm_tools.proof.command import Ran, run_project_command
+from helm_tools.proof.model import Suite
+from helm_tools.proof.prover import Prover
+from helm_tools.run import budget, environment, storage
+from helm_tools.run import events as e
+from helm_tools.run.folders import Folders
+from helm_tools.run.furnish import furnish
+from helm_tools.run.record import Escalation, Run
+from helm_tools.run.state import SUPERVISED, State
+from helm_tools.shared.environment import for_project_command
+from helm_tools.shared.secrets import redact
+from helm_tools.store import events
+from helm_tools.store.db import query
+
+LOOK_EVERY_SECONDS = 1.0
+
+
+class Work:
+    """The caller holds the run's lock."""
+
+    def __init__(self, run_id: str) -> None:
+        self.run = storage.load(run_id)
+        self.folders = Folders.of(run_id)
+        self.repo = Repo(Path(self.run.project))
+        self.worktree = Repo(self.folders.worktree)
+        self.clock = budget.Clock()
+        self.stopping = threading.Event()
+        self.held = ExitStack()
+        self.baseline_job: threading.Thread | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.held.close()
+
+    @cached_property
+    def policy(self) -> Policy:
+        return load_policy()
+
+    def read_policy_again(self) -> None:
+        self.__dict__.pop("policy", None)
+
+    @cached_property
+    def forge(self) -> Forge | None:
+        return forge_for(self.repo, self.policy)
+
+    def apply(self, event: e.Event) -> Run:
+        self.run = storage.apply(self.run.id, event)
+        return self.run
+
+    def reload(self) -> Run:
+        self.run = storage.load(self.run.id)
+        return self.run
+
+    def escalate(self, code: str, message: str, *, evidence: str = "", next_step: str = "") -> None:
+        self.apply(e.Escalated(Escalation(code, message, evidence, next_step)))
+
+    def say(self, text: str) -> None:
+        """What is being done now, for whoever watches."""
+        line = redact(" ".join(text.split()))[:200]
+        events.append(self.run.id, "activity", line)
+        set_activity(self.run.id, line)
+
+    def save_time(self) -> None:
+        self.run = self.clock.save(self.run)
+
+    def stop_reason(self, *, dollars: bool = True) -> str | None:
+        """Why the work in hand must end now. It is asked often, so it also keeps the time."""
+        if self.clock.unsaved >= budget.SAVE_EVERY_SECONDS:
+            self.save_time()
+        if self.stopping.is_set() or self.run.state not in SUPERVISED:
+            return "the run was stopped"
+        found = budget.overspent(self.run, self.clock.unsaved, dollars=dollars)
+        found_today = budget.day_blocker(self.policy.limits) if dollars else None
+        return found.message if found else found_today.message if found_today else None
+
+    def must_stop(self) -> bool:
+        return self.stop_reason(dollars=False) is not None
+
+    def rest(self, until: float) -> None:
+        """Wait by the wall clock, which runs on while a laptop sleeps. A person's word ends the wait."""
+        state = self.run.state
+        with self.clock.stopped():
+            while (left := until - time.time()) > 0 and not self.stopping.wait(min(left, LOOK_EVERY_SECONDS)):
+                if (
+                    State(query("SELECT state FROM runs WHERE id = ?", [self.run.id])[0]["state"])
+                    is not state
+                ):
+                    break
+
+    @cached_property
+    def inherited(self) -> dict[str, str]:
+        return for_project_command(os.environ, self.policy.key_variables)
+
+    @cached_property
+    def confine(self) -> Callable[[list[str], Path], list[str]]:
+        return self.held.enter_context(
+            sandbox.confine(self.policy, self.repo.common_dir, self.folders.temp, environ=self.inherited)
+        )
+
+    def run_command(self, command: str, name: str, timeout: float, stop: Callable[[], bool]) -> Ran:
+        """Run one of the packet's commands in the agents' worktree."""
+        environ = self.inherited | environment.own_variables(self.run)
+        log = self.folders.logs / f"{name}.log"
+        return run_project_command(
+            command, self.worktree.path, environ, timeout, log, confine=self.confine, stop=stop
+        )
+
+    def prover(self, stop: Callable[[], bool] | None = None) -> Prover:
+        """With a `stop` of its own, it works beside a session: it neither reports nor holds the clock."""
+        return Prover(
+            self.repo,
+            Suite.of(self.run.packet),
+            self.folders.proof_checkout,
+            self.folders.logs,
+            self.inherited | environment.own_variables(self.run),
+            run=self.run.id,
+            furnish=lambda checkout: furnish(self.repo, Repo(checkout)),
+            confine=self.confine,
+            progress=(lambda _: None) if stop else self.say,
+            stop=stop or self.must_stop,
+            waiting=(lambda _: None) if stop else self.clock.set_waiting,
+        )
