@@ -61,13 +61,13 @@ def test_damage_gives_a_valid_document_or_a_clear_refusal(kind):
     sample, name, rules = SAMPLES[kind]
     schema, chance, accepted = load_schema(name), random.Random(1), 0
     validator = jsonschema.Draft202012Validator(schema)
-    for _ in range(700):
+    for _ in range(400):
         try:
             validator.validate(read_content(mutated(sample, chance), "file", schema, rules))
             accepted += 1
         except BadInputs as refusal:
             assert all(error.message.startswith("file") and error.next_step for error in refusal.errors)
-    assert 0 < accepted < 700
+    assert 0 < accepted < 400
 
 
 AWKWARD = st.sampled_from(

@@ -45,7 +45,7 @@ def command(ctx: click.Context, folder: Path | None, as_json: bool) -> None:
     _show(repo, project_defaults(repo, project_target(repo, branches).value, branches), as_json)
 
 
-@command.command("set", epilog=EXAMPLES)
+@command.command("set", epilog=EXAMPLES, context_settings={"ignore_unknown_options": True})
 @click.argument("key")
 @click.argument("value", nargs=-1, required=True)
 @dir_option

@@ -22,7 +22,7 @@ from helm_tools.run.draft.tree import Tree
 from helm_tools.shared.errors import BadInput
 
 _NO_TESTS = "no tests were found; give the command that runs them, or none to go without proof"
-_NOT_CHOSEN = "caution, until you choose: helmctl defaults set merge when_clean (or ask)"
+_NOT_CHOSEN = "nobody has chosen for this project yet: helmctl defaults set merge when_clean (or ask)"
 
 
 def draft_packet(task: str, folder: Path) -> Draft:
@@ -39,10 +39,10 @@ def draft_packet(task: str, folder: Path) -> Draft:
     fields = {
         "task": Sourced(task, ""),
         "project_dir": Sourced(str(repo.path), ""),
-        "success_criteria": Sourced([task], "the task itself; what a reviewer could check is better"),
+        "success_criteria": Sourced([task], "the task stands in; replace it with what a reviewer can check"),
         "constraints": Sourced([], ""),
         "branch_name": Sourced(
-            free_branch_name(repo, name_for(task), branches), "the task's words; it is free"
+            free_branch_name(repo, name_for(task), branches), "named after the task, and not in use"
         ),
         "merge": Sourced("ask", _NOT_CHOSEN),
         **_commands(Tree(repo, commit), folder, defaults),

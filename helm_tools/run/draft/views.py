@@ -15,7 +15,7 @@ def terms(granted: Authority) -> list[str]:
 def draft_yaml(draft: Draft) -> str:
     head = [f"Pays: {draft.pays}", *terms(draft.authority), *(f"Note: {note}" for note in draft.notes)]
     comments = {
-        name: f"NOT INFERRED: {field.source}" if field.value is None else f"from: {field.source}"
+        name: f"NOT INFERRED: {field.source}" if field.value is None else f"why: {field.source}"
         for name, field in draft.fields.items()
         if field.source
     }

@@ -35,7 +35,7 @@ def test_a_draft_shows_its_terms_and_sources(shop):
     text = helmctl("packet", "draft", "-", stdin=TASK, cwd=shop.path).stdout
     assert "ANTHROPIC_API_KEY" in text.partition("\n")[0]
     assert "# Budget: $20 and 240 minutes\n# Merge: waits for your approval\n" in text
-    assert "# from: a target in Makefile\ntest_command: make test\n" in text
+    assert "# why: a target in Makefile\ntest_command: make test\n" in text
 
 
 def test_a_draft_names_a_second_payer_and_the_policys_ceiling(shop, tmp_path, monkeypatch):
