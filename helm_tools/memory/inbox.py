@@ -1,0 +1,88 @@
+"""Lessons wait here until they are drained: typed, merged with what is known, and filed."""
+
+import json
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+import msgspec
+
+from helm_tools.memory import entries
+from helm_tools.memory.model import Author, Entry, Evidence, Lesson, Note, State
+from helm_tools.memory.scope import Scope
+from helm_tools.memory.text import fingerprint, likely_kind
+from helm_tools.store.db import query, transaction
+
+_FILLERS = frozenset({"a", "an", "the", "is", "are", "be", "that", "please", "here", "also", "just"})
+
+
+@dataclass(frozen=True)
+class Filed:
+    outcome: Literal["new", "merged", "superseding", "still_retired"]
+    entry: Entry
+
+
+def _occasion(note: Note) -> str:
+    return f"{note.source.run} {note.source.author} {fingerprint(note)}"
+
+
+def has_had(scope: Scope, note: Note) -> bool:
+    sql = "SELECT 1 FROM memory_inbox WHERE project = ? AND occasion = ?"
+    return bool(query(sql, [scope.name, _occasion(note)]))
+
+
+def leave(scope: Scope, lesson: Lesson) -> None:
+    """A run that says the same again leaves nothing new."""
+    row = [scope.name, _occasion(lesson.note), entries.encoded(lesson)]
+    query("INSERT OR IGNORE INTO memory_inbox (project, occasion, lesson) VALUES (?, ?, ?)", row)
+
+
+def waiting(scope: Scope) -> dict[int, Lesson]:
+    rows = query("SELECT * FROM memory_inbox WHERE project = ? AND NOT drained ORDER BY number", [scope.name])
+    return {row["number"]: msgspec.convert(json.loads(row["lesson"]), Lesson) for row in rows}
+
+
+def drain(scope: Scope, only: Author | None = None) -> list[Filed]:
+    filed = []
+    for number, lesson in waiting(scope).items():
+        if only in (None, lesson.note.source.author):
+            with transaction():
+                sql = "UPDATE memory_inbox SET drained = 1 WHERE number = ? AND NOT drained RETURNING number"
+                if query(sql, [number]):  # else another process has drained it meanwhile
+                    filed.append(_file(scope, lesson))
+    return filed
+
+
+def _file(scope: Scope, lesson: Lesson) -> Filed:
+    note = lesson.note
+    known = entries.twin(scope, note) or _reworded(scope, note)
+    kind = lesson.kind or likely_kind(note.text)
+    entry_id = known.id if known else entries.create(scope.name, kind, note, lesson.files)
+    entries.weigh(entry_id, Evidence(True, note.source, lesson.at, lesson.remark), _occasion(note))
+    if known and known.state is not State.ACTIVE:
+        return Filed("still_retired" if known.state is State.RETIRED else "merged", entries.get(entry_id))
+    outdated = (
+        [each for each in entries.own(scope) if each.note.subject == note.subject and each.id != entry_id]
+        if note.subject
+        else []
+    )
+    for each in outdated:
+        entries.supersede(each.id, entry_id)
+    return Filed("superseding" if outdated else "merged" if known else "new", entries.get(entry_id))
+
+
+def _reworded(scope: Scope, note: Note) -> Entry | None:
+    """Only a model's note merges so: a person's words must never confirm words that they did not say.
+
+    It looks among past entries too, so that a model cannot bring back what a person has corrected.
+    """
+    if note.source.author is not Author.MODEL:
+        return None
+    gist = _gist(note.text)
+    known = reversed(entries.visible(scope, past=True))
+    return next((each for each in known if each.scope == scope.name and _gist(each.text) == gist), None)
+
+
+def _gist(text: str) -> list[str]:
+    """Order counts, and so does every other word: "use A, not B" is close to its opposite."""
+    return [word for word in re.findall(r"\w+|[<>=+]", text.casefold()) if word not in _FILLERS]
