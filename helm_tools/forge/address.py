@@ -7,7 +7,9 @@ from urllib.parse import unquote, urlsplit
 
 _SCP_LIKE = re.compile(r"(?:[^@/]+@)?(\[[^\]/]+\]|[^:/]+):(?!:)(.*)")
 _DEFAULT_PORTS = {"http": 80, "https": 443, "ssh": 22}
-_PULL = re.compile(r"(?:/pulls?|#pull)/(\d{1,18})(?:/(?:files|commits|checks|changes)[/\w.]*|/)?(?:[?#].*)?$")
+_PULL = re.compile(
+    r"\w+://.+(?:/pulls?|#pull)/(\d{1,18})(?:/(?:files|commits|checks|changes)[/\w.]*|/)?(?:[?#].*)?"
+)
 _ISSUE = re.compile(r"(https?://.+)/issues/(\d{1,18})/?(?:[?#].*)?")
 
 
@@ -59,7 +61,7 @@ def parse_remote(url: str) -> Address | Path | None:
 
 def pull_number(url: str) -> int | None:
     """From the address of a pull request on any forge."""
-    found = _PULL.search(url.strip())
+    found = _PULL.fullmatch(url.strip())
     return int(found[1]) if found else None
 
 

@@ -12,7 +12,7 @@ TITLE_LIMIT = 240
 INVISIBLE = "\u2060"  # a word joiner: "@name" reads the same with it, and is no mention
 _CUT = "\n\n[cut short]"
 _MENTION = r"(?<![A-Za-z0-9])(?P<at>@|&#0*64;|&#[xX]0*40;|&commat;)(?=[A-Za-z0-9_&])"
-_FENCED = r"^[ \t]*(?P<fence>`{3,}|~{3,})[^`\n]*\n(?s:.*?)(?:^[ \t]*(?P=fence)|\Z)"
+_FENCED = r"^[ \t]*(?P<fence>`{3,}+|~{3,}+)[^`\n]*+\n(?s:.*?)(?:^[ \t]*(?P=fence)|\Z)"
 _SPAN = r"(?<!`)(?P<ticks>`{1,9})(?!`)[^\n]{1,2000}?(?<!`)(?P=ticks)(?!`)"
 _URL = r"https?://[\w.-]+/[\w./-]*(?<=/)@[\w./-]*"
 _OUTSIDE_CODE = re.compile(f"{_FENCED}|{_SPAN}|{_URL}|{_MENTION}", re.MULTILINE)

@@ -4,6 +4,7 @@ Each follows one pull request through several steps, because a push to Gitea cos
 """
 
 from dataclasses import replace
+from unittest import mock
 
 import pytest
 
@@ -64,6 +65,10 @@ def test_a_colleagues_commit_is_never_overwritten_deleted_or_merged_unseen(site)
         forge.push(site.repo, work(site, {"ours.py": ""}), BRANCH)
     forge.delete_branch(BRANCH, pull.head)
     assert merge(forge, pull).outcome is MergeOutcome.HEAD_MOVED
+    if site.kind != "local":  # the server refuses too, if the push comes after Helm's last look
+        mergeable(forge, pull.number)
+        with mock.patch.object(forge, "pull", side_effect=[pull, forge.pull(pull.number)]):
+            assert merge(forge, pull).outcome is MergeOutcome.HEAD_MOVED
     assert site.tip(BRANCH) == forge.pull(pull.number).head == theirs
     assert site.tip("main") == git(site.project, "rev-parse", "main")
 

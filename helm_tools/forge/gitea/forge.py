@@ -53,26 +53,28 @@ class GiteaForge(HostedForge[GiteaServer]):
 
     def _mergeable(self, pull: PullRequest, item: Json) -> Mergeable:
         """Gitea's "false" is a conflict, a draft, or "still checking". Git can tell which."""
-        if item["merge_base"] != item["base"]["sha"] and self._conflicts(pull, item):
-            return Mergeable.CONFLICT
+        base = item["base"]["sha"]
+        behind = item["merge_base"] != base  # Gitea works this out some time after a push
+        if behind and self._fetched({pull.target: base, pull.branch: pull.head}):
+            behind = not self._repo.is_ancestor(base, pull.head)
+            if behind and merged_tree(self._repo, base, pull.head) is None:
+                return Mergeable.CONFLICT
         if not (item["mergeable"] or pull.draft):
             return Mergeable.UNKNOWN
         rules = self.rules(pull.target)
-        if rules.up_to_date and item["merge_base"] != item["base"]["sha"]:
+        if behind and rules.up_to_date:
             return Mergeable.BEHIND
         return Mergeable.BLOCKED if self._lacks_approvals(pull, rules) else Mergeable.CLEAN
 
-    def _conflicts(self, pull: PullRequest, item: Json) -> bool:
-        commits = {pull.target: item["base"]["sha"], pull.branch: pull.head}
+    def _fetched(self, commits: dict[str, str]) -> bool:
+        """Whether each branch's commit is here now. One from a fork is not."""
         try:
-            for branch, commit in commits.items():
-                if not self._repo.commit(commit):
-                    remote.fetch(self._repo, branch)
+            return all(
+                self._repo.commit(commit) or remote.fetch(self._repo, branch) == commit
+                for branch, commit in commits.items()
+            )
         except remote.RemoteUnreachable as error:
             raise ForgeUnavailable(error.message) from None
-        if not all(map(self._repo.commit, commits.values())):  # from a fork, or rewritten just now
-            return False
-        return merged_tree(self._repo, item["base"]["sha"], pull.head) is None
 
     def _lacks_approvals(self, pull: PullRequest, rules: Rules) -> bool:
         if not rules.approvals:
@@ -135,12 +137,13 @@ class GiteaForge(HostedForge[GiteaServer]):
         sent = (review for review in reviews if review["comments_count"] and review["state"] != "PENDING")
         paths = (self._server.path("pulls", number, "reviews", review["id"], "comments") for review in sent)
         listed = [item for path in paths for item in self._server.main.get(path)]
+        resolved = {_conversation(item) for item in listed if item.get("resolver")}
         return [
             replace(
                 as_feedback("thread", FeedbackKind.THREAD, item),
                 line=item["position"] or item["original_position"],
                 thread=_thread(item),
-                resolved=any(_resolves(other, item) for other in listed),
+                resolved=_conversation(item) in resolved,
             )
             for item in listed
         ]
@@ -182,10 +185,6 @@ def _thread(comment: Json) -> str:
     return f"{comment['position'] or -comment['original_position']}:{comment['path']}"
 
 
-def _resolves(marked: Json, comment: Json) -> bool:
-    """Gitea marks one comment of a thread. What was said on that line after the marking is still open."""
-    return (
-        bool(marked.get("resolver"))
-        and _thread(marked) == _thread(comment)
-        and (comment["created_at"] <= marked["updated_at"])
-    )
+def _conversation(comment: Json) -> tuple[int, str]:
+    """What one "resolve" covers. A later review's comment on the same line is still open."""
+    return comment["pull_request_review_id"], _thread(comment)

@@ -43,7 +43,8 @@ _READY = (
 )
 _THREADS = (
     "reviewThreads(first: 100, after: $after) "
-    "{ pageInfo { hasNextPage endCursor } nodes { isResolved comments(first: 1) { nodes { databaseId } } } }"
+    "{ pageInfo { hasNextPage endCursor } "
+    "nodes { isResolved comments(first: 1) { nodes { fullDatabaseId } } } }"
 )
 
 
@@ -115,7 +116,8 @@ class GitHubForge(HostedForge[GitHubServer]):
         after = None
         while page := (self._server.ask("pullRequest", number, _THREADS, after) or {}).get("reviewThreads"):
             resolved = (thread for thread in page["nodes"] if thread["isResolved"])
-            found |= {first["databaseId"] for thread in resolved for first in thread["comments"]["nodes"]}
+            firsts = (first for thread in resolved for first in thread["comments"]["nodes"])
+            found |= {int(first.get("fullDatabaseId") or 0) for first in firsts}
             if not page["pageInfo"]["hasNextPage"]:
                 break
             after = page["pageInfo"]["endCursor"]

@@ -68,17 +68,17 @@ class HostedForge(ABC, Generic[ItsServer]):
     def _pusher(self) -> Pusher:
         """Over ssh, a person's own key pushes. A worker account has only its token."""
         server = self._server
-        url = self._repo.git("remote", "get-url", "--push", "origin")
-        address = parse_remote(url)
-        on_site = isinstance(address, Address) and address.authority == server.site.address.authority
-        if isinstance(address, Address) and on_site and address.over_http:
-            return Pusher(
-                settings=token_settings(f"{address.scheme}://{address.authority}/", server.worker.token)
-            )
+        address = parse_remote(self._repo.git("remote", "get-url", "--push", "origin"))
+        if not isinstance(address, Address):
+            return Pusher()
+        if address.over_http and address.authority == server.site.address.authority:
+            root = f"{address.scheme}://{address.authority}/"
+            return Pusher(settings=token_settings(root, server.worker.token))
         if server.worker is server.main:
             return Pusher()
         url = server.repository()["clone_url"]
-        return Pusher(url, ((f"url.{url}.pushInsteadOf", url), *token_settings(url, server.worker.token)))
+        as_it_is = (f"url.{url}.pushInsteadOf", url)  # outranks a rule that would turn it back into ssh
+        return Pusher(url, (as_it_is, *token_settings(url, server.worker.token)))
 
     def push(self, repo: Repo, commit: str, branch: str) -> None:
         self._pusher().push(repo, commit, branch)

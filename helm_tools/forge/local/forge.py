@@ -23,6 +23,7 @@ from helm_tools.forge.model import (
 from helm_tools.forge.pushing import Pusher
 from helm_tools.forge.standing import reply_key, with_standing
 from helm_tools.forge.text import defuse, defuse_title, signed
+from helm_tools.git.remote import remote_branches
 from helm_tools.git.repo import Repo
 from helm_tools.shared.errors import HelmError
 from helm_tools.shared.locks import locked
@@ -49,7 +50,7 @@ class LocalForge:
         with locked(self.name):
             if found := self.find_pull(branch, target):
                 return found
-            head, base = self._tip(branch), self._tip(target)
+            head, base = self._tips(branch, target)
             for ended in self._records.where(branch=branch, target=target, head=head):
                 return ended
             if not head or not base or self._origin.is_ancestor(head, base):
@@ -65,8 +66,7 @@ class LocalForge:
 
     def _look_again(self, pull: PullRequest) -> PullRequest:
         """A person merges with git, and closes a pull request by deleting its branch."""
-        self._origin.common_dir  # noqa: B018 - raises if origin is unreadable, which must not read as closed
-        head, target = self._tip(pull.branch), self._tip(pull.target)
+        head, target = self._tips(pull.branch, pull.target)
         if target and (merged := landed_as(self._origin, head or pull.head, target)):
             self._records.change(
                 pull.number, state=PullState.MERGED, head=head or pull.head, merged_commit=merged
@@ -80,8 +80,10 @@ class LocalForge:
             return replace(pull, head=head, mergeable=Mergeable.CLEAN if clean else Mergeable.CONFLICT)
         return self._records.get(pull.number)
 
-    def _tip(self, branch: str) -> str | None:
-        return self._origin.commit(f"refs/heads/{branch}")
+    def _tips(self, branch: str, target: str) -> tuple[str | None, str | None]:
+        """Raises if origin is away, which must not read as a deleted branch."""
+        branches = remote_branches(self._repo)
+        return branches.get(branch), branches.get(target)
 
     def update_pull(self, number: int, title: str, body: str) -> None:
         self._records.change(number, title=defuse_title(title), body=defuse(body))

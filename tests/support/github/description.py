@@ -81,24 +81,41 @@ def _schema(route, part):
 
 def _filled(schema, value):
     """`value` with a blank for each required field that the stand-in has no opinion on."""
-    if value is None:
-        return None
-    if schema.get("nullable"):
-        return _filled(schema["anyOf"][0], value)
-    if "allOf" in schema:
-        return _filled(schema["allOf"][0], value)
     if isinstance(value, list):
-        return [_filled(schema.get("items", {}), item) for item in value]
-    if not isinstance(value, dict) or "properties" not in schema:
-        if isinstance(value, dict) and "anyOf" in schema:
-            fitting = [it for it in schema["anyOf"] if set(value) <= set(it.get("properties", value))]
-            assert fitting, f"no alternative has the fields {set(value)}"
-            return _filled(min(fitting, key=lambda it: len(set(it.get("required", ())) - set(value))), value)
+        return [_filled(_shape(schema, value).get("items", {}), item) for item in value]
+    if not isinstance(value, dict) or "properties" not in (schema := _shape(schema, value)):
         return value
     fields = schema["properties"]
     assert set(value) <= set(fields), f"GitHub has no fields {set(value) - set(fields)}"
     blanks = {name: _blank(fields.get(name, {})) for name in schema.get("required", ()) if name not in value}
     return blanks | {name: _filled(fields[name], inner) for name, inner in value.items()}
+
+
+def _shape(schema, value):
+    """Of a schema's alternatives the one that fits best, with its parts joined."""
+    if "allOf" in schema:
+        parts = [_shape(part, value) for part in schema["allOf"]]
+        fields = {name: inner for part in parts for name, inner in part.get("properties", {}).items()}
+        return {
+            "properties": fields,
+            "required": [name for part in parts for name in part.get("required", ())],
+        }
+    if "anyOf" not in schema or "properties" in schema:
+        return schema
+
+    def misfit(shape):
+        fields = shape.get("properties", {})
+        tags = fields.get("type", {}).get("enum")
+        wrong_tag = bool(tags) and value.get("type") not in tags
+        return (
+            not fields,
+            wrong_tag,
+            len(set(value) - set(fields)),
+            len(set(shape.get("required", ())) - set(value)),
+        )
+
+    shapes = [_shape(alternative, value) for alternative in schema["anyOf"]]
+    return min(shapes, key=misfit) if isinstance(value, dict) else shapes[0]
 
 
 def _blank(schema):

@@ -44,7 +44,7 @@ def _of_pull(pull, query, variables):
     firsts = [comment["id"] for comment in pull.line_comments if "in_reply_to_id" not in comment]
     start = int(variables["after"] or 0)
     nodes = [
-        {"isResolved": first in pull.resolved, "comments": {"nodes": [{"databaseId": first}]}}
+        {"isResolved": first in pull.resolved, "comments": {"nodes": [{"fullDatabaseId": str(first)}]}}
         for first in firsts[start : start + 100]
     ]
     more = {"hasNextPage": start + 100 < len(firsts), "endCursor": str(start + 100)}
