@@ -53,12 +53,12 @@ def read(folder, lifetime, all_posted):
         while True:
             finished = all_posted.value
             text, covered = render_delivery(undelivered(RUN), folder)
+            if lifetime <= 0:  # only after some progress, or it could die on the same batch for ever
+                die_soon()
             if not covered:
                 if finished:
                     return
                 time.sleep(0.02)
-            if lifetime > 0 >= lifetime - len(covered):
-                die_soon()
             lifetime -= len(covered)
             received.write(text.encode())
             mark_delivered(RUN, [message.id for message in covered])
@@ -110,7 +110,7 @@ def audit(folder, writers, count):
 
 
 def seconds_to_look():
-    return min(timeit.repeat(lambda: undelivered(RUN), number=50, repeat=10))
+    return min(timeit.repeat(lambda: undelivered(RUN), timer=time.process_time, number=50, repeat=10))
 
 
 def main():
