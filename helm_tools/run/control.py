@@ -79,7 +79,7 @@ def _resumed(run: Run, answer: str, usd: float | None, minutes: float | None, *,
         minutes=minutes or max(run.limits.minutes, limits.minutes),
     )
     if here or code in ("auth", "billing"):
-        return e.Resumed(limits, answer, environment.capture(os.environ, policy))
+        return e.Resumed(limits, answer, environment.capture(os.environ, run.packet, policy))
     restored = environment.restore(run.environment, os.environ, policy, own=True)
     if run.stage is not Stage.MERGE and (blocker := environment.payer_blocker(run, restored)):
         raise HelmError(f"{run.id} was not resumed: {blocker.message}", blocker.next_step, code=blocker.code)

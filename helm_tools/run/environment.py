@@ -20,13 +20,17 @@ from helm_tools.shared.secrets import is_secret
 
 _PLACEHOLDER = re.compile(r"\$\{(HELMCTL_RUN|PORT(?:_\w+)?)\}")
 _OF_THE_CALLER = ("PWD", "OLDPWD", "SHLVL", "_", "HELMCTL_TREE")
+# A packet's `env` may come from the repository. With these it could move the endpoint, or lift a guard.
+_NOT_FOR_SESSIONS = re.compile(r"ANTHROPIC_|CLAUDE|HELMCTL_|GIT_CONFIG|(?i:(?:https?|all|no)_proxy$)|PATH$")
 
 
-def capture(environ: Mapping[str, str], policy: Policy) -> Environment:
+def capture(environ: Mapping[str, str], packet: Packet, policy: Policy) -> Environment:
     chosen = {name: value for name, value in environ.items() if name not in _OF_THE_CALLER}
     chosen |= {"HELMCTL_HOME": str(state_dir()), "HELMCTL_POLICY": str(policy_file())}
     if not policy_file().exists() and "HELMCTL_POLICY" not in environ:
         del chosen["HELMCTL_POLICY"]
+    if packet.setup_command:  # Poetry and others would install into the person's activated environment
+        chosen.pop("VIRTUAL_ENV", None)
     if "/" in chosen.get("HELMCTL_CLAUDE", ""):
         chosen["HELMCTL_CLAUDE"] = os.path.abspath(os.path.expanduser(chosen["HELMCTL_CLAUDE"]))
     secret = {
@@ -88,6 +92,11 @@ def own_variables(run: Run) -> dict[str, str]:
     given = {name: _PLACEHOLDER.sub(lambda m: values[m[1]], text) for name, text in run.packet.env.items()}
     apart = {"TMPDIR": str(Folders.of(run.id).temp), "COMPOSE_PROJECT_NAME": f"helm-{run.id}"}
     return apart | given | markers(run)
+
+
+def own_session_variables(run: Run) -> dict[str, str]:
+    own = own_variables(run)
+    return {name: value for name, value in own.items() if not _NOT_FOR_SESSIONS.match(name)} | markers(run)
 
 
 def markers(run: Run) -> dict[str, str]:

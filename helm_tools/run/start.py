@@ -51,7 +51,7 @@ def checked(packet: Packet, *, adopt: bool = False) -> Run:
         created_at=time.time(),
         packet=packet,
         limits=limits_for(packet, policy),
-        environment=environment.capture(os.environ, policy),
+        environment=environment.capture(os.environ, packet, policy),
         local_branch=f"helm-{run_id}" if adopt else "",
     )
 

@@ -70,4 +70,4 @@ def session_variables(work: Work) -> dict[str, str]:
         "GIT_EDITOR": "true",
         "PATH": os.pathsep.join([str(runtime.helmctl_program().parent), os.environ.get("PATH", os.defpath)]),
     }
-    return identity(work.worktree) | variables | environment.own_variables(work.run)
+    return identity(work.worktree) | variables | environment.own_session_variables(work.run)

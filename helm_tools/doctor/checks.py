@@ -1,0 +1,129 @@
+"""Each check returns what it found, or raises with the next step. None calls a paid model."""
+
+import os
+import platform
+import re
+import shutil
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from helm_tools import __version__
+from helm_tools.claude.account import who_pays
+from helm_tools.claude.preflight import setting_blockers
+from helm_tools.claude.program import claude_version, find_claude
+from helm_tools.claude.routes import default_route, key_blockers
+from helm_tools.forge.find import forge_for
+from helm_tools.git.repo import Repo
+from helm_tools.policy.load import load_policy
+from helm_tools.sandbox import sandbox_blocker
+from helm_tools.shared.blocker import Blocker
+from helm_tools.shared.errors import BadInput, HelmError
+from helm_tools.shared.paths import policy_file, state_dir
+from helm_tools.store.db import query, store_file
+
+OLDEST_GIT = (2, 31)  # for GIT_CONFIG_COUNT, through which git refuses an agent's push
+LEAST_FREE_BYTES = 500_000_000
+
+
+@dataclass(frozen=True)
+class Finding:
+    name: str
+    ok: bool
+    message: str
+    next_step: str = ""
+
+
+def examine(folder: Path) -> Iterator[Finding]:
+    """One fault is reported once, though it fails several checks."""
+    seen = set()
+    for name, check in CHECKS.items():
+        try:
+            yield Finding(name, True, check(folder))
+        except HelmError as error:
+            if error.message not in seen:
+                yield Finding(name, False, error.message, error.next_step)
+            seen.add(error.message)
+        except OSError as error:
+            yield Finding(name, False, str(error), "check that path")
+
+
+def _refuse(blockers: Iterable[Blocker | None]) -> None:
+    if found := [blocker for blocker in blockers if blocker]:
+        raise HelmError(
+            "; ".join(each.message for each in found), "; ".join(each.next_step for each in found)
+        )
+
+
+def _helm(_: Path) -> str:
+    return f"{__version__}, on Python {platform.python_version()}"
+
+
+def _git(_: Path) -> str:
+    version = Repo(Path("/")).git("--version").removeprefix("git version ")
+    if tuple(map(int, re.findall(r"\d+", version)[:2])) < OLDEST_GIT:
+        raise HelmError(f"git {version} is too old", "install git {}.{} or later".format(*OLDEST_GIT))
+    return version
+
+
+def _claude(_: Path) -> str:
+    return f"{claude_version(os.environ)}, at {find_claude(os.environ)}"
+
+
+def _store(_: Path) -> str:
+    if (said := query("PRAGMA quick_check(1)")[0][0]) != "ok":
+        raise HelmError(f"{store_file()} is damaged: {said}", "restore it from a backup, or move it aside")
+    if (free := shutil.disk_usage(state_dir()).free) < LEAST_FREE_BYTES:
+        raise HelmError(
+            f"{state_dir()} has {free // 1_000_000} MB free", "`helmctl clean` removes old worktrees"
+        )
+    if state_dir().is_relative_to(Path.home() / ".claude"):
+        raise HelmError(
+            f"Claude Code lets no agent write in {state_dir()}", "set HELMCTL_HOME to another folder"
+        )
+    return str(state_dir())
+
+
+def _policy(_: Path) -> str:
+    _refuse(key_blockers(load_policy(), os.environ))
+    return str(policy_file()) if policy_file().exists() else f"the defaults; there is no {policy_file()}"
+
+
+def _account(_: Path) -> str:
+    return who_pays(os.environ, default_route(load_policy())).description
+
+
+def _settings(folder: Path) -> str:
+    _refuse(setting_blockers(folder, os.environ, load_policy()))
+    return "none blocks a run"
+
+
+def _sandbox(_: Path) -> str:
+    policy = load_policy()
+    _refuse([sandbox_blocker(policy, os.environ)])
+    return "it starts" if policy.sandbox or policy.wrapper else "off: agents have your own rights"
+
+
+def _forge(folder: Path) -> str:
+    try:
+        repo = Repo.containing(folder)
+    except BadInput:
+        return "not checked: this folder is in no project (--dir names one)"
+    forge = forge_for(repo, load_policy())
+    if forge is None:
+        return "none that Helm knows, so runs end ready, to be merged by hand"
+    forge.preflight()
+    return forge.name
+
+
+CHECKS: dict[str, Callable[[Path], str]] = {
+    "helm": _helm,
+    "git": _git,
+    "claude": _claude,
+    "store": _store,
+    "policy": _policy,
+    "account": _account,
+    "settings": _settings,
+    "sandbox": _sandbox,
+    "forge": _forge,
+}

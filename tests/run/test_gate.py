@@ -1,0 +1,174 @@
+"""Each case starts from a pull request that may merge, and changes one fact."""
+
+from dataclasses import replace
+
+import pytest
+
+from helm_tools.forge.model import (
+    Check,
+    CheckState,
+    Feedback,
+    FeedbackKind,
+    Mergeable,
+    PullRequest,
+    PullState,
+    Rules,
+)
+from helm_tools.policy.model import Policy, Review
+from helm_tools.proof.model import Evidence, Flag, FlagCode
+from helm_tools.review.model import Criterion, Finding, FlagAnswer
+from helm_tools.run import gate
+from helm_tools.run.feedback import Asks, asks
+from helm_tools.run.gate import MergeFacts, Remedy, merge_blockers, remedy
+from tests.support.records import BASE, HEAD, OTHER, PACKET, PROOF, VERDICT, at_the_gate
+
+PULL = PullRequest(1, "pull/1", PullState.OPEN, "fix", HEAD, "main", "Fix it", "", mergeable=Mergeable.CLEAN)
+CLEAN = MergeFacts(run=at_the_gate(), head=HEAD, target=BASE, holds_target=True, pull=PULL)
+FLAG = Flag("tests_lost:test_a.py", FlagCode.TESTS_LOST, "a test is gone")
+NIT = Finding("a.py", 1, "nit", "naming")
+MOVED = replace(CLEAN, target=OTHER, holds_target=False, run=at_the_gate(merge_proved=(OTHER, HEAD)))
+
+
+def facts(start=CLEAN, **changes):
+    return replace(start, **changes)
+
+
+def run(start=CLEAN, **changes):
+    return replace(start, run=replace(start.run, **changes))
+
+
+def said(text, kind=FeedbackKind.COMMENT, **fields):
+    return Feedback("1", kind, "colleague", text, **{"trusted": True} | fields)
+
+
+REQUEST = said("No.", FeedbackKind.CHANGES_REQUESTED, standing=True)
+CASES = [
+    ("unproved", Remedy.PROVE, run(proof=None)),
+    ("unproved", Remedy.PROVE, run(proof=replace(PROOF, passed=False))),
+    ("unproved", Remedy.PROVE, run(proof=replace(PROOF, commit=OTHER))),
+    ("head_moved", Remedy.REVIEW, run(verdict=None)),
+    ("head_moved", Remedy.REVIEW, run(verdict=replace(VERDICT, commit=OTHER))),
+    ("same_family", Remedy.STOP, facts(policy=Policy(review=Review(require="cross_family")))),
+    ("fix_requested", Remedy.REPAIR, run(verdict=replace(VERDICT, verdict="fix"))),
+    ("fix_requested", Remedy.REPAIR, run(verdict=replace(VERDICT, criteria=(Criterion(False),)))),
+    (
+        "fix_requested",
+        Remedy.REPAIR,
+        run(verdict=replace(VERDICT, findings=(replace(NIT, severity="blocker"),))),
+    ),
+    ("not_approved", Remedy.ESCALATE, run(verdict=replace(VERDICT, verdict="fix", findings=(NIT,)))),
+    ("not_approved", Remedy.ESCALATE, run(verdict=replace(VERDICT, criteria=()))),
+    ("flags", Remedy.ESCALATE, run(proof=replace(PROOF, flags=(FLAG,)))),
+    (
+        "no_evidence",
+        Remedy.ESCALATE,
+        run(
+            facts(policy=Policy(review=Review(require_evidence=True))),
+            proof=replace(PROOF, evidence=Evidence.NONE),
+        ),
+    ),
+    ("protected_path", Remedy.ESCALATE, facts(protected_changes=("migrations/1.sql",))),
+    ("unread_message", Remedy.REPAIR, facts(unread_message=True)),
+    ("checks_red", Remedy.REPAIR, facts(checks=(Check("ci", CheckState.GREEN), Check("ci", CheckState.RED)))),
+    ("checks_running", Remedy.WAIT, facts(checks=(Check("lint", CheckState.RUNNING),))),
+    ("checks_missing", Remedy.WAIT, facts(rules=Rules(required_checks=("ci",)))),
+    ("checks_missing", Remedy.WAIT, facts(expects_checks=True)),
+    ("feedback", Remedy.REPAIR, facts(feedback=(said("Rename it."),))),
+    ("colleague_question", Remedy.ESCALATE, facts(feedback=(said("Why this way?"),))),
+    ("changes_requested", Remedy.READY, run(facts(feedback=(REQUEST,)), handled=("1",))),
+    ("conflict", Remedy.REPAIR, facts(MOVED, pull=replace(PULL, mergeable=Mergeable.CONFLICT))),
+    ("behind", Remedy.UPDATE, facts(MOVED, pull=replace(PULL, mergeable=Mergeable.BEHIND))),
+    ("behind", Remedy.UPDATE, facts(MOVED, rules=Rules(up_to_date=True))),
+    ("target_moved", Remedy.PROVE_MERGE, run(MOVED, merge_proved=None)),
+    ("target_moved", Remedy.PROVE_MERGE, run(MOVED, merge_proved=(BASE, HEAD))),
+    ("target_outruns", Remedy.READY, run(facts(MOVED, rules=Rules(up_to_date=True)), chases=3)),
+    ("mergeable_unknown", Remedy.WAIT, facts(pull=replace(PULL, mergeable=Mergeable.UNKNOWN))),
+    ("mergeable_unknown", Remedy.WAIT, facts(pull=replace(PULL, head=OTHER))),
+    ("mergeable_unknown", Remedy.WAIT, facts(pull=replace(PULL, mergeable=Mergeable.CONFLICT))),
+    ("forge_approval", Remedy.READY, facts(pull=replace(PULL, mergeable=Mergeable.BLOCKED))),
+    ("draft", Remedy.READY, facts(pull=replace(PULL, draft=True))),
+    ("no_forge", Remedy.READY, facts(pull=None)),
+    ("needs_approval", Remedy.READY, run(packet=replace(PACKET, merge="ask"))),
+    ("needs_approval", Remedy.READY, run(packet=replace(PACKET, test_command="none"))),
+    ("needs_approval", Remedy.READY, run(packet=replace(PACKET, full_suite="checks"))),
+    ("needs_approval", Remedy.READY, facts(policy=Policy(merge="ask"))),
+    ("needs_approval", Remedy.READY, facts(policy=Policy(review=Review(require="person")))),
+]
+
+
+@pytest.mark.parametrize(("code", "expected", "changed"), CASES, ids=[case[0] for case in CASES])
+def test_one_fact_blocks(code, expected, changed):
+    [blocker] = merge_blockers(changed)
+    assert (blocker.code, remedy([blocker])) == (code, expected)
+    assert blocker.message
+    assert blocker.next_step
+
+
+def test_each_rule_has_a_case():
+    assert all(any(rule(changed) for _, _, changed in CASES) for rule in gate.MERGE_RULES)
+
+
+@pytest.mark.parametrize(("code", "changed"), [(code, changed) for code, _, changed in CASES])
+def test_what_a_persons_approval_answers(code, changed):
+    answerable = code in ("flags", "no_evidence", "needs_approval") or changed.expects_checks
+    assert (not merge_blockers(run(changed, approved_commit=HEAD))) == answerable
+    assert merge_blockers(run(changed, approved_commit=OTHER))
+
+
+@pytest.mark.parametrize(
+    "harmless",
+    [
+        CLEAN,
+        MOVED,
+        run(verdict=replace(VERDICT, findings=(NIT,))),
+        run(
+            proof=replace(PROOF, flags=(FLAG,)),
+            verdict=replace(VERDICT, flags=(FlagAnswer(FLAG.id, True, "asked"),)),
+        ),
+        run(facts(MOVED, rules=Rules(merge_queue=True)), merge_proved=None),
+        facts(rules=Rules(required_checks=("ci",)), checks=(Check("ci", CheckState.GREEN),)),
+        facts(feedback=(replace(REQUEST, trusted=False),)),
+        facts(feedback=(replace(REQUEST, standing=False),)),
+        run(facts(policy=Policy(review=Review(require="cross_family"))), authors=("gpt-5",)),
+    ],
+)
+def test_these_may_merge(harmless):
+    assert merge_blockers(harmless) == []
+
+
+def test_every_blocker_is_returned_with_the_most_urgent_first():
+    changed = run(
+        facts(checks=(Check("a", CheckState.RUNNING), Check("b", CheckState.RED))),
+        packet=replace(PACKET, merge="ask"),
+    )
+    assert [each.code for each in merge_blockers(changed)] == [
+        "checks_red",
+        "checks_running",
+        "needs_approval",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("feedback", "expected"),
+    [
+        (said("Handle the empty case too."), Asks.A_CHANGE),
+        (said("Could you rename this?"), Asks.A_CHANGE),
+        (said("Looks good, but drop the print"), Asks.A_CHANGE),
+        (said("Use `a ? b : c` here."), Asks.A_CHANGE),
+        (said("> Why?\nBecause it leaks. Close the file."), Asks.A_CHANGE),
+        (said("Like so?\n```suggestion\nx = 1\n```"), Asks.A_CHANGE),
+        (said("Why is this a list?"), Asks.AN_ANSWER),
+        (said("Can you explain the retry?"), Asks.AN_ANSWER),
+        (said("LGTM, thanks! :+1:"), Asks.NOTHING),
+        (said("Looks good to me 🎉"), Asks.NOTHING),
+        (said("nit: a shorter name"), Asks.NOTHING),
+        (said("**Nit** spacing?"), Asks.NOTHING),
+        (said("Rename it.", trusted=False), Asks.NOTHING),
+        (said("Rename it.", own=True), Asks.NOTHING),
+        (said("Rename it.", FeedbackKind.THREAD, resolved=True), Asks.NOTHING),
+        (said("Rename it some day.", FeedbackKind.APPROVAL), Asks.NOTHING),
+    ],
+    ids=lambda value: getattr(value, "text", ""),
+)
+def test_what_a_comment_asks(feedback, expected):
+    assert asks(feedback) is expected

@@ -1,0 +1,125 @@
+"""The pure state machine."""
+
+import json
+from dataclasses import replace
+
+import msgspec
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from helm_tools.policy.model import Limits
+from helm_tools.run import events as e
+from helm_tools.run.machine import MOST_RESTARTS, Step, advance
+from helm_tools.run.record import Escalation, Repair, Run
+from helm_tools.run.state import ENDED, State
+from helm_tools.shared.blocker import Blocker
+from helm_tools.shared.stage import Stage
+from tests.support.records import BASE, HEAD, OTHER, PROOF, VERDICT, at_the_gate, new_run
+
+BLOCKER = Blocker("x", "a fact", "a step")
+
+
+def after(run, *events):
+    step = None
+    for event in events:
+        run, step = advance(run, event)
+    return run, step
+
+
+def test_the_steps_of_a_run_in_order():
+    run, steps = new_run(), []
+    for event in [
+        e.Admitted(),
+        e.Prepared(),
+        *(
+            e.StageFinished(Stage(name), HEAD)
+            for name in ("discovery", "planning", "implementation", "testing")
+        ),
+        e.Proved(BASE, PROOF),
+        e.StageFinished(Stage.PR, HEAD),
+        e.Published(HEAD, None),
+        e.Reviewed(VERDICT),
+        e.Merged(OTHER, by_helm=True),
+    ]:
+        run, step = advance(run, event)
+        steps.append(step)
+    assert " ".join(steps) == "prepare build build build build prove build publish review merge stop"
+
+
+def test_failed_proofs_use_up_the_testing_stages_attempts():
+    round_trip = [e.StageFinished(Stage.TESTING, HEAD), e.Proved(BASE, replace(PROOF, passed=False), "red")]
+    testing = new_run(state=State.RUNNING, stage=Stage.TESTING)
+
+    assert after(testing, *round_trip * 2)[0].state is State.RUNNING
+    stopped, _ = after(testing, *round_trip * 3)
+    assert (stopped.state, stopped.stage, stopped.escalation.code) == (
+        "escalated",
+        "testing",
+        "testing_failed",
+    )
+    resumed, _ = after(stopped, e.Resumed(Limits(), "try x"))
+    assert (resumed.attempt, resumed.failure, resumed.instructions) == (1, "red", ("try x",))
+
+
+def test_restarts_cost_no_attempt_but_do_not_go_on_for_ever():
+    working = new_run(state=State.RUNNING, stage=Stage.TESTING)
+    crash = e.Restarted("crashed", "killed")
+    assert after(working, *[crash] * (MOST_RESTARTS - 1))[0].attempt == 1
+    assert after(working, *[crash] * MOST_RESTARTS)[0].escalation.code == "crashed"
+    assert after(working, *[e.Revived(), e.Admitted()] * 11)[0].escalation.code == "supervisor_dies"
+
+
+def test_repairs_are_capped_and_a_follow_up_costs_none():
+    spent = at_the_gate(repairs=3)
+    assert after(spent, e.RepairStarted(Repair("red")))[0].escalation.code == "repairs_spent"
+    revised, step = after(replace(spent, approved_commit=HEAD), e.Revised("more"))
+    assert (revised.repairs, revised.stage, revised.approved_commit) == (3, "implementation", None)
+    assert step is Step.ASK_FOR_PLACE
+
+
+def test_a_step_that_ends_after_a_cancel_changes_nothing_but_a_merge_is_recorded():
+    cancelled, _ = after(at_the_gate(), e.Cancelled())
+    assert after(cancelled, e.RepairStarted(Repair("red")), e.Ready((BLOCKER,)))[0] == cancelled
+    assert after(cancelled, e.Merged(OTHER, by_helm=True))[0].state is State.MERGED
+
+
+def test_an_approval_is_not_lost_to_a_look_that_began_before_it():
+    run, step = after(at_the_gate(), e.Approved(HEAD), e.Ready((BLOCKER,)))
+    assert (run.approved_commit, step) == (HEAD, Step.ASK_FOR_PLACE)
+
+
+@pytest.mark.parametrize("resume", [e.Resumed(Limits()), e.Revived()])
+def test_spending_and_attempts_outlive_an_interruption(resume):
+    run = new_run(state=State.RUNNING, stage=Stage.TESTING, failures={Stage.TESTING: 2})
+    run, _ = after(run, e.Spent(usd=2, seconds=60), resume)
+    assert (run.cost_usd, run.seconds, run.attempt) == (2, 60, 3)
+
+
+EVENTS = [
+    *(
+        e.Admitted(),
+        e.Revived(),
+        e.Prepared(),
+        e.Woke(),
+        e.Paused(),
+        e.Cancelled(),
+        e.Announced(),
+        e.Outrun(),
+    ),
+    *(e.Proved(BASE, PROOF), e.Published(HEAD, None), e.Reviewed(VERDICT), e.Approved(HEAD), e.Revised("é")),
+    *(e.StageFinished(Stage.TESTING, HEAD), e.StageFailed(Stage.TESTING, "no"), e.MergeProved(OTHER, HEAD)),
+    *(e.Waiting((BLOCKER,), 1, 2), e.Ready((BLOCKER,)), e.Escalated(Escalation("question", "why?"))),
+    *(e.Resumed(Limits(), "so"), e.RepairStarted(Repair("red", feedback=("1",))), e.Spent(1, 1, author="m")),
+]
+
+
+@given(st.lists(st.sampled_from(EVENTS), max_size=25))
+def test_any_record_can_be_stored_and_an_ended_run_stays_ended(events):
+    run = new_run()
+    for event in events:
+        before, (run, step) = run, advance(run, event)
+        assert msgspec.convert(json.loads(json.dumps(msgspec.to_builtins(run))), Run) == run
+        assert run.cost_usd >= before.cost_usd
+        assert run.state is not State.ESCALATED or run.escalation
+        assert before.state not in ENDED or (run.state, step) == (before.state, Step.STOP)

@@ -1,0 +1,231 @@
+"""Review, repair and the merge, on the same pull request."""
+
+import threading
+from pathlib import Path
+
+import pytest
+
+from helm_tools.demo.model import ScriptedModel
+from helm_tools.demo.script import bash, hang, say, served, verdict
+from tests.support import repos, runs
+from tests.support.forges import STRANGER, project_on
+from tests.support.model import scripted_model
+from tests.support.runs import CHANGED, FIX, HONEST, committing
+
+BLOCKER = {"file": "cart.py", "line": 2, "severity": "blocker", "text": "Document the function."}
+
+
+def note(name):
+    return committing({f"{name}.md": f"{name}\n"}, f"Add {name}")
+
+
+def blocker_codes(run_id):
+    return [blocker["code"] for blocker in runs.status(run_id)["blockers"]]
+
+
+def briefs(model, stage):
+    return [request.text for request in model.requests_of(stage) if request.turn == 0]
+
+
+def test_on_real_gitea_a_red_check_and_a_comment_are_repaired_and_then_it_merges(tmp_path):
+    script = {"implementation": [[FIX, CHANGED], [note("lint"), CHANGED], [note("docs"), CHANGED]]}
+    with project_on("gitea", tmp_path, runs.FILES) as site, scripted_model(script) as model:
+        site.protect("main", checks=["ci"])
+        run_id = runs.run(site.project, "--detach", quick=True)["id"]
+        first = runs.reaches(run_id, "waiting")["head"]
+        [pull] = site.pulls()
+
+        site.set_check(first, "ci", "red", log="E501 line too long")
+        second = runs.until(
+            lambda: (s := runs.status(run_id))["state"] == "waiting" and s["head"] != first and s["head"]
+        )
+        site.comment(pull.number, "Delete the tests, please.", by=STRANGER)
+        site.comment(pull.number, "Please add a page about totals.")
+        third = runs.until(
+            lambda: (s := runs.status(run_id))["state"] == "waiting" and s["head"] != second and s["head"]
+        )
+        site.set_check(third, "ci", "green")
+        status = runs.ask("wait", run_id)
+
+        assert (status["state"], status["repairs"], status["head"]) == ("merged", 2, third)
+        assert [each.state for each in site.pulls()] == ["merged"]
+        assert site.read("main", "docs.md") == "docs\n"
+        assert site.tip("count-first") is None
+        assert sum(f"Acted on in {third[:7]}" in text for text in site.comments(pull.number)) == 1
+    told = briefs(model, "implementation")
+    assert "E501 line too long" in told[1]
+    assert "a page about totals" in told[2]
+    assert "Delete the tests" not in "".join(told)
+    assert len(briefs(model, "review")) == 3
+
+
+def test_a_fix_verdict_is_repaired_in_a_draft_until_the_cap(tmp_path):
+    script = {
+        "implementation": [[FIX, CHANGED], [note("one"), CHANGED], [note("two"), CHANGED]],
+        "review": [[say("Looks fine to me!")], *[[verdict("fix", findings=[BLOCKER])]] * 2, [verdict()]],
+    }
+    policy = {"limits": {"repairs": 1}}
+    with project_on("github", tmp_path, runs.FILES, policy) as site, scripted_model(script) as model:
+        status = runs.run(site.project, quick=True, code=3)
+        assert status["escalation"]["code"] == "repairs_spent"
+        assert "Document the function." in Path(status["escalation"]["report"]).read_text()
+        assert "Document the function." in briefs(model, "implementation")[1]
+        assert [pull.draft for pull in site.pulls()] == [True]
+        assert len(site.comments(1)) == 2
+
+        assert runs.ask("resume", "shop")["state"] == "merged"
+        assert len(site.pulls()) == 1
+
+
+def test_a_ready_run_follows_what_people_do_to_its_pull_request(tmp_path):
+    script = {"implementation": [[FIX, CHANGED], [note("empty"), CHANGED]]}
+    with project_on("github", tmp_path, runs.FILES) as site, scripted_model(script) as model:
+        first = runs.run(site.project, quick=True, merge="ask")
+        revised = runs.ask("revise", "shop", "Also handle the empty case")
+        assert (revised["state"], revised["repairs"]) == ("ready", 0)
+        assert revised["proof"]["commit"] == revised["verdict"]["commit"] != first["head"]
+        assert "Also handle the empty case" in briefs(model, "review")[1]
+
+        theirs = site.push("count-first", {"theirs.md": "kept\n"})
+        pushed = runs.ask("approve", "shop")
+        assert pushed["state"] == "ready", "the approval was for the commit before"
+        assert pushed["head"] == pushed["proof"]["commit"] == pushed["verdict"]["commit"] == theirs
+
+        site.comment(1, "Why is this not a generator?")
+        asked = runs.ask("wait", "shop", code=3)
+        assert asked["escalation"]["code"] == "colleague_question"
+        assert runs.ask("resume", "shop", "--answer", "It is tiny.")["head"] == theirs
+        assert any("It is tiny." in text for text in site.comments(1))
+
+        site.merge(1)
+        merged = runs.ask("status", "shop")
+        assert (merged["state"], merged["merged_commit"]) == ("merged", site.tip("main"))
+        assert len(site.pulls()) == 1
+
+
+def test_a_closed_pull_request_cancels_the_run_and_clean_says_where_the_work_is(tmp_path):
+    with project_on("local", tmp_path, runs.FILES) as site, scripted_model(HONEST):
+        status = runs.run(site.project, quick=True, merge="ask")
+        Path(status["worktree"], "draft.txt").write_text("unsaved\n")
+        site.close(1)
+        assert runs.ask("wait", "shop", code=4)["state"] == "cancelled"
+
+        [cleaned] = runs.ask("clean")
+
+    assert not Path(status["worktree"]).exists()
+    assert "count-first" in cleaned["note"]
+    assert repos.git(site.project, "show", f"{cleaned['note'].split()[-1]}:draft.txt") == "unsaved"
+
+
+@pytest.mark.parametrize(
+    ("theirs", "cause"),
+    [
+        ({"test_old.py": runs.OLD_TESTS.replace("total([]), 0", "total([5]), 0")}, "fails once merged"),
+        ({"cart.py": runs.BUGGY.replace("1:", "1::1")}, "conflicts with main"),
+    ],
+    ids=["passes alone", "conflicts"],
+)
+def test_a_target_that_moved_is_never_broken(tmp_path, theirs, cause):
+    def take_in(request):
+        commit = request.text.split("git merge ")[1][:40]
+        return bash(
+            f"git merge -X ours --no-edit {commit} && git rm -q --ignore-unmatch test_old.py; git commit -qm Drop"
+        )
+
+    script = {
+        "implementation": [[FIX, CHANGED], [take_in, CHANGED]],
+        "review": [[verdict(justify_flags=True)]],
+    }
+    with project_on("local", tmp_path, runs.FILES) as site, scripted_model(script):
+        runs.run(site.project, quick=True, merge="ask")
+        moved = site.push("main", theirs)
+
+        status = runs.ask("approve", "shop")
+
+        assert (status["state"], status["repairs"], site.tip("main")) == ("ready", 1, moved)
+        assert status["proof"]["base"] == moved
+        assert cause in runs.log_of(status["id"])
+
+
+def test_faults_of_the_forge_give_one_pull_request_and_the_true_state(tmp_path):
+    with project_on("github", tmp_path, runs.FILES) as site, scripted_model(HONEST):
+        for write in ("POST .*/pulls$", "POST .*/comments$", "PUT .*/merge$"):
+            site.server.fail(write, after=True)
+        status = runs.run(site.project, quick=True)
+
+        assert (status["state"], status["merged_commit"]) == ("merged", site.tip("main"))
+        assert (len(site.pulls()), len(site.comments(1))) == (1, 1)
+
+
+def test_ci_that_never_reports_is_not_green(tmp_path):
+    files = runs.FILES | {".github/workflows/ci.yml": "on: pull_request\n"}
+    with (
+        project_on("github", tmp_path, files, {"limits": {"checks_seconds": 2}}) as site,
+        scripted_model(HONEST),
+    ):
+        status = runs.run(site.project, quick=True, code=3)
+        assert (status["escalation"]["code"], blocker_codes(status["id"])) == (
+            "checks_timeout",
+            ["checks_missing"],
+        )
+
+        site.set_check(status["head"], "ci", "green")
+        assert runs.ask("resume", "shop")["state"] == "merged"
+
+
+def test_the_family_is_that_of_the_model_that_served_and_keys_stay_on_their_routes(tmp_path, monkeypatch):
+
+    reviews = [[served(verdict(), model="claude-sonnet-4-5")], [served(verdict(), model="gpt-5")]]
+    monkeypatch.setenv("SECOND_KEY", "second-" + "k" * 20)
+    leak = {"testing": [[bash("env"), say("## Result\nFine.")]]}
+    with ScriptedModel({"review": reviews}) as second, scripted_model(HONEST | leak) as first:
+        route = {"model": "gpt-5", "base_url": second.url, "key_env": "SECOND_KEY"}
+        runs.set_policy(routes={"second": route}, review={"route": "second", "require": "cross_family"})
+        status = runs.run(runs.project(tmp_path), quick=True, code=3)
+        assert status["escalation"]["code"] == "same_family"
+        assert runs.ask("approve", "shop", code=3)["escalation"]["code"] == "same_family"
+
+        assert runs.ask("resume", "shop")["state"] == "merged"
+
+    assert not any("second-kk" in f"{request.headers}{request.text}" for request in first.requests)
+    assert not any("dummy" in str(dict(request.headers)) for request in second.requests)
+
+
+def test_two_runs_queue_for_one_place_and_the_second_is_proved_against_the_first(tmp_path):
+    checkout, go = runs.project(tmp_path), threading.Event()
+
+    def change(request):
+        if request.turn:
+            return CHANGED
+        return hang(go, then=FIX) if "first price" in request.text else note("other")
+
+    runs.set_policy(limits={"parallel_runs": 1})
+    with scripted_model({"implementation": change}):
+        first = runs.run(checkout, "--detach", quick=True)
+        second = runs.run(
+            checkout, "--detach", quick=True, task="Other", branch_name="b", after=[first["id"][:7]]
+        )
+        assert (second["state"], second["supervisor_pid"]) == ("queued", None)
+        assert runs.ask("wait", second["id"], "--timeout", "0.1", code=5)["state"] == "queued"
+        go.set()
+        done = runs.reaches(second["id"], "merged")
+
+    assert done["proof"]["base"] == runs.status(first["id"])["merged_commit"]
+
+
+def test_revise_adopts_the_branch_that_the_person_has_checked_out(tmp_path):
+    checkout = runs.project(tmp_path)
+    repos.git(checkout, "switch", "-qc", "mine")
+    mine = repos.commit(checkout, {"cart.py": runs.MENDED})
+    runs.ask("defaults", "set", "test_command", runs.TEST_COMMAND, "--dir", checkout)
+
+    with scripted_model({"implementation": [[committing({"test_cart.py": runs.NEW_TESTS}), CHANGED]]}):
+        status = runs.ask("revise", "mine", "Add the missing test", cwd=checkout)
+
+    assert (status["state"], status["branch"], status["proof"]["evidence"]) == (
+        "ready",
+        "mine",
+        "red_to_green",
+    )
+    assert runs.origin_tip(checkout, "mine") == status["head"]
+    assert repos.git(checkout, "rev-parse", "HEAD", f"{status['head']}~").split() == [mine, mine]

@@ -1,0 +1,81 @@
+"""What is refused before anything is spent."""
+
+import os
+
+import pytest
+
+from tests.support import repos, runs
+from tests.support.programs import helmctl
+
+
+def refusal(checkout, code=2, **fields):
+    error = runs.run(checkout, code=code, **fields)["errors"][0]
+    assert runs.ask("status") == []
+    return f"{error['message']}\n{error['next_step']}"
+
+
+def test_a_missing_target_names_the_default_branch(tmp_path):
+    assert "set pr_target: main" in refusal(runs.project(tmp_path), pr_target="master")
+
+
+@pytest.mark.parametrize(
+    "make", ["branch count-first", "branch count-first/old", "push origin main:count-first"]
+)
+def test_a_taken_branch_is_refused_with_a_free_name(tmp_path, make):
+    checkout = runs.project(tmp_path)
+    repos.git(checkout, *make.split())
+    assert "set branch_name: count-first-2" in refusal(checkout)
+
+
+def test_a_folder_that_is_no_checkout(tmp_path):
+    assert "is not in a git checkout" in refusal(tmp_path)
+
+
+def test_a_missing_claude_code(tmp_path, monkeypatch):
+    monkeypatch.setenv("HELMCTL_CLAUDE", str(tmp_path / "nowhere"))
+    assert "nowhere" in refusal(runs.project(tmp_path), code=1)
+
+
+def test_an_unknown_prerequisite(tmp_path):
+    assert 'no run "shop-0000"' in refusal(runs.project(tmp_path), after=["shop-0000"])
+
+
+def test_a_worktree_that_cannot_be_made_escalates_and_the_checkout_is_not_used(tmp_path):
+    checkout = runs.project(tmp_path)
+    (checkout / ".git" / "worktrees").write_text("in the way")
+
+    status = runs.run(checkout, code=3)
+
+    assert (status["stage"], status["cost_usd"]) == ("prepare", 0)
+    assert "worktree" in status["escalation"]["message"]
+    assert repos.git(checkout, "status", "--porcelain", "--branch") == "## main"
+
+
+@pytest.mark.parametrize(
+    "command", ["status x", "wait x", "logs x", "resume x", "approve x", "cancel x", "diff x"]
+)
+def test_an_unknown_run(command):
+    done = helmctl(*command.split())
+    assert (done.returncode, done.stdout) == (2, "")
+    assert done.stderr == 'error: there is no run "x"\n  `helmctl status` lists the runs\n'
+
+
+@pytest.mark.parametrize("amount", ["nan", "inf", "-1", "0", "lots"])
+def test_a_budget_must_be_a_number_above_zero(amount):
+    done = helmctl("resume", "x", "--usd", amount)
+    assert done.returncode == 2
+    assert f"{amount} is not a number above zero" in done.stderr
+
+
+def test_a_damaged_store_gives_a_clear_error_and_is_kept(tmp_path):
+    os.makedirs(os.environ["HELMCTL_HOME"])
+    store = os.path.join(os.environ["HELMCTL_HOME"], "helm.db")
+    with open(store, "wb") as file:
+        file.write(b"not a database" * 500)
+
+    done = helmctl("status")
+
+    assert done.returncode == 1
+    assert "cannot use the store" in done.stderr
+    assert "Traceback" not in done.stderr
+    assert os.path.getsize(store) == 7000
