@@ -1,0 +1,163 @@
+"""Finds text in transcripts and in runs."""
+
+import os
+import re
+import sqlite3
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+
+from helm_tools.history import run_texts
+from helm_tools.history.sessions import NEWEST, name_of
+from helm_tools.history.times import iso
+from helm_tools.history.transcripts import catalogue, words
+from helm_tools.history.transcripts.index import Index, Notice, with_index
+from helm_tools.history.transcripts.model import Record, Skipped, string
+from helm_tools.shared.errors import BadInput
+from helm_tools.shared.secrets import redact
+
+RUNS = "runs"
+# Of more matches than this, only the last that were indexed are sorted by time.
+CANDIDATES = 500
+_AROUND = 100  # characters on each side of a match
+_WORD = re.compile(r"[^\W_]+")
+_RUN_TEXTS = "SELECT t.*, project FROM run_texts t JOIN runs r ON r.id = run"
+_COLUMNS = "m.number, m.offset, m.at, m.file, f.tool, f.path, f.session, f.agent, f.project, f.run"
+_WANTED = "f.project IS coalesce(:project, f.project) AND f.tool = coalesce(:source, f.tool) AND at >= :since"
+_RUNS_WANTED = (
+    f"project = coalesce(:project, project) AND coalesce(:source, '{RUNS}') = '{RUNS}' AND at >= :since"
+)
+
+
+@dataclass(frozen=True)
+class Query:
+    phrases: Sequence[str]  # one message must have them all
+    project: str | None = None
+    source: str | None = None  # "claude", "codex" or "runs"
+    since: float = 0
+    limit: int = 20
+    literal: bool = False  # match characters and not words, which reads every transcript
+
+
+@dataclass(frozen=True)
+class Hit:
+    source: str
+    at: str | None
+    project: str | None
+    run: str | None
+    place: str  # a message's role; or of a run, "task", "log" or an artifact's name
+    excerpt: str
+    session: str | None = None  # what `read_window` takes
+    message: int | None = None
+
+
+@dataclass(frozen=True)
+class Results:
+    hits: list[Hit]  # newest first
+    more: bool
+    skipped: Skipped
+
+
+def search(query: Query, notice: Notice | None = None) -> Results:
+    _check(query)
+    # One more than was asked for tells whether there are more.
+    wanted = replace(query, phrases=[string(each) for each in query.phrases], limit=query.limit + 1)
+
+    def read(index: Index) -> Results:
+        catalogue.refresh(index)
+        run_texts.refresh(index)
+        hits = _by_characters(index, wanted) if query.literal else _by_words(index, wanted)
+        hits.sort(key=lambda hit: (hit.at or "", hit.message or 0), reverse=True)
+        return Results(hits[: query.limit], len(hits) > query.limit, catalogue.skipped(index))
+
+    return with_index(read, notice)
+
+
+def _check(query: Query) -> None:
+    if not query.phrases or not all(query.phrases):
+        raise BadInput("there is nothing to search for", 'give some text: helmctl search "rate limit"')
+    for phrase in query.phrases:
+        if not query.literal and not _WORD.search(phrase):
+            raise BadInput(f'"{phrase}" has no word in it', "add --literal to search for those characters")
+
+
+def _by_words(index: Index, query: Query) -> list[Hit]:
+    """Whole words, or failing that their beginnings."""
+    words.refresh(index)
+    return _matching(index, query, prefixes=False) or _matching(index, query, prefixes=True)
+
+
+def _matching(index: Index, query: Query, *, prefixes: bool) -> list[Hit]:
+    match = " AND ".join(_fts_phrase(each, prefixes or each.endswith("*")) for each in query.phrases)
+    values = vars(query) | {"match": match, "candidates": max(CANDIDATES, query.limit)}
+    messages = index.db.execute(
+        f"SELECT * FROM (SELECT {_COLUMNS} FROM words CROSS JOIN messages m ON m.id = words.rowid "
+        f"CROSS JOIN seen f ON f.id = m.file WHERE words MATCH :match AND {_WANTED} "
+        "ORDER BY words.rowid DESC LIMIT :candidates) ORDER BY at DESC, number DESC LIMIT :limit",
+        values,
+    ).fetchall()
+    texts = index.db.execute(
+        f"{_RUN_TEXTS} JOIN run_words ON run_words.rowid = t.id "
+        f"WHERE run_words MATCH :match AND {_RUNS_WANTED} ORDER BY at DESC LIMIT :limit",
+        values,
+    ).fetchall()
+    spot = r"(?<![a-z0-9])" + r"[\W_]*".join(_WORD.findall(words.spaced(query.phrases[0])))
+    hits = [_message_hit(index, row, record, spot) for row, record in words.read(messages)]
+    return hits + [_run_hit(row, spot) for row in texts]
+
+
+def _fts_phrase(phrase: str, prefix: bool) -> str:
+    quoted = re.sub('["\0]', " ", words.spaced(phrase))
+    return f'"{quoted}"' + ("*" if prefix else "")
+
+
+def _by_characters(index: Index, query: Query) -> list[Hit]:
+    needles, spot = [phrase.casefold() for phrase in query.phrases], re.escape(query.phrases[0])
+
+    def fits(text: str) -> bool:
+        folded = text.casefold()
+        return all(needle in folded for needle in needles)
+
+    sql = f"{_RUN_TEXTS} WHERE {_RUNS_WANTED} ORDER BY at DESC"
+    texts = (_run_hit(row, spot) for row in index.db.execute(sql, vars(query)) if fits(row["text"]))
+    hits = list(islice(texts, query.limit))
+    found = 0
+    for rows in _messages_by_file(index, query):
+        fitting = [(row, record) for row, record in words.read(rows) if fits(record.text)][-query.limit :]
+        hits += [_message_hit(index, row, record, spot) for row, record in fitting]
+        if (found := found + len(fitting)) >= query.limit:
+            break
+    return hits
+
+
+def _messages_by_file(index: Index, query: Query) -> Iterator[list[sqlite3.Row]]:
+    sql = f"SELECT {_COLUMNS} FROM messages m, seen f WHERE f.id = :file AND file = f.id AND {_WANTED}"
+    for (file,) in index.db.execute("SELECT id FROM seen ORDER BY updated DESC").fetchall():
+        yield index.db.execute(sql, vars(query) | {"file": file}).fetchall()
+
+
+def _message_hit(index: Index, row: sqlite3.Row, record: Record, spot: str) -> Hit:
+    newest = index.db.execute(f"SELECT {NEWEST} FROM files f WHERE id = ?", [row["file"]]).fetchone()
+    return Hit(
+        source=row["tool"],
+        at=iso(row["at"]),
+        project=row["project"] or None,
+        run=row["run"] or None,
+        place=record.role,
+        excerpt=_excerpt(record.text, spot),
+        session=name_of(row) if newest and newest[0] else os.fsdecode(row["path"]),
+        message=row["number"],
+    )
+
+
+def _run_hit(row: sqlite3.Row, spot: str) -> Hit:
+    return Hit(RUNS, iso(row["at"]), row["project"], row["run"], row["place"], _excerpt(row["text"], spot))
+
+
+def _excerpt(text: str, spot: str) -> str:
+    """`spot` is a pattern for the place to show. Secrets go first, as a cut one could not be recognised."""
+    text = redact(text)
+    found = re.search(spot, text, re.IGNORECASE)
+    start = max(0, found.start() - _AROUND) if found else 0
+    end = (found.end() if found else _AROUND) + _AROUND
+    return ("…" if start else "") + " ".join(text[start:end].split()) + ("…" if end < len(text) else "")

@@ -1,0 +1,1 @@
+"""Claude Code's and Codex's transcripts: where they are, how they read, and an index of them."""

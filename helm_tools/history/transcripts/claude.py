@@ -1,0 +1,77 @@
+"""Claude Code's format: `projects/FOLDER/SESSION.jsonl`, and `SESSION/subagents/agent-ID.jsonl` beside it."""
+
+import os
+
+from helm_tools.history.transcripts.model import (
+    Json,
+    Record,
+    Role,
+    call_text,
+    content_text,
+    joined,
+    mapping,
+    moment,
+    string,
+)
+
+FOLDERS = ("projects",)
+_TITLES = {"custom-title": "customTitle", "summary": "summary"}
+_BLOCK_ROLES = {"tool_use": Role.CALL, "tool_result": Role.RESULT, "thinking": Role.THINKING}
+_BOOKKEEPING = frozenset(
+    {
+        *("agent-color", "agent-name", "agent-setting", "ai-title", "last-prompt", "tag"),
+        *("api-request", "api-request-blob", "api-request-route", "api-request-shape"),
+        *("atis-latch", "attribution-snapshot", "bridge-session", "cost-state", "file-history-snapshot"),
+        *("mode", "permission-mode", "pr-link", "progress", "queue-operation", "system", "tools-used"),
+        "worktree-state",
+    }
+)
+
+
+def names(relative: str) -> tuple[str, str]:
+    """The session and the subagent of a file, by its path under `projects/`."""
+    parts = relative.removesuffix(".jsonl").split(os.sep)
+    return (parts[1], parts[-1].removeprefix("agent-")) if len(parts) > 2 else (parts[-1], "")
+
+
+def parse(line: Json) -> Record | None:
+    """None for a type that is not known."""
+    kind = string(line.get("type"))
+    if kind in _TITLES:
+        return Record(title=string(line.get(_TITLES[kind])))
+    if kind in ("user", "assistant"):
+        role, text = _message(Role(kind), mapping(line.get("message")).get("content"))
+    elif kind == "attachment":
+        role, text = Role.USER, _typed_meanwhile(mapping(line.get("attachment")))
+    else:
+        return Record() if kind in _BOOKKEEPING else None
+    if line.get("isMeta") or line.get("isCompactSummary"):
+        role = Role.CONTEXT
+    branch = string(line.get("gitBranch"))
+    return Record(
+        role, text, moment(line.get("timestamp")), string(line.get("cwd")), "" if branch == "HEAD" else branch
+    )
+
+
+def _typed_meanwhile(attachment: Json) -> str:
+    """What a person sends while the model works is stored only as an attachment."""
+    return content_text(attachment.get("prompt")) if attachment.get("type") == "queued_command" else ""
+
+
+def _message(speaker: Role, content: object) -> tuple[Role, str]:
+    if not isinstance(content, list):
+        return speaker, string(content)
+    blocks = [mapping(block) for block in content]
+    roles = {_BLOCK_ROLES.get(string(block.get("type")), speaker) for block in blocks}
+    return roles.pop() if len(roles) == 1 else speaker, joined(map(_block_text, blocks))
+
+
+def _block_text(block: Json) -> str:
+    match block.get("type"):
+        case "tool_use":
+            return call_text(block.get("name"), block.get("input"))
+        case "tool_result":
+            return content_text(block.get("content"))
+        case "thinking":
+            return string(block.get("thinking"))
+    return string(block.get("text"))
