@@ -132,7 +132,7 @@ def test_through_links_nothing_shadows_helm_and_nothing_leaks(shim, tmp_path):
 
 def test_the_pinned_requirements_cover_the_packages_own():
     def names(lines):
-        return {re.match(r"[\w.-]*", line)[0].lower() for line in lines}
+        return {re.match(r"[\w.-]*", line)[0].lower().replace(".", "-") for line in lines}
 
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     pinned = [line for line in (ROOT / "requirements.txt").read_text().splitlines() if line[:1] != "#"]
