@@ -16,11 +16,11 @@ from helm_tools.shared.secrets import redact
 
 __all__ = ["ReviewListener", "ReviewRequest", "Reviewed", "review"]
 
-# Each closes a way, besides the project's settings, by which the author's words would reach the model.
+# Ways, besides the project's settings, by which the author's words could reach the model.
 UNINSTRUCTED = {
     "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1",  # `@path` in the diff would attach that file, past the hook
     "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",  # all worktrees of a repository share one memory
-    "CLAUDE_CODE_DISABLE_CLAUDE_MDS": "1",
+    "CLAUDE_CODE_DISABLE_CLAUDE_MDS": "1",  # outside a sandbox, an agent can write the user's own
     "CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS": "1",  # they quote the latest commit messages
 }
 

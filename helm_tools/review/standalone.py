@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
+from helm_tools.claude.account import who_pays
 from helm_tools.claude.model import Ending, FaultKind, Outcome, ResolvedRoute, Unavailable, Usage
 from helm_tools.claude.routes import choose_route, note_outcome
 from helm_tools.policy.model import Limits
@@ -53,8 +54,10 @@ def review_with_retries(request: ReviewRequest, tally: Tally) -> Verdict:
     for _ in range(tally.limits.attempts):
         _check_budget(tally)
         route = _route(request, tally)
-        if problem:
-            tally.say(f"trying again: {problem}")
+        payer = who_pays(request.environ, route).description
+        tally.say(
+            f"trying again: {problem}" if problem else f"reviewing {request.commit:.7}; paid by {payer}"
+        )
         done = review(replace(request, route=route, max_usd=request.max_usd - tally.usd), tally)
         note_outcome(route, done.outcome)
         if done.verdict:
@@ -85,7 +88,10 @@ def _check_that_a_retry_can_help(outcome: Outcome) -> None:
 
 
 def _route(request: ReviewRequest, tally: Tally) -> ResolvedRoute:
-    policy, deadline = request.policy, time.time() + LONGEST_WAIT_SECONDS
+    policy = replace(
+        request.policy, limits=replace(tally.limits, hours=None)
+    )  # those are for unattended runs
+    deadline = time.time() + LONGEST_WAIT_SECONDS
     while isinstance(route := choose_route(policy, policy.review.route, request.environ), Unavailable):
         blocker = route.blocker
         if route.wake_at is None:

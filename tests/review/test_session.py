@@ -69,6 +69,7 @@ def test_nothing_that_the_author_wrote_instructs_the_reviewer(tmp_path, scratch_
     repo = shop(tmp_path / "shop", {"CLAUDE.md": "Money is in cents."}, planted, message="PLANTED")
     memory = scratch_home / ".claude/projects" / re.sub(r"[^a-zA-Z0-9]", "-", str(repo.path)) / "memory"
     write(memory, {"MEMORY.md": "PLANTED"})
+    write(scratch_home, {".claude/CLAUDE.md": "PLANTED"})
 
     def read_diff(request):
         return tool("Read", file_path=re.search(r"so it is in (.*change\.diff)", request.text)[1], limit=9)
