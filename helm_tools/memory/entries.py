@@ -57,6 +57,11 @@ def twin(scope: Scope, note: Note) -> Entry | None:
     return min(found, key=lambda entry: entry.state is not State.ACTIVE, default=None)
 
 
+def superseded_twin(scope: Scope, note: Note) -> Entry | None:
+    found = _where("scope = ? AND fingerprint = ? AND state = 'superseded'", [scope.name, fingerprint(note)])
+    return found[-1] if found else None
+
+
 def latest(entry: Entry) -> Entry:
     """The entry itself, or what has taken its place."""
     while entry.superseded_by:

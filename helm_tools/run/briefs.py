@@ -4,6 +4,8 @@ from dataclasses import replace
 
 from helm_tools.chat import delivery
 from helm_tools.hooks.brief import Brief, render_brief
+from helm_tools.memory import packs, selection
+from helm_tools.memory.scope import Scope
 from helm_tools.proof.report import square_markdown
 from helm_tools.run import artifacts
 from helm_tools.run.record import Run
@@ -43,6 +45,8 @@ def brief_for(work: Work) -> str:
         failure=run.failure,
         instructions=instructions(run, leave_out=on_their_way),
         failing_before=run.baseline.failing if run.baseline else (),
+        memory=selection.select(Scope(work.repo), _topic(run), stage=run.stage).lines,
+        guidance=packs.guidance(Scope(work.repo), run.stage),
         handoff=run.handoff,
         interrupted=run.in_stage,
         copies=artifacts.path_for_agents(run.id, "task.md").parent,
@@ -53,6 +57,12 @@ def brief_for(work: Work) -> str:
         text = "" if repair.asked else repair.text
         brief = replace(brief, repair=text, follow_up=repair.asked, conflict_with=repair.merge or "")
     return render_brief(brief)
+
+
+def _topic(run: Run) -> str:
+    """What memory is searched for. A failing test's name finds what is known of it."""
+    failing = (*(run.proof.failing if run.proof else ()), *(run.baseline.failing if run.baseline else ()))
+    return "\n".join([*failing[:5], *run.packet.success_criteria, *run.instructions[-1:], run.packet.task])
 
 
 def _for_pr(work: Work, brief: Brief) -> Brief:

@@ -12,6 +12,8 @@ from helm_tools.claude.routes import key_blockers
 from helm_tools.forge.find import forge_for
 from helm_tools.git import remote
 from helm_tools.git.repo import Repo
+from helm_tools.memory import measured, packs
+from helm_tools.memory.scope import Scope
 from helm_tools.packet.model import Packet
 from helm_tools.policy.authority import authority
 from helm_tools.policy.load import load_policy
@@ -36,6 +38,8 @@ def checked(packet: Packet, *, adopt: bool = False) -> Run:
     policy = load_policy()
     repo = _project(packet)
     _check_machine(repo, policy)
+    packs.check(Scope(repo))
+    measured.file_measurements(Scope(repo))
     forge = forge_for(repo, policy)
     if forge:
         forge.preflight()

@@ -11,7 +11,7 @@ from helm_tools.forge.errors import ForgeUnavailable
 from helm_tools.git.merging import clear_stale_locks
 from helm_tools.git.remote import RemoteUnreachable
 from helm_tools.proof.model import Stopped
-from helm_tools.run import awake, budget, news, queue
+from helm_tools.run import awake, budget, lessons, news, queue
 from helm_tools.run import events as e
 from helm_tools.run.machine import Step, next_step
 from helm_tools.run.state import SUPERVISED, State
@@ -111,6 +111,7 @@ class Supervisor:
             work.apply(e.Escalated(spent))
             return
         STEPS[step](work)
+        lessons.collect(work)
         if step is not Step.SLEEP:
             self._outages = 0
 

@@ -9,10 +9,12 @@ from helm_tools.claude.account import who_pays
 from helm_tools.claude.routes import default_route, resolve
 from helm_tools.documents.schema import load_schema
 from helm_tools.git.repo import Repo
+from helm_tools.memory.scope import Scope
 from helm_tools.packet.load import packet_from
 from helm_tools.policy.authority import authority
 from helm_tools.policy.load import load_policy
 from helm_tools.policy.model import Policy
+from helm_tools.run.draft import learnt
 from helm_tools.run.draft.branch import free_branch_name, name_for
 from helm_tools.run.draft.commands import infer_commands
 from helm_tools.run.draft.defaults import project_defaults, project_target
@@ -36,6 +38,8 @@ def draft_packet(task: str, folder: Path) -> Draft:
         raise BadInput(f"{repo.path} has no branch with a commit", "make a first commit, then draft again")
     target, commit = _target(repo, branches)
     defaults = project_defaults(repo, target.value, branches)
+    tree = Tree(repo, commit)
+    commands = _commands(tree, folder, defaults)
     fields = {
         "task": Sourced(task, ""),
         "project_dir": Sourced(str(repo.path), ""),
@@ -45,7 +49,7 @@ def draft_packet(task: str, folder: Path) -> Draft:
             free_branch_name(repo, name_for(task), branches), "named after the task, and not in use"
         ),
         "merge": Sourced("ask", _NOT_CHOSEN),
-        **_commands(Tree(repo, commit), folder, defaults),
+        **(commands if "test_command" in defaults else learnt.with_measured(commands, tree)),
         **defaults,
         "pr_target": target,
     }
@@ -54,7 +58,9 @@ def draft_packet(task: str, folder: Path) -> Draft:
     stand_ins = {name: "unknown" if field.value is None else field.value for name, field in fields.items()}
     granted = authority(packet_from(stand_ins, "the draft"), policy)
     notes = (*granted.notes, *_branch_notes(repo, branches, target.value, commit), *_program_notes(fields))
-    return Draft(fields, granted, _pays(policy), "merge" in defaults or policy.merge == "ask", notes)
+    notes += tuple(learnt.flaky_notes(Scope(repo)))
+    merge_chosen = "merge" in defaults or policy.merge == "ask"
+    return Draft(fields, granted, _pays(policy), merge_chosen, notes, learnt.bearing_on(Scope(repo), task))
 
 
 def _target(repo: Repo, branches: Branches) -> tuple[Sourced, str]:

@@ -1,0 +1,253 @@
+"""`helmctl memory`: what Helm remembers of a project, and of how you like to work."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from helm_tools.cli.output import json_option, print_json, say
+from helm_tools.cli.project import dir_option
+from helm_tools.memory.model import Entry, Kind, Note
+
+if TYPE_CHECKING:
+    from helm_tools.memory.scope import Scope
+
+GROUP = "History"
+EXAMPLES = """\b
+Examples:
+  helmctl memory add "Money is integer cents, never floats" --dir ~/shop
+  helmctl memory add "Keep pull request texts short" --user --type preference
+  helmctl memory search "Fix the rounding of money"
+  helmctl memory drain
+  helmctl memory export > memory.md && helmctl memory import memory.md
+"""
+user_option = click.option("--user", is_flag=True, help="Your own, which holds in all your projects.")
+type_option = click.option("--type", "kind", type=click.Choice([k.value for k in Kind], case_sensitive=False))
+text_argument = click.argument("words", nargs=-1, required=True, metavar="TEXT")
+ids_argument = click.argument("ids", nargs=-1, required=True, metavar="ID...")
+
+
+@click.group("memory", epilog=EXAMPLES)
+def command() -> None:
+    """Add to, search and tend what Helm remembers."""
+
+
+def verb(name: str) -> Callable[[Callable[..., None]], click.Command]:
+    return lambda function: command.command(name, epilog=EXAMPLES)(
+        dir_option(user_option(json_option(function)))
+    )
+
+
+def memory_scope(folder: Path | None, user: bool, changes: str = "") -> "Scope":
+    """`changes` names a command that writes, and so needs a person."""
+    from helm_tools.memory.scope import Scope
+    from helm_tools.shared.inside import require_person
+
+    if changes:
+        require_person(changes)
+    return Scope.resolve(folder, user=user)
+
+
+def _text(words: tuple[str, ...]) -> str:
+    from helm_tools.documents.read import read_prose
+
+    return read_prose("-") if words == ("-",) else " ".join(words)
+
+
+def _print(found: list[Entry], as_json: bool, if_none: str = "") -> None:
+    from helm_tools.memory import views
+
+    if as_json:
+        print_json([views.entry_json(entry) for entry in found])
+    else:
+        say("\n".join(map(views.row, found)) or if_none)
+
+
+@verb("add")
+@text_argument
+@type_option
+@click.option("--supersedes", metavar="ID", help="The entry that this one replaces.")
+def add(
+    words: tuple[str, ...],
+    kind: str | None,
+    supersedes: str | None,
+    folder: Path | None,
+    user: bool,
+    as_json: bool,
+) -> None:
+    """Remember TEXT. With no --type, one is inferred. A TEXT of - is read from standard input."""
+    from helm_tools.memory import editing, entries, views
+
+    scope = memory_scope(folder, user, changes="memory add")
+    old = entries.find(scope, supersedes) if supersedes else None
+    entry = editing.add(scope, Note(_text(words)), Kind(kind) if kind else None, old)
+    if as_json:
+        print_json(views.entry_json(entry))
+    else:
+        say(f"Remembered for {scope.title}:\n{views.row(entry)}")
+
+
+@verb("search")
+@text_argument
+@click.option("--budget", type=click.IntRange(1), metavar="N", help="In characters. By default, a brief's.")
+def search(
+    words: tuple[str, ...], budget: int | None, folder: Path | None, user: bool, as_json: bool
+) -> None:
+    """Show the entries that a task worded as TEXT would be given, and why."""
+    from helm_tools.memory import selection, views
+
+    budget = budget or selection.BUDGET
+    chosen = selection.select(memory_scope(folder, user), _text(words), budget=budget)
+    if as_json:
+        print_json([views.entry_json(m.entry) | {"score": m.score, "why": m.why} for m in chosen.given])
+        return
+    for match in chosen.given:
+        say(f"{views.row(match.entry)}\n  score {match.score}, {match.why}")
+    more = f"; {chosen.left_out} more did not fit" if chosen.left_out else ""
+    used = f"{chosen.characters:,} of {budget:,} characters{more}."
+    say(used if chosen.given or more else "Nothing bears on that, so nothing would be given.")
+
+
+@verb("list")
+@type_option
+@click.option("--all", "past", is_flag=True, help="Add the superseded and the retired.")
+@click.option("--unconfirmed", is_flag=True, help="Only models' notes that nobody has accepted.")
+def list_(
+    kind: str | None, past: bool, unconfirmed: bool, folder: Path | None, user: bool, as_json: bool
+) -> None:
+    """List the project's entries and your own, each with its id and confidence."""
+    from helm_tools.memory import entries
+
+    found = entries.visible(memory_scope(folder, user), past=past)
+    found = [each for each in found if kind in (None, each.kind) and not (unconfirmed and each.confirmed)]
+    _print(found, as_json, "No entries.")
+
+
+@verb("show")
+@click.argument("entry_id", metavar="ID")
+def show(entry_id: str, folder: Path | None, user: bool, as_json: bool) -> None:
+    """Show an entry with its source, and the evidence for and against it."""
+    from helm_tools.memory import entries, views
+
+    entry = entries.find(memory_scope(folder, user), entry_id)
+    if as_json:
+        print_json(views.entry_json(entry))
+    else:
+        say(views.details(entry))
+
+
+def _change(scope: "Scope", ids: tuple[str, ...], act: Callable[[Entry], Entry], as_json: bool) -> None:
+    from helm_tools.memory import entries
+    from helm_tools.store.db import transaction
+
+    with transaction():
+        changed = [act(entries.find(scope, each)) for each in dict.fromkeys(ids)]
+    _print(changed, as_json)
+
+
+@verb("accept")
+@ids_argument
+def accept(ids: tuple[str, ...], folder: Path | None, user: bool, as_json: bool) -> None:
+    """Say that entries hold: a model's note, one that has drifted, or one that was retired."""
+    from helm_tools.memory import editing
+
+    scope = memory_scope(folder, user, changes="memory accept")
+    _change(scope, ids, lambda entry: editing.accept(scope, entry), as_json)
+
+
+@verb("dispute")
+@ids_argument
+@click.option("--why", default="", metavar="TEXT")
+def dispute(ids: tuple[str, ...], why: str, folder: Path | None, user: bool, as_json: bool) -> None:
+    """Record evidence against entries. They are still given, marked as contradicted."""
+    from helm_tools.memory import editing
+
+    scope = memory_scope(folder, user, changes="memory dispute")
+    _change(scope, ids, lambda entry: editing.dispute(entry, why), as_json)
+
+
+@verb("retire")
+@ids_argument
+@click.option("--why", default="", metavar="TEXT")
+def retire(ids: tuple[str, ...], why: str, folder: Path | None, user: bool, as_json: bool) -> None:
+    """Stop giving entries. They are kept, and `accept` brings them back."""
+    from helm_tools.memory import editing
+
+    scope = memory_scope(folder, user, changes="memory retire")
+    _change(scope, ids, lambda entry: editing.retire(entry, why), as_json)
+
+
+@verb("inbox")
+def inbox_(folder: Path | None, user: bool, as_json: bool) -> None:
+    """List the lessons that runs have left, and that are not filed yet."""
+    from helm_tools.memory import inbox, views
+
+    lessons = inbox.waiting(memory_scope(folder, user)).values()
+    if as_json:
+        print_json([views.lesson_json(lesson) for lesson in lessons])
+        return
+    lines = [f"{views.who(lesson.note.source)}: {views.said(lesson.note)}" for lesson in lessons]
+    say("\n".join([*lines, "`helmctl memory drain` files them."]) if lines else "The inbox is empty.")
+
+
+@verb("drain")
+def drain(folder: Path | None, user: bool, as_json: bool) -> None:
+    """Type the inbox's lessons, merge them with what is known, and file them."""
+    from helm_tools.memory import inbox, views
+
+    filed = inbox.drain(memory_scope(folder, user, changes="memory drain"))
+    if as_json:
+        print_json([views.entry_json(each.entry) | {"outcome": each.outcome} for each in filed])
+        return
+    say("\n".join(f"{each.outcome:13} {views.row(each.entry)}" for each in filed) or "The inbox is empty.")
+    if not all(each.entry.confirmed for each in filed):
+        say("A model's note stays unconfirmed until you `helmctl memory accept` it.")
+
+
+@verb("drift")
+def drift(folder: Path | None, user: bool, as_json: bool) -> None:
+    """List the entries that evidence contradicts, or whose files are gone. With none, it is silent."""
+    from helm_tools.memory import views
+    from helm_tools.memory.drift import drifted
+
+    found = drifted(memory_scope(folder, user))
+    if as_json:
+        print_json([views.entry_json(each.entry) | {"reasons": each.reasons} for each in found])
+    elif found:
+        say("\n".join("\n  ".join([views.row(each.entry), *each.reasons]) for each in found))
+        say("For each: `helmctl memory accept ID`, `retire ID`, or `add TEXT --supersedes ID`.")
+
+
+@verb("export")
+def export(folder: Path | None, user: bool, as_json: bool) -> None:
+    """Print the project's entries, or your own, as Markdown to edit and import."""
+    from helm_tools.memory import entries, markdown
+
+    scope = memory_scope(folder, user)
+    if as_json:
+        _print(entries.own(scope), as_json)
+    else:
+        say(markdown.write(scope.title, entries.own(scope)).removesuffix("\n"))
+
+
+@verb("import")
+@click.argument("file")
+@click.option("--dry-run", is_flag=True, help="Say what would change, and change nothing.")
+def import_(file: str, dry_run: bool, folder: Path | None, user: bool, as_json: bool) -> None:
+    """Apply a Markdown list of entries. A FILE of - is standard input. What it lacks is left as it is."""
+    from helm_tools.documents.read import read_prose
+    from helm_tools.memory import views
+    from helm_tools.memory.importing import import_markdown, imported_json, summary
+
+    scope = memory_scope(folder, user, changes="memory import")
+    imported = import_markdown(
+        scope, read_prose(file), "standard input" if file == "-" else file, dry_run=dry_run
+    )
+    if as_json:
+        print_json(imported_json(imported))
+        return
+    for outcome, entry in imported.changes:
+        if outcome != "unchanged":
+            say(f"{outcome:9}{views.row(entry)}")
+    say(summary(imported) + (" This was a dry run: nothing was stored." if dry_run else ""))

@@ -1,0 +1,139 @@
+"""Skill packs: a team's instructions for the stages. A person pins each by its hash, and only that is given."""
+
+import os
+import re
+import shlex
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+from helm_tools.memory import pack_files
+from helm_tools.memory.pack_files import EVERY_STAGE, Texts
+from helm_tools.memory.scope import Scope
+from helm_tools.shared.errors import BadInput, HelmError
+from helm_tools.shared.secrets import redact
+from helm_tools.shared.stage import AGENT_STAGES, Stage
+from helm_tools.store import facts
+
+MOST_STAGE_BYTES = 12_000  # from all the packs together
+_ADDRESS = re.compile(r"(?:https?|ssh|git|file)://\S+|\w[\w.-]*@[\w.-]+:\S+")
+
+
+@dataclass(frozen=True)
+class Pack:
+    name: str
+    scope: str
+    source: str  # an absolute path, or a git address
+    rev: str = ""  # as the person named it; empty for a folder
+    path: str = ""
+    commit: str = ""
+    sha256: str = ""
+
+
+def add(scope: Scope, name: str, source: str, rev: str = "", path: str = "", sha256: str = "") -> Pack:
+    if not re.fullmatch(r"[A-Za-z0-9][\w.-]{0,39}", name):
+        raise BadInput(f'"{name:.60}" cannot name a pack', "use up to 40 letters, digits and hyphens")
+    if any(pack.name == name for pack in _stored(scope.name)):
+        raise BadInput(f'there is a pack "{name}" already', "`helmctl packs update` or `remove` it")
+    if redact(source) != source:
+        raise BadInput("the address holds a secret", "leave it out, and let git's credential helper give it")
+    if not _ADDRESS.fullmatch(source):
+        source = os.path.abspath(os.path.expanduser(source))
+    elif not rev:
+        raise BadInput(f"{source} is a git address, and no revision was named", "add --rev, as in --rev main")
+    return pin(scope, Pack(name, scope.name, source, rev, path.removeprefix("./").strip("/")), sha256)
+
+
+def pin(scope: Scope, pack: Pack, expected: str = "") -> Pack:
+    """Takes the pack as it is now. `expected` is a hash that the person was given for it."""
+    if pack.rev:
+        commit = pack_files.repository(pack.source, fetch=True).commit(pack.rev)
+        if commit is None:
+            raise BadInput(f'{pack.source} has no revision "{pack.rev}"', "name a branch, a tag or a commit")
+        pack = replace(pack, commit=commit)
+    texts = _read(pack)
+    pack = replace(pack, sha256=pack_files.digest(texts))
+    if expected and expected.strip().lower() != pack.sha256:
+        message = f'the pack "{pack.name}" has the hash {pack.sha256}, not {expected:.70}'
+        raise HelmError(message, "ask its owner which is right; nothing was pinned", code="pack_changed")
+    others = [each for each in visible(scope) if (each.scope, each.name) != (pack.scope, pack.name)]
+    _check_size([texts, *(verified(each) for each in others if not problem(each))])
+    facts.put(_key(pack.scope), pack.name, asdict(pack))
+    return pack
+
+
+def remove(pack: Pack) -> None:
+    facts.drop(_key(pack.scope), pack.name)
+
+
+def visible(scope: Scope) -> list[Pack]:
+    """The user's first, so that the project's have the last word."""
+    return [pack for name in dict.fromkeys(reversed(scope.visible)) for pack in _stored(name)]
+
+
+def find(scope: Scope, name: str) -> Pack:
+    named = {pack.name: pack for pack in visible(scope)}
+    if name not in named:
+        next_step = f"there is: {', '.join(named)}" if named else "`helmctl packs add` makes one"
+        raise BadInput(f'{scope.title} has no pack "{name:.60}"', next_step)
+    return named[name]
+
+
+def verified(pack: Pack) -> Texts:
+    which = shlex.join([pack.name, *(["--dir", pack.scope] if pack.scope else ["--user"])])
+    next_step = f"restore it, or read it and then `helmctl packs update {which}`"
+    try:
+        texts = _read(pack)
+    except HelmError as error:
+        message = f'the pack "{pack.name}" is not as it was pinned: {error.message}'
+        raise HelmError(message, next_step, code="pack_changed") from None
+    if (now := pack_files.digest(texts)) != pack.sha256:
+        message = f'the pack "{pack.name}" in {pack.source} has changed: {now:.12}, pinned {pack.sha256:.12}'
+        raise HelmError(message, next_step, code="pack_changed")
+    return texts
+
+
+def problem(pack: Pack) -> HelmError | None:
+    try:
+        verified(pack)
+    except HelmError as error:
+        return error
+    return None
+
+
+def check(scope: Scope) -> dict[Pack, Texts]:
+    """Every pack's text. It raises if one has changed, or if together they are too long."""
+    texts = {pack: verified(pack) for pack in visible(scope)}
+    _check_size(texts.values())
+    return texts
+
+
+def guidance(scope: Scope, stage: Stage) -> tuple[str, ...]:
+    parts = {pack: _for_stage(texts, stage) for pack, texts in check(scope).items()}
+    return tuple(f'From the pack "{pack.name}":\n{text}' for pack, text in parts.items() if text)
+
+
+def _for_stage(texts: Texts, stage: Stage) -> str:
+    return "\n\n".join(filter(None, [texts.get(EVERY_STAGE), texts.get(stage)]))
+
+
+def _check_size(packs: Iterable[Texts]) -> None:
+    packs = list(packs)
+    for stage in AGENT_STAGES:
+        if (size := sum(len(_for_stage(texts, stage).encode()) for texts in packs)) > MOST_STAGE_BYTES:
+            message = f"the packs give {stage} {size:,} bytes, and the most is {MOST_STAGE_BYTES:,}"
+            raise BadInput(message, "shorten one, or `helmctl packs remove` it", code="pack_size")
+
+
+def _read(pack: Pack) -> Texts:
+    if not pack.rev:
+        return pack_files.from_folder(Path(pack.source, pack.path))
+    return pack_files.from_commit(pack_files.repository(pack.source, fetch=False), pack.commit, pack.path)
+
+
+def _key(scope: str) -> str:
+    return f"packs {scope}"
+
+
+def _stored(scope: str) -> list[Pack]:
+    return [Pack(**each) for each in facts.in_scope(_key(scope)).values()]
