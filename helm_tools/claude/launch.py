@@ -11,8 +11,8 @@ from helm_tools.claude import environment, settings
 from helm_tools.claude.fields import text
 from helm_tools.claude.model import Json, SessionSpec
 from helm_tools.claude.program import find_claude
-from helm_tools.claude.sandbox import sandbox_settings
-from helm_tools.shared.environment import FORGE_TOKENS, for_project_command
+from helm_tools.claude.sandbox import ignore_placeholders, sandbox_settings
+from helm_tools.shared.environment import FORGE_TOKENS, for_project_command, without
 from helm_tools.shared.paths import plugin_root, state_subdir
 from helm_tools.shared.secrets import is_secret, remember
 from helm_tools.shared.stage import AGENT_STAGES, Stage
@@ -43,13 +43,15 @@ def prepare(spec: SessionSpec, session_id: str, private: Path, *, sideload: bool
     """Write the session's files into `private`. Without `sideload`, it uses the installed plugin."""
     servers = _mcp_servers(spec)
     fixed = environment.route_variables(spec.route, spec.environ) | _helms_variables(spec, private)
-    extra = {name: value for name, value in spec.extra_env.items() if not environment.steers_traffic(name)}
-    env = _passed_on(spec, servers) | fixed
-    env = {name: value for name, value in env.items() if value or name not in fixed} | extra
+    extra = without(spec.extra_env, _for_the_shell_only(spec))
+    env = _passed_on(spec, servers) | extra | fixed
+    env = {name: value for name, value in env.items() if value or name not in fixed}
+    if spec.policy.sandbox:
+        env |= ignore_placeholders(spec, env, private)
     for name in environment.KEYS & env.keys():
         remember(f"the value of {name}", env[name])
     (private / "gh").mkdir()
-    (private / "shell.sh").write_text(_shell_script(spec))
+    (private / "shell.sh").write_text(_shell_script(spec, env))
     (private / "settings.json").write_text(json.dumps(_settings(spec, env, {*fixed, *extra}, private)))
     argv = [str(find_claude(spec.environ)), *_FLAGS, *_options(spec)]
     argv += [f"--session-id={session_id}", f"--settings={private / 'settings.json'}"]
@@ -112,17 +114,24 @@ def _milliseconds(seconds: float) -> str:
     return str(int(min(seconds * 1000, 2**31 - 1)))  # a larger one overflows JavaScript's timers
 
 
-def _shell_script(spec: SessionSpec) -> str:
-    """Runs before each of the agents' commands, and after the user's shell profile, which may export keys.
-
-    A project that calls a model gets its own key and endpoint here, where Claude Code does not see them.
-    """
-    hidden = {*environment.KEYS, *FORGE_TOKENS, *spec.policy.key_variables, "HELMCTL_SOCKET"}
-    lines = [
-        f"unset {name}" for name in sorted(hidden - spec.extra_env.keys()) if _VARIABLE_NAME.fullmatch(name)
+def _for_the_shell_only(spec: SessionSpec) -> list[str]:
+    """A project that calls a model may have a key and an endpoint of its own. They are not the session's."""
+    return [
+        name for name in spec.extra_env if name.startswith("ANTHROPIC_") or environment.steers_traffic(name)
     ]
-    own = filter(environment.steers_traffic, spec.extra_env)
-    return "\n".join([*lines, *(f"export {name}={shlex.quote(spec.extra_env[name])}" for name in own)])
+
+
+def _shell_script(spec: SessionSpec, env: dict[str, str]) -> str:
+    """Runs before each of the agents' commands, and after the user's shell profile, which may export keys."""
+    hidden = {*environment.KEYS, *FORGE_TOKENS, *spec.policy.key_variables, "HELMCTL_SOCKET"}
+    if spec.policy.sandbox:
+        # The sandbox sets its own proxy variables.
+        hidden |= {n for n, value in env.items() if is_secret(n, value) and not n.upper().endswith("_PROXY")}
+    lines = {name: f"unset {name}" for name in sorted(hidden - spec.extra_env.keys())}
+    lines |= {
+        name: f"export {name}={shlex.quote(spec.extra_env[name])}" for name in _for_the_shell_only(spec)
+    }
+    return "\n".join(line for name, line in lines.items() if _VARIABLE_NAME.fullmatch(name))
 
 
 def _settings(spec: SessionSpec, env: dict[str, str], fixed: set[str], private: Path) -> Json:

@@ -19,6 +19,7 @@ from helm_tools.shared.process import Tree
 
 CHUNK = 2**18
 STDERR_BYTES = 8000
+END_OF_ANSWER = b"\0"  # by which the relay tells an empty answer from none
 _LONGEST_TEMP = 60  # a socket's whole path holds about 100 bytes
 _PREFIX = "helmctl-session-"
 
@@ -76,7 +77,7 @@ class Link:
     def answer(self, call: Call, text: str) -> None:
         self._connections.discard(call.connection)
         with call.connection, suppress(OSError):  # Claude Code may have given up on the hook
-            call.connection.sendall(text.encode() + b"\n")
+            call.connection.sendall(text.encode(errors="replace") + END_OF_ANSWER)
 
     def close(self) -> None:
         self._selector.close()

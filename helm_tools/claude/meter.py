@@ -71,7 +71,7 @@ class Meter:
                 self._grow(reply, {"output_tokens": reply.characters // CHARACTERS_PER_TOKEN})
 
     def reconcile(self, result: Json) -> None:
-        """Add what only the result shows, such as a compaction, and take Claude Code's price if it has one."""
+        """Add what only the result shows, such as a compaction. Claude Code's price holds, if it has one."""
         asked = mapping(result, "modelUsage")
         if not asked or not self.models or self._reconciled:
             return

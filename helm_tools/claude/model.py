@@ -119,7 +119,7 @@ class SessionSpec:
     folder: Path  # for the session's log; sessions may share one
     environ: Mapping[str, str]  # the run's variables, from which the session's are chosen
     max_usd: float  # what this session may spend
-    extra_env: Mapping[str, str] = field(default_factory=dict)  # added last; it cannot steer traffic
+    extra_env: Mapping[str, str] = field(default_factory=dict)  # unfiltered, but it cannot steer traffic
     route: ResolvedRoute = ResolvedRoute()
     policy: Policy = field(default_factory=Policy)
     stall_seconds: float = 900
@@ -135,7 +135,7 @@ class Listener(Protocol):
     """Called only from the thread that runs the session. An exception ends the session and propagates."""
 
     def hook(self, event: Json) -> Json:
-        """The JSON that the hook prints, or `{}`.
+        """The JSON that the hook prints, or `{}`. For PreCompact, `additionalContext` reaches the summariser.
 
         `SubagentStop`, and `PostToolUse` on `Agent`, carry `helm_messages`: each whole message with
         which that subagent ended a turn, oldest first.

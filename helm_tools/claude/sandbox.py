@@ -1,12 +1,16 @@
 """Settings for Claude Code's own sandbox, which confines the agents' commands."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 
 from helm_tools.claude.model import Json, SessionSpec
 from helm_tools.claude.settings import home_of
+from helm_tools.git.repo import Repo
 from helm_tools.sandbox.mounts import CREDENTIAL_VARIABLES
-from helm_tools.shared.paths import policy_file, state_dir
+from helm_tools.sandbox.toolchains import toolchains
+from helm_tools.shared import process
+from helm_tools.shared.paths import plugin_root, policy_file, state_dir
 
 CREDENTIALS_IN_HOME = (
     ".aws",
@@ -31,10 +35,44 @@ CREDENTIALS_IN_HOME = (
     ".ssh",
     "Library/Keychains",
 )
+# While a command runs, the sandbox mounts a device at each of these that does not exist yet.
+_PLACEHOLDERS = (
+    *(f".{name}" for name in ("bash_profile", "bashrc", "profile", "zprofile", "zshrc", "ripgreprc")),
+    *(f".{name}" for name in ("gitconfig", "gitmodules", "idea", "mcp.json", "vscode")),
+    *(f".claude/{name}" for name in ("agents", "commands", "hooks", "output-styles", "routines", "skills")),
+    *(f".claude/{name}.json" for name in ("launch", "scheduled_tasks", "settings", "settings.local")),
+    ".claude/loop.md",
+    ".claude/workflows",
+)
+_IGNORE_FILE = "ignore"
+
+
+def ignore_placeholders(spec: SessionSpec, env: Mapping[str, str], private: Path) -> dict[str, str]:
+    """Variables that hide the placeholders from git, where they would make `git add -A` fail."""
+    asked = ["git", "config", "--path", "core.excludesFile"]
+    usual = Path(env.get("XDG_CONFIG_HOME") or home_of(env) / ".config", "git", "ignore")
+    own = spec.cwd / (process.run(asked, env=env, cwd=spec.cwd, timeout=60).out.rstrip("\n") or usual)
+    absent = "".join(f"\n/{name}" for name in _PLACEHOLDERS if not os.path.lexists(spec.cwd / name))
+    (private / _IGNORE_FILE).write_bytes((own.read_bytes() if own.is_file() else b"") + absent.encode())
+    given = env.get("GIT_CONFIG_COUNT", "")
+    count = int(given) if given.isdecimal() else 0
+    return {
+        "GIT_CONFIG_COUNT": str(count + 1),
+        f"GIT_CONFIG_KEY_{count}": "core.excludesFile",
+        f"GIT_CONFIG_VALUE_{count}": str(private / _IGNORE_FILE),
+    }
 
 
 def sandbox_settings(spec: SessionSpec, private: Path) -> Json:
     writable = [str(path) for path in (spec.cwd, *spec.writable_dirs)]
+    included = [value for name, value in spec.extra_env.items() if name.startswith("GIT_CONFIG_VALUE_")]
+    readable = [*spec.readable_dirs, private / _IGNORE_FILE, *filter(os.path.isfile, included)]
+    hidden = [private, *_hidden(spec)]
+    shared = Repo(spec.cwd).common_dir
+    if shared.name == ".git" and shared.parent != spec.cwd:  # the user's checkout, with its .env
+        tools = list(toolchains(spec.environ, home_of(spec.environ)))
+        beside = (path for path in shared.parent.iterdir() if path != shared)
+        hidden += [path for path in beside if not _holds_any(path, [spec.cwd, plugin_root(), *tools])]
     return {
         "enabled": True,
         "failIfUnavailable": True,
@@ -42,11 +80,18 @@ def sandbox_settings(spec: SessionSpec, private: Path) -> Json:
         "autoAllowBashIfSandboxed": False,  # the hook decides
         "network": {"allowedDomains": list(spec.policy.allowed_hosts), "allowLocalBinding": True},
         "filesystem": {
-            "denyRead": [str(path) for path in (private, *_hidden(spec)) if os.path.exists(path)],
-            "allowRead": [*writable, *map(str, spec.readable_dirs)],
+            "denyRead": [str(path) for path in hidden if os.path.exists(path)],
+            "allowRead": [*writable, *map(str, readable)],
             "allowWrite": writable,
+            "denyWrite": [
+                str(shared / name) for name in ("HEAD", "index", "info") if (shared / name).exists()
+            ],
         },
     }
+
+
+def _holds_any(folder: Path, paths: list[Path]) -> bool:
+    return folder.is_symlink() or any(path.is_relative_to(folder) for path in paths)
 
 
 def _hidden(spec: SessionSpec) -> list[Path]:

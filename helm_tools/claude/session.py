@@ -34,6 +34,13 @@ def run_session(spec: SessionSpec, listener: Listener) -> Outcome:
     return outcome
 
 
+def _printed(event: Json, reply: Json) -> str:
+    """PreCompact takes no JSON: what it prints is added to the summariser's instructions."""
+    if text(event, "hook_event_name") == "PreCompact" and "hookSpecificOutput" in reply:
+        return text(reply, "hookSpecificOutput", "additionalContext")
+    return json.dumps(reply) if reply else ""
+
+
 class _Session:
     link: Link
 
@@ -100,7 +107,7 @@ class _Session:
         """A hook stays unanswered when the session is to end, so that nothing more can start."""
         event = parse(call.event)
         if text(event, "session_id") != self.id:  # a Claude Code that something in the session started
-            return self.link.answer(call, "{}")
+            return self.link.answer(call, "")
         self.hooks_fire = True
         self.transcripts.follow(event)
         self._catch_up(event)
@@ -110,7 +117,7 @@ class _Session:
         self.stream.watchdog.progress()
         if text(reply, "hookSpecificOutput", "permissionDecision") == "deny":
             self.stream.denied[text(event, "tool_name")] = None
-        return None if self._over() else self.link.answer(call, json.dumps(reply))
+        return None if self._over() else self.link.answer(call, _printed(event, reply))
 
     def _catch_up(self, event: Json) -> None:
         """Hooks and the stream race. The listener must hear of spending and faults first."""

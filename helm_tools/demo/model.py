@@ -26,12 +26,14 @@ class ScriptedModel:
         model: str | None = None,
         input_tokens: int = 100,
         output_tokens: int = 20,
+        cached_tokens: int = 0,
         headers: Mapping[str, str] | None = None,
         port: int = 0,
     ) -> None:
         self.model = model
         self.input_tokens = input_tokens
         self.output_tokens = output_tokens
+        self.cached_tokens = cached_tokens
         self.headers = dict(headers or {})
         self._player = Player(script or {})
         self._errors: list[Exception] = []
@@ -88,6 +90,7 @@ class ScriptedModel:
             "usage": {
                 "input_tokens": self.input_tokens if reply.input_tokens is None else reply.input_tokens,
                 "output_tokens": self.output_tokens if reply.output_tokens is None else reply.output_tokens,
+                "cache_read_input_tokens": self.cached_tokens,
             },
         }
 

@@ -60,7 +60,7 @@ _ERRORS = {
     529: "overloaded_error",
 }
 _FINAL_MESSAGES = {
-    "discovery": "## Summary\nA small project.\n\n## Relevant files\nIts source and tests.\n\n## Risks\nNone.",
+    "discovery": "## Summary\nA small project.\n\n## Relevant files\nAll of them.\n\n## Risks\nNone.",
     "planning": "## Steps\n1. Make the change, with a test.\n\n## Verification\nRun the test command.",
     "implementation": "## Changes\nAs planned.",
     "testing": "## Result\nThe tests pass.",

@@ -26,12 +26,12 @@ def main() -> int:
         answer = ask(sys.stdin.buffer.read())
     except (OSError, KeyError):
         answer = b""
-    if answer.endswith(b"\n"):
-        sys.stdout.buffer.write(b"" if answer == b"{}\n" else answer)
+    if answer.endswith(b"\0"):
+        sys.stdout.buffer.write(answer[:-1])
         return 0
     # A failed hook alone stops neither reading nor spending.
     print("Helm's supervisor did not answer, so this session ends.", file=sys.stderr)
-    try:  # noqa: SIM105
+    try:
         if (session := int(posix.environ[b"CLAUDE_PID"])) > 1:
             posix.kill(session, SIGTERM)
     except (OSError, KeyError, ValueError):

@@ -1,7 +1,6 @@
 """A session from start to end, through real Claude Code."""
 
 import json
-import os
 import threading
 from pathlib import Path
 
@@ -10,7 +9,9 @@ import pytest
 
 from helm_tools.claude.model import Ending
 from helm_tools.demo.script import bash, hang, say, served, together, verdict, write
+from helm_tools.shared.paths import plugin_root
 from tests.claude.listener import Recorder, decision
+from tests.claude.setting import wrapped
 from tests.support.model import scripted_model
 
 SCHEMA = {"type": "object", "required": ["verdict"], "properties": {"verdict": {"enum": ["approve", "fix"]}}}
@@ -133,14 +134,6 @@ def test_a_silent_model_is_a_stall_and_a_long_command_is_not(session, work):
     assert len(model.requests_of("testing")) == 2
 
 
-def wrapped(tmp_path, line):
-    """Real Claude Code, started by a line of shell."""
-    program = tmp_path / "claude"
-    program.write_text(f"#!/bin/sh\nclaude='{os.environ['HELMCTL_CLAUDE']}'\n{line}\n")
-    program.chmod(0o755)
-    return os.environ | {"HELMCTL_CLAUDE": str(program)}
-
-
 def test_a_session_that_never_exits_after_its_result_is_ended(session, tmp_path):
     with scripted_model():
         outcome, _ = session("none", environ=wrapped(tmp_path, '"$claude" "$@"; sleep 600'))
@@ -163,8 +156,6 @@ def test_silenced_hooks_end_the_session(session, tmp_path):
 
 
 def test_a_nested_claude_code_is_not_taken_for_the_session(session, work):
-    from helm_tools.shared.paths import plugin_root
-
     def nested(request):
         socket = psutil.Process().children(recursive=True)[1].environ()["HELMCTL_SOCKET"]
         assert Path(socket).parent.stat().st_mode & 0o077 == 0
@@ -180,10 +171,12 @@ def test_a_nested_claude_code_is_not_taken_for_the_session(session, work):
 
 def test_a_compaction_reaches_the_listener_and_is_paid_for(session, monkeypatch):
     monkeypatch.setenv("CLAUDE_CODE_AUTO_COMPACT_WINDOW", "100000")
+    demand = {"hookSpecificOutput": {"hookEventName": "PreCompact", "additionalContext": "End with\nNEXT."}}
     steps = [bash("true"), bash("true"), served(bash("true"), input_tokens=150_000), bash("true")]
     with scripted_model({"testing": [steps]}) as model:
-        outcome, heard = session()
+        outcome, heard = session(listener=Recorder(lambda e: e["hook_event_name"] == "PreCompact" and demand))
     assert outcome.ending is Ending.FINISHED
+    assert "End with\nNEXT." in model.requests_of("summary")[0].news
     assert [len(heard.named(name)) for name in ("PreCompact", "PostCompact")] == [1, 1]
     assert len(model.requests_of("summary")) == 1
     assert heard.named("PostToolUse", "Agent")[0]["helm_messages"] == ["## Result\nThe tests pass."]

@@ -1,0 +1,114 @@
+"""Faults of the endpoint and budgets, through real Claude Code."""
+
+import json
+import time
+
+import pytest
+
+from helm_tools.claude.cost import priced
+from helm_tools.claude.model import Ending, FaultKind, ResolvedRoute, Usage, Window
+from helm_tools.demo.script import bash, http_error, no_credit, say, usage_limit
+from helm_tools.policy.model import Limits, Policy, Price
+from tests.support.model import scripted_model
+
+
+@pytest.fixture
+def subscriber(monkeypatch):
+    monkeypatch.delenv("ANTHROPIC_API_KEY")
+    monkeypatch.setenv("CLAUDE_CODE_OAUTH_TOKEN", "dummy")
+
+
+@pytest.mark.parametrize(
+    ("stage", "error", "kind"),
+    [
+        ("testing", http_error(529), FaultKind.OVERLOADED),
+        ("testing", no_credit(), FaultKind.BILLING),
+        ("lead", http_error(429), FaultKind.OVERLOADED),
+        ("lead", http_error(404), FaultKind.MODEL_NOT_FOUND),
+        ("lead", http_error(403), FaultKind.AUTH),
+        ("testing", http_error(400), FaultKind.OTHER),
+    ],
+)
+def test_a_fault_ends_the_session_before_the_stage_is_judged(session, monkeypatch, stage, error, kind):
+    monkeypatch.setenv("CLAUDE_CODE_MAX_RETRIES", "0")
+    with scripted_model({stage: [[error]]}) as model:
+        outcome, heard = session()
+    assert (outcome.ending, outcome.fault.kind) == (Ending.FAULT, kind)
+    assert outcome.fault.message and outcome.fault.next_step
+    assert not heard.named("PostToolUseFailure") and not heard.named("Stop")
+    assert model.requests[-1].stage == stage
+
+
+def test_a_bad_key_is_not_retried_for_minutes(session):
+    with scripted_model({"testing": [[http_error(401)]]}) as model:
+        outcome, _ = session()
+    assert outcome.fault.kind is FaultKind.AUTH
+    assert not outcome.fault.passes
+    assert len(model.requests_of("testing")) <= 4
+
+
+@pytest.mark.parametrize("retries", ["0", "10"])
+def test_a_route_that_is_down_is_waited_for(session, monkeypatch, retries):
+    monkeypatch.setenv("CLAUDE_CODE_MAX_RETRIES", retries)
+    with scripted_model():
+        pass  # nothing listens on its port now
+    outcome, _ = session(stall_seconds=5)
+    assert outcome.fault.kind is FaultKind.OVERLOADED
+
+
+def test_a_usage_limit_in_a_subagent_has_its_reset_time(session, subscriber):
+    resets_at = int(time.time()) + 3600
+    with scripted_model({"testing": [[usage_limit(resets_at)]]}):
+        outcome, _ = session()
+    assert (outcome.fault.kind, outcome.fault.resets_at) == (FaultKind.USAGE_LIMIT, resets_at)
+
+
+def test_words_about_a_limit_and_a_fault_that_passes_are_no_fault(session):
+    words = say("API Error: 429 rate_limit. You've hit your 5-hour limit · resets 3am")
+    with scripted_model({"testing": [[http_error(529), words]]}):
+        outcome, heard = session()
+    assert (outcome.ending, outcome.fault) == (Ending.FINISHED, None)
+    assert "retrying: the model's endpoint answered HTTP 529" in heard.activities
+
+
+def test_a_session_stops_at_the_share_that_is_kept_for_the_person(session, subscriber):
+    resets_at = int(time.time()) + 3600
+    told = {"status": "allowed", "5h-utilization": "0.85", "5h-reset": str(resets_at)}
+    with scripted_model(headers={f"anthropic-ratelimit-unified-{name}": v for name, v in told.items()}):
+        outcome, _ = session(policy=Policy(limits=Limits(reserve_percent=20)))
+    assert outcome.windows == (Window("five_hour", 85, resets_at),)
+    assert (outcome.fault.kind, outcome.fault.resets_at) == (FaultKind.RESERVE, resets_at)
+
+
+@pytest.mark.parametrize(
+    ("model_name", "prices", "usd_a_request"),
+    [
+        ("claude-sonnet-4-5", {}, 0.15),
+        ("dear-1", {"dear-*": Price(0, 1000)}, 10),
+        ("cheap-1", {"cheap-*": Price(0, 1)}, 0.01),
+    ],
+)
+def test_a_budget_is_passed_by_one_request_at_most(session, model_name, prices, usd_a_request):
+    budget = 3.5 * usd_a_request
+    with scripted_model({"testing": lambda _: bash("true")}, input_tokens=0, output_tokens=10_000) as model:
+        outcome, heard = session(
+            max_usd=budget, route=ResolvedRoute(model=model_name), policy=Policy(prices=prices)
+        )
+    assert outcome.ending is Ending.BUDGET
+    assert len(model.requests) in (4, 5)  # the fourth crosses the line
+    assert budget <= heard.total("usd") <= 5.01 * usd_a_request
+
+
+def test_with_no_budget_nothing_starts(session):
+    with scripted_model() as model:
+        outcome, _ = session(max_usd=0)
+    assert (outcome.ending, model.requests) == (Ending.BUDGET, [])
+
+
+@pytest.mark.parametrize("alias", ["fable", "opus", "sonnet", "haiku"])
+def test_list_prices_are_claude_codes_own(session, alias):
+    with scripted_model(input_tokens=1000, output_tokens=300, cached_tokens=7000):
+        outcome, _ = session("none", route=ResolvedRoute(model=alias))
+    ours = priced(Usage(outcome.served_models[0], 1000, 300, 7000), Policy())
+    assert not ours.estimated
+    assert ours.usd == pytest.approx(json.loads(outcome.log.read_text().splitlines()[-1])["total_cost_usd"])

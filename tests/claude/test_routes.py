@@ -1,0 +1,178 @@
+"""Choosing a route, saying who pays, and `helmctl accounts`."""
+
+import datetime
+import json
+import os
+import time
+
+import pytest
+
+from helm_tools.claude.account import who_pays
+from helm_tools.claude.allowance import outside_hours
+from helm_tools.claude.model import Ending, Fault, FaultKind, Outcome, ResolvedRoute, Window
+from helm_tools.claude.routes import choose_route, default_route, key_blockers, note_outcome
+from helm_tools.policy.model import Account, Limits, Policy, Review, Route
+from tests.claude.setting import write_json
+from tests.support.programs import helmctl
+
+NOW = 2_000_000_000
+SERVED = Outcome(Ending.FINISHED, served_models=("claude-x",))
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    now = [NOW]
+    monkeypatch.setattr(time, "time", lambda: now[0])
+    return now
+
+
+def choose(policy, name=None):
+    return choose_route(policy, name, os.environ)
+
+
+def failed(kind, resets_at=None):
+    return Outcome(Ending.FAULT, fault=Fault(kind, "it failed", "mend it", resets_at))
+
+
+def with_accounts(default, disabled="", **changes):
+    accounts = {name: Account(f"~/{name}", name in disabled) for name in "abc"}
+    routes = {"default": default} | {name: Route(account=name) for name in "abc"}
+    return Policy(routes=routes, accounts=accounts, **changes)
+
+
+def test_with_no_policy_the_caller_pays():
+    assert choose(Policy()) == ResolvedRoute(payer=who_pays(os.environ, ResolvedRoute()).fingerprint)
+
+
+def test_a_round_robin_takes_turns_and_skips_a_disabled_account(scratch_home):
+    policy = with_accounts(Route(round_robin=("a", "b", "c")), disabled="a")
+    assert default_route(policy).config_dir == str(scratch_home / "b")
+    assert [choose(policy).name for _ in range(4)] == ["b", "c", "b", "c"]
+
+
+def test_an_exhausted_account_is_not_tried_until_it_resets(clock):
+    policy = with_accounts(Route(account="a", model="opus", fallback=("a", "b", "default")))
+    note_outcome(choose(policy), failed(FaultKind.USAGE_LIMIT, NOW + 900))
+    assert choose(policy).name == "b"
+    note_outcome(choose(policy), failed(FaultKind.USAGE_LIMIT, NOW + 500))
+    assert (choose(policy).wake_at, choose(policy).blocker.code) == (NOW + 500, "usage_limit")
+    clock[0] += 900
+    assert choose(policy).name == "default"
+
+
+def test_another_runs_late_success_does_not_lift_a_limit(clock):
+    route = choose(Policy())
+    note_outcome(route, failed(FaultKind.USAGE_LIMIT, NOW + 900))
+    note_outcome(route, SERVED)
+    assert choose(Policy()).wake_at == NOW + 900
+
+
+@pytest.mark.parametrize("fault", [failed(FaultKind.OVERLOADED), failed(FaultKind.USAGE_LIMIT, NOW - 5)])
+def test_waits_double_up_to_a_cap_and_a_success_resets_them(clock, fault):
+    def wait_after_a_failure():
+        route = choose(Policy())
+        note_outcome(route, fault)
+        note_outcome(route, fault)  # another run, in the same outage
+        before, clock[0] = clock[0], choose(Policy()).wake_at
+        return clock[0] - before
+
+    assert [wait_after_a_failure() for _ in range(10)] == [2, 4, 8, 16, 32, 64, 128, 256, 300, 300]
+    note_outcome(choose(Policy()), SERVED)
+    assert wait_after_a_failure() == 2
+
+
+def test_an_overloaded_model_falls_back_on_the_same_account(clock):
+    policy = Policy(routes={"default": Route("opus", fallback=("small",)), "small": Route("sonnet")})
+    note_outcome(choose(policy), failed(FaultKind.OVERLOADED))
+    assert choose(policy).model == "sonnet"
+
+
+def test_a_mended_login_is_tried_at_once():
+    note_outcome(choose(Policy()), failed(FaultKind.AUTH))
+    assert isinstance(choose(Policy()), ResolvedRoute)
+
+
+def test_the_reserve_is_kept_until_the_window_resets(clock):
+    policy = Policy(limits=Limits(reserve_percent=20))
+    note_outcome(choose(policy), Outcome(Ending.FINISHED, windows=(Window("five_hour", 79, NOW + 60),)))
+    note_outcome(choose(policy), Outcome(Ending.FINISHED, windows=(Window("seven_day", 80, NOW + 99),)))
+    assert (choose(policy).wake_at, choose(policy).blocker.code) == (NOW + 99, "reserve")
+    assert isinstance(choose(Policy()), ResolvedRoute)
+    clock[0] += 99
+    assert isinstance(choose(policy), ResolvedRoute)
+
+
+@pytest.mark.parametrize(
+    ("hours", "hour", "wakes"),
+    [
+        ("22:00-07:00", 23, None),
+        ("22:00-07:00", 6, None),
+        ("22:00-07:00", 7, (1, 22)),
+        ("09:00-17:00", 9, None),
+        ("09:00-17:00", 8, (1, 9)),
+        ("09:00-17:00", 17, (2, 9)),
+    ],
+)
+def test_hours(hours, hour, wakes):
+    def at(day, hour):
+        return datetime.datetime(2030, 5, day, hour).timestamp()
+
+    closed = outside_hours(Limits(hours=hours), at(1, hour))
+    assert (closed and closed.wake_at) == (wakes and at(*wakes))
+
+
+@pytest.mark.parametrize(
+    ("policy", "name", "code"),
+    [
+        (Policy(), "gone", "no_route"),
+        (Policy(routes={"a": Route(round_robin=("b",)), "b": Route(round_robin=("a",))}), "a", "no_route"),
+        (with_accounts(Route(account="a"), disabled="a"), None, "account_disabled"),
+        (Policy(routes={"x": Route(key_env="X_KEY", fallback=("default",))}), "x", "route_key"),
+    ],
+)
+def test_what_waiting_cannot_mend(policy, name, code):
+    assert (choose(policy, name).wake_at, choose(policy, name).blocker.code) == (None, code)
+
+
+def test_a_missing_key_is_found_before_the_run():
+    routes = {"second": Route(key_env="SECOND_KEY"), "unused": Route(key_env="OTHER_KEY")}
+    policy = Policy(routes=routes, review=Review(route="second"))
+    assert ["SECOND_KEY" in blocker.message for blocker in key_blockers(policy, {})] == [True]
+    assert key_blockers(policy, {"SECOND_KEY": "k"}) == []
+
+
+def test_who_pays(scratch_home):
+    def payer(**variables):
+        return who_pays({"HOME": str(scratch_home), **variables}, ResolvedRoute())
+
+    write_json(scratch_home / ".claude.json", {"oauthAccount": {"emailAddress": "a@example.org"}})
+    payers = {
+        "login of a@example.org": payer(),
+        "billed by the token": payer(ANTHROPIC_API_KEY="hidden-1", CLAUDE_CODE_OAUTH_TOKEN="hidden-2"),
+        "ANTHROPIC_API_KEY": payer(ANTHROPIC_API_KEY="hidden-3"),
+        "subscription": payer(CLAUDE_CODE_OAUTH_TOKEN="hidden-2"),
+        "Bedrock account (work)": payer(CLAUDE_CODE_USE_BEDROCK="1", AWS_PROFILE="work"),
+        "at gate:8": payer(ANTHROPIC_BASE_URL="https://me:hidden@gate:8/hidden"),
+    }
+    write_json(scratch_home / ".claude/settings.json", {"env": {"ANTHROPIC_AUTH_TOKEN": "hidden-4"}})
+    payers["ANTHROPIC_AUTH_TOKEN"] = payer()
+    assert [words for words, each in payers.items() if words not in each.description] == []
+    assert len({each.fingerprint for each in payers.values()}) == len(payers)
+    assert "hidden" not in str(payers)
+
+
+def test_the_accounts_command(tmp_path, monkeypatch):
+    accounts = {
+        name: {"config_dir": str(tmp_path / name), "disabled": name == "spare"} for name in ("a", "spare")
+    }
+    write_json(tmp_path / "policy.yaml", {"accounts": accounts, "routes": {"night": {"account": "a"}}})
+    monkeypatch.setenv("HELMCTL_POLICY", str(tmp_path / "policy.yaml"))
+    policy = Policy(routes={"night": Route(account="a")}, accounts={"a": Account(str(tmp_path / "a"))})
+    route, resets_at = choose(policy, "night"), int(time.time()) + 3600
+    note_outcome(route, Outcome(Ending.FINISHED, windows=(Window("seven_day", 42, resets_at),)))
+    note_outcome(route, failed(FaultKind.USAGE_LIMIT, resets_at))
+
+    reports = json.loads(helmctl("accounts", "--json").stdout)
+    assert [each["state"] for each in reports] == ["ready", "usage_limit", "account_disabled"]
+    assert datetime.datetime.fromisoformat(reports[1]["wake_at"]).timestamp() == resets_at
+    assert "58% of the seven-day window" in helmctl("accounts").stdout
