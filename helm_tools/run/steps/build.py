@@ -6,6 +6,7 @@ from helm_tools.claude.model import Ending, Outcome, SessionSpec
 from helm_tools.claude.session import run_session
 from helm_tools.git.merging import identity
 from helm_tools.git.push_block import push_block
+from helm_tools.hooks.agents import agent_overrides
 from helm_tools.run import budget, change, environment, runtime, sessions
 from helm_tools.run import events as e
 from helm_tools.run.lead import Lead, route_name
@@ -33,6 +34,7 @@ def build(work: Work) -> None:
         extra_env=session_variables(work),
         route=route,
         policy=work.policy,
+        agents=agent_overrides(work.policy.stages),
         max_usd=budget.dollars_left(work.run, work.policy.limits),
         stall_seconds=work.run.limits.stall_seconds,
         tool_timeout_seconds=work.run.packet.test_timeout_seconds,
