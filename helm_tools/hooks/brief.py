@@ -30,6 +30,7 @@ class Brief:
     failing_before: tuple[str, ...] = ()
     handoff: str = ""
     interrupted: bool = False
+    sandboxed: bool = False  # then the agent's commands cannot reach the store
     memory: tuple[str, ...] = ()
     guidance: tuple[str, ...] = ()
     context_files: tuple[Path, ...] = ()

@@ -10,14 +10,17 @@ from pathlib import Path
 
 import pathspec
 
+from helm_tools import sandbox
 from helm_tools.git.repo import Repo
 from helm_tools.policy.load import load_policy
 from helm_tools.proof.model import Proof, Suite
 from helm_tools.proof.prover import Prover
 from helm_tools.proof.wording import some
 from helm_tools.shared.environment import without
-from helm_tools.shared.errors import BadInput
+from helm_tools.shared.errors import BadInput, HelmError
 from helm_tools.shared.paths import state_subdir
+
+ENVIRONMENTS = (".venv", "venv")
 
 
 def check_suite(suite: Suite) -> None:
@@ -84,21 +87,30 @@ def prove_branch(
         if not suite.setup_command:
             _borrow_dependencies(repo, suite, checkout)
 
-    environ = without(environ, load_policy().key_variables)
+    policy = load_policy()
+    environ = without(environ, policy.key_variables)
+    if blocker := sandbox.sandbox_blocker(policy, environ):
+        raise HelmError(blocker.message, blocker.next_step, code=blocker.code)
+    borrowed = [repo.path / name for name in ENVIRONMENTS]
     logs = state_subdir("proofs", f"{re.sub(r'[^A-Za-z0-9]+', '-', repo.path.name):.40}-{head:.12}")
     with tempfile.TemporaryDirectory(dir=state_subdir("proofs"), prefix="checkout-") as folder:
         checkout = Path(folder, repo.path.name or "project")
-        with Prover(
-            repo,
-            suite,
-            checkout,
-            logs,
-            environ,
-            furnish=furnish,
-            progress=progress,
-            waiting=waiting,
-            fresh=fresh,
-        ) as prover:
+        temp = Path(folder, ".temp")
+        with (
+            sandbox.confine(policy, repo.common_dir, temp, environ=environ, readable=borrowed) as confine,
+            Prover(
+                repo,
+                suite,
+                checkout,
+                logs,
+                environ,
+                furnish=furnish,
+                confine=confine,
+                progress=progress,
+                waiting=waiting,
+                fresh=fresh,
+            ) as prover,
+        ):
             return prover.prove(base, head)
 
 
@@ -113,7 +125,7 @@ def _borrow_dependencies(repo: Repo, suite: Suite, checkout: Path) -> None:
     if modules.is_dir() and not os.path.lexists(checkout / modules.name):
         # A copy, so that links to the project's own packages lead into this checkout.
         shutil.copytree(modules, checkout / modules.name, symlinks=True)
-    for name in (".venv", "venv"):
+    for name in ENVIRONMENTS:
         # Only if it is named: `uv run` would repoint the person's environment at this checkout.
         named = re.search(rf"(?<![\w.-]){re.escape(name)}/bin/", f"{suite.command} {suite.side_command}")
         if named and (repo.path / name).is_dir() and not os.path.lexists(checkout / name):

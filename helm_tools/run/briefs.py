@@ -49,6 +49,7 @@ def brief_for(work: Work) -> str:
         guidance=packs.guidance(Scope(work.repo), run.stage),
         handoff=run.handoff,
         interrupted=run.in_stage,
+        sandboxed=work.policy.sandbox,
         copies=artifacts.path_for_agents(run.id, "task.md").parent,
     )
     if run.stage is Stage.PR:

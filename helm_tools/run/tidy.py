@@ -13,6 +13,7 @@ from helm_tools.run.folders import Folders
 from helm_tools.run.record import Run
 from helm_tools.run.state import ENDED, State
 from helm_tools.run.work import Work
+from helm_tools.sandbox.mounts import home_beside
 from helm_tools.shared.errors import HelmError
 from helm_tools.store import events
 
@@ -71,7 +72,7 @@ def remove_worktrees(run: Run, repo: Repo) -> str:
         dirty = bool(change.uncommitted(run, worktree)) or worktree.head() != tip
         if dirty:
             snapshot(worktree, ref)
-    for path in (folders.worktree, folders.proof_checkout, folders.root / "trial"):
+    for path in (folders.worktree, folders.proof_checkout, folders.root / "trial", home_beside(folders.temp)):
         if path.exists():
             worktrees.remove(repo, path)
     shutil.rmtree(folders.temp, ignore_errors=True)

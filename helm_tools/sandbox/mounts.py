@@ -42,13 +42,17 @@ def arguments(mounts: Iterable[Mount]) -> list[str]:
     return words
 
 
+def home_beside(temp: Path) -> Path:
+    """The sandbox's home folder. Inside `temp`, a command could swap it for a link to the real one."""
+    return temp.with_name(f"{temp.name}-home")
+
+
 def system(policy: Policy, environ: Mapping[str, str], temp: Path, readable: Sequence[Path]) -> list[Mount]:
     home = Path(environ.get("HOME") or Path.home()).resolve()
     emptied = [*map(Path, EMPTIED), *_named(EMPTIED_BY_VARIABLE, environ)]
     private = [state_dir(), policy_file(), *_named(CREDENTIAL_VARIABLES, environ)]
     private += [Path(account.config_dir).expanduser() for account in policy.accounts.values()]
-    # Not inside `temp`, where a command could swap it for a link to the real home.
-    stand_in = temp.with_name(f"{temp.name}-home")
+    stand_in = home_beside(temp)
     stand_in.mkdir(mode=0o700, exist_ok=True)
     return [
         *_shown([*toolchains(environ, home), *readable]),
