@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 PYTEST = "python -m pytest -q"
+PYTHON_TOOLS = ("pytest==8.3.5", "pytest-cov==6.1.1", "freezegun==1.5.1", "wcwidth==0.2.13")
+NODE_TOOLS = ("tape@5.9.0",)
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,7 @@ PROJECTS = [
     Project("tabulate", "0.8.8 0.8.9 0.8.10 0.9.0", f"{PYTEST} test"),
     Project(
         "humanize",
-        "4.9.0 4.10.0 4.11.0 4.12.0 4.12.1 4.12.2 4.12.3",
+        "4.10.0 4.11.0 4.12.0 4.12.1 4.12.2 4.12.3",
         f"PYTHONPATH=src {PYTEST} tests",
     ),
     Project("toolz", "0.12.0 0.12.1 1.0.0 1.1.0", f"{PYTEST} toolz"),

@@ -19,7 +19,8 @@ _SCAFFOLDING = re.compile(
 )
 ASSERTION = re.compile(
     r"(?i:\bassert|\bexpect\w*[ (]|\.should\b|pytest\.(?:raises|warns)|\brequire\.\w+\(|\bfail\b|\bcheck\w* )"
-    r"|\bt\.(?:Error|Fatal|Fail|\w*[eE]qual|ok|notOk|same|throws|is)|\bexit 1\b|^\s*(?:\[\[? |test |diff |cmp |grep -q)"
+    r"|\bt\.(?:Error|Fatal|Fail|\w*[eE]qual|ok|notOk|same|throws|is)"
+    r"|\bexit 1\b|^\s*(?:\[\[? |test |diff |cmp |grep -q)"
 )
 
 

@@ -33,8 +33,8 @@ def about_the_run(suite: Suite, tried: Tried) -> list[str]:
         notes.append(
             f"{results.runner} did not name every test, so tests were compared by number and source."
         )
-    elif not results.cases:
-        notes.append("The suite has no tests.")
+    elif not results.ran:
+        notes.append("Not one test ran.")
     if receipt.leftovers:
         notes.append(f"The suite left {count(receipt.leftovers, 'process')} running, which Helm ended.")
     if rewritten := [path for path in receipt.changes_after if path not in receipt.changes_before]:

@@ -145,4 +145,4 @@ class Proof:
         return self.passed and not self.flags
 
     def receipt(self, cell: Cell) -> Receipt | None:
-        return next((receipt for receipt in self.receipts if receipt.cell is cell), None)
+        return next((receipt for receipt in self.receipts if receipt.cell == cell), None)

@@ -8,6 +8,7 @@ from helm_tools.git.repo import Repo
 from helm_tools.proof import files
 from helm_tools.proof.checkout import readable
 from helm_tools.proof.declared import ASSERTION, inline_tests
+from helm_tools.proof.manifests import is_manifest
 from helm_tools.proof.model import Proof
 from helm_tools.proof.report import EVIDENCE
 from helm_tools.proof.wording import some
@@ -57,7 +58,8 @@ def _is_script(file: _Versions) -> bool:
 
 
 def _is_harness(path: str) -> bool:
-    return files.is_runner_config(path) or not files.is_test_file(path)
+    script = files.is_code(path) and not files.is_test_file(path)
+    return script or files.is_runner_config(path) or is_manifest(path)
 
 
 def _assertions(text: str) -> list[str]:

@@ -129,7 +129,7 @@ class Prover:
         if quick.reason:
             return [quick]
         if not passing.tolerated(self._cells.get(deciding), None, self._suite.tolerated_failures):
-            return [quick, self._attempt(deciding, baseline)]
+            return [quick, self._attempt(deciding, None)]
         baseline = self._cells.get(self._job(Cell.FULL_BASELINE, deciding.command, baseline.receipt.commit))
         full = self._attempt(deciding, baseline)
         return [quick, replace(full, tries=(baseline, *full.tries))]

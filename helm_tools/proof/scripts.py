@@ -34,7 +34,7 @@ def called_by(command: str, tracked: Collection[str], read: Callable[[str], str 
 
 def _simple_commands(text: str) -> Iterator[list[str]]:
     for line in text.replace("\\\n", " ").splitlines():
-        line = re.sub(r'"?\$\((?:dirname|cd) [^)]*\)+"?/|\$\{?\w+\}?/', "", line.strip().lstrip("@+-"))
+        line = re.sub(r'\$(?:\((?:dirname|cd) [^)]*\)+|\{?\w+\}?)("?)/', r"\1", line.strip().lstrip("@+-"))
         lexer = shlex.shlex(line, posix=True, punctuation_chars=True)
         lexer.whitespace_split = True
         try:
