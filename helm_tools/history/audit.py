@@ -88,14 +88,13 @@ def head_on_pull_request(run_id: str) -> Head:
     from helm_tools.forge.find import forge_for
     from helm_tools.git.repo import Repo
     from helm_tools.policy.load import load_policy
-    from helm_tools.run import pull_text, storage
+    from helm_tools.run import storage
 
     run = storage.load(run_id)
     forge = forge_for(Repo.containing(Path(run.project)), load_policy()) if run.pull else None
     if not (forge and run.pull):
         raise BadInput(f"{run.id} has no pull request to read", "name a run that has", code="no_pull")
-    section = forge.pull(run.pull.number).body.partition(pull_text.START)[2].partition(pull_text.END)[0]
-    carried = re.findall(f"audit chain `{_HEAD}`", section)
+    carried = re.findall(f"`{re.escape(run.id)}`, audit chain `{_HEAD}`", forge.pull(run.pull.number).body)
     if not carried:
         next_step = "its text was edited; take the head from an earlier version, and give it as --head"
         raise HelmError(f"{run.pull.url} carries no head of the chain", next_step, code="no_head")
@@ -125,13 +124,13 @@ def _first_break() -> Break | None:
 
 
 def _diagnose(entry: _Entry, expected: int, previous: str) -> Break:
+    if entry.id < expected:
+        return Break(Damage.REORDERED, entry.id, f"{entry} was put before the start of the log")
     for later in _entries(entry.id):
         if later.hash_after(previous) in (later.hash, entry.hash):
             return Break(Damage.REORDERED, expected, f"entry {expected} was moved: it is now {later}")
     if entry.id > expected:
-        return Break(Damage.REMOVED, expected, f"{_span(expected, entry.id - 1)} removed, before {entry}")
-    if entry.id < expected:
-        return Break(Damage.REORDERED, entry.id, f"{entry} was put before the start of the log")
+        return Break(Damage.REMOVED, expected, f"{_span(expected, entry.id - 1)} missing, before {entry}")
     return Break(
         Damage.CHANGED, entry.id, f"{entry} was changed, or no longer follows what it was written after"
     )

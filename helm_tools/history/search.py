@@ -8,18 +8,17 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 from helm_tools.history import run_texts
+from helm_tools.history.excerpt import excerpt
 from helm_tools.history.sessions import NEWEST, name_of
 from helm_tools.history.times import iso
 from helm_tools.history.transcripts import catalogue, words
 from helm_tools.history.transcripts.index import Index, Notice, with_index
 from helm_tools.history.transcripts.model import Record, Skipped, string
 from helm_tools.shared.errors import BadInput
-from helm_tools.shared.secrets import redact
 
 RUNS = "runs"
 # Of more matches than this, only the last that were indexed are sorted by time.
 CANDIDATES = 500
-_AROUND = 100  # characters on each side of a match
 _WORD = re.compile(r"[^\W_]+")
 _RUN_TEXTS = "SELECT t.*, project FROM run_texts t JOIN runs r ON r.id = run"
 _COLUMNS = "m.number, m.offset, m.at, m.file, f.tool, f.path, f.session, f.agent, f.project, f.run"
@@ -144,20 +143,11 @@ def _message_hit(index: Index, row: sqlite3.Row, record: Record, spot: str) -> H
         project=row["project"] or None,
         run=row["run"] or None,
         place=record.role,
-        excerpt=_excerpt(record.text, spot),
+        excerpt=excerpt(record.text, spot),
         session=name_of(row) if newest and newest[0] else os.fsdecode(row["path"]),
         message=row["number"],
     )
 
 
 def _run_hit(row: sqlite3.Row, spot: str) -> Hit:
-    return Hit(RUNS, iso(row["at"]), row["project"], row["run"], row["place"], _excerpt(row["text"], spot))
-
-
-def _excerpt(text: str, spot: str) -> str:
-    """`spot` is a pattern for the place to show. Secrets go first, as a cut one could not be recognised."""
-    text = redact(text)
-    found = re.search(spot, text, re.IGNORECASE)
-    start = max(0, found.start() - _AROUND) if found else 0
-    end = (found.end() if found else _AROUND) + _AROUND
-    return ("…" if start else "") + " ".join(text[start:end].split()) + ("…" if end < len(text) else "")
+    return Hit(RUNS, iso(row["at"]), row["project"], row["run"], row["place"], excerpt(row["text"], spot))

@@ -80,7 +80,7 @@ def _commit_named(repo: Repo, name: str, folder: Path) -> str:
 
 def _of_line(file: Path, number: int, revision: str | None) -> Why:
     file = Path(os.path.realpath(file))
-    repo = Repo.containing(next(filter(os.path.isdir, file.parents)))
+    repo = Repo.containing(next(filter(os.path.isdir, file.parents), file))
     runs = runs_of(repo)
     newest = next((run["merged_commit"] for run in runs if run["merged_commit"]), None)
     # Helm never pulls in the person's checkout, so what it has just merged may not be there.

@@ -14,15 +14,13 @@ from helm_tools.shared.secrets import redact
 WORTH_A_NOTICE = 200 * 2**20
 _MARKED_BYTES = 4096
 _TITLE_LENGTH = 200
-Found = dict[str, tuple[int, int, bytes]]  # by path: the size, the time of change and the root
+Found = dict[bytes, tuple[int, int, bytes]]  # by path: the size, the time of change and the root
 Row = dict[str, Any]
 
 
 def refresh(index: Index) -> None:
     found: Found = {
-        path: (size, changed, root)
-        for root in index.homes
-        for path, size, changed in files.under(os.fsdecode(root))
+        path: (size, changed, root) for root in index.homes for path, size, changed in files.under(root)
     }
     if found == _known(index.db) and not _unplaced(index.db):
         return
@@ -40,7 +38,7 @@ def skipped(index: Index, where: str = "1", *values: object) -> Skipped:
 
 def _known(db: sqlite3.Connection) -> Found:
     rows = db.execute("SELECT path, size, changed, root FROM seen")
-    return {os.fsdecode(path): (size, changed, root) for path, size, changed, root in rows}
+    return {path: (size, changed, root) for path, size, changed, root in rows}
 
 
 def _unplaced(db: sqlite3.Connection) -> list[sqlite3.Row]:
@@ -65,27 +63,25 @@ def _catch_up(index: Index, found: Found, known: Found) -> None:
             _read_on(index.db, row, path)
 
 
-def _forget(db: sqlite3.Connection, path: str) -> None:
-    for (file,) in db.execute(
-        "DELETE FROM files WHERE path = ? RETURNING id", [os.fsencode(path)]
-    ).fetchall():
+def _forget(db: sqlite3.Connection, path: bytes) -> None:
+    for (file,) in db.execute("DELETE FROM files WHERE path = ? RETURNING id", [path]).fetchall():
         taken = "SELECT count(*) FROM messages WHERE file = ? AND id <= last"
         db.execute(f"UPDATE progress SET gone = gone + ({taken})", [file])
         db.execute("DELETE FROM messages WHERE file = ?", [file])
 
 
-def _row(db: sqlite3.Connection, tool: Tool, root: bytes, path: str) -> Row:
+def _row(db: sqlite3.Connection, tool: Tool, root: bytes, path: bytes) -> Row:
     """The file's row, or a fresh one unless the file has only grown."""
-    old = db.execute("SELECT * FROM files WHERE path = ?", [os.fsencode(path)]).fetchone()
+    old = db.execute("SELECT * FROM files WHERE path = ?", [path]).fetchone()
     if old and not files.is_compressed(path) and old["mark"] == _mark(path, old["offset"]):
         return dict(old)
     _forget(db, path)
-    names = files.names(tool, string(os.path.relpath(path, os.fsdecode(root))))
+    names = files.names(tool, string(os.fsdecode(os.path.relpath(path, root))))
     sql = "INSERT INTO files (root, path, tool, session, agent) VALUES (?, ?, ?, ?, ?) RETURNING *"
-    return dict(db.execute(sql, [root, os.fsencode(path), tool, *names]).fetchall()[0])
+    return dict(db.execute(sql, [root, path, tool, *names]).fetchall()[0])
 
 
-def _mark(path: str, offset: int) -> str:
+def _mark(path: bytes, offset: int) -> str:
     size = min(offset, _MARKED_BYTES)
     try:
         with open(path, "rb") as file:
@@ -96,7 +92,7 @@ def _mark(path: str, offset: int) -> str:
         return "unreadable"
 
 
-def _read_on(db: sqlite3.Connection, row: Row, path: str) -> None:
+def _read_on(db: sqlite3.Connection, row: Row, path: bytes) -> None:
     db.executemany(
         "INSERT INTO messages (file, number, offset, at) VALUES (?, ?, ?, ?)", _messages(row, path)
     )
@@ -104,7 +100,7 @@ def _read_on(db: sqlite3.Connection, row: Row, path: str) -> None:
     db.execute(f"UPDATE files SET {', '.join(f'{name} = :{name}' for name in row)} WHERE id = :id", row)
 
 
-def _messages(row: Row, path: str) -> Iterator[tuple[int, int, int, float]]:
+def _messages(row: Row, path: bytes) -> Iterator[tuple[int, int, int, float]]:
     """The new messages. What the lines tell of their session goes into `row`."""
     try:
         for start, end, record in files.records_from(Tool(row["tool"]), path, row["offset"]):

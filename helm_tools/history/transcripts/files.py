@@ -14,7 +14,7 @@ from helm_tools.policy.load import load_policy
 LONGEST_LINE = 16 * 2**20  # what bounds the memory that reading takes
 HOME_VARIABLES = {Tool.CLAUDE: "CLAUDE_CONFIG_DIR", Tool.CODEX: "CODEX_HOME"}
 _FORMATS = {Tool.CLAUDE: claude, Tool.CODEX: codex}
-_COMPRESSED = ".zst"
+_COMPRESSED = b".zst"
 
 
 def usual_home(tool: Tool) -> Home:
@@ -31,7 +31,7 @@ def homes() -> list[Home]:
     return list(dict.fromkeys([*map(current_home, Tool), *accounts]))
 
 
-def _home(tool: Tool, path: str) -> Home:
+def _home(tool: Tool, path: bytes) -> Home:
     return Home(tool, os.path.realpath(os.path.expanduser(path)))
 
 
@@ -45,7 +45,7 @@ def names(tool: Tool, relative: str) -> tuple[str, str]:
     return found
 
 
-def under(folder: str) -> Iterator[tuple[str, int, int]]:
+def under(folder: bytes) -> Iterator[tuple[bytes, int, int]]:
     """Each transcript's path, size and time of change. One may vanish at any moment."""
     try:
         entries = list(os.scandir(folder))
@@ -53,7 +53,7 @@ def under(folder: str) -> Iterator[tuple[str, int, int]]:
         return
     for entry in entries:
         try:
-            if entry.name.endswith((".jsonl", ".jsonl.zst")) and entry.is_file():
+            if entry.name.endswith((b".jsonl", b".jsonl.zst")) and entry.is_file():
                 stat = entry.stat()
                 yield entry.path, stat.st_size, stat.st_mtime_ns
             elif entry.is_dir(follow_symlinks=False):
@@ -62,12 +62,12 @@ def under(folder: str) -> Iterator[tuple[str, int, int]]:
             continue
 
 
-def is_compressed(path: str) -> bool:
+def is_compressed(path: bytes) -> bool:
     return path.endswith(_COMPRESSED)
 
 
 @contextlib.contextmanager
-def _opened(path: str) -> Iterator[BufferedIOBase]:
+def _opened(path: bytes) -> Iterator[BufferedIOBase]:
     """Any fault of a compressed file is an `OSError` too."""
     if not is_compressed(path):
         with open(path, "rb") as plain:
@@ -84,7 +84,7 @@ def _opened(path: str) -> Iterator[BufferedIOBase]:
         raise OSError(str(error)) from error
 
 
-def records_from(tool: Tool, path: str, offset: int) -> Iterator[tuple[int, int, Record | Skip]]:
+def records_from(tool: Tool, path: bytes, offset: int) -> Iterator[tuple[int, int, Record | Skip]]:
     """Each line from the offset on, with where it starts and ends."""
     with _opened(path) as file:
         file.seek(offset)
@@ -99,7 +99,7 @@ def records_from(tool: Tool, path: str, offset: int) -> Iterator[tuple[int, int,
             yield start, offset, record
 
 
-def messages_at(tool: Tool, path: str, offsets: Iterable[int]) -> Iterator[tuple[int, Record]]:
+def messages_at(tool: Tool, path: bytes, offsets: Iterable[int]) -> Iterator[tuple[int, Record]]:
     """By rising offsets. It leaves out what is no longer there."""
     with contextlib.suppress(OSError), _opened(path) as file:
         for offset in offsets:

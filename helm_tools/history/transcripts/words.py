@@ -1,6 +1,5 @@
 """Keeps the index's words up to date with its messages. Only a search pays for this."""
 
-import os
 import re
 import sqlite3
 from collections.abc import Iterator, Sequence
@@ -40,7 +39,7 @@ def read(rows: Sequence[sqlite3.Row]) -> Iterator[tuple[sqlite3.Row, Record]]:
     ordered = sorted(rows, key=lambda row: (row["path"], row["offset"]))
     for (tool, path), group in groupby(ordered, key=lambda row: (row["tool"], row["path"])):
         by_offset = {row["offset"]: row for row in group}
-        for offset, record in files.messages_at(Tool(tool), os.fsdecode(path), by_offset):
+        for offset, record in files.messages_at(Tool(tool), path, by_offset):
             yield by_offset[offset], record
 
 
