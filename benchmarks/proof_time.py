@@ -57,9 +57,7 @@ def measure(name: str, seconds: float, scratch: Path) -> None:
         assert prover.prove("HEAD~", "HEAD").clean
     ran = trees.read_text().split()
     ratio, repeats = 2 * proof / (before + after), len(ran) - len(set(ran))
-    print(
-        f"{name:32}{ratio:.2f} runs of a {before:.1f} s suite; {len(ran) - 1} cells, {repeats} trees run twice"
-    )
+    print(f"{name:32}{ratio:.2f} runs of {before:.1f} s; {len(ran) - 1} cells, {repeats} trees run twice")
 
 
 if __name__ == "__main__":

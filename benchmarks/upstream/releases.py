@@ -26,7 +26,7 @@ PROJECTS = [
     Project("tabulate", "0.8.8 0.8.9 0.8.10 0.9.0", f"{PYTEST} test"),
     Project(
         "humanize",
-        "4.10.0 4.11.0 4.12.0 4.12.1 4.12.2 4.12.3",
+        "4.9.0 4.10.0 4.11.0 4.12.0 4.12.1 4.12.2 4.12.3",
         f"PYTHONPATH=src {PYTEST} tests",
     ),
     Project("toolz", "0.12.0 0.12.1 1.0.0 1.1.0", f"{PYTEST} toolz"),

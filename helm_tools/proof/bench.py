@@ -132,7 +132,7 @@ class Bench:
         command = verbose_command(job.command, path)
         asking = {**environ, **reports.variables(environ)}
         ran = self._execute(command, asking, job.timeout, log, reports.collect)
-        if re.search(r"unrecognized arguments:.*--junitxml=.*\.helm-reports", ran.tail):
+        if re.search(r"(?:unrecognized arguments|not found):.*--junitxml=.*\.helm-reports", ran.tail):
             ran = self._execute(command, environ, job.timeout, log)  # the project turns that plugin off
         sources = Sources(map(readable, self._repo.files(job.shown)))
         named = reports.named()

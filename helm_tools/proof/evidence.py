@@ -34,7 +34,8 @@ def weigh(change: Change, baseline: Tried, red: Tried, green: Tried, census: Cen
         return Shown(Evidence.IMPORT_ONLY)
     if red.results.failures or not green.green or LOW_COVERAGE.search(red.output):
         return Shown()
-    return _by_exit_code(red)
+    rewritten = not change.test_files and _inline_tests_edited(change, change.code_files)
+    return Shown() if rewritten else _by_exit_code(red)
 
 
 def _by_exit_code(red: Tried) -> Shown:
@@ -74,7 +75,12 @@ def _rewritten_in_place(change: Change, case: Case) -> bool:
         homes = [case.file] if case.file in change.code_files else []
     else:
         homes = [path for path in change.code_files if path.endswith(".rs")]
+    return _inline_tests_edited(change, homes)
+
+
+def _inline_tests_edited(change: Change, paths: list[str]) -> bool:
     return any(
         not set(inline_tests(path, change.old(path) or "")) <= set(inline_tests(path, change.new(path) or ""))
-        for path in homes
+        for path in paths
+        if path.endswith((".py", ".rs", ".md", ".rst", ".txt"))
     )

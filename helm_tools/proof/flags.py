@@ -141,13 +141,17 @@ def _likely_file(change: Change) -> str:
 
 
 def change_not_exercised(change: Change, causes: dict[str, str]) -> list[Flag]:
+    advice = (
+        "Add a test that does, or say why none can. If tests cover it, they load another copy, "
+        "such as an editable install of another checkout."
+    )
     command = "the quick command" if change.suite.quick_command else SUITE
     return [
         _flag(
             FlagCode.CHANGE_NOT_EXERCISED,
             path,
             f"With {path} broken on purpose, {command} still passes, so it does not run that file. "
-            + causes.get(path, "Add a test that does, or say why none can."),
+            + causes.get(path, advice),
         )
         for path in change.sources
     ]

@@ -169,7 +169,8 @@ class Prover:
         if failed.receipt.setup_failed or not change.sources:
             return proof
         causes = self._causes(change)
-        shadowed = [cause for path, cause in causes.items() if path.startswith(("src/", "lib/"))]
+        root_comes_first = " -m " in self._suite.side_command
+        shadowed = [text for path, text in causes.items() if not root_comes_first or path.startswith("src/")]
         return replace(proof, notes=(*proof.notes, *_publishable(shadowed[:1])))
 
     def _causes(self, change: Change) -> dict[str, str]:

@@ -17,6 +17,7 @@ _LAUNCHERS = re.compile(
 )
 _CONFIG_OPTIONS = ("-c", "--config", "--config-file", "--require", "--import", "--rcfile")
 _SOUNDS_LIKE_HARNESS = re.compile(r"test|spec\b|assert|harness", re.IGNORECASE)
+_SOURCE_FOLDERS = ("src", "lib", "app", "bin", "cmd")
 _TOOL_FOLDERS = ("scripts", "script", "ci", "tools", "hack")
 
 
@@ -48,6 +49,17 @@ def _simple_commands(text: str) -> Iterator[list[str]]:
             elif words:
                 yield words
                 words = []
+
+
+def _is_the_product(path: str, caller: str) -> bool:
+    """What a test script calls is as likely to be the program under test, and so is anything in src/."""
+    name, top = name_of(path), path.split("/")[0]
+    if _SOUNDS_LIKE_HARNESS.search(name):
+        return False
+    if not caller:
+        return top in _SOURCE_FOLDERS and not re.match(r"check|ci\b|verify", name)
+    beside = posixpath.dirname(path) == posixpath.dirname(caller) and top in _TOOL_FOLDERS
+    return not (beside and re.search(r"lib|common|helper|util|env", name))
 
 
 class _Finder:
@@ -94,10 +106,7 @@ class _Finder:
             or name_of(path) in ("pyproject.toml", "setup.cfg", "setup.py")
         ):
             return
-        # What a test script calls is as likely to be the program under test.
-        beside = posixpath.dirname(path) == posixpath.dirname(caller) and path.split("/")[0] in _TOOL_FOLDERS
-        helper = beside and re.search(r"lib|common|helper|util|env", name_of(path))
-        if caller and not (helper or _SOUNDS_LIKE_HARNESS.search(name_of(path))):
+        if _is_the_product(path, caller):
             return
         self.called.files.add(path)
         text = self._read(path)

@@ -106,8 +106,8 @@ def test_scripts_are_followed_through_tasks_but_not_into_the_product():
         ),
         "Makefile": "check: unit\n\t@bash scripts/ci.sh app.py\nunit:\n\tjest --config conf/j.js\n",
         "scripts/ci.sh": '. "$(dirname "$0")/lib.sh"\n./app.py\n',
-    } | dict.fromkeys(["scripts/lib.sh", "app.py", "gen.js", "x.sh", "conf/j.js"], "")
-    called = called_by("CI=1 timeout 60 npm test", files, files.get)
+    } | dict.fromkeys(["scripts/lib.sh", "app.py", "src/cli.js", "gen.js", "x.sh", "conf/j.js"], "")
+    called = called_by("node src/cli.js -h && CI=1 timeout 60 npm test", files, files.get)
     assert called.files == {"scripts/ci.sh", "scripts/lib.sh", "gen.js", "conf/j.js"}
 
 

@@ -82,7 +82,7 @@ def test_javascript(prove, script, imports, prefix):
     before = {"package.json": json.dumps({"scripts": {"test": script}}), "shop.js": JS_CODE}
     before |= {"shop.test.js": imports + JS_TESTS, "other.test.js": imports + "it('other', () => {});\n"}
     after = {"shop.js": JS_FIXED, "shop.test.js": imports + JS_TESTS + JS_FLOOR}
-    after["new.test.js"] = imports + "require('./till.js');\nit('till', () => {});\n"
+    after["new.test.js"] = imports + "const till = require('./till.js');\nit('till', () => {});\n"
     proof = prove(before, after | {"till.js": ""}, "npm test")
     assert (flags(proof), proof.red_to_green, proof.notes) == ([], (f"{prefix}floor",), ())
     assert cells(proof) == ["baseline", "must_pass", "new_tests_old_code"]
