@@ -33,7 +33,10 @@ class _Removed:
 def blame(repo: Repo, path: str, number: int, revision: str | None) -> Line | None:
     """Where the line was written, past moves and white space. None if there is no such line."""
     place = ("-L", f"{number},{number}", *([revision] if revision else []), "--", path)
-    done = repo.attempt("blame", "--porcelain", "--no-textconv", "-w", "-M", "-C", *place)
+    # A person's settings often name a file of commits to ignore, and git fails where there is none.
+    done = repo.attempt(
+        "blame", "--porcelain", "--no-textconv", "--no-ignore-revs-file", "-w", "-M", "-C", *place
+    )
     if done.code or not done.out:
         return None
     header, _, text = done.out.partition("\n\t")

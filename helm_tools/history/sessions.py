@@ -133,10 +133,11 @@ def _messages(index: Index, file: int, first: int, limit: int) -> list[Message]:
 
 
 def _session(index: Index, row: sqlite3.Row) -> Session:
+    named = redact(index.codex_titles.get(row["agent"] or row["session"], ""))
     return Session(
         id=name_of(row),
         tool=Tool(row["tool"]),
-        title=row["title"] or row["prompt"],
+        title=named or row["title"] or row["prompt"],
         project=row["project"] or None,
         cwd=row["cwd"] or None,
         branch=row["branch"] or None,

@@ -3,7 +3,7 @@ import sys
 from helm_tools.history.search import Query, search
 from helm_tools.history.sessions import list_sessions, read_window
 from helm_tools.history.transcripts.model import Skipped
-from tests.support.transcripts import THREAD, codex_session, item, line, message
+from tests.support.transcripts import THREAD, append, codex_session, item, line, message
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -55,6 +55,8 @@ def test_codex_home_and_archived_sessions(tmp_path, monkeypatch):
     codex_session("/nowhere", message("user", "Hello"), named, folder=tmp_path / "archived_sessions")
     [session] = list_sessions().sessions
     assert (session.title, session.resume) == ("Carts", f"CODEX_HOME={tmp_path} codex resume {THREAD}")
+    append(tmp_path / "session_index.jsonl", *({"id": THREAD, "thread_name": name} for name in ("A", "B")))
+    assert list_sessions().sessions[0].title == "B"
 
 
 def test_a_subagent_stands_under_its_parent():

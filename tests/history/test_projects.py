@@ -41,6 +41,13 @@ def test_worktrees_fold_into_their_repository(shop, tmp_path):
     assert counts() == {str(shop): 8}
 
 
+def test_a_session_stays_where_it_began_until_the_person_moves_it(shop):
+    claude_session("one", said("hi", "/nowhere/blog"), said("cd", shop))
+    assert counts() == {"/nowhere/blog": 1}
+    claude_session("one", {"type": "relocated", "relocatedCwd": str(shop)})
+    assert counts() == {str(shop): 1}
+
+
 def test_a_session_of_an_open_run_resumes_through_helm(shop):
     storage.create(new_run(project=str(shop)))
     claude_session("one", said("hi", Folders.of("shop-0001").worktree))

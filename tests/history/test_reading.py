@@ -92,6 +92,18 @@ def test_only_the_home_that_the_environment_names_is_shown(tmp_path, monkeypatch
     assert list_sessions().sessions[0].resume == f"CLAUDE_CONFIG_DIR={tmp_path} claude --resume other"
 
 
+def test_a_persons_title_beats_the_programs_and_that_beats_the_first_prompt():
+    path = claude_session("one", said("<command-name>/model</command-name>"), said("Mend\nthe cart"))
+    for record, title in [
+        (said("Thanks"), "Mend the cart"),
+        ({"type": "ai-title", "aiTitle": "Cart repair"}, "Cart repair"),
+        ({"type": "custom-title", "customTitle": "Mine"}, "Mine"),
+        ({"type": "ai-title", "aiTitle": "Cart tests"}, "Mine"),
+    ]:
+        append(path, record)
+        assert list_sessions().sessions[0].title == title
+
+
 def test_windows():
     claude_session("abc1", *(said(f"m{number}") for number in range(1, 11)))
     claude_session("abc12", said("other"))

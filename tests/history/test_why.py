@@ -85,6 +85,16 @@ def test_follows_a_line_through_later_commits(shop, files, place, was_at, later)
     assert [each.subject for each in found.later] == ["Tidy"] * later
 
 
+def test_the_persons_git_settings_do_not_matter(shop):
+    run = merged(shop)
+    commit(shop, {"cart.py": OLD.replace("= 5", "= 55") + LONG + "tax = 9\n"}, "Tidy")
+    settings = {"blame.ignoreRevsFile": "absent", "diff.noprefix": "true", "diff.interHunkContext": "5"}
+    for key, value in settings.items():
+        git(shop, "config", key, value)
+    found = why("cart.py:8", shop)
+    assert (found.run, found.line.text) == (run.id, SHORT.strip())
+
+
 def test_a_line_that_replaced_the_runs_is_not_the_runs(shop):
     merged(shop)
     commit(shop, {"cart.py": OLD + LONG + "print('something else')\n"}, "Replace")

@@ -117,7 +117,7 @@ def _messages(row: Row, path: bytes) -> Iterator[tuple[int, int, int, float]]:
 
 
 def _note(row: Row, record: Record) -> None:
-    if record.cwd and not row["cwd"]:  # where it started is where it resumes
+    if record.cwd and (record.moved or not row["cwd"]):  # a shell's `cd` does not change where it resumes
         row |= {"cwd": record.cwd, "origin": redact(record.origin), "project": None}
         if record.parent:
             row |= {"session": record.parent, "agent": row["session"]}
@@ -128,7 +128,9 @@ def _note(row: Row, record: Record) -> None:
         row["branch"] = record.branch
     if record.title:
         row["title"] = _title(record.title)
-    if not row["prompt"] and record.role is Role.USER and not record.text.startswith("<"):
+    if record.summary:
+        row["prompt"] = _title(record.summary)
+    elif not row["prompt"] and record.role is Role.USER and not record.text.startswith("<"):
         row["prompt"] = _title(record.text)
 
 

@@ -15,11 +15,11 @@ from helm_tools.history.transcripts.model import (
 )
 
 FOLDERS = ("projects",)
-_TITLES = {"custom-title": "customTitle", "summary": "summary"}
+_SUMMARIES = {"ai-title": "aiTitle", "summary": "summary"}
 _BLOCK_ROLES = {"tool_use": Role.CALL, "tool_result": Role.RESULT, "thinking": Role.THINKING}
 _BOOKKEEPING = frozenset(
     {
-        *("agent-color", "agent-name", "agent-setting", "ai-title", "last-prompt", "tag"),
+        *("agent-color", "agent-name", "agent-setting", "last-prompt", "tag"),
         *("api-request", "api-request-blob", "api-request-route", "api-request-shape"),
         *("atis-latch", "attribution-snapshot", "bridge-session", "cost-state", "file-history-snapshot"),
         *("mode", "permission-mode", "pr-link", "progress", "queue-operation", "system", "tools-used"),
@@ -37,8 +37,12 @@ def names(relative: str) -> tuple[str, str]:
 def parse(line: Json) -> Record | None:
     """None for a type that is not known."""
     kind = string(line.get("type"))
-    if kind in _TITLES:
-        return Record(title=string(line.get(_TITLES[kind])))
+    if kind == "custom-title":
+        return Record(title=string(line.get("customTitle")))
+    if kind == "relocated":
+        return Record(cwd=string(line.get("relocatedCwd")), moved=True)
+    if kind in _SUMMARIES:
+        return Record(summary=string(line.get(_SUMMARIES[kind])))
     if kind in ("user", "assistant"):
         role, text = _message(Role(kind), mapping(line.get("message")).get("content"))
     elif kind == "attachment":
@@ -48,9 +52,8 @@ def parse(line: Json) -> Record | None:
     if line.get("isMeta") or line.get("isCompactSummary"):
         role = Role.CONTEXT
     branch = string(line.get("gitBranch"))
-    return Record(
-        role, text, moment(line.get("timestamp")), string(line.get("cwd")), "" if branch == "HEAD" else branch
-    )
+    at, cwd = moment(line.get("timestamp")), string(line.get("cwd"))
+    return Record(role, text, at, cwd, branch="" if branch == "HEAD" else branch)
 
 
 def _typed_meanwhile(attachment: Json) -> str:

@@ -1,7 +1,9 @@
 """Codex's format: `sessions/YYYY/MM/DD/rollout-TIME-SESSION.jsonl`, which it may later compress to `.zst`."""
 
 import json
+import os
 import re
+from contextlib import suppress
 from dataclasses import replace
 
 from helm_tools.history.transcripts.model import (
@@ -35,6 +37,19 @@ def names(relative: str) -> tuple[str, str]:
     """The session of a file. Only its first record tells whether it is a subagent's."""
     found = _FILE_NAME.match(relative)
     return found[1] if found else relative, ""
+
+
+def titles(home: str) -> dict[str, str]:
+    """The names that a person gave to sessions. They are in a file of their own, where the last one holds."""
+    named = {}
+    with (
+        suppress(OSError),
+        open(os.path.join(home, "session_index.jsonl"), encoding="utf-8", errors="replace") as file,
+    ):
+        for line in file:
+            entry = mapping(_decoded(line))
+            named[string(entry.get("id"))] = string(entry.get("thread_name"))
+    return named
 
 
 def parse(line: Json) -> Record | None:
@@ -75,7 +90,7 @@ def _item(kind: str, item: Json) -> Record | None:
         case "reasoning":
             return Record(Role.THINKING, content_text(item.get("summary")))
         case "function_call":
-            return Record(Role.CALL, call_text(item.get("name"), _arguments(string(item.get("arguments")))))
+            return Record(Role.CALL, call_text(item.get("name"), _decoded(string(item.get("arguments")))))
         case "custom_tool_call":
             return Record(Role.CALL, call_text(item.get("name"), item.get("input")))
         case "local_shell_call" | "web_search_call":
@@ -91,8 +106,8 @@ def _speaker(role: object, text: str) -> Role:
     return Role.USER if role == "user" and not text.lstrip().startswith(_INJECTED) else Role.CONTEXT
 
 
-def _arguments(text: str) -> object:
-    """They are JSON inside a string, unless the model got that wrong."""
+def _decoded(text: str) -> object:
+    """The text itself, if it is not JSON."""
     try:
         return json.loads(text)
     except ValueError:

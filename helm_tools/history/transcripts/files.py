@@ -31,7 +31,7 @@ def homes() -> list[Home]:
     return list(dict.fromkeys([*map(current_home, Tool), *accounts]))
 
 
-def _home(tool: Tool, path: bytes) -> Home:
+def _home(tool: Tool, path: str) -> Home:
     return Home(tool, os.path.realpath(os.path.expanduser(path)))
 
 

@@ -5,11 +5,12 @@ import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
-from helm_tools.history.transcripts import files
-from helm_tools.history.transcripts.model import Home
+from helm_tools.history.transcripts import codex, files
+from helm_tools.history.transcripts.model import Home, Tool
 from helm_tools.shared.errors import HelmError
 from helm_tools.shared.paths import state_subdir
 
@@ -26,6 +27,10 @@ class Index:
     db: sqlite3.Connection
     homes: dict[bytes, Home]  # by each of their folders of transcripts
     notice: Notice  # hears of work that takes long enough to explain
+
+    @cached_property
+    def codex_titles(self) -> dict[str, str]:
+        return codex.titles(files.current_home(Tool.CODEX).path)
 
 
 def index_file() -> Path:

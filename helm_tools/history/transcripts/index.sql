@@ -18,7 +18,7 @@ CREATE TABLE files (
     run TEXT NOT NULL DEFAULT '',
     branch TEXT NOT NULL DEFAULT '',
     title TEXT NOT NULL DEFAULT '',
-    prompt TEXT NOT NULL DEFAULT '',
+    prompt TEXT NOT NULL DEFAULT '', -- stands in for a title: the first one, or the program's summary
     started REAL NOT NULL DEFAULT 0,
     updated REAL NOT NULL DEFAULT 0,
     messages INTEGER NOT NULL DEFAULT 0,

@@ -54,8 +54,10 @@ class Record:
     text: str = ""
     at: float = 0
     cwd: str = ""
+    moved: bool = False  # the person took the session to `cwd` for good
     branch: str = ""
-    title: str = ""
+    title: str = ""  # that a person gave
+    summary: str = ""  # a title that the program made up
     origin: str = ""  # the repository's remote
     parent: str = ""  # the session that started this one as a subagent
 
