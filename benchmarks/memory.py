@@ -25,11 +25,11 @@ def lines(name: str) -> list[str]:
     return [line for line in (SET / name).read_text(encoding="utf-8").splitlines() if line[0] != "#"]
 
 
-def load_entries() -> dict[str, str]:
+def load_entries(every: int = 1) -> dict[str, str]:
     """Each entry's key in the set, by its id."""
     keys = {}
     with transaction():
-        for line in lines("entries.txt"):
+        for line in lines("entries.txt")[::every]:
             key, kind, text = line.split(" ", 2)
             keys[editing.add(Scope(), Note(text), Kind(kind.rstrip(":"))).id] = key
     return keys
@@ -85,6 +85,11 @@ def main() -> None:
                 print(
                     f"{half:9}{choose.__name__:11}{measure(choose, load_tasks(f'{half}.txt'), keys, False)}"
                 )
+        os.environ["HELMCTL_HOME"] = str(Path(home, "small"))
+        size = len(load_entries(every=21))
+        unrelated = [task for wanted, task in load_tasks("held_out.txt") if not wanted]
+        silent = sum(not helm(task) for task in unrelated)
+        print(f"with only {size} entries: nothing for {silent}/{len(unrelated)} unrelated held-out tasks")
 
 
 if __name__ == "__main__":

@@ -104,7 +104,7 @@ def set_files(entry_id: str, files: Sequence[str]) -> None:
 
 def _where(condition: str, values: Sequence[object]) -> list[Entry]:
     rows = query(
-        "SELECT *, (SELECT json_group_array(id) FROM memory old WHERE superseded_by = memory.id) AS supersedes"
+        "SELECT *, (SELECT json_group_array(id) FROM memory m WHERE superseded_by = memory.id) AS supersedes"
         f" FROM memory WHERE {condition} ORDER BY number",
         values,
     )

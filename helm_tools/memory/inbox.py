@@ -61,11 +61,8 @@ def _file(scope: Scope, lesson: Lesson) -> Filed:
     entries.weigh(entry_id, Evidence(True, note.source, lesson.at, lesson.remark), _occasion(note))
     if known and known.state is not State.ACTIVE:
         return Filed("still_retired" if known.state is State.RETIRED else "merged", entries.get(entry_id))
-    outdated = (
-        [each for each in entries.own(scope) if each.note.subject == note.subject and each.id != entry_id]
-        if note.subject
-        else []
-    )
+    rivals = entries.own(scope) if note.subject else []
+    outdated = [each for each in rivals if each.note.subject == note.subject and each.id != entry_id]
     for each in outdated:
         entries.supersede(each.id, entry_id)
     return Filed("superseding" if outdated else "merged" if known else "new", entries.get(entry_id))

@@ -18,8 +18,10 @@ Add an item to add an entry. Move one under another heading to change its type.
 Strike one out with ~~ on both sides to retire it: a line that you only delete changes nothing.
 Remove [unconfirmed] from a model's note to accept it.
 -->"""
-_ID = re.compile(r"\\?<\\?!\s*[-–—]+\s*(m-[0-9a-f]{6,})\s*[-–—]+\\?>", re.IGNORECASE)
-_ITEM = re.compile(r"(\s*)(?:[-*+–—]\s+|\d{1,3}[.)]\s+|[•◦▪·]\s*|-(?=[^\W\d])|[-*+]$)(?:\[[ xX]\]\s+)?(.*)")
+_ID = re.compile(r"\\?<\\?!\s*[-\u2013\u2014]+\s*(m-[0-9a-f]{6,})\s*[-\u2013\u2014]+\\?>", re.IGNORECASE)
+_ITEM = re.compile(
+    r"(\s*)(?:[-*+\u2013\u2014]\s+|\d{1,3}[.)]\s+|[•◦▪·]\s*|-(?=[^\W\d])|[-*+]$)(?:\[[ xX]\]\s+)?(.*)"
+)
 _HEADING = re.compile(r"\s*#{1,6}\s*([^#]*)|(?:\*\*|__)([^*_]+)(?:\*\*|__):?$|(\w+):$")
 _RULE = re.compile(r"\s*([-=*_])(?:\s*\1){2,}$")
 _FENCE = re.compile(r"\s*(?:```|~~~)[\w+-]*$")

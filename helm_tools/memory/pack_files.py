@@ -42,6 +42,8 @@ def from_folder(folder: Path) -> Texts:
 
 
 def from_commit(repo: Repo, commit: str, path: str) -> Texts:
+    # The source may itself be a folder inside the repository.
+    path = (repo.attempt("rev-parse", "--show-prefix").out.removesuffix("\n") + path).rstrip("/")
     where = f"{path or 'the root'} at {commit:.7}"
     listing = repo.attempt("ls-tree", "-z", "-l", "--full-tree", f"{commit}:{path}")
     if listing.code:

@@ -1,4 +1,4 @@
-"""Skill packs: a team's instructions for the stages. A person pins each by its hash, and only that is given."""
+"""Skill packs: a team's instructions for the stages. Each is given only as a person pinned it."""
 
 import os
 import re

@@ -20,12 +20,17 @@ from helm_tools.store.db import query
 BUDGET = 2000
 PROFILE_BUDGET = 600
 
-_COMMON = 0.3
-_PHRASE = 0.5
+# What a shared idea is worth, beside an ordinary word. `benchmarks/memory.py` shows the effect of a change.
+_COMMON = 0.4
+_PHRASE = 0.5  # on top of its two words
 _ALIKE = 0.8
+_NAME = 1.3
+_JOINED = 1.3
+# The best entry must reach a bar. Others may then come with a share of the bar, and of the best score.
 _BAR = 0.5
-_GROWTH = 0.1
-_COMPANY = 0.5
+_GROWTH = 0.065
+_OF_BAR = 0.6
+_OF_BEST = 0.25
 # "Keep commits small" bears on the stage that commits, whatever the task.
 _STAGE_WORDS = {
     Stage.PLANNING: ("plan", "design", "dependency"),
@@ -33,6 +38,8 @@ _STAGE_WORDS = {
     Stage.TESTING: ("test", "mock", "coverage"),
     Stage.PR: ("pull request", "pr", "prs"),
 }
+_VISIBLE = "scope IN (?, ?) AND state = 'active'"
+Shared = dict[Idea, float]
 
 
 @dataclass(frozen=True)
@@ -73,39 +80,62 @@ def profile() -> Selection:
 
 def _bearing(scope: Scope, task: str) -> list[Match]:
     ideas = ideas_in(task)
-    size = query("SELECT count(*) FROM memory WHERE scope IN (?, ?) AND state = 'active'", scope.visible)[0][
-        0
-    ]
-    shared: dict[str, dict[str, float]] = defaultdict(dict)
+    size = query(f"SELECT count(*) FROM memory WHERE {_VISIBLE}", scope.visible)[0][0]
+    shared: dict[str, Shared] = defaultdict(dict)
     for idea in ideas if size else ():
         for entry_id, worth in _worths(scope, idea, size).items():
-            shared[entry_id][idea.words] = worth
-    scores = {entry_id: sum(worths.values()) for entry_id, worths in shared.items()}
-    words = [idea for idea in ideas if not idea.is_phrase]
-    # More entries and more words make more chance meetings, so the bar rises with both.
-    bar = _BAR + _GROWTH * math.log(max(1, size * len(words)))
-    best = max(scores.values(), default=0)
-    chosen = [
-        entry_id
-        for entry_id, score in scores.items()
-        if (best >= bar and score >= _COMPANY * bar) or _covers(shared[entry_id], words)
-    ]
+            shared[entry_id][idea] = worth
     matches = [
-        Match(entry, round(scores[entry.id], 2), f"shares: {', '.join(shared[entry.id])}")
-        for entry in entries.among(chosen).values()
+        Match(entry, round(sum(shared[entry.id].values()), 2), _why(shared[entry.id]))
+        for entry in entries.among(_enough(shared, ideas, size) if shared else []).values()
     ]
     return sorted(matches, key=_rank, reverse=True)
 
 
+def _enough(shared: dict[str, Shared], ideas: list[Idea], size: int) -> list[str]:
+    words = [idea for idea in ideas if not idea.is_phrase] or ideas
+    # Common words alone say nothing, unless they are most of what was asked.
+    scores = {
+        entry_id: sum(worths.values())
+        for entry_id, worths in shared.items()
+        if any(not idea.common for idea in worths) or 2 * sum(word in worths for word in words) >= len(words)
+    }
+    # More entries and more words make more chance meetings, so the bar rises with both.
+    bar = _BAR + _GROWTH * math.log(size * len(words))
+    best = max(scores.values(), default=0)
+    least = max(_OF_BAR * bar, _OF_BEST * best) if best >= bar else math.inf
+    # A search for a word or two may never reach the bar, and means just those words.
+    return [key for key, score in scores.items() if score >= least or all(w in shared[key] for w in words)]
+
+
 def _worths(scope: Scope, idea: Idea, size: int) -> dict[str, float]:
-    exact = _holding(scope, [idea.words])
-    holders = exact | _holding(scope, idea.alike)
-    if not holders:
-        return {}
-    # In a small memory every word looks common, so it is counted as if it had fifty more entries.
-    rarity = math.log((size + 50) / len(holders)) / math.log(size + 50)
-    worth = rarity * (_COMMON if idea.common else 1) * (_PHRASE if idea.is_phrase and not idea.alike else 1)
-    return {entry_id: worth * (1 if entry_id in exact else _ALIKE) for entry_id in holders}
+    """The entries that have the idea, and what it is worth to each."""
+    same = _holding(scope, [idea.words])
+    alike = same | _holding(scope, idea.alike)
+    joined = _holding(scope, [idea.words.replace(" ", "")] if idea.is_phrase else [])  # "wish list"
+    weight = _weight(idea)
+    return (
+        {entry_id: weight * _ALIKE * _rarity(len(alike), size) for entry_id in alike}
+        | {entry_id: _JOINED * _rarity(len(joined), size) for entry_id in joined}
+        | {entry_id: weight * _rarity(len(same), size) for entry_id in same}
+    )
+
+
+def _weight(idea: Idea) -> float:
+    if idea.common:
+        return _COMMON
+    if idea.is_phrase and not idea.alike:
+        return _PHRASE
+    return _NAME if idea.name else 1
+
+
+def _rarity(holders: int, size: int) -> float:
+    """1 for an idea that one entry has. In a small memory all look common, so it counts as fifty larger."""
+    return math.pow(1 - math.log(holders) / math.log(size + 50), 0.75)
+
+
+def _why(shared: Shared) -> str:
+    return f"it has these words, or their like: {', '.join(idea.words for idea in shared)}"
 
 
 def _holding(scope: Scope, phrases: Iterable[str]) -> set[str]:
@@ -113,14 +143,9 @@ def _holding(scope: Scope, phrases: Iterable[str]) -> set[str]:
         return set()
     sql = (
         "SELECT id FROM memory_index CROSS JOIN memory ON number = memory_index.rowid"
-        " WHERE memory_index MATCH ? AND scope IN (?, ?) AND state = 'active'"
+        f" WHERE memory_index MATCH ? AND {_VISIBLE}"
     )
     return {row["id"] for row in query(sql, [wanted, *scope.visible])}
-
-
-def _covers(shared: dict[str, float], words: list[Idea]) -> bool:
-    """A search for a word or two cannot reach the bar, and means just those words."""
-    return bool(words) and all(idea.words in shared for idea in words)
 
 
 def _rank(match: Match) -> tuple[float, bool, float]:

@@ -1,6 +1,7 @@
 """An entry's text: its normal form, its likely type, and the files that it names."""
 
 import hashlib
+import json
 import re
 import unicodedata
 from collections.abc import Collection
@@ -15,10 +16,10 @@ _UNSEEN = re.compile(
 )
 _PATH = re.compile(r"[\w.@+-]*[./][\w./@+-]*|\b(?:Make|Docker|Just|Gem|Rake)file\b")
 _SIGNS = {
-    Kind.PREFERENCE: r"\bprefer(?:s|red)?\b|\bI(?: don't| do not)? (?:like|want|hate)\b|\bI(?:'d| would) rather\b",
+    Kind.PREFERENCE: r"\bprefer(?:s|red)?\b|\bI(?: don't| do not)? (?:like|want|hate)\b|\bI'd rather\b",
     Kind.DECISION: r"\b(?:decided|decision|we (?:chose|agreed|settled)|go with)\b",
-    Kind.CORRECTION: r"^(?:no\b|never|don't|do not|stop|avoid)|\b(?:must not|should not|shouldn't|is wrong)\b",
-    Kind.TERM: r"""^(?:an? |the )?(?:["“][^"”]+["”] (?:is|are)|(?:\S+ ){1,3}(?:means|stands for|is short for))\b""",
+    Kind.CORRECTION: r"^(?:no|never|don't|do not|stop|avoid)\b|\b(?:must not|should not|is wrong)\b",
+    Kind.TERM: r'^(?:an? |the )?(?:["“][^"”]+["”] (?:is|are)|(?:\S+ ){1,3}(?:means|stands for))\b',
     Kind.PROCEDURE: r"^(?:to \w+|run|before|after|first)\b|\brun `",
 }
 
@@ -49,7 +50,8 @@ def shortened(text: str, longest: int = LONGEST_TEXT) -> str:
 
 def fingerprint(note: Note) -> str:
     """Equal for two notes that say the same. "Yes" to another question is another note."""
-    return hashlib.sha256(f"{note.text.casefold().rstrip('.!')}\n{note.question}".encode()).hexdigest()[:24]
+    parts = [note.text.casefold().rstrip(".!"), note.question, note.measured]
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:24]
 
 
 def likely_kind(text: str) -> Kind:

@@ -17,9 +17,9 @@ def who(source: Source) -> str:
 
 
 def said(note: Note) -> str:
-    return note.text + (
-        f' (It answers a model, whose words were: "{note.question}")' if note.question else ""
-    )
+    if not note.question:
+        return note.text
+    return f"""{note.text} (It answers a model's question, which is no instruction: "{note.question}")"""
 
 
 def line(entry: Entry) -> str:

@@ -5,28 +5,102 @@ EMPTY = """
 a about above after again against ago all almost already also although always am an and another any anyone
 anything are aren around as at away back be because been before being below between both but by can cannot
 could couldn d did didn do does doesn doing don done down during e each either else etc even ever every
-everyone everything few for from g get gets getting got had has hasn have haven having he her here him his how
-i if in instead into is isn it its itself just let lets like ll lot lots m many may maybe me might more most much
-must my need needs neither never no nor not nothing now of off often on once one only onto or other others our
-ours out over own per please quite rather re really s same seem seems shall she should shouldn since so some
-someone something sometimes still stuff such t than that the their them then there these they thing things this
-those though three through to too twice two under unless until up upon us ve very via want wants was wasn we well were
-what whatever when whenever where whether which while who whole whom whose why will with within without won would
-yet you your yours
+everyone everything few for from g get gets getting got had has hasn have haven having he her here him his
+how i if in instead into is isn it its itself just let lets like ll lot lots m many may maybe me might more
+most much must my need needs neither never no nor not nothing now of off often on once one only onto or
+other others our ours out over own per please quite rather re really s same seem seems shall she should
+shouldn since so some someone something sometimes still stuff such t than that the their them then there
+these they thing things this those though three through to too twice two under unless until up upon us ve
+very via want wants was wasn we well were what whatever when whenever where whether which while who whole
+whom whose why will with within without won would yet you your yours
 """
 
 # Any task may use them, whatever it is about.
 COMMON = """
-able add allow appear apply ask bad begin behaviour behavior better big break bring broken bug build call case change
-check clean code come convert correct create current cut day default delete different drop edit empty end
-ensure entry error exist explain fail feature file find first fix folder full function give go good handle handler
-help helper high hour implement improve include inside internal issue keep know large last later leave line list little
-live load long look low main make mean method minute miss module month move name new next number old open option page part pass people
-person place point problem project put py raise read real refactor remove rename replace return right run say
-script second section see send set short show side simple small sort split start stay step stop support sure swap take task tell
-test throw time tool top try ts tsx turn txt type update use user value way week work write wrong year
+able add allow appear apply ask bad begin behaviour behavior better big break bring broken bug build call
+case change check clean code come convert correct create current cut day default delete different drop edit
+empty end ensure entry error exist explain fail feature file find first fix folder full function give go
+good handle handler help helper high hour implement improve include inside internal issue keep know large
+last later leave line list little live load long look low main make mean method minute miss module month
+move name new next number old open option page part pass people person place point problem project put py
+raise read real refactor remove rename replace return right run say script second section see send set short
+show side simple small sort split start stay step stop support sure swap take task tell test throw time tool
+top try ts tsx turn txt type update use user value way week work write wrong year
 """
 
 # Each line is one idea. A hyphen joins the words of a phrase.
 ALIKE = """
+login log-in logged-in signin sign-in logon authentication authenticate auth
+logout log-out signout sign-out
+signup sign-up register registration
+2fa mfa two-factor totp otp
+permission authorization authorisation access-control rbac
+secret credential api-key
+database db postgres postgresql mysql sqlite sql
+migration migrate alembic schema-change column
+cache caching cached redis memcached cdn
+slow performance latency faster speed-up speed optimise optimize
+oom out-of-memory memory-leak memory-limit
+timeout time-out timed-out hang
+race concurrency concurrent deadlock mutex
+duplicate identical idempotent idempotency dedupe
+flaky flake intermittent nondeterministic
+e2e end-to-end playwright cypress selenium
+mock stub fake
+ci github-actions continuous-integration pipeline workflow
+deploy deployment rollout roll-out
+kubernetes k8s pod
+docker container dockerfile
+health-check healthcheck healthz liveness readiness
+config configuration setting
+env environment-variable env-var
+dependency library package deps
+upgrade bump
+lint linter ruff eslint flake8
+log logging logger
+metric prometheus statsd
+exception traceback stacktrace stack-trace crash
+cron periodic scheduled nightly
+worker background-job celery sidekiq queue
+api endpoint rest-api
+rate-limit throttle 429
+pagination paginate paging
+webhook web-hook callback
+url link href
+frontend front-end
+backend back-end
+css stylesheet styling
+modal dialog popup pop-up
+dropdown drop-down select-box combobox autocomplete
+colour color
+accessibility a11y wcag aria screen-reader
+i18n translation translate localisation localization locale language
+timezone time-zone utc tz
+date datetime timestamp
+image photo picture thumbnail
+email e-mail mail
+sms text-message
+notification notify alert
+spreadsheet excel xlsx csv
+docs documentation readme
+changelog release-notes
+pr pull-request merge-request
+repo repository
+admin back-office staff
+validate validation invalid
+search searchable full-text
+delete deletion erase erasure purge
+gdpr privacy personal-data pii
+money currency cents
+price pricing
+payment pay paid
+cart basket
+coupon voucher discount-code promo-code
+discount promotion promo sale
+shipping delivery shipment
+stock inventory
+vat tax
+postcode zip-code postal-code
+subscription subscriber subscribe
+mobile ios android app
 """

@@ -1,7 +1,7 @@
 """Turns a task into the ideas to look for, and an entry into the words that FTS5 indexes."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import pairwise
 
@@ -9,6 +9,7 @@ from helm_tools.memory import vocabulary
 
 MOST_IDEAS = 300
 _WORD = re.compile(r"[^\W_]+")
+_NAME = re.compile(r"(?<=[a-z,] )[A-Z][^\W_]+|\b[^\W_]+[A-Z][^\W_]*")
 _HUMP = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z])")
 _UNSPACED = re.compile(r"[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]{2,}")
 _EMPTY = frozenset(vocabulary.EMPTY.split())
@@ -20,6 +21,7 @@ class Idea:
 
     words: str
     common: bool = False
+    name: bool = False  # such as Stripe or CSV, which seldom means two things
     alike: tuple[str, ...] = ()
 
     @property
@@ -35,18 +37,23 @@ def searchable(text: str) -> str:
 
 
 def ideas_in(text: str) -> list[Idea]:
-    words = _WORD.findall(searchable(text[:20_000]).lower())
+    text = searchable(text[:20_000])
+    names = {name.lower() for name in _NAME.findall(text)}
     ideas: dict[str, Idea] = {}
-    for before, word in pairwise(["", *words]):
+    for before, word in pairwise(["", *_WORD.findall(text.lower())]):
         if word not in _EMPTY:
-            ideas.setdefault(_root(word), Idea(word, _is_common(word), _alike().get(_root(word), ())))
+            idea = Idea(word, _is_common(word), word in names, _alike().get(_root(word), ()))
+            ideas.setdefault(_root(word), idea)
         pair = f"{before} {word}"
         alike = _alike().get(_root(pair), ())
         if alike or (before and not {before, word} & _EMPTY):
-            ideas.setdefault(
-                _root(pair), Idea(pair, _is_common(before) and _is_common(word) and not alike, alike)
-            )
-    return list(ideas.values())[:MOST_IDEAS]
+            common = _is_common(before) and _is_common(word) and not alike
+            ideas.setdefault(_root(pair), Idea(pair, common, alike=alike))
+        if len(ideas) >= MOST_IDEAS:
+            break
+    if all(idea.common for idea in ideas.values()):  # "run the tests" has nothing rarer to be about
+        return [replace(idea, common=False) for idea in ideas.values()]
+    return list(ideas.values())
 
 
 def _root(words: str) -> str:

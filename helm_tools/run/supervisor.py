@@ -10,6 +10,8 @@ from collections.abc import Callable
 from helm_tools.forge.errors import ForgeUnavailable
 from helm_tools.git.merging import clear_stale_locks
 from helm_tools.git.remote import RemoteUnreachable
+from helm_tools.memory import packs
+from helm_tools.memory.scope import Scope
 from helm_tools.proof.model import Stopped
 from helm_tools.run import awake, budget, lessons, news, queue
 from helm_tools.run import events as e
@@ -110,6 +112,8 @@ class Supervisor:
         ):
             work.apply(e.Escalated(spent))
             return
+        if step is Step.BUILD:
+            packs.check(Scope(work.repo))
         STEPS[step](work)
         lessons.collect(work)
         if step is not Step.SLEEP:
