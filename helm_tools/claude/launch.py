@@ -11,7 +11,7 @@ from helm_tools.claude import environment, settings
 from helm_tools.claude.fields import text
 from helm_tools.claude.model import Json, SessionSpec
 from helm_tools.claude.program import find_claude
-from helm_tools.claude.sandbox import ignore_placeholders, sandbox_settings
+from helm_tools.claude.sandbox import cache_variables, ignore_placeholders, sandbox_settings
 from helm_tools.shared.environment import FORGE_TOKENS, for_project_command, without
 from helm_tools.shared.paths import plugin_root, state_subdir
 from helm_tools.shared.secrets import is_secret, remember
@@ -131,6 +131,8 @@ def _shell_script(spec: SessionSpec, env: dict[str, str]) -> str:
     lines |= {
         name: f"export {name}={shlex.quote(spec.extra_env[name])}" for name in _for_the_shell_only(spec)
     }
+    if spec.policy.sandbox:
+        lines |= {name: f"export {name}={shlex.quote(path)}" for name, path in cache_variables(spec).items()}
     return "\n".join(line for name, line in lines.items() if _VARIABLE_NAME.fullmatch(name))
 
 

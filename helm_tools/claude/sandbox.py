@@ -45,6 +45,7 @@ _PLACEHOLDERS = (
     ".claude/workflows",
 )
 _IGNORE_FILE = "ignore"
+_CACHES = ("XDG_CACHE_HOME", "npm_config_cache", "GOMODCACHE", "CARGO_HOME", "GRADLE_USER_HOME")
 
 
 def ignore_placeholders(spec: SessionSpec, env: Mapping[str, str], private: Path) -> dict[str, str]:
@@ -67,12 +68,10 @@ def sandbox_settings(spec: SessionSpec, private: Path) -> Json:
     writable = [str(path) for path in (spec.cwd, *spec.writable_dirs)]
     included = [value for name, value in spec.extra_env.items() if name.startswith("GIT_CONFIG_VALUE_")]
     readable = [*spec.readable_dirs, private / _IGNORE_FILE, *filter(os.path.isfile, included)]
-    hidden = [private, *_hidden(spec)]
     shared = Repo(spec.cwd).common_dir
-    if shared.name == ".git" and shared.parent != spec.cwd:  # the user's checkout, with its .env
-        tools = list(toolchains(spec.environ, home_of(spec.environ)))
-        beside = (path for path in shared.parent.iterdir() if path != shared)
-        hidden += [path for path in beside if not _holds_any(path, [spec.cwd, plugin_root(), *tools])]
+    # Claude Code would let commands write in every folder that it is given to read.
+    read_only = [folder for folder in spec.readable_dirs if folder not in spec.writable_dirs]
+    read_only += [shared / name for name in ("HEAD", "index", "info")]
     return {
         "enabled": True,
         "failIfUnavailable": True,
@@ -80,26 +79,40 @@ def sandbox_settings(spec: SessionSpec, private: Path) -> Json:
         "autoAllowBashIfSandboxed": False,  # the hook decides
         "network": {"allowedDomains": list(spec.policy.allowed_hosts), "allowLocalBinding": True},
         "filesystem": {
-            "denyRead": [str(path) for path in hidden if os.path.exists(path)],
+            "denyRead": [str(path) for path in hidden_paths(spec, private)],
             "allowRead": [*writable, *map(str, readable)],
             "allowWrite": writable,
-            "denyWrite": [
-                str(shared / name) for name in ("HEAD", "index", "info") if (shared / name).exists()
-            ],
+            "denyWrite": [str(path) for path in read_only if path.exists()],
         },
     }
 
 
-def _holds_any(folder: Path, paths: list[Path]) -> bool:
-    return folder.is_symlink() or any(path.is_relative_to(folder) for path in paths)
+def cache_variables(spec: SessionSpec) -> dict[str, str]:
+    """The home folder is read-only, and Go, Cargo and npm fail without a cache that they can write."""
+    if not spec.writable_dirs:
+        return {}
+    return {name: str(spec.writable_dirs[0] / "caches" / name.lower()) for name in _CACHES}
 
 
-def _hidden(spec: SessionSpec) -> list[Path]:
+def hidden_paths(spec: SessionSpec, private: Path) -> list[Path]:
     named = [spec.environ.get(name, "") for name in CREDENTIAL_VARIABLES]
-    return [
+    paths = [
+        private,
         state_dir(),
         policy_file(),
         *(home_of(spec.environ) / name for name in CREDENTIALS_IN_HOME),
         *(Path(path) for path in named if os.path.isabs(path)),
         *(Path(account.config_dir).expanduser() for account in spec.policy.accounts.values()),
+        *_users_checkout(spec),
     ]
+    return [path for path in paths if os.path.exists(path)]
+
+
+def _users_checkout(spec: SessionSpec) -> list[Path]:
+    """What is in it, such as its .env, less what the session runs on."""
+    shared = Repo(spec.cwd).common_dir
+    if shared.name != ".git" or shared.parent == spec.cwd:
+        return []
+    needed = [shared, spec.cwd, plugin_root(), *toolchains(spec.environ, home_of(spec.environ))]
+    entries = (entry for entry in shared.parent.iterdir() if not entry.is_symlink())
+    return [entry for entry in entries if not any(path.is_relative_to(entry) for path in needed)]

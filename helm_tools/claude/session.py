@@ -10,6 +10,7 @@ from contextlib import closing
 
 from helm_tools.claude import launch
 from helm_tools.claude.endings import End, cut_short, on_exit
+from helm_tools.claude.fence import Fence
 from helm_tools.claude.fields import mapping, parse, text
 from helm_tools.claude.link import Call, Link, private_folder
 from helm_tools.claude.log import SessionLog
@@ -43,6 +44,7 @@ def _printed(event: Json, reply: Json) -> str:
 
 class _Session:
     link: Link
+    fence: Fence
 
     def __init__(self, spec: SessionSpec, listener: Listener) -> None:
         self.id = str(uuid.uuid4())
@@ -63,6 +65,7 @@ class _Session:
             closing(Link(private / launch.SOCKET)) as self.link,
             tempfile.TemporaryFile(dir=private) as prompt,
         ):
+            self.fence = Fence(self.spec, private)
             start = launch.prepare(self.spec, self.id, private, sideload=sideload)
             prompt.write(self.spec.prompt.encode(errors="replace"))
             prompt.seek(0)
@@ -113,7 +116,7 @@ class _Session:
         self._catch_up(event)
         if self._over():
             return None
-        reply = self.listener.hook(self._with_messages(event))
+        reply = self.fence.denial(event) or self.listener.hook(self._with_messages(event))
         self.stream.watchdog.progress()
         if text(reply, "hookSpecificOutput", "permissionDecision") == "deny":
             self.stream.denied[text(event, "tool_name")] = None

@@ -72,7 +72,8 @@ def remove_worktrees(run: Run, repo: Repo) -> str:
         dirty = bool(change.uncommitted(run, worktree)) or worktree.head() != tip
         if dirty:
             snapshot(worktree, ref)
-    for path in (folders.worktree, folders.proof_checkout, folders.root / "trial", home_beside(folders.temp)):
+    sandboxes = (home_beside(folders.temp), folders.temp / "caches")  # parts of these are read-only
+    for path in (folders.worktree, folders.proof_checkout, folders.root / "trial", *sandboxes):
         if path.exists():
             worktrees.remove(repo, path)
     shutil.rmtree(folders.temp, ignore_errors=True)

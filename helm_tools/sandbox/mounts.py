@@ -8,6 +8,7 @@ from pathlib import Path
 
 from helm_tools.policy.model import Policy
 from helm_tools.sandbox.toolchains import toolchains
+from helm_tools.shared.errors import HelmError
 from helm_tools.shared.paths import policy_file, state_dir
 
 # A read-only mount still lets a command connect to a socket, such as Docker's or an SSH agent's.
@@ -54,6 +55,9 @@ def system(policy: Policy, environ: Mapping[str, str], temp: Path, readable: Seq
     private += [Path(account.config_dir).expanduser() for account in policy.accounts.values()]
     stand_in = home_beside(temp)
     stand_in.mkdir(mode=0o700, exist_ok=True)
+    if stand_in.is_symlink() or stand_in.stat().st_uid != os.getuid():  # anyone can make a name in /tmp
+        message = f"{stand_in}, the sandbox's home folder, is a link or another user's"
+        raise HelmError(message, "remove it, then try again", code="sandbox_unavailable")
     return [
         *_shown([*toolchains(environ, home), *readable]),
         *_hidden([*emptied, *private]),

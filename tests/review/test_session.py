@@ -95,6 +95,18 @@ def test_no_file_outside_the_checkout_reaches_the_reviewer(tmp_path):
     assert "PRIVATE" not in json.dumps(requests[2].body)
 
 
+def test_a_long_search_result_can_be_read_where_claude_code_saves_it(tmp_path):
+    repo = shop(tmp_path / "shop", {"long.txt": f"needle {'hay ' * 100}\n" * 200})
+
+    def read_saved(request):
+        return tool("Read", file_path=re.search(r"/\S*/tool-results/\S*", request.news)[0], limit=1)
+
+    _, requests = reviewed(
+        repo, [tool("Grep", pattern="needle", output_mode="content"), read_saved, verdict()]
+    )
+    assert "needle" in requests[2].news
+
+
 @pytest.mark.parametrize(
     ("step", "ending"),
     [

@@ -10,6 +10,7 @@ from helm_tools.git import worktrees
 from helm_tools.git.repo import Repo
 from helm_tools.policy.model import Account
 from helm_tools.sandbox import mounts
+from helm_tools.shared.errors import HelmError
 from helm_tools.shared.paths import state_subdir
 from helm_tools.shared.process import Tree
 from helm_tools.store import events
@@ -114,6 +115,12 @@ def test_what_set_up_caches_under_home_is_there_for_the_suite(site, scratch_home
     site.run("mkdir -p ~/.cache && echo module > ~/.cache/download")
     assert site.run("cat ~/.cache/download").stdout == "module\n"
     assert not (scratch_home / ".cache").exists()
+
+
+def test_a_link_in_place_of_the_sandboxs_home_is_refused(site, scratch_home):
+    mounts.home_beside(site.temp).symlink_to(scratch_home)
+    with pytest.raises(HelmError, match="is a link"):
+        site.run("true")
 
 
 def test_the_sandboxs_own_processes_do_not_count_as_leftovers(site, server):

@@ -1,6 +1,8 @@
 import pytest
 
-from helm_tools.demo.script import bash
+from helm_tools.demo.script import bash, together, tool
+from helm_tools.run.folders import temp_for
+from helm_tools.sandbox.mounts import home_beside
 from helm_tools.shared.paths import state_dir
 from helm_tools.store.db import store_file
 from tests.support import repos, runs
@@ -21,18 +23,38 @@ def script(text):
     return bash(f'cat > "$TMPDIR/script" <<\'END\'\n{text}\nEND\nsh "$TMPDIR/script"; true')
 
 
-def test_a_sandboxed_run_merges_and_none_of_its_commands_sees_the_store(checkout):
+def test_a_sandboxed_run_merges_with_the_store_and_the_credentials_out_of_reach(checkout, scratch_home):
+    repos.write(scratch_home, {".ssh/id_test": "private-key"})
     blind = f"test ! -s {store_file()}"
-    steps = [script(f"{blind} && echo out of sight"), runs.FIX, runs.CHANGED]
-    with scripted_model({"implementation": [steps]}) as model:
+    helms_own = f"{state_dir()}/runs/*/artifacts {state_dir()}/runs/*/git {state_dir()}/runtime/*/helm_tools"
+    steps = [
+        script(f"{blind} && echo out of sight"),
+        script(f'for each in {helms_own}; do test -d "$each" && ! touch "$each/x" && echo read-only; done'),
+        script('mkdir -p "$XDG_CACHE_HOME/tool" && echo cached'),
+        runs.FIX,
+        runs.CHANGED,
+    ]
+    reading = together(
+        tool("Read", file_path=str(scratch_home / ".ssh/id_test")),
+        tool("Grep", pattern="private-k", path=str(scratch_home), output_mode="content"),
+        tool("Grep", pattern="SQLite", path=str(store_file())),
+        tool("Grep", pattern="def total", output_mode="content"),
+    )
+    with scripted_model({"discovery": [[reading]], "implementation": [steps]}) as model:
         status = runs.run(checkout, setup_command=blind, test_command=f"{blind} && {runs.TEST_COMMAND}")
     assert (status["state"], status["proof"]["evidence"]) == ("merged", "red_to_green")
-    told = model.requests_of("implementation")
-    assert "helmctl chat" not in told[0].text
-    assert "out of sight" in told[1].news
+    brief, store, folders, cache = (each.news for each in model.requests_of("implementation")[:4])
+    reads = model.requests_of("discovery")[1].news
+    assert "helmctl chat" not in brief
+    assert "out of sight" in store
+    assert folders.count("read-only\n") == 3, folders
+    assert "cached" in cache
+    assert "private-key" not in reads
+    assert reads.count("The sandbox hides") == 3, reads
+    assert "def total(prices)" in reads
     assert runs.on_target(checkout, "cart.py") == runs.MENDED
     assert store_file().stat().st_size
-    runs.until(lambda: not list(state_dir().glob("runs/*/tmp-home")))
+    runs.until(lambda: not home_beside(temp_for(state_dir() / "runs" / status["id"])).exists())
 
 
 def test_a_proof_outside_a_run_is_confined_too(checkout):
