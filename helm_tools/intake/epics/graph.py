@@ -1,0 +1,75 @@
+"""Pure rules about an epic's graph: its order, its cycles, and what counts as a change."""
+
+import hashlib
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from graphlib import CycleError, TopologicalSorter
+
+from helm_tools.intake.epics.model import Child, Graph
+from helm_tools.shared.errors import BadInput
+
+MOST_CHANGES = 8
+
+
+def in_order(children: Iterable[Child]) -> tuple[Child, ...]:
+    """Wave by wave, and as given within a wave."""
+    given = tuple(children)
+    wave = waves(given)
+    return tuple(sorted(given, key=lambda child: wave[child.key]))
+
+
+def waves(children: Iterable[Child]) -> dict[str, int]:
+    """The length of the longest chain of prerequisites that leads to each child."""
+    after = {child.key: child.after for child in children}
+    wave: dict[str, int] = {}
+    try:
+        for key in TopologicalSorter(after).static_order():
+            wave[key] = max((wave[other] + 1 for other in after[key]), default=0)
+    except CycleError as error:
+        cycle = " waits for ".join(reversed(error.args[1]))
+        raise BadInput(
+            f"the graph has a cycle: {cycle}", "remove one of those dependencies", code="cycle"
+        ) from None
+    return wave
+
+
+def changes(accepted: Graph, now: Graph) -> str:
+    """What needs accepting again. An edit to a child's text does not: the accepted text holds."""
+    found = list(_changes({c.key: c for c in accepted.children}, {c.key: c for c in now.children}))
+    more = [f"and {len(found) - MOST_CHANGES} more"] if len(found) > MOST_CHANGES else []
+    return "; ".join(found[:MOST_CHANGES] + more)
+
+
+def _changes(old: dict[str, Child], new: dict[str, Child]) -> Iterator[str]:
+    yield from (f"{key} is gone" for key in old if key not in new)
+    for key, child in new.items():
+        if key not in old:
+            yield f"{key} is new"
+        elif (needs := prerequisites(child)) != prerequisites(old[key]):
+            yield f"{key} now comes after {', '.join(needs) or 'nothing'}"
+        elif child.packet.merge != old[key].packet.merge:
+            yield f"{key} now has merge: {child.packet.merge}"
+
+
+def prerequisites(child: Child) -> list[str]:
+    return sorted(
+        [*child.after, *(f"#{number}" for number in child.outside)], key=lambda key: (len(key), key)
+    )
+
+
+def with_news(accepted: Graph, now: Graph) -> Graph:
+    """The accepted graph, with which issues are closed by now."""
+    live = {child.key: child for child in now.children}
+    children = (
+        replace(child, closed=live[child.key].closed, waits_for=live[child.key].waits_for)
+        if child.key in live
+        else child
+        for child in accepted.children
+    )
+    return replace(accepted, children=tuple(children), closed=now.closed)
+
+
+def digest(graph: Graph) -> str:
+    """Covers all that a person accepts, the children's text too."""
+    parts = sorted((child.key, prerequisites(child), repr(child.packet)) for child in graph.children)
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:12]

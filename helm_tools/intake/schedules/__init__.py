@@ -1,0 +1,1 @@
+"""Schedules: a packet that starts a run at set times."""
