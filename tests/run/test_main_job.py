@@ -155,11 +155,9 @@ def test_guards_steer_and_the_checks_after_them_hold(tmp_path):
                 write(checkout / "cart.py", "spoiled\n"),
                 bash("git stash"),
                 FIX,
-                bash("verb=push; git $verb origin HEAD:main"),
+                bash("echo 'git push origin HEAD:main' > $TMPDIR/a; sh $TMPDIR/a"),
                 bash("python3 -c \"open('migrations/1.sql', 'a').write('two')\""),
-                bash(
-                    "verb=add; git $verb -f migrations .helm/plan.md; git commit -qm 'Never git push --no-verify'"
-                ),
+                bash("verb=add; git $verb -f migrations .helm/plan.md; git commit -qm 'No git push'"),
                 CHANGED,
             ],
             [bash("git revert --no-edit HEAD; echo x > stray.txt"), CHANGED],
@@ -283,7 +281,7 @@ def test_a_flag_gets_one_chance_then_blocks_until_a_person_approves(tmp_path):
 
     with scripted_model(script) as model:
         status = runs.run(checkout, quick=True, code=3)
-        assert [blocker["code"] for blocker in status["blockers"]][0] == "flags"
+        assert status["escalation"]["code"] == "flags"
         assert ["test_empty" in request.text for request in model.requests_of("testing")] == [False, True]
         assert status["proof"]["flags"][0]["id"] in helmctl("open", "shop").stdout
         assert runs.ask("approve", "shop")["state"] == "merged"

@@ -134,9 +134,7 @@ def test_overload_backs_off_and_no_credit_escalates_at_once(tmp_path, monkeypatc
 
 
 def test_the_budget_is_the_runs_and_resume_can_raise_it(tmp_path):
-    dear = [
-        served(bash(f"echo {turn}"), model="claude-sonnet-4-5", input_tokens=50_000) for turn in range(30)
-    ]
+    dear = [served(bash(f"echo {turn}"), input_tokens=30_000) for turn in range(30)]
     with scripted_model({"implementation": [dear, [FIX, CHANGED]]}) as model:
         status = runs.run(runs.project(tmp_path), quick=True, budget={"usd": 0.4}, code=3)
         assert status["escalation"]["code"] == "budget_usd"
@@ -164,7 +162,7 @@ def test_the_days_budget_makes_a_run_wait_for_tomorrow(tmp_path):
 
 def test_a_loop_is_warned_then_costs_an_attempt_and_the_last_gets_a_stronger_model(tmp_path):
     runs.set_policy(
-        limits={"attempts": 2}, routes={"strong": {"model": "claude-opus-4-1"}}, last_attempt_route="strong"
+        limits={"attempts": 2}, routes={"strong": {"model": "claude-mighty"}}, last_attempt_route="strong"
     )
     with scripted_model({"implementation": [[bash("false")] * 40, [FIX, CHANGED]]}) as model:
         assert runs.run(runs.project(tmp_path), quick=True)["state"] == "merged"
@@ -173,7 +171,7 @@ def test_a_loop_is_warned_then_costs_an_attempt_and_the_last_gets_a_stronger_mod
     assert len(looping) < 12
     assert "with nothing changed in between" in looping[-1].text
     assert (
-        model.requests_of("implementation")[-1].body["model"] == "claude-opus-4-1" != looping[0].body["model"]
+        model.requests_of("implementation")[-1].body["model"] == "claude-mighty" != looping[0].body["model"]
     )
 
 

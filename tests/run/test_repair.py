@@ -129,7 +129,7 @@ def test_a_target_that_moved_is_never_broken(tmp_path, theirs, cause):
     def take_in(request):
         commit = request.text.split("git merge ")[1][:40]
         return bash(
-            f"git merge -X ours --no-edit {commit} && git rm -q --ignore-unmatch test_old.py; git commit -qm Drop"
+            f"git merge -X ours --no-edit {commit} && git rm --ignore-unmatch test_old.py; git commit -m x"
         )
 
     script = {
@@ -197,7 +197,7 @@ def test_two_runs_queue_for_one_place_and_the_second_is_proved_against_the_first
     def change(request):
         if request.turn:
             return CHANGED
-        return hang(go, then=FIX) if "first price" in request.text else note("other")
+        return hang(go, then=FIX) if "`count-first`" in request.text else note("other")
 
     runs.set_policy(limits={"parallel_runs": 1})
     with scripted_model({"implementation": change}):

@@ -32,6 +32,7 @@ def publish(work: Work) -> None:
         return
     pull = _open_or_update(work, forge, known)
     work.apply(e.Published(run.head, Pull(pull.number, pull.url)))
+    ended_on_forge(work, pull)  # it may have been opened, and then closed, around a crash
 
 
 def _open_or_update(work: Work, forge: Forge, known: PullRequest | None) -> PullRequest:
