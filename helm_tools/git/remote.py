@@ -41,6 +41,7 @@ def fetch(repo: Repo, branch: str) -> str | None:
     ref = "refs/helm/origin/" + hashlib.sha256(os.fsencode(branch)).hexdigest()[:16]
     alone = ("--no-tags", "--no-prune", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-gc")
     with repo.lock():
+        (repo.common_dir / f"{ref}.lock").unlink(missing_ok=True)  # a killed fetch would stop all later ones
         done = contact(repo, "fetch", "--quiet", *alone, "--refmap=", "origin", f"+refs/heads/{branch}:{ref}")
         if done.code == 0:
             return repo.commit(ref)

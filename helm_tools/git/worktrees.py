@@ -28,13 +28,27 @@ def add(repo: Repo, path: Path, commit: str, branch: str | None = None) -> Repo:
 
 def remove(repo: Repo, path: Path) -> None:
     """Remove this worktree only. `git worktree prune` would also forget the user's unmounted ones."""
+    doomed = _doomed(path)
     with repo.lock():
-        if path.exists():
-            _delete(path)
+        if path.exists():  # renamed first, as half a worktree would pass for one with deleted files
+            _delete(doomed)
+            path.rename(doomed)
         repo.attempt("worktree", "remove", "--force", "--force", str(path))
+        _delete(doomed)
+
+
+def has_remains(path: Path) -> bool:
+    """Whether the worktree is there, or its removal was cut short."""
+    return path.exists() or _doomed(path).exists()
+
+
+def _doomed(path: Path) -> Path:
+    return path.with_name(f"{path.name}.removed")
 
 
 def _delete(folder: Path) -> None:
+    if not folder.exists():
+        return
     try:
         shutil.rmtree(folder)
     except PermissionError:  # Go's module cache, for one, is read-only

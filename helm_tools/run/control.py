@@ -59,8 +59,9 @@ def resume(
                 room.post(THE_PERSON, answer, [run_id])
             return
         event = _resumed(run, answer.strip(), usd, minutes, here=here)
-        if event.environment and run.state in SUPERVISED:
-            _halt(run, e.Paused())
+        if (event.environment or event.answer) and run.state in SUPERVISED:
+            # Else the step in hand could end later, and move the run past the work that is asked for.
+            _require_open(_halt(run, e.Paused()), "start a new run for more work")
         storage.apply(run_id, event)
         queue.dispatch(own=[run_id])
 

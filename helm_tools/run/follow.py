@@ -7,6 +7,7 @@ from helm_tools.run import lock, registry
 from helm_tools.run.registry import Status
 from helm_tools.run.state import ACTIVE, NEEDS_PERSON, State
 from helm_tools.shared.errors import HelmError
+from helm_tools.store import facts
 
 POLL_SECONDS = 0.1
 QUEUE_SECONDS = 3
@@ -29,6 +30,11 @@ def refresh(run_ids: Iterable[str] | None = None) -> list[str]:
             look(run_id)
         except HelmError as error:
             troubles.append(f"could not look at the pull request of {run_id}: {error.message}")
+    for run_id in facts.in_scope(registry.UNTIDY):
+        try:
+            _tidy_if_owed(run_id)
+        except HelmError as error:
+            troubles.append(f"could not tidy up after {run_id}: {error.message}")
     if registry.ids_in(State.QUEUED):
         from helm_tools.run.queue import dispatch
 
@@ -37,6 +43,13 @@ def refresh(run_ids: Iterable[str] | None = None) -> list[str]:
         except HelmError as error:
             troubles.append(f"could not start the queued runs: {error.message}")
     return troubles
+
+
+def _tidy_if_owed(run_id: str) -> None:
+    if facts.get(registry.UNTIDY, run_id) and not lock.is_held(run_id):
+        from helm_tools.run.look import tidy_late
+
+        tidy_late(run_id)
 
 
 def revive_if_interrupted(status: Status) -> None:
@@ -55,6 +68,7 @@ def follow(run_id: str, timeout: float | None, watch: Callable[[Status], None]) 
         late = timeout is not None and time.monotonic() - started >= timeout
         stopped = status["state"] not in (*ACTIVE, State.INTERRUPTED)
         if stopped and (late or not lock.is_held(run_id)):  # its supervisor tidies up before it leaves
+            _tidy_if_owed(run_id)
             return status
         revive_if_interrupted(status)
         if late:

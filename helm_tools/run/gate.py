@@ -22,6 +22,7 @@ class MergeFacts:
     target: str
     holds_target: bool
     pull: PullRequest | None  # None where Helm knows no forge
+    base_on_target: bool = True
     policy: Policy = field(default_factory=Policy)
     rules: Rules = field(default_factory=Rules)
     checks: tuple[Check, ...] = ()
@@ -163,6 +164,16 @@ def no_protected_path_changed(facts: MergeFacts) -> Objection:
         return None
     message = f"protected paths changed: {', '.join(facts.protected_changes[:10])}"
     return message, "undo that on the branch and resume, or merge by hand"
+
+
+@_rule("target_rewritten", Remedy.STOP)
+def target_still_holds_the_base(facts: MergeFacts) -> Objection:
+    if facts.base_on_target or facts.person_approved or facts.pull is None:
+        return None
+    run = facts.run
+    message = f"{run.packet.pr_target} no longer holds {run.base:.7}, and the merge would bring it back"
+    rebase = f"`git rebase --onto {facts.target:.12} {run.base:.12}` on {run.packet.branch_name}"
+    return message, f"{rebase}, force-push that and `helmctl resume {run.id}`; or {facts.approve_command}"
 
 
 @_rule("unread_message", Remedy.REPAIR)

@@ -1,9 +1,9 @@
 """Looks again at a run that has no process, as its pull request may have changed."""
 
 from helm_tools.run import events as e
-from helm_tools.run import lock, merge_facts, news, queue
+from helm_tools.run import lock, merge_facts, queue
 from helm_tools.run.gate import Remedy, merge_blockers, remedy
-from helm_tools.run.state import ENDED, NEEDS_PERSON, State
+from helm_tools.run.state import ACTIVE, ENDED, NEEDS_PERSON, State
 from helm_tools.run.steps.publish import ended_on_forge
 from helm_tools.run.target import target_commit
 from helm_tools.run.tidy import tidy
@@ -17,9 +17,17 @@ def look(run_id: str) -> None:
         _look(work)
         if work.run.state in ENDED:
             tidy(work)
-            news.notify(work.run)
     if work.run.state not in NEEDS_PERSON:
         queue.dispatch()
+
+
+def tidy_late(run_id: str) -> None:
+    """For a run that stopped with no supervisor, or whose supervisor died before it had tidied up."""
+    with lock.taken(run_id, patience=0.1) as held, Work(run_id) as work:
+        if held is None or work.reload().state in ACTIVE:
+            return
+        tidy(work)
+    queue.dispatch()
 
 
 def _look(work: Work) -> None:

@@ -26,6 +26,7 @@ def gather(work: Work, pull: PullRequest | None) -> MergeFacts:
         head=run.head,
         target=target,
         holds_target=repo.is_ancestor(target, run.head),
+        base_on_target=target == run.base or repo.is_ancestor(run.base, target),
         pull=pull,
         policy=work.policy,
         protected_changes=tuple(change.protected_changes(run, repo, run.base, run.head)),

@@ -12,6 +12,7 @@ from helm_tools.shared.errors import BadInput
 from helm_tools.store.db import query
 
 Status = dict[str, Any]
+UNTIDY = "untidy"  # the scope of facts that lists the runs that have stopped, and are not yet tidied
 
 
 def ids_in(*states: State) -> list[str]:

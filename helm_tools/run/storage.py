@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import msgspec
 
-from helm_tools.run import artifacts, escalation, news
+from helm_tools.run import artifacts, escalation, news, registry
 from helm_tools.run.events import Event
 from helm_tools.run.machine import advance
 from helm_tools.run.record import Run
@@ -16,7 +16,7 @@ from helm_tools.run.state import ENDED, NEEDS_PERSON, State
 from helm_tools.run.status import status
 from helm_tools.shared.errors import HelmError
 from helm_tools.shared.secrets import redact
-from helm_tools.store import events
+from helm_tools.store import events, facts
 from helm_tools.store.db import query, store_file, transaction
 
 
@@ -49,6 +49,7 @@ def apply(run_id: str, event: Event) -> Run:
             events.append(run_id, kind, event.line, {"stage": before.stage, "state": after.state})
         if after.state is not before.state and after.state in (*NEEDS_PERSON, *ENDED):
             _break_news(after)
+            facts.put(registry.UNTIDY, run_id, True)
         columns = _columns(after)
         sql = "UPDATE runs SET state = ?, updated_at = ?, status = ?, record = ? WHERE id = ?"
         query(sql, [*columns, run_id])

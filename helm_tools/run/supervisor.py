@@ -1,5 +1,6 @@
 """The process that owns a run. It asks the state machine for the next step until there is none."""
 
+import contextlib
 import os
 import signal
 import sys
@@ -69,7 +70,6 @@ def supervise(run_id: str, lock: int) -> None:
     with Work(run_id) as work:  # the first has ended its threads
         if work.run.state not in SUPERVISED:
             tidy(work)
-            news.notify(work.run)
     os.close(lock)
     if work.run.state not in SUPERVISED:  # else the machine is going down, and nothing new should start
         queue.dispatch()
@@ -79,7 +79,8 @@ def _clear_wreckage(work: Work) -> None:
     """The lock is ours, so whatever an earlier supervisor left has no owner."""
     if work.run.base and (work.folders.worktree / ".git").exists():
         process.end_marked("HELMCTL_RUN_DIR", str(work.folders.root))
-        clear_stale_locks(work.worktree, work.run.branch)
+        with contextlib.suppress(HelmError):  # the first step meets the same trouble, and reports it
+            clear_stale_locks(work.worktree, work.run.branch)
 
 
 class Supervisor:
@@ -126,6 +127,9 @@ class Supervisor:
                 work.apply(e.Escalated(spent))
         elif isinstance(error, ForgeUnavailable | RemoteUnreachable):
             self._wait_out(error)
+        elif not work.repo.path.is_dir():
+            message = f"the project's folder {work.repo.path} is gone"
+            work.escalate("no_project", message, next_step="put it back, or mount its disk")
         elif isinstance(error, HelmError):
             work.escalate(error.code, error.message, next_step=error.next_step)
         elif isinstance(error, OSError):

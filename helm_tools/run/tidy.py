@@ -4,18 +4,19 @@ import contextlib
 import shutil
 
 from helm_tools.chat import claims
-from helm_tools.git import remote, worktrees
+from helm_tools.git import remote, submodules, worktrees
 from helm_tools.git.repo import Repo
 from helm_tools.git.snapshot import snapshot
-from helm_tools.run import change
+from helm_tools.run import change, news, registry
 from helm_tools.run import events as e
 from helm_tools.run.folders import Folders
 from helm_tools.run.record import Run
 from helm_tools.run.state import ENDED, State
+from helm_tools.run.steps import prepare
 from helm_tools.run.work import Work
 from helm_tools.sandbox.mounts import home_beside
 from helm_tools.shared.errors import HelmError
-from helm_tools.store import events
+from helm_tools.store import events, facts
 
 TEARDOWN_SECONDS = 300
 
@@ -25,9 +26,9 @@ def snapshot_ref(run: Run) -> str:
 
 
 def tidy(work: Work) -> None:
-    """A failure here is logged, and changes nothing about how the run ended."""
+    """Then the person is told. A failure here is logged, and changes nothing about how the run ended."""
     run = work.reload()
-    steps = [_tear_down]
+    steps = [tear_down]
     if run.state in ENDED:
         claims.release_all(run.id)
         steps += [_keep_work] if run.state is State.CANCELLED else [_remove_all, _delete_pushed_branch]
@@ -36,11 +37,16 @@ def tidy(work: Work) -> None:
             step(work)
         except (HelmError, OSError) as error:
             events.append(run.id, "untidy", f"could not tidy up: {error}")
+    news.notify(run)
+    facts.drop(registry.UNTIDY, run.id)
 
 
-def _tear_down(work: Work) -> None:
+def tear_down(work: Work) -> None:
     command = work.run.packet.teardown_command
-    if command and work.folders.worktree.exists() and work.run.needs_teardown:
+    if command and work.run.needs_teardown:
+        if not work.folders.worktree.exists():
+            prepare.ensure_worktree(work)
+            work.furnish(work.worktree)
         ran = work.run_command(command, "teardown", TEARDOWN_SECONDS, lambda: False)
         events.append(
             work.run.id, "teardown", "torn down" if ran.ok else f"teardown_command failed: {ran.tail}"
@@ -69,12 +75,15 @@ def remove_worktrees(run: Run, repo: Repo) -> str:
     landed = run.state is not State.CANCELLED and tip in (run.pushed or run.head, None)
     dirty = False
     if (folders.worktree / ".git").exists():
+        for inner in submodules.unsaved(worktree):
+            message = f"the submodule at {inner} holds work that is nowhere else"
+            raise HelmError(message, "push or discard it, then run `helmctl clean`", code="submodule")
         dirty = bool(change.uncommitted(run, worktree)) or worktree.head() != tip
         if dirty:
             snapshot(worktree, ref)
     sandboxes = (home_beside(folders.temp), folders.temp / "caches")  # parts of these are read-only
     for path in (folders.worktree, folders.proof_checkout, folders.root / "trial", *sandboxes):
-        if path.exists():
+        if worktrees.has_remains(path):
             worktrees.remove(repo, path)
     shutil.rmtree(folders.temp, ignore_errors=True)
     if tip and landed:

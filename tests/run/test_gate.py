@@ -49,6 +49,7 @@ CASES = [
     ("head_moved", Remedy.REVIEW, run(verdict=None)),
     ("head_moved", Remedy.REVIEW, run(verdict=replace(VERDICT, commit=OTHER))),
     ("same_family", Remedy.STOP, facts(policy=Policy(review=Review(require="cross_family")))),
+    ("target_rewritten", Remedy.STOP, facts(base_on_target=False)),
     ("fix_requested", Remedy.REPAIR, run(verdict=replace(VERDICT, verdict="fix"))),
     ("fix_requested", Remedy.REPAIR, run(verdict=replace(VERDICT, criteria=(Criterion(False),)))),
     (

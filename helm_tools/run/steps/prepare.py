@@ -1,16 +1,17 @@
 """Makes the run's worktree from the fetched target, and sets it up."""
 
 import json
+import time
 
 from helm_tools.git import remote, worktrees
 from helm_tools.packet.load import normal_form
 from helm_tools.run import artifacts, environment
 from helm_tools.run import events as e
-from helm_tools.run.furnish import furnish
 from helm_tools.run.target import target_commit
 from helm_tools.run.work import Work
 from helm_tools.shared.errors import HelmError
 from helm_tools.shared.stage import Stage
+from helm_tools.store import events
 
 
 def prepare(work: Work) -> None:
@@ -31,6 +32,7 @@ def _branch(work: Work) -> None:
     elif (taken := repo.commit(f"refs/heads/{run.branch}")) and not repo.is_ancestor(taken, base):
         message = f'the branch "{run.branch}" was made by someone else while this run was queued'
         raise HelmError(message, "rename that branch", code="branch_taken")
+    (repo.common_dir / f"refs/heads/{run.branch}.lock").unlink(missing_ok=True)
     if repo.commit(f"refs/heads/{run.branch}") not in (None, head):  # left by a start that was cut short
         worktrees.remove(repo, work.folders.worktree)
         repo.git("branch", "--force", "--no-track", run.branch, head)
@@ -52,10 +54,16 @@ def _adopted_head(work: Work, there: str | None) -> str:
 
 def ensure_worktree(work: Work) -> None:
     """Make it again from the branch if it was removed."""
-    run = work.run
-    if not (work.folders.worktree / ".git").exists():
-        worktrees.add(work.repo, work.folders.worktree, run.head, run.branch)
+    run, path = work.run, work.folders.worktree
+    half_made = work.folders.root / "remaking"  # its missing files would pass for the person's deletions
+    if half_made.exists() or not (path / ".git").exists():
+        if not half_made.exists() and path.exists() and any(path.iterdir()):
+            aside = path.rename(path.with_name(f"worktree-{time.time():.0f}"))
+            events.append(run.id, "kept", f"the worktree had lost its .git file; its files are in {aside}")
+        half_made.touch()
+        worktrees.add(work.repo, path, run.head, run.branch)
         work.apply(e.WorktreeRemade())
+        half_made.unlink()
     artifacts.install(run.id, work.worktree)
 
 
@@ -65,13 +73,19 @@ def set_up(work: Work) -> bool:
     packet = work.run.packet
     if work.run.set_up:
         return True
-    furnish(work.repo, work.worktree)
+    set_up_before = work.reload().needs_teardown
+    work.furnish(work.worktree)
     if not packet.setup_command:
         work.apply(e.SetUp(()))
         return True
     work.say(f"setting up: {packet.setup_command}")
     before = set(_untracked(work)) if work.run.stage is not Stage.PREPARE else set()
-    ran = work.run_command(packet.setup_command, "setup", packet.test_timeout_seconds, work.must_stop)
+    limits = (packet.test_timeout_seconds, work.must_stop)
+    ran = work.run_command(packet.setup_command, "setup", *limits)
+    if not (ran.ok or ran.timed_out) and set_up_before and packet.teardown_command:
+        # What an earlier set-up made, such as a database, may be in its way.
+        work.run_command(packet.teardown_command, "teardown", *limits)
+        ran = work.run_command(packet.setup_command, "setup", *limits)
     if ran.ok:
         work.apply(e.SetUp(tuple(set(_untracked(work)) - before)))
         return True
