@@ -28,6 +28,17 @@ def instructions(seat: str) -> list[Message]:
     return [message_of(row) for row in query(sql, [seat, PERSON])]
 
 
+def advice_since(seat: str, at: float) -> list[Message]:
+    """Other agents' messages that have arrived since then."""
+    sql = f"SELECT messages.* {_FOR_SEAT} AND sender != ? AND delivered_at >= ? ORDER BY message"
+    return [message_of(row) for row in query(sql, [seat, PERSON, at])]
+
+
+def sent_to_person(sender: str, since: float) -> list[Message]:
+    sql = f"SELECT messages.* {_FOR_SEAT} AND sender = ? AND at >= ? ORDER BY message"
+    return [message_of(row) for row in query(sql, [PERSON, sender, since])]
+
+
 def mark_delivered(seat: str, ids: Iterable[int]) -> None:
     """Marking a message again changes nothing."""
     if not (numbers := list(ids)):

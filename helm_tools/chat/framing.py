@@ -31,9 +31,9 @@ def render_delivery(messages: Sequence[Message], folder: Path, room: int = ROOM)
     text, covered = heading, list[Message]()
     for message in messages:
         block = _inline(message, mark)
-        if _length(heading + block) > room or not _safe_inline(message):
+        if length(heading + block) > room or not _safe_inline(message):
             block = _as_file(message, mark, folder)
-        if covered and _length(text + block) > room:
+        if covered and length(text + block) > room:
             break
         text += block
         covered.append(message)
@@ -51,7 +51,8 @@ def _mark(messages: Sequence[Message]) -> str:
     return hashlib.sha256(repr([(m.id, m.at, m.text) for m in messages]).encode()).hexdigest()[:12]
 
 
-def _length(text: str) -> int:
+def length(text: str) -> int:
+    """As Claude Code counts it."""
     return len(text.encode("utf-16-le", errors="replace")) // 2
 
 

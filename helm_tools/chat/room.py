@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from helm_tools.chat.addressing import mentions, recipients
+from helm_tools.chat.closing import require_open
 from helm_tools.chat.model import EVERYONE, PERSON, Message, Seat, SeatKind
 from helm_tools.shared.errors import BadInput, HelmError
 from helm_tools.shared.secrets import redact
@@ -30,6 +31,9 @@ def post(
         room = _room_for(seats, names, room)
         if sender.kind is not SeatKind.PERSON:
             _check_rate(sender, seats)
+        else:
+            for seat in seats:
+                require_open(seat)
         row = query(
             """INSERT INTO messages (at, project, sender, sender_kind, text)
                VALUES (?, ?, ?, ?, ?) RETURNING *""",

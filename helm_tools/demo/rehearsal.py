@@ -29,6 +29,7 @@ def rehearsal(script: Script) -> Iterator[Path]:
             GIT_CONFIG_NOSYSTEM="1",
             HELMCTL_HOME=str(folder / "state"),
             HELMCTL_CLAUDE=str(claude),
+            HELMCTL_NO_DESKTOP="1",
             ANTHROPIC_API_KEY="dummy",
             ANTHROPIC_BASE_URL=model.url,
             CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC="1",

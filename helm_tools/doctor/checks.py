@@ -13,6 +13,7 @@ from helm_tools.claude.account import who_pays
 from helm_tools.claude.preflight import setting_blockers
 from helm_tools.claude.program import claude_version, find_claude
 from helm_tools.claude.routes import default_route, key_blockers
+from helm_tools.doctor.hooks import CANNOT_TRY, try_hooks
 from helm_tools.forge.find import forge_for
 from helm_tools.git.repo import Repo
 from helm_tools.policy.load import load_policy
@@ -98,6 +99,18 @@ def _settings(folder: Path) -> str:
     return "none blocks a run"
 
 
+def _hooks(_: Path) -> str:
+    try:
+        trial = try_hooks()
+    except HelmError as error:
+        if error.code == CANNOT_TRY:
+            return error.message
+        raise
+    if not trial.ok:
+        raise HelmError(trial.message, trial.next_step)
+    return trial.message
+
+
 def _sandbox(_: Path) -> str:
     policy = load_policy()
     _refuse([sandbox_blocker(policy, os.environ)])
@@ -124,6 +137,7 @@ CHECKS: dict[str, Callable[[Path], str]] = {
     "policy": _policy,
     "account": _account,
     "settings": _settings,
+    "hooks": _hooks,
     "sandbox": _sandbox,
     "forge": _forge,
 }

@@ -1,23 +1,22 @@
 """Answers the hooks of the one subagent that is at work."""
 
 import shlex
-from pathlib import Path
 
-from helm_tools.chat import claims, delivery
-from helm_tools.chat.framing import render_delivery
-from helm_tools.chat.views import claim_text
+from helm_tools.chat.framing import ROOM, length
 from helm_tools.claude.model import Json
-from helm_tools.hooks.artifact import HANDOFF_INSTRUCTIONS, EndingKind, handoff_problem, read_ending, reminder
+from helm_tools.hooks.artifact import HANDOFF_INSTRUCTIONS, EndingKind, read_ending, reminder
 from helm_tools.hooks.guard import judge
 from helm_tools.hooks.loops import LoopDetector
 from helm_tools.hooks.scope import Scope
 from helm_tools.hooks.suite import is_whole_suite
 from helm_tools.policy.model import StagePolicy
-from helm_tools.run import artifacts, briefs, runtime
-from helm_tools.run import events as e
+from helm_tools.run import attach, briefs, runtime
+from helm_tools.run.handoff import Handoffs
+from helm_tools.run.seat import Footprint, Inbox
 from helm_tools.run.work import Work
 from helm_tools.shared.paths import state_dir
 
+CONTEXT_ROOM = 9900  # what Claude Code carries of a hook's context
 ASKED_TWICE = (
     "The person has just answered a question, and you have done nothing since. "
     "Work with that answer: decide the rest yourself, and note your assumptions in your report."
@@ -42,6 +41,10 @@ def block(reason: str) -> Json:
     return {"decision": "block", "reason": reason}
 
 
+def _joined(*parts: str) -> str:
+    return "\n\n".join(filter(None, parts))
+
+
 class Agent:
     def __init__(self, work: Work, call: str) -> None:
         run = work.run
@@ -52,8 +55,9 @@ class Agent:
         self._open_calls: dict[str, str] = {}
         self._reminded = False
         self._loops = LoopDetector()
-        self._handed: list[int] = []
-        self._claimed: set[str] = set()
+        self._inbox = Inbox(work)
+        self._footprint = Footprint(work)
+        self._handoffs = Handoffs(work)
         self._scope = Scope(
             stage=run.stage,
             worktree=work.worktree.path,
@@ -66,7 +70,7 @@ class Agent:
         )
 
     def brief(self) -> str:
-        return "\n\n".join(filter(None, [briefs.brief_for(self.work), self._messages()]))
+        return _joined(briefs.brief_for(self.work), attach.note_for(self.work.run), self._inbox.take())
 
     def hook(self, event: Json) -> Json:
         name = event["hook_event_name"]
@@ -74,17 +78,18 @@ class Agent:
             return self._before_call(event)
         if name in ("PostToolUse", "PostToolUseFailure"):
             return context(name, self._after_call(event))
-        if name == "SubagentStop" and event.get("agent_type"):
+        # A summariser stops too, under the lead's type or none.
+        if name == "SubagentStop" and event.get("agent_type") == f"helm:{self.stage}":
             return self._before_stop(event.get("helm_messages", []))
         return self._compaction(name, event)
 
     def _before_call(self, event: Json) -> Json:
-        self._went_on()
+        self._inbox.went_on()
         tool, given = event.get("tool_name", ""), event.get("tool_input", {})
+        if waits := self._handoffs.before_call(given):
+            return deny(waits)
         if refusal := judge(tool, given, event.get("cwd") or self._scope.worktree, self._scope):
-            return deny(
-                "\n\n".join(filter(None, [refusal, self._note(event, failed=True), self._messages()]))
-            )
+            return deny(_joined(refusal, self._note(event, failed=True), self._inbox.take()))
         self.worked = True
         self._open_calls[event.get("tool_use_id", "")] = f"{tool} {given.get('file_path', '')}".strip()
         packet = self.work.run.packet
@@ -100,9 +105,11 @@ class Agent:
     def _after_call(self, event: Json) -> str:
         self._open_calls.pop(event.get("tool_use_id", ""), None)
         failed = event["hook_event_name"] == "PostToolUseFailure"
-        return "\n\n".join(
-            filter(None, [self._note(event, failed=failed), self._claim(event), self._messages()])
-        )
+        held = self._footprint.after_call(event.get("tool_name", ""), event.get("tool_input", {}))
+        return self._with_messages(_joined(self._note(event, failed=failed), held))
+
+    def _with_messages(self, text: str) -> str:
+        return _joined(text, self._inbox.take(min(ROOM, CONTEXT_ROOM - length(text))))
 
     def _note(self, event: Json, *, failed: bool) -> str:
         loop = self._loops.note(event.get("tool_name", ""), event.get("tool_input", {}), failed=failed)
@@ -110,40 +117,20 @@ class Agent:
             self.looping = loop.message
         return loop.message if loop else ""
 
-    def _claim(self, event: Json) -> str:
-        path, run = event.get("tool_input", {}).get("file_path"), self.work.run
-        if event.get("tool_name") not in ("Edit", "Write") or not path or path in self._claimed:
-            return ""
-        self._claimed.add(path)
-        if not Path(path).is_relative_to(self._scope.worktree):
-            return ""
-        other = claims.claim_file(run.project, run.id, Path(path).relative_to(self._scope.worktree))
-        return (
-            f"Helm: {claim_text(other)}. Keep your edit small, and tell them if it matters." if other else ""
-        )
-
-    def _messages(self) -> str:
-        waiting = [each for each in delivery.undelivered(self.work.run.id) if each.id not in self._handed]
-        if not waiting:
-            return ""
-        text, covered = render_delivery(waiting, self.work.folders.temp)
-        self._handed += [each.id for each in covered]
-        return text
-
-    def _went_on(self) -> None:
-        """A message counts as delivered only once the model has answered, so a crash loses none."""
-        if self._handed:
-            delivery.mark_delivered(self.work.run.id, self._handed)
-            self._handed = []
+    def reports(self, messages: list[str]) -> list[str]:
+        return [message for message in messages if message not in self._handoffs.replies]
 
     def asked_twice(self, messages: list[str]) -> bool:
         is_question = read_ending(self.stage, messages).kind is EndingKind.QUESTION
         return is_question and self.work.run.just_asked and not self.worked
 
     def _before_stop(self, messages: list[str]) -> Json:
-        self._went_on()
+        self._inbox.went_on()
         self.denied = sorted(set(self._open_calls.values()))
-        if waiting := self._messages():
+        if carry_on := self._handoffs.before_stop(messages[-1] if messages else ""):
+            return block(self._with_messages(carry_on))
+        messages = self.reports(messages)
+        if waiting := self._inbox.take():
             return block(f"{waiting}\n\nAct on this, then send your whole report again.")
         text = (
             ASKED_TWICE
@@ -158,9 +145,10 @@ class Agent:
     def _compaction(self, name: str, event: Json) -> Json:
         if name == "PreCompact":
             return context(name, HANDOFF_INSTRUCTIONS)
-        if name == "PostCompact" and not handoff_problem(summary := event.get("compact_summary", "")):
-            artifacts.save(self.work.run.id, "handoff.md", summary)
-            self.work.apply(e.HandedOff(artifacts.read(self.work.run.id, "handoff.md")))
+        if name == "PostCompact":
+            self._handoffs.take_summary(event.get("compact_summary", ""))
         if name == "SessionStart" and event.get("source") == "compact":
-            return context(name, briefs.brief_for(self.work))
+            self._inbox.context_lost()
+            brief = _joined(self._handoffs.fresh_start(), attach.note_for(self.work.run))
+            return context(name, self._with_messages(brief))
         return {}

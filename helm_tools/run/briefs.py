@@ -7,7 +7,7 @@ from helm_tools.hooks.brief import Brief, render_brief
 from helm_tools.memory import packs, selection
 from helm_tools.memory.scope import Scope
 from helm_tools.proof.report import square_markdown
-from helm_tools.run import artifacts
+from helm_tools.run import artifacts, context
 from helm_tools.run.record import Run
 from helm_tools.run.work import Work
 from helm_tools.shared.errors import HelmError
@@ -26,13 +26,21 @@ def instructions(run: Run, *, leave_out: frozenset[int] = frozenset()) -> tuple[
     return (*run.instructions, *said)
 
 
-def brief_for(work: Work) -> str:
+def heard(run: Run) -> tuple[str, ...]:
+    """Without the messages that are still on their way, and come as chat."""
+    return instructions(run, leave_out=frozenset(message.id for message in delivery.undelivered(run.id)))
+
+
+def brief_for(work: Work, *, compacted: bool = False) -> str:
+    """After a compaction nothing was interrupted, and the summary is newer than any saved handoff."""
     run = work.run
-    on_their_way = frozenset(message.id for message in delivery.undelivered(run.id))
+    given = context.kept(run.id, run.packet)
     brief = Brief(
         stage=run.stage,
         run_id=run.id,
-        packet=replace(run.packet, branch_name=run.branch),
+        packet=replace(run.packet, branch_name=run.branch, context=given.texts),
+        context_files=given.files,
+        has_submodules=(work.worktree.path / ".gitmodules").is_file(),
         worktree=work.worktree.path,
         base_commit=run.base,
         artifacts={
@@ -43,12 +51,12 @@ def brief_for(work: Work) -> str:
         attempt=run.attempt,
         attempts=run.limits.attempts,
         failure=run.failure,
-        instructions=instructions(run, leave_out=on_their_way),
+        instructions=heard(run),
         failing_before=run.baseline.failing if run.baseline else (),
         memory=selection.select(Scope(work.repo), _topic(run), stage=run.stage).lines,
         guidance=packs.guidance(Scope(work.repo), run.stage),
-        handoff=run.handoff,
-        interrupted=run.in_stage,
+        handoff="" if compacted else run.handoff,
+        interrupted=run.in_stage and not compacted,
         sandboxed=work.policy.sandbox,
         copies=artifacts.path_for_agents(run.id, "task.md").parent,
     )

@@ -1,5 +1,6 @@
 """What a person is told when a run stops."""
 
+from helm_tools.chat.delivery import has_undelivered_from_person
 from helm_tools.run.folders import Folders
 from helm_tools.run.record import Escalation, Run
 from helm_tools.run.state import State
@@ -31,7 +32,9 @@ def headline(run: Run) -> str:
     where = f" {run.pull.url}" if run.pull else ""
     if run.state is State.MERGED:
         unproved = ", unproved" if run.packet.untested else ""
-        return f"{who} merged into {run.packet.pr_target}{unproved}, for ${run.cost_usd:.2f}.{where}"
+        # A merge queue or a person can merge without asking the gate.
+        late = " Your last message never reached it." if has_undelivered_from_person(run.id) else ""
+        return f"{who} merged into {run.packet.pr_target}{unproved}, for ${run.cost_usd:.2f}.{late}{where}"
     if run.state is State.READY:
         return f"{who} is ready: {run.blockers[0].message}.{where} Next: {next_action(run)}"
     if run.escalation:

@@ -87,7 +87,7 @@ class Lead(Watcher):
             self._closed = True
             self.gave_up = f"the {agent.stage} subagent broke off: {event.get('error', '')!s:.300}"
             return context(name, self.next_line())
-        work.apply(ending.conclude(work, agent, event.get("helm_messages", [])))
+        work.apply(ending.conclude(work, agent, agent.reports(event.get("helm_messages", []))))
         if self.due() is Stage.IMPLEMENTATION and not baseline.arrived(work, BASELINE_PATIENCE_SECONDS):
             self._closed = True
         self._closed = self._closed or self.due() is None or route_name(work) != self._route_name

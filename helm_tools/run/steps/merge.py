@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 
+from helm_tools.chat import closing
 from helm_tools.chat.delivery import has_undelivered_from_person
 from helm_tools.forge.model import MergeOutcome, PullRequest
-from helm_tools.git.merging import merge_in, trial_merge
+from helm_tools.git.merging import trial_merge
 from helm_tools.git.remote import origin_url
 from helm_tools.proof.report import failure_text
 from helm_tools.run import events as e
@@ -101,7 +102,7 @@ def _escalation(facts: MergeFacts, blocker: Blocker) -> Escalation:
 def _update(work: Work, target: str) -> None:
     run = work.run
     prepare.ensure_worktree(work)
-    if merge_in(work.worktree, target, f"Merge {run.packet.pr_target} into {run.packet.branch_name}"):
+    if work.take_in(target, f"Merge {run.packet.pr_target} into {run.packet.branch_name}"):
         work.apply(e.HeadMoved(work.worktree.head(), f"took in {run.packet.pr_target}", chased=True))
     else:
         work.apply(e.RepairStarted(_conflict(work, target)))
@@ -146,7 +147,8 @@ def _final_step(work: Work) -> bool:
         return False
     blockers = merge_blockers(facts)
     if remedy(blockers) is Remedy.MERGE:
-        _merge(work, facts, facts.pull)
+        with closing.closed(work.run.id):
+            _merge(work, facts, facts.pull)
         return False
     if remedy(blockers) is not Remedy.PROVE_MERGE:
         return False

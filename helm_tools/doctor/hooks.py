@@ -1,0 +1,129 @@
+"""Finds out which of Helm's hooks fire: the user's Claude Code and settings, against a scripted model."""
+
+import os
+import tempfile
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from helm_tools.claude import settings
+from helm_tools.claude.environment import steers_traffic
+from helm_tools.claude.model import Ending, Json, Outcome, ResolvedRoute, SessionSpec, Usage
+from helm_tools.claude.preflight import setting_blockers
+from helm_tools.claude.session import run_session
+from helm_tools.demo.model import ScriptedModel
+from helm_tools.demo.script import Script, delegate, say, served, tool
+from helm_tools.run.agent import allow
+from helm_tools.shared.errors import HelmError
+
+PURPOSES = {
+    "SessionStart": "the brief after a compaction",
+    "PreToolUse": "the order of the stages, and the guards",
+    "PostToolUse": "chat, claims, and the checks after a stage",
+    "PostToolUseFailure": "chat after a failed call, and a stage that breaks off",
+    "SubagentStop": "reports, and chat before a stop",
+    "Stop": "no early stop",
+    "PreCompact": "asking for a handoff",
+    "PostCompact": "saving a handoff",
+}
+# A user may have turned compaction off, and runs work without it.
+_OPTIONAL = ("PreCompact", "PostCompact")
+# No real endpoint has this model, so a request that went astray would be refused, not billed.
+_MODEL = "helm-scripted"
+_WINDOW_TOKENS = 100_000
+CANNOT_TRY = "cannot_try_hooks"
+
+
+@dataclass(frozen=True)
+class Hook:
+    event: str
+    fired: bool
+    needed: bool
+    purpose: str
+
+
+@dataclass(frozen=True)
+class Trial:
+    ok: bool
+    hooks: list[Hook]
+    message: str
+    next_step: str = ""
+
+
+@dataclass
+class _Listener:
+    fired: set[str] = field(default_factory=set)
+
+    def hook(self, event: Json) -> Json:
+        self.fired.add(event["hook_event_name"])
+        return allow() if event["hook_event_name"] == "PreToolUse" else {}
+
+    def activity(self, text: str) -> None:
+        """Nobody watches a trial."""
+
+    def spent(self, usage: Usage) -> None:
+        """The scripted model's tokens cost nothing."""
+
+    def stop_reason(self) -> None:
+        return None
+
+
+def try_hooks() -> Trial:
+    _require_own_endpoint()
+    listener = _Listener()
+    with tempfile.TemporaryDirectory(prefix="helmctl-hooks-") as scratch:
+        folder = Path(scratch).resolve()
+        outcome = _play(folder, listener)
+        blockers = setting_blockers(folder, os.environ)
+    hooks = [Hook(name, name in listener.fired, name not in _OPTIONAL, why) for name, why in PURPOSES.items()]
+    silent = ", ".join(hook.event for hook in hooks if not hook.fired)
+    if all(hook.fired for hook in hooks if hook.needed):
+        gaps = f"all but {silent} fire: with no compaction there are no handoffs"
+        return Trial(True, hooks, gaps if silent else f"all {len(hooks)} fire")
+    cause = blockers[0].message if blockers else _cause(outcome)
+    next_step = blockers[0].next_step if blockers else "look at your own hooks, and update Claude Code"
+    return Trial(False, hooks, f"{silent if listener.fired else 'all'} stay silent: {cause}", next_step)
+
+
+def _cause(outcome: Outcome) -> str:
+    return "the session ended without them" if outcome.ending is Ending.FINISHED else outcome.reason
+
+
+def _require_own_endpoint() -> None:
+    """Managed settings beat Helm's, so with these the trial could reach a real endpoint or use a real key."""
+    for file in settings.managed(os.environ):
+        names = [f"env.{name}" for name in settings.variables([file]) if steers_traffic(name)]
+        if found := names + [name for name in ("apiKeyHelper", "policyHelper") if file.values.get(name)]:
+            message = f"not tried: {found[0]} in {file.path} would overrule the scripted model"
+            raise HelmError(message, "a run whose hooks are silent ends and says so", code=CANNOT_TRY)
+
+
+def _script(folder: Path) -> Script:
+    (folder / "there").write_text("Hello.\n")
+    fills_the_context = served(tool("Read", file_path=str(folder / "there")), input_tokens=_WINDOW_TOKENS)
+    steps = [tool("Read", file_path=str(folder / "missing")), fills_the_context, say("Done.")]
+    return {"lead": [[delegate("discovery", "Helm stage: discovery"), say("Done.")]], "discovery": [steps]}
+
+
+def _play(folder: Path, listener: _Listener) -> Outcome:
+    with ScriptedModel(_script(folder)) as model:
+        spec = SessionSpec(
+            agent="lead",
+            prompt="Next stage: discovery",
+            cwd=folder,
+            folder=folder / "logs",
+            environ={
+                name: value for name, value in os.environ.items() if not name.upper().endswith("_PROXY")
+            },
+            max_usd=1000,
+            extra_env={
+                "CLAUDE_CODE_AUTO_COMPACT_WINDOW": str(_WINDOW_TOKENS),
+                "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+                "CLAUDE_CODE_MAX_RETRIES": "0",
+                "CLAUDE_CODE_SKIP_PROMPT_HISTORY": "1",
+            },
+            # A route with an endpoint and no key replaces the login with a dummy, and turns providers off.
+            route=ResolvedRoute(name="scripted", model=_MODEL, base_url=model.url),
+            stall_seconds=90,
+            project_settings=False,
+        )
+        return run_session(spec, listener)
