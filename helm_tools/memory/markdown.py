@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from helm_tools.memory.model import Entry, Kind
-from helm_tools.memory.text import tidy
+from helm_tools.memory.text import legible, tidy
 
 _HELP = """\
 <!--
@@ -117,8 +117,8 @@ def _lines(text: str) -> Iterator[tuple[int, str]]:
     hidden = re.compile(
         r"\A---\n(?:\w+:.*\n(?:[ -].*\n)*?)+---$|^[ \t]*<!--(?!\s*m-[0-9a-f]{6})(?s:.*?)-->", re.M
     )
-    shown = hidden.sub(lambda found: "\n" * found[0].count("\n"), text)
-    lines = [line.expandtabs(4).replace("\u200b", "").rstrip() for line in shown.split("\n")]
+    shown = hidden.sub(lambda found: "\n" * found[0].count("\n"), legible(text))
+    lines = [line.expandtabs(4).rstrip() for line in shown.split("\n")]
     fenced = False
     for number, (line, below) in enumerate(zip(lines, [*lines[1:], ""], strict=True), 1):
         if _FENCE.match(line):

@@ -24,9 +24,13 @@ _SIGNS = {
 }
 
 
+def legible(text: str) -> str:
+    """Without what a reader cannot see, as a model would still act on it."""
+    return _UNSEEN.sub("", text)
+
+
 def tidy(text: str) -> str:
-    """One line, with nothing in it that a reader cannot see."""
-    return " ".join(unicodedata.normalize("NFC", _UNSEEN.sub("", text)).split())
+    return " ".join(unicodedata.normalize("NFC", legible(text)).split())
 
 
 def checked(text: str) -> str:

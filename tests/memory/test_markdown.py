@@ -94,6 +94,7 @@ def test_every_fault_is_named_by_line_and_nothing_is_stored(shop):
         "Decisions\n=========\n\n1. Use UTC\n\n2) Ship on\nMondays",
         "---\ntitle: notes\n---\n**Our decisions**\n\n\t• Use\u00a0UTC\n\t• Ship on Mondays  \n***\n",
         "#DECISION #\n-Use UTC\n- [x] Ship on Mondays\n- \n<!-- - Not this\n- nor this -->\n",
+        "## Decisions\n\x1b[1m- Use UTC\x1b[0m\n\u200b- Ship on Mondays",
         "Decisions:\n+ Use UTC\n  <!-- m-abcdef -->\n    + Ship on Mondays\n",
     ],
 )
