@@ -1,7 +1,7 @@
 """What the commands that follow a run share: their flags, their progress and their exit code."""
 
 import sys
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 import click
 
@@ -9,6 +9,9 @@ from helm_tools.cli.output import print_json, say
 from helm_tools.run import registry
 from helm_tools.run.follow import follow
 from helm_tools.run.state import exit_code
+
+if TYPE_CHECKING:
+    from helm_tools.run.record import Run
 
 run_argument = click.argument("name", metavar="RUN")
 detach_option = click.option("--detach", "-d", is_flag=True, help="Return at once; the run goes on.")
@@ -63,13 +66,13 @@ def follow_and_exit(
     sys.exit(0 if detach else exit_code(status["state"]))
 
 
-def announce_start(run_id: str, *, as_json: bool) -> None:
-    """Say who pays and what the run may do, before it has spent anything to speak of."""
+def announce_and_submit(run: "Run", *, as_json: bool) -> None:
+    """Say who pays and what the run may do, before it has copied or spent anything."""
     from helm_tools.policy.authority import authority
     from helm_tools.policy.load import load_policy
-    from helm_tools.run import storage
+    from helm_tools.run.cautions import cautions_for
+    from helm_tools.run.start import submit
 
-    run = storage.load(run_id)
     granted = authority(run.packet, load_policy())
     merging = "merges by itself when clean" if granted.merge == "when_clean" else "stops for your approval"
     say(f"{run.id}: {run.packet.branch_name} → {run.packet.pr_target}, {merging}", err=as_json)
@@ -79,3 +82,6 @@ def announce_start(run_id: str, *, as_json: bool) -> None:
     )
     for note in granted.notes:
         say(f"Note: {note}", err=as_json)
+    for caution in cautions_for(run.packet):
+        say(f"Warning: {caution}", err=True)
+    submit(run)

@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass, field
 
 from helm_tools.forge.errors import ForgeUnavailable, PushRejected
-from helm_tools.git import remote
+from helm_tools.git import lfs, remote
 from helm_tools.git.repo import Repo
 from helm_tools.shared import secrets
 from helm_tools.shared.process import Finished
@@ -20,6 +20,10 @@ class Pusher:
     settings: tuple[tuple[str, str], ...] = field(default=(), repr=False)  # git config, for the push alone
 
     def push(self, repo: Repo, commit: str, branch: str) -> None:
+        if lfs.is_used(repo, commit):  # a tool such as husky may have displaced the hook that does this
+            _check(
+                "upload the files in Git LFS", self._contact(repo, "lfs", "push", self.destination, commit)
+            )
         done = self.attempt(repo, f"{commit}:refs/heads/{branch}")
         if done.code and _OVERTAKEN.search(done.out + done.err):
             raise PushRejected(branch)
@@ -37,8 +41,11 @@ class Pusher:
 
     def attempt(self, repo: Repo, refspec: str, *options: str) -> Finished:
         alone = ("--porcelain", "--no-follow-tags", "--recurse-submodules=no")
+        return self._contact(repo, "push", *alone, *options, self.destination, refspec)
+
+    def _contact(self, repo: Repo, *args: str) -> Finished:
         try:
-            return remote.contact(repo, "push", *alone, *options, self.destination, refspec, env=self._env())
+            return remote.contact(repo, *args, env=self._env())
         except remote.RemoteUnreachable as error:
             raise ForgeUnavailable(error.message) from None
 

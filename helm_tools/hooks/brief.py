@@ -34,6 +34,7 @@ class Brief:
     memory: tuple[str, ...] = ()
     guidance: tuple[str, ...] = ()
     context_files: tuple[Path, ...] = ()
+    has_submodules: bool = False
     diff_path: Path | None = None
     commit_log: str = ""
     proof_summary: str = ""

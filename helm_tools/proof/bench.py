@@ -109,7 +109,12 @@ class Bench:
     def _set_up(self, command: str, environ: Mapping[str, str], log: Path) -> Ran:
         self._around.progress(f"setting up: {redact(command)}")
         furnished = self.checkout.products()
-        ran = self._execute(command, environ, max(self._suite.timeout_seconds, SHORTEST_SETUP_SECONDS), log)
+        timeout = max(self._suite.timeout_seconds, SHORTEST_SETUP_SECONDS)
+        ran = self._execute(command, environ, timeout, log)
+        if not (ran.ok or ran.timed_out) and (teardown := self._suite.teardown_command):
+            # What set-up made for another checkout, such as a database, may be in its way.
+            self._execute(teardown, environ, timeout, log)
+            ran = self._execute(command, environ, timeout, log)
         built = [name for name in self.checkout.products() - furnished if not is_dependency_file(name)]
         # What set-up builds from the source is wiped with each cell, so it has to run for each.
         self._setup_builds = bool(built or _INSTALLS_A_COPY.search(command))

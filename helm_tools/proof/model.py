@@ -23,6 +23,7 @@ class Suite:
     timeout_seconds: float = 3600
     quick_command: str | None = None
     full_suite: Literal["local", "checks"] = "local"
+    teardown_command: str | None = None
 
     @classmethod
     def of(cls, packet: Packet) -> Self:
@@ -35,6 +36,7 @@ class Suite:
             packet.test_timeout_seconds,
             packet.quick_test_command,
             packet.full_suite,
+            packet.teardown_command,
         )
 
     @property

@@ -11,8 +11,10 @@ from pathlib import Path
 import pathspec
 
 from helm_tools import sandbox
+from helm_tools.git import lfs, submodules
 from helm_tools.git.repo import Repo
 from helm_tools.policy.load import load_policy
+from helm_tools.proof.checkout import DEPENDENCIES
 from helm_tools.proof.model import Proof, Suite
 from helm_tools.proof.prover import Prover
 from helm_tools.proof.wording import some
@@ -83,7 +85,8 @@ def prove_branch(
             progress("waiting for another suite of this repository")
 
     def furnish(checkout: Path) -> None:
-        _add_submodules(checkout)
+        submodules.restore(Repo(checkout), DEPENDENCIES, only_known=policy.sandbox)
+        lfs.fill(Repo(checkout))
         if not suite.setup_command:
             _borrow_dependencies(repo, suite, checkout)
 
@@ -112,11 +115,6 @@ def prove_branch(
             ) as prover,
         ):
             return prover.prove(base, head)
-
-
-def _add_submodules(checkout: Path) -> None:
-    if (checkout / ".gitmodules").exists():
-        Repo(checkout).git("submodule", "update", "--init", "--recursive", "--force")
 
 
 def _borrow_dependencies(repo: Repo, suite: Suite, checkout: Path) -> None:

@@ -1,6 +1,7 @@
 """Writes what the reviewer is told. All that the author wrote goes in as fenced data, or in a file."""
 
 import re
+import shutil
 from collections.abc import Collection
 from pathlib import Path
 
@@ -42,6 +43,8 @@ def write_brief(request: ReviewRequest, start: str, checkout: Path, supplied: Pa
         guidance=part("guidance.md", "\n\n".join(f"==> {n} <==\n{t}" for n, t in rules.items()))
         if rules
         else "",
+        context=part("context.txt", "\n\n".join(request.packet.context)) if request.packet.context else "",
+        context_files=[shutil.copy(file, supplied) for file in request.context_files],
         notes=part("proof.md", reviewer_notes(repo, request.proof)) if request.proof else "",
         flags=part("flags.txt", _flags(request.proof)) if request.proof else "",
         account=part("account.txt", request.account) if request.account else "",

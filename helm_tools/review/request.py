@@ -25,6 +25,7 @@ class ReviewRequest:
     proof: Proof | None = None
     previous: Verdict | None = None
     instructions: tuple[str, ...] = ()  # what the person has said since the packet, oldest first
+    context_files: tuple[Path, ...] = ()  # what the person supplied with the task
     account: str = ""  # the author's own description, for a change that came with no task
     extra_env: Mapping[str, str] = field(default_factory=dict)
     route: ResolvedRoute = field(default_factory=ResolvedRoute)

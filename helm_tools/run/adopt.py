@@ -18,7 +18,7 @@ BEGUN = "The branch already holds work that the person began. Keep it: it is par
 
 
 def adopt(name: str, text: str, folder: Path) -> Run:
-    """`name` is a branch, a pull request's address, or `#12`."""
+    """A run for `start.submit`. `name` is a branch, a pull request's address, or `#12`."""
     repo = Repo.containing(folder)
     branch, target = _branch_and_target(repo, name)
     packet = draft_packet(text, folder).packet()
@@ -30,8 +30,8 @@ def adopt(name: str, text: str, folder: Path) -> Run:
             f'"{branch}" is the target itself', "name a branch with work on it, or use `helmctl run`"
         )
     run = start.checked(packet, adopt=True)
-    return start.submit(
-        replace(run, instructions=(text,), repair=Repair("the person asked for a change", text, asked=True))
+    return replace(
+        run, instructions=(text,), repair=Repair("the person asked for a change", text, asked=True)
     )
 
 

@@ -3,13 +3,12 @@
 import shutil
 import time
 from dataclasses import dataclass
-from pathlib import Path
 
-from helm_tools.git.repo import Repo
 from helm_tools.run import lock, registry, storage
 from helm_tools.run.folders import Folders
 from helm_tools.run.state import ACTIVE, ENDED
-from helm_tools.run.tidy import remove_worktrees
+from helm_tools.run.tidy import remove_worktrees, tear_down
+from helm_tools.run.work import Work
 from helm_tools.shared.errors import HelmError
 from helm_tools.shared.paths import PACKAGE, state_subdir
 
@@ -44,6 +43,8 @@ def _clean(run_id: str, dry_run: bool) -> Cleaned:
         if held is None:
             return Cleaned(run_id, worktree, False, "its supervisor is still tidying up")
         try:
-            return Cleaned(run_id, worktree, True, remove_worktrees(run, Repo(Path(run.project))))
+            with Work(run_id) as work:
+                tear_down(work)  # its supervisor may have died before it could
+                return Cleaned(run_id, worktree, True, remove_worktrees(work.run, work.repo))
         except HelmError as error:
             return Cleaned(run_id, worktree, False, f"its work could not be saved first: {error.message}")

@@ -86,12 +86,19 @@ def free_ports(packet: Packet) -> dict[str, int]:
         return {name: server.getsockname()[1] for name, server in servers.items()}
 
 
+def is_per_run(value: str) -> bool:
+    return bool(_PLACEHOLDER.search(value))
+
+
+def packet_variables(run: Run) -> dict[str, str]:
+    values = {"HELMCTL_RUN": run.id} | {name: str(port) for name, port in run.ports.items()}
+    return {name: _PLACEHOLDER.sub(lambda m: values[m[1]], text) for name, text in run.packet.env.items()}
+
+
 def own_variables(run: Run) -> dict[str, str]:
     """What keeps this run's commands apart from other runs' and from the person's."""
-    values = {"HELMCTL_RUN": run.id} | {name: str(port) for name, port in run.ports.items()}
-    given = {name: _PLACEHOLDER.sub(lambda m: values[m[1]], text) for name, text in run.packet.env.items()}
     apart = {"TMPDIR": str(Folders.of(run.id).temp), "COMPOSE_PROJECT_NAME": f"helm-{run.id}"}
-    return apart | given | markers(run)
+    return apart | packet_variables(run) | markers(run)
 
 
 def own_session_variables(run: Run) -> dict[str, str]:

@@ -61,6 +61,11 @@ class Branched(Fact):
 
 
 @dataclass(frozen=True)
+class SettingUp(Fact):
+    """One of the packet's commands is about to run, in either checkout."""
+
+
+@dataclass(frozen=True)
 class SetUp(Fact):
     litter: tuple[str, ...]
 

@@ -1,24 +1,82 @@
-"""Gives a fresh worktree what git does not: the ignored files named in `.worktreeinclude`."""
+"""Gives a fresh checkout what git does not: submodules, LFS files, and what `.worktreeinclude` names."""
 
+import re
 import shutil
+from collections.abc import Iterable, Mapping
+from pathlib import Path
 
+from helm_tools.git import lfs, submodules
 from helm_tools.git.repo import Repo
+from helm_tools.proof.checkout import DEPENDENCIES
 
 INCLUDE = ".worktreeinclude"
+_LARGEST_SETTINGS = 1_000_000
+_ASSIGNMENT = re.compile(
+    r"""^([ \t]*(?:export[ \t]+)?(\w+)[ \t]*=)(?:[ \t]*(?:"(?:\\.|[^"\\])*"|'[^']*'))?[^\r\n]*""",
+    re.MULTILINE,
+)
 
 
 def included_files(project: Repo) -> list[str]:
     """Only what git ignores is copied, so none of it can end up in a commit."""
     if not (project.path / INCLUDE).is_file():
         return []
-    named = project.git("ls-files", "-z", "--others", "--ignored", f"--exclude-from={INCLUDE}")
-    ignored = project.attempt("check-ignore", "-z", "--stdin", stdin=named).out
-    return [name for name in ignored.split("\0") if name]
+    named = project.names("ls-files", "-z", "--others", "--ignored", f"--exclude-from={INCLUDE}")
+    return [name for name in ignored(project, named) if (project.path / name).is_file()]
 
 
-def furnish(project: Repo, worktree: Repo) -> None:
-    for name in included_files(project):
-        copy = worktree.path / name
-        if not copy.exists() and (project.path / name).is_file():
-            copy.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy2(project.path / name, copy)
+def ignored(checkout: Repo, names: Iterable[str]) -> list[str]:
+    asked = "".join(f"{name}\0" for name in names)
+    found = checkout.attempt("check-ignore", "-z", "--stdin", stdin=asked).out if asked else ""
+    return [name for name in found.split("\0") if name]
+
+
+def furnish(project: Repo, checkout: Repo, env: Mapping[str, str], *, sandboxed: bool, wipe: bool) -> None:
+    """`env` is the packet's, filled in. With `wipe`, submodules lose what was changed in them."""
+    if wipe:
+        submodules.restore(checkout, DEPENDENCIES, only_known=sandboxed)
+    else:
+        submodules.update(checkout, only_known=sandboxed)
+    lfs.fill(checkout)
+    root = checkout.path.resolve()
+    inside = [name for name in included_files(project) if (root / name).resolve() == root / name]
+    for name in ignored(checkout, inside):  # the person's own branch may ignore more than this commit does
+        _copy(project.path / name, root / name, env)
+
+
+def _copy(original: Path, copy: Path, env: Mapping[str, str]) -> None:
+    """Again only if the person has edited theirs since, perhaps to mend a failed set-up."""
+    if copy.exists() and copy.stat().st_mtime >= original.stat().st_mtime:
+        return
+    copy.parent.mkdir(parents=True, exist_ok=True)
+    copy.unlink(missing_ok=True)
+    if env and is_dotenv(original.name) and (text := settings_text(original)):
+        copy.touch(mode=0o600)
+        copy.write_bytes(with_values(text, env).encode(errors="surrogateescape"))
+        shutil.copystat(original, copy)
+    else:
+        shutil.copy2(original, copy)
+
+
+def is_dotenv(name: str) -> bool:
+    return bool(re.search(r"(?:^|/)\.env[^/]*$|\.env$", name))
+
+
+def settings_text(file: Path) -> str:
+    """Empty for a file that is too large, or no text."""
+    raw = file.read_bytes() if file.stat().st_size <= _LARGEST_SETTINGS else b""
+    return "" if b"\0" in raw else raw.decode("utf-8-sig", errors="surrogateescape")
+
+
+def with_values(dotenv: str, env: Mapping[str, str]) -> str:
+    """Setting the variable is not enough: `source .env` and some loaders let the file win."""
+    return _ASSIGNMENT.sub(
+        lambda line: line[1] + _quoted(env[line[2]]) if line[2] in env else line[0], dotenv
+    )
+
+
+def _quoted(value: str) -> str:
+    """In the way that most readers of such files agree on."""
+    if re.fullmatch(r"[\w@%+=:,./-]*", value):
+        return value
+    return f"'{value}'" if "'" not in value else '"' + re.sub(r'([\\"$`])', r"\\\1", value) + '"'

@@ -116,7 +116,7 @@ def _apply(event: e.Event, run: Run) -> Run:
 @_apply.register
 def _(event: e.Admitted, run: Run) -> Run:
     since = run.waiting_since if run.stage is Stage.MERGE else None
-    return replace(_become(run, State.RUNNING), waiting_since=since, needs_teardown=True)
+    return replace(_become(run, State.RUNNING), waiting_since=since)
 
 
 @_apply.register
@@ -174,6 +174,11 @@ def _(event: e.Escalated, run: Run) -> Run:
 @_apply.register
 def _(event: e.Branched, run: Run) -> Run:
     return replace(run, base=event.base, head=event.head, ports=event.ports, pushed=event.pushed)
+
+
+@_apply.register
+def _(event: e.SettingUp, run: Run) -> Run:
+    return replace(run, needs_teardown=True)
 
 
 @_apply.register

@@ -1,5 +1,6 @@
 """The title and text of a run's pull request: the pr stage's words, and then Helm's facts."""
 
+from helm_tools.forge.model import Forge
 from helm_tools.hooks.artifact import pr_title_and_body
 from helm_tools.policy.model import Policy
 from helm_tools.proof.report import square_markdown
@@ -19,13 +20,16 @@ def written(run: Run) -> tuple[str, str]:
     return heading, prose.replace(START, "").replace(END, "")[:LONGEST_PROSE]
 
 
-def with_facts(body: str, run: Run, policy: Policy) -> str:
+def with_facts(body: str, run: Run, policy: Policy, forge: Forge) -> str:
     """Put Helm's section in, or bring it up to date. What a person wrote around it stays."""
     verdict = run.verdict if run.verdict and run.verdict.commit == run.head else None
     facts = render(
         "pull_request.md.j2",
         run=run,
         square=square_markdown(run.proof) if run.proof else "",
+        required=forge.rules(run.packet.pr_target).required_checks
+        if run.packet.full_suite == "checks"
+        else (),
         verdict=verdict,
         who=who_wrote_and_reviewed(run.authors, verdict.models, policy) if verdict else "",
         chain=events.chain_head(),

@@ -10,7 +10,7 @@ from helm_tools.claude.preflight import setting_blockers
 from helm_tools.claude.program import claude_version
 from helm_tools.claude.routes import key_blockers
 from helm_tools.forge.find import forge_for
-from helm_tools.git import remote
+from helm_tools.git import lfs, remote
 from helm_tools.git.repo import Repo
 from helm_tools.memory import measured, packs
 from helm_tools.memory.scope import Scope
@@ -18,7 +18,7 @@ from helm_tools.packet.model import Packet
 from helm_tools.policy.authority import authority
 from helm_tools.policy.load import load_policy
 from helm_tools.policy.model import Limits, Policy
-from helm_tools.run import environment, queue, registry, storage
+from helm_tools.run import context, environment, queue, registry, storage
 from helm_tools.run.draft.branch import free_branch_name
 from helm_tools.run.draft.defaults import narrowed_by_repository
 from helm_tools.run.record import Run
@@ -44,6 +44,8 @@ def checked(packet: Packet, *, adopt: bool = False) -> Run:
     if forge:
         forge.preflight()
     target = target_commit(repo, packet.pr_target, on_forge=forge is not None)
+    lfs.check(repo, target)
+    context.files_named(packet)
     if not adopt:
         _check_branch(repo, packet.branch_name, on_forge=forge is not None)
     packet = narrowed_by_repository(packet, repo, target)
@@ -65,6 +67,7 @@ def submit(run: Run) -> Run:
         if holder := _holder(run.project, run.packet.branch_name):
             message = f'branch_name: the run {holder} already works on "{run.packet.branch_name}"'
             raise BadInput(message, f"follow it with `helmctl wait {holder}`", code="branch_taken")
+        context.keep(run.id, run.packet)
         storage.create(run)
     queue.dispatch(own=[run.id])
     return storage.load(run.id)

@@ -13,6 +13,8 @@ from helm_tools import sandbox
 from helm_tools.chat.seats import set_activity
 from helm_tools.forge.find import forge_for
 from helm_tools.forge.model import Forge
+from helm_tools.git import submodules
+from helm_tools.git.merging import merge_in
 from helm_tools.git.repo import Repo
 from helm_tools.policy.load import load_policy
 from helm_tools.policy.model import Policy
@@ -109,7 +111,11 @@ class Work:
 
     @cached_property
     def inherited(self) -> dict[str, str]:
-        return for_project_command(os.environ, self.policy.key_variables)
+        """`cancel` or `status` may tear the run down, from a shell that points at another database."""
+        environ, kept = dict(os.environ), self.run.environment
+        if not kept.plain.items() <= environ.items():
+            environ = environment.restore(kept, environ, self.policy, own=False)
+        return for_project_command(environ, self.policy.key_variables)
 
     @cached_property
     def confine(self) -> Callable[[list[str], Path], list[str]]:
@@ -125,6 +131,19 @@ class Work:
             command, self.worktree.path, environ, timeout, log, confine=self.confine, stop=stop
         )
 
+    def furnish(self, checkout: Repo) -> None:
+        """The baseline's thread calls it too, so it leaves `run` alone."""
+        env, wipe = environment.packet_variables(self.run), checkout != self.worktree
+        furnish(self.repo, checkout, env, sandboxed=self.policy.sandbox, wipe=wipe)
+        if self.run.packet.teardown_command:
+            storage.apply(self.run.id, e.SettingUp())
+
+    def take_in(self, commit: str, message: str) -> bool:
+        """Merge a commit into the branch. A submodule left behind would be committed back as it was."""
+        if merged := merge_in(self.worktree, commit, message):
+            submodules.update(self.worktree, only_known=self.policy.sandbox)
+        return merged
+
     def prover(self, stop: Callable[[], bool] | None = None) -> Prover:
         """With a `stop` of its own, it works beside a session: it neither reports nor holds the clock."""
         return Prover(
@@ -134,7 +153,7 @@ class Work:
             self.folders.logs,
             self.inherited | environment.own_variables(self.run),
             run=self.run.id,
-            furnish=lambda checkout: furnish(self.repo, Repo(checkout)),
+            furnish=lambda checkout: self.furnish(Repo(checkout)),
             confine=self.confine,
             progress=(lambda _: None) if stop else self.say,
             stop=stop or self.must_stop,

@@ -1,5 +1,6 @@
 """`helmctl packet`: draft a packet from a sentence, or check one."""
 
+import sys
 from pathlib import Path
 
 import click
@@ -43,6 +44,9 @@ def draft(task: tuple[str, ...], folder: Path | None, as_json: bool) -> None:
         print_json(draft_json(drafted))
         return
     say(draft_yaml(drafted).removesuffix("\n"))
+    if not sys.stdout.isatty():  # where the draft goes to a file, nobody may read its comments
+        for caution in drafted.warnings:
+            say(f"Warning: {caution}", err=True)
     if drafted.missing:
         say(f"Not inferred: {', '.join(drafted.missing)}. Fill that in before you run the packet.", err=True)
 
@@ -58,10 +62,15 @@ def check(file: str, as_json: bool) -> None:
     from helm_tools.packet.load import load_packet, normal_form
     from helm_tools.policy.authority import authority
     from helm_tools.policy.load import load_policy
+    from helm_tools.run.cautions import cautions_for
+    from helm_tools.run.context import files_named
     from helm_tools.run.draft.views import terms
 
     packet = load_packet(file)
     granted = authority(packet, load_policy())
+    files_named(packet)
+    for caution in cautions_for(packet):
+        say(f"Warning: {caution}", err=True)
     if as_json:
         print_json(normal_form(packet))
         return

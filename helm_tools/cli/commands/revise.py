@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from helm_tools.cli.following import announce_start, detach_option, follow_and_exit, run_argument
+from helm_tools.cli.following import announce_and_submit, detach_option, follow_and_exit, run_argument
 from helm_tools.cli.output import json_option
 from helm_tools.cli.project import dir_option
 
@@ -37,6 +37,7 @@ def command(name: str, text: str, folder: Path | None, detach: bool, as_json: bo
         refresh([run_id])
         control.revise(run_id, text)
     else:
-        run_id = adopt(name, text, folder or Path.cwd()).id
-        announce_start(run_id, as_json=as_json)
+        run = adopt(name, text, folder or Path.cwd())
+        announce_and_submit(run, as_json=as_json)
+        run_id = run.id
     follow_and_exit(run_id, as_json=as_json, detach=detach, after=seen)

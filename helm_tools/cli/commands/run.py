@@ -1,6 +1,6 @@
 import click
 
-from helm_tools.cli.following import announce_start, detach_option, follow_and_exit
+from helm_tools.cli.following import announce_and_submit, detach_option, follow_and_exit
 from helm_tools.cli.output import json_option
 
 GROUP = "Everyday"
@@ -24,10 +24,10 @@ def command(file: str, detach: bool, as_json: bool) -> None:
     FILE is a packet in YAML or JSON, or - for standard input. Ctrl-C stops the following, not the run.
     """
     from helm_tools.packet.load import load_packet
-    from helm_tools.run.start import start
+    from helm_tools.run.start import checked
     from helm_tools.shared.inside import require_person
 
     require_person("run")
-    run = start(load_packet(file))
-    announce_start(run.id, as_json=as_json)
+    run = checked(load_packet(file))
+    announce_and_submit(run, as_json=as_json)
     follow_and_exit(run.id, as_json=as_json, detach=detach)

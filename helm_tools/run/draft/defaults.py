@@ -23,7 +23,7 @@ def repository_defaults(repo: Repo, commit: str) -> Data:
     for name in FILES:
         if (text := repo.read(commit, name)) is not None:
             raw = text.encode(errors="surrogateescape")
-            data = read_content(raw, f"{name} at {commit:.7}", load_schema("defaults"), [_only_protects])
+            data = read_content(raw, f"{name} at {commit:.7}", load_schema("defaults"), _RULES)
             # Only the person can let runs merge by themselves.
             return {key: value for key, value in data.items() if (key, value) != ("merge", "when_clean")}
     return {}
@@ -34,6 +34,16 @@ def _only_protects(data: Data) -> Iterator[Fault]:
         if pattern.startswith("!"):
             fact = f"{quoted(pattern)} lifts a protection, and a repository can only add them"
             yield Fault(("protected_paths",), fact, "list the paths to protect more exactly")
+
+
+def _keeps_to_itself(data: Data) -> Iterator[Fault]:
+    for entry in data.get("context", ()):
+        if entry.strip().startswith(("/", "~/")):
+            fact = f"{quoted(entry)} could name a file on this machine, which a repository may not do"
+            yield Fault(("context",), fact, "give a path from the top of the repository, or reword it")
+
+
+_RULES = (_only_protects, _keeps_to_itself)
 
 
 def project_target(repo: Repo, branches: Branches) -> Sourced:

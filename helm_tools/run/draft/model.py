@@ -24,6 +24,7 @@ class Draft:
     merge_chosen: bool  # whether the person has said if this project's runs may merge by themselves
     notes: tuple[str, ...] = ()
     memory: tuple[str, ...] = ()  # the entries that bear on the task, and the user's profile
+    warnings: tuple[str, ...] = ()
 
     @property
     def values(self) -> dict[str, Any]:

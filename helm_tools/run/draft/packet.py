@@ -14,6 +14,7 @@ from helm_tools.packet.load import packet_from
 from helm_tools.policy.authority import authority
 from helm_tools.policy.load import load_policy
 from helm_tools.policy.model import Policy
+from helm_tools.run.cautions import cautions
 from helm_tools.run.draft import learnt
 from helm_tools.run.draft.branch import free_branch_name, name_for
 from helm_tools.run.draft.commands import infer_commands
@@ -59,8 +60,10 @@ def draft_packet(task: str, folder: Path) -> Draft:
     granted = authority(packet_from(stand_ins, "the draft"), policy)
     notes = (*granted.notes, *_branch_notes(repo, branches, target.value, commit), *_program_notes(fields))
     notes += tuple(learnt.flaky_notes(Scope(repo)))
+    warnings = tuple(cautions(repo, fields["env"].value if "env" in fields else {}))
+    memory = learnt.bearing_on(Scope(repo), task)
     merge_chosen = "merge" in defaults or policy.merge == "ask"
-    return Draft(fields, granted, _pays(policy), merge_chosen, notes, learnt.bearing_on(Scope(repo), task))
+    return Draft(fields, granted, _pays(policy), merge_chosen, notes, memory, warnings)
 
 
 def _target(repo: Repo, branches: Branches) -> tuple[Sourced, str]:

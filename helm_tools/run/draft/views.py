@@ -14,6 +14,7 @@ def terms(granted: Authority) -> list[str]:
 
 def draft_yaml(draft: Draft) -> str:
     head = [f"Pays: {draft.pays}", *terms(draft.authority), *(f"Note: {note}" for note in draft.notes)]
+    head += [f"Warning: {line}" for line in draft.warnings]
     head += [f"Memory: {line}" for line in draft.memory]
     comments = {
         name: f"NOT INFERRED: {field.source}" if field.value is None else f"why: {field.source}"
@@ -32,6 +33,7 @@ def draft_json(draft: Draft) -> dict[str, Any]:
         "merges_by_itself": draft.authority.merge == "when_clean",
         "merge_chosen": draft.merge_chosen,
         "notes": list(draft.notes),
+        "warnings": list(draft.warnings),
         "memory": list(draft.memory),
     }
     return draft.values | {"draft": notes}

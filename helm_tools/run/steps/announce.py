@@ -34,7 +34,7 @@ def _verdict(work: Work, forge: Forge, pull: PullRequest) -> None:
     who = rules.who_wrote_and_reviewed(run.authors, verdict.models, work.policy)
     text = verdict_markdown(verdict, run.packet, run.proof, who)
     forge.comment(pull.number, f"verdict-{run.id}-{run.reviews}", text)
-    forge.update_pull(pull.number, pull.title, pull_text.with_facts(pull.body, run, work.policy))
+    forge.update_pull(pull.number, pull.title, pull_text.with_facts(pull.body, run, work.policy, forge))
     objections = rules.objections(verdict, run.packet, run.proof)
     if (
         objections

@@ -49,6 +49,15 @@ def settle(work: Work) -> bool:
     if not baseline.cannot_start:
         work.apply(e.BaselineTaken(baseline))
         return True
+    if baseline.receipt.setup_failed:
+        work.escalate(
+            "setup_failed",
+            "setup_command worked in the agents' worktree, and failed when it ran again in the proof's",
+            evidence=f"```\n{baseline.output}\n```",
+            next_step=f"helmctl cancel {work.run.id}, and start again with a setup_command that can run "
+            "twice, or a teardown_command that undoes it",
+        )
+        return False
     work.escalate(
         "suite_cannot_start",
         f"the suite cannot start on {work.run.packet.pr_target}: `{baseline.receipt.command}` "

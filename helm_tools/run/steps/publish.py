@@ -40,11 +40,11 @@ def _open_or_update(work: Work, forge: Forge, known: PullRequest | None) -> Pull
     title, prose = pull_text.written(run)
     pull = known or (forge.find_pull(packet.branch_name, packet.pr_target) if run.local_branch else None)
     if pull is None:
-        body = pull_text.with_facts(prose, run, work.policy)
+        body = pull_text.with_facts(prose, run, work.policy, forge)
         return forge.open_pull(packet.branch_name, packet.pr_target, title, body, draft=True)
     if not (run.repair and run.repair.asked) or run.local_branch:  # the text may be a person's by now
         title, prose = pull.title, pull.body
-    forge.update_pull(pull.number, title, pull_text.with_facts(prose, run, work.policy))
+    forge.update_pull(pull.number, title, pull_text.with_facts(prose, run, work.policy, forge))
     return pull
 
 

@@ -1,12 +1,13 @@
 """Has a fresh, read-only session review the published commit."""
 
 import os
+from dataclasses import replace
 
 from helm_tools.review.report import verdict_markdown
 from helm_tools.review.request import ReviewRequest
 from helm_tools.review.rules import family_blocker
 from helm_tools.review.session import review as review_session
-from helm_tools.run import artifacts, briefs, budget, environment, sessions
+from helm_tools.run import artifacts, briefs, budget, context, environment, sessions
 from helm_tools.run import events as e
 from helm_tools.run.work import Work
 from helm_tools.shared.stage import Stage
@@ -18,11 +19,13 @@ def review(work: Work) -> None:
     if route is None:
         return
     counted = run.verdict and not family_blocker(run.authors, run.verdict.models, policy)
+    given = context.kept(run.id, run.packet)
     request = ReviewRequest(
         repo=work.repo,
         base=run.base,
         commit=run.head,
-        packet=run.packet,
+        packet=replace(run.packet, context=given.texts),
+        context_files=given.files,
         folder=work.folders.made("review"),
         environ=os.environ,
         extra_env=environment.markers(run),

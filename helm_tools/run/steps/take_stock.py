@@ -1,6 +1,7 @@
 """Takes in commits and edits that did not come from the run's agents, so that they are proved too."""
 
-from helm_tools.git.merging import identity, merge_in
+from helm_tools.git import submodules
+from helm_tools.git.merging import identity
 from helm_tools.git.snapshot import snapshot
 from helm_tools.run import change
 from helm_tools.run import events as e
@@ -43,7 +44,8 @@ def take_push(work: Work, theirs: str) -> None:
     if worktree.head() == run.pushed and not worktree.is_ancestor(run.pushed, theirs):
         snapshot(worktree, f"refs/helm/runs/{run.id}")  # they rewrote it, and Helm has nothing unpublished
         worktree.git("reset", "--keep", theirs)
-    elif not merge_in(worktree, theirs, f"Merge the commits pushed to {run.packet.branch_name}"):
+        submodules.update(worktree, only_known=work.policy.sandbox)
+    elif not work.take_in(theirs, f"Merge the commits pushed to {run.packet.branch_name}"):
         text = (
             f"Someone pushed {theirs} to this branch, and it conflicts with the work here. Keep their change."
         )
