@@ -25,7 +25,10 @@ def helmctl_program() -> Path:
 
 
 def lasting_copy() -> Path:
-    return _copy_in(state_subdir("runtime"))
+    folder = state_subdir("runtime")
+    if not _copy_in(folder).exists():  # `clean` removed it, while `serve` had nothing to start
+        _copy_in.cache_clear()
+    return _copy_in(folder)
 
 
 @cache

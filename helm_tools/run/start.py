@@ -63,14 +63,19 @@ def checked(packet: Packet, *, adopt: bool = False) -> Run:
 
 
 def submit(run: Run) -> Run:
+    enqueue(run)
+    queue.dispatch(own=[run.id])
+    return storage.load(run.id)
+
+
+def enqueue(run: Run) -> None:
+    """Store it and start nothing, so that a caller can store more in the same transaction."""
     with transaction():
-        if holder := _holder(run.project, run.packet.branch_name):
+        if holder := branch_holder(run.project, run.packet.branch_name):
             message = f'branch_name: the run {holder} already works on "{run.packet.branch_name}"'
             raise BadInput(message, f"follow it with `helmctl wait {holder}`", code="branch_taken")
         context.keep(run.id, run.packet)
         storage.create(run)
-    queue.dispatch(own=[run.id])
-    return storage.load(run.id)
 
 
 def limits_for(packet: Packet, policy: Policy) -> Limits:
@@ -100,7 +105,7 @@ def _check_branch(repo: Repo, name: str, *, on_forge: bool) -> None:
     """Git cannot hold both "a" and "a/b", so those clash too."""
     here = repo.git("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads").splitlines()
     places = {"in this repository": here, "on origin": list(remote.remote_branches(repo)) if on_forge else []}
-    holder = _holder(str(repo.path), name)
+    holder = branch_holder(str(repo.path), name)
     clashes = [f'the run {holder} already works on "{name}"'] if holder else []
     clashes += [
         f'the branch "{other}" already exists {place}'
@@ -113,7 +118,7 @@ def _check_branch(repo: Repo, name: str, *, on_forge: bool) -> None:
         raise BadInput(f"branch_name: {clashes[0]}", next_step, code="branch_taken")
 
 
-def _holder(project: str, branch: str) -> str | None:
+def branch_holder(project: str, branch: str) -> str | None:
     rows = query("SELECT id, state FROM runs WHERE project = ? AND branch = ?", [project, branch])
     return next((row["id"] for row in rows if row["state"] not in ENDED), None)
 
