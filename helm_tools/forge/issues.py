@@ -16,6 +16,7 @@ class Issue:
     open: bool
     completed: bool  # closed, and not as a duplicate or as not planned
     updated_at: float
+    parent: int | None = None  # the issue in this repository whose sub-issue it is
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,15 @@ class IssueLink:
     number: int
 
 
+@dataclass(frozen=True)
+class Proposal:
+    """An open pull request from a branch of the repository itself, by someone with write access."""
+
+    branch: str
+    target: str
+    body: str
+
+
 class Issues(Protocol):
     """Raises as `Forge` does."""
 
@@ -47,6 +57,12 @@ class Issues(Protocol):
 
     def labelled(self, label: str) -> tuple[Issue, ...]:
         """The open ones, oldest first."""
+
+    def containing(self, text: str) -> tuple[Issue, ...]:
+        """The open ones whose body holds this text, in any letter case. Oldest first."""
+
+    def proposals(self, number: int) -> tuple[Proposal, ...]:
+        """Those whose text holds this issue's number. Oldest first."""
 
     def labelling(self, number: int, label: str) -> Labelling | None: ...
 

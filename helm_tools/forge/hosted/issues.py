@@ -4,9 +4,9 @@ from abc import ABC, abstractmethod
 from typing import Generic
 
 from helm_tools.forge.hosted.conversation import put_comment
-from helm_tools.forge.hosted.forge import ItsServer
+from helm_tools.forge.hosted.forge import ItsServer, branch_of
 from helm_tools.forge.hosted.reply import Json, login_of, seconds
-from helm_tools.forge.issues import Issue, Labelling
+from helm_tools.forge.issues import Issue, Labelling, Proposal
 
 
 class HostedIssues(ABC, Generic[ItsServer]):
@@ -40,6 +40,22 @@ class HostedIssues(ABC, Generic[ItsServer]):
         listed = self._server.main.pages(self._server.path("issues"), "", False, state="open", **wanted)
         found = {item["number"]: item for item in listed if any(is_label(it, label) for it in _labels(item))}
         return self._issues([found[number] for number in sorted(found)])
+
+    def containing(self, text: str) -> tuple[Issue, ...]:
+        return self._issues(self._open("issues", text))
+
+    def proposals(self, number: int) -> tuple[Proposal, ...]:
+        return tuple(
+            Proposal(branch_of(item), item["base"]["ref"], item["body"])
+            for item in self._open("pulls", str(number))
+            if (item["head"].get("repo") or {}).get("full_name") == self.repository
+            and self._server.trusts(login_of(item.get("user")))
+        )
+
+    def _open(self, kind: str, text: str) -> list[Json]:
+        listed = self._server.main.pages(self._server.path(kind), state="open")
+        found = {item["number"]: item for item in listed if text.lower() in (item.get("body") or "").lower()}
+        return [found[number] for number in sorted(found)]
 
     def _issues(self, items: list[Json]) -> tuple[Issue, ...]:
         items = [item for item in items if not item.get("pull_request")]
@@ -77,6 +93,7 @@ def is_label(label: Json | None, name: str) -> bool:
 
 def _as_issue(item: Json, trusted: set[str]) -> Issue:
     author = login_of(item.get("user"))
+    repository, _, parent = (item.get("parent_issue_url") or "").rpartition("/issues/")
     return Issue(
         number=item["number"],
         url=item["html_url"],
@@ -88,4 +105,5 @@ def _as_issue(item: Json, trusted: set[str]) -> Issue:
         open=item["state"] == "open",
         completed=item["state"] != "open" and item.get("state_reason") in (None, "completed"),
         updated_at=seconds(item["updated_at"]),
+        parent=int(parent) if parent and repository == item.get("repository_url") else None,
     )

@@ -7,11 +7,14 @@ ISSUE = REPO + "/issues/{issue_number}"
 
 
 def _view(call, issue):
+    repository_url = f"{call.github.api_url}/repos/{call.repo.full_name}"
+    parent = next((it.number for it in call.repo.issues.values() if issue.number in it.children), None)
     return {
         "id": 500_000 + issue.number,
         "number": issue.number,
         "html_url": f"{call.repo.url}/issues/{issue.number}",
-        "repository_url": f"{call.github.api_url}/repos/{call.repo.full_name}",
+        "repository_url": repository_url,
+        "parent_issue_url": parent and f"{repository_url}/issues/{parent}",
         "user": user(issue.author),
         "title": issue.title,
         "body": issue.body or None,
