@@ -1,4 +1,4 @@
-"""Fills in the proof square, running no more cells than the change calls for."""
+"""Proves a commit: the baseline, the cell that must pass, and then the rest of the square."""
 
 import threading
 import time
@@ -11,21 +11,18 @@ from helm_tools.git.repo import Repo
 from helm_tools.proof import flags, limits, log, passing
 from helm_tools.proof.bench import Bench, Job, Surroundings
 from helm_tools.proof.cells import Cells
-from helm_tools.proof.census import Census, take_census
 from helm_tools.proof.change import Change
 from helm_tools.proof.checkout import readable
 from helm_tools.proof.command import Confine, never, nothing, unconfined
 from helm_tools.proof.elsewhere import imported_from_elsewhere
-from helm_tools.proof.evidence import Shown, weigh
-from helm_tools.proof.model import Baseline, Cell, Evidence, Flag, Proof, Suite
+from helm_tools.proof.model import Baseline, Cell, Flag, Proof, Suite
 from helm_tools.proof.receipts import Tried
+from helm_tools.proof.square import Square
 from helm_tools.shared.environment import for_project_command, without
 from helm_tools.shared.errors import BadInput
 from helm_tools.shared.secrets import redact
 
 MOST_NAMES = 100
-# A side cell that takes this much longer than the slower of the first two cells has hung.
-HANG_FACTOR, HANG_SECONDS = 3, 15
 # These would let one cell's bytecode, or the caller's own pytest, reach into another cell.
 _LEAKS = ("PYTHONPYCACHEPREFIX", "PYTEST_CURRENT_TEST", "NODE_TEST_CONTEXT", "OLDPWD")
 
@@ -180,68 +177,16 @@ class Prover:
         return imported_from_elsewhere(change.sources, self._bench.toolbox, self._suite.side_command, path)
 
     def _complete(self, proof: Proof, change: Change, baseline: Tried, green: Tried) -> Proof:
-        slowest = max(tried.receipt.seconds for tried in (baseline, green) if not tried.receipt.timed_out)
-        timeout = min(self._suite.timeout_seconds, HANG_FACTOR * slowest + HANG_SECONDS)
-
-        def side(cell: Cell, commit: str, shown: str) -> Tried:
-            return self._cells.get(Job(cell, self._suite.side_command, commit, shown, timeout))
-
-        census = take_census(change, baseline.results, green.results)
-        old_tests = broken = None
-        found = [*flags.tests_lost(change, census), *flags.new_skips(change, census)]
-        if change.edited_tests and not passing.cannot_start(baseline):
-            old_tests = side(Cell.OLD_TESTS, change.head, change.old_tests_on_new_code())
-            found = [*flags.old_tests_fail(change, baseline, old_tests), *found]
-        new_tests, shown = self._evidence(change, baseline, green, census, side)
-        reacted = shown.evidence is not Evidence.NONE or (
-            old_tests and flags.newly_failing(baseline, old_tests)
-        )
-        if change.sources and not reacted:
-            broken = side(Cell.BROKEN_SOURCE, change.head, change.with_broken_sources())
-            if _looks_the_same(broken, green):
-                found += flags.change_not_exercised(change, self._causes(change))
-        sides = [tried.receipt for tried in (old_tests, new_tests, broken) if tried]
+        found = Square(self._cells, change, baseline, green).fill()
+        unexercised = flags.change_not_exercised(change, self._causes(change)) if found.blind else []
         return replace(
             proof,
-            evidence=shown.evidence,
-            red_to_green=shown.tests[:MOST_NAMES],
-            flags=(*found, *proof.flags),
-            receipts=(*proof.receipts, *sides),
-            notes=(
-                *proof.notes,
-                *_publishable(limits.about_the_square(change, baseline, new_tests, old_tests)),
-            ),
+            evidence=found.shown.evidence,
+            red_to_green=found.shown.tests[:MOST_NAMES],
+            flags=(*found.flags, *unexercised, *proof.flags),
+            receipts=(*proof.receipts, *found.receipts),
+            notes=(*proof.notes, *_publishable(found.notes)),
         )
-
-    def _evidence(
-        self,
-        change: Change,
-        baseline: Tried,
-        green: Tried,
-        census: Census,
-        side: Callable[[Cell, str, str], Tried],
-    ) -> tuple[Tried | None, Shown]:
-        if not change.code_files:
-            return None, Shown()
-        if not change.test_files and not change.manifests:  # then that cell is the baseline
-            return None, weigh(change, baseline, baseline, green, census)
-        red = side(Cell.NEW_TESTS, change.base, change.new_tests_on_old_code())
-        shown = weigh(change, baseline, red, green, census)
-        if shown.evidence is not Evidence.RED_TO_GREEN and not red.green and change.dependency_files:
-            # The new tests may need a new dependency just to load.
-            red = side(Cell.NEW_TESTS, change.base, change.new_tests_on_old_code(new_dependencies=True))
-            shown = weigh(change, baseline, red, green, census)
-        return red, shown
-
-
-def _looks_the_same(broken: Tried, green: Tried) -> bool:
-    one, other = broken.receipt, green.receipt
-    return (one.exit_code, one.failed, one.passed, one.timed_out) == (
-        other.exit_code,
-        other.failed,
-        other.passed,
-        False,
-    )
 
 
 def _publishable(notes: Iterable[str]) -> tuple[str, ...]:

@@ -9,9 +9,10 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import pathspec
+import psutil
 
 from helm_tools import sandbox
-from helm_tools.git import lfs, submodules
+from helm_tools.git import lfs, submodules, worktrees
 from helm_tools.git.repo import Repo
 from helm_tools.policy.load import load_policy
 from helm_tools.proof.checkout import DEPENDENCIES
@@ -94,9 +95,10 @@ def prove_branch(
     environ = without(environ, policy.key_variables)
     if blocker := sandbox.sandbox_blocker(policy, environ):
         raise HelmError(blocker.message, blocker.next_step, code=blocker.code)
+    _remove_abandoned_checkouts(repo)
     borrowed = [repo.path / name for name in ENVIRONMENTS]
     logs = state_subdir("proofs", f"{re.sub(r'[^A-Za-z0-9]+', '-', repo.path.name):.40}-{head:.12}")
-    with tempfile.TemporaryDirectory(dir=state_subdir("proofs"), prefix="checkout-") as folder:
+    with tempfile.TemporaryDirectory(dir=state_subdir("proofs"), prefix=f"checkout-{os.getpid()}-") as folder:
         checkout = Path(folder, repo.path.name or "project")
         temp = Path(folder, ".temp")
         with (
@@ -128,3 +130,13 @@ def _borrow_dependencies(repo: Repo, suite: Suite, checkout: Path) -> None:
         named = re.search(rf"(?<![\w.-]){re.escape(name)}/bin/", f"{suite.command} {suite.side_command}")
         if named and (repo.path / name).is_dir() and not os.path.lexists(checkout / name):
             (checkout / name).symlink_to(repo.path / name)
+
+
+def _remove_abandoned_checkouts(repo: Repo) -> None:
+    """A proof that was killed leaves its worktree in the person's `git worktree list`."""
+    listed = repo.git("worktree", "list", "--porcelain").splitlines()
+    for path in [Path(line.removeprefix("worktree ")) for line in listed if line.startswith("worktree ")]:
+        owner = re.fullmatch(r"checkout-(\d+)-\w+", path.parent.name)
+        if owner and path.parent.parent == state_subdir("proofs") and not psutil.pid_exists(int(owner[1])):
+            worktrees.remove(repo, path)
+            shutil.rmtree(path.parent, ignore_errors=True)

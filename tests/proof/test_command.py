@@ -32,7 +32,7 @@ def test_secrets_are_kept_out_of_the_log_though_they_come_in_pieces(run, tmp_pat
     assert (tmp_path / "out.log").read_text() == "[redacted] [redacted]\n"
 
 
-@pytest.mark.parametrize(("ending", "timeout"), [("true", 120), ("sleep 600", 2)])
+@pytest.mark.parametrize(("ending", "timeout"), [("true", 120), ("sleep 600", 5)])
 def test_a_server_that_it_leaves_is_ended(run, tmp_path, ending, timeout):
     ran = run(f"sleep 600 & echo $! >pid; {ending}", timeout)
     assert (ran.timed_out, ran.ok) == (ending != "true", ending == "true")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from helm_tools.proof import prover as prover_module
+from helm_tools.proof import square
 from helm_tools.proof.model import Suite
 from helm_tools.proof.passing import is_named
 from helm_tools.proof.report import baseline_text, failure_text, square_markdown
@@ -157,7 +157,7 @@ def test_a_hang_on_the_new_code_fails(prove):
 
 
 def test_a_hang_on_the_old_code_is_evidence(prove, monkeypatch):
-    monkeypatch.setattr(prover_module, "HANG_SECONDS", 2)
+    monkeypatch.setattr(square, "HANG_SECONDS", 2)
     before = UNIT_SHOP | {
         "shop.py": CODE.replace("return total - off", "return total - off if off < total else WAIT")
     }

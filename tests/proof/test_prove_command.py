@@ -1,6 +1,9 @@
 """`helmctl prove`, as a person uses it."""
 
 import json
+import subprocess
+import sys
+import time
 
 import pytest
 
@@ -58,6 +61,18 @@ def test_a_flag_exits_1_in_each_view(folder):
     assert "Flag old_tests_fail:test_shop.py" in done.stdout
     assert "| **old tests** | 2 passed | 1 failed, 1 passed |" in prove(folder, "--markdown").stdout
     assert set(json.loads(prove(folder, "--json").stdout)["flags"][0]) == {"id", "code", "message", "tests"}
+
+
+def test_the_worktree_of_a_killed_proof_is_removed_by_the_next(folder, tmp_path):
+    command = f"[ -f {tmp_path}/started ] || {{ touch {tmp_path}/started; sleep 600; }}; {UNITTEST}"
+    argv = [sys.executable, "-m", "helm_tools", "prove", "--base", "main", "--test-command", command]
+    with subprocess.Popen(argv, cwd=folder, stderr=subprocess.DEVNULL) as killed:
+        while not (tmp_path / "started").exists():
+            assert killed.poll() is None
+            time.sleep(0.1)
+        killed.kill()
+    assert prove(folder, command=command).returncode == 0
+    assert len(git(folder, "worktree", "list").splitlines()) == 1
 
 
 def test_a_failure_shows_the_output(folder):

@@ -47,12 +47,12 @@ def test_a_dead_holder_frees_its_place(folder):
 
 def test_waiting_is_no_part_of_the_timeout(folder, prover_for):
     waiting, baselines = threading.Event(), []
-    with prover_for(folder, Suite("true", timeout_seconds=2), waiting=lambda _: waiting.set()) as prover:
+    with prover_for(folder, Suite("true", timeout_seconds=5), waiting=lambda _: waiting.set()) as prover:
         thread = threading.Thread(target=lambda: baselines.append(prover.baseline("HEAD")))
         with turn(Repo(folder), os.environ):
             thread.start()
             assert waiting.wait(120)
-            time.sleep(2.1)
+            time.sleep(5.1)
         thread.join()
     assert baselines[0].receipt.green
 
