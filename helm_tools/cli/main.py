@@ -8,11 +8,12 @@ from types import ModuleType
 import click
 
 from helm_tools import __version__
-from helm_tools.cli import commands
+from helm_tools.cli import commands, fleet
 from helm_tools.cli.output import print_json, say
+from helm_tools.run import elsewhere
 from helm_tools.shared.errors import BadInputs, HelmError
 
-GROUPS = ("Everyday", "Steering", "Checking", "Intake", "History", "Upkeep")
+GROUPS = ("Everyday", "Steering", "Checking", "Intake", "History", "Fleet", "Upkeep")
 EXAMPLES = """\b
 Examples:
   helmctl demo
@@ -75,6 +76,7 @@ def _report(error: HelmError) -> int:
 
 
 def main() -> None:
+    elsewhere.connect = fleet.connect
     try:
         helmctl(prog_name="helmctl")
     except HelmError as error:

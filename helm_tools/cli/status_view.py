@@ -44,6 +44,7 @@ def _rows(status: Status) -> Iterator[tuple[str, str]]:
     verdict, escalation, budget = status["verdict"], status["escalation"], status["budget"]
     yield "task", status["task"]
     yield "branch", f"{status['branch']} → {status['target']}"
+    yield "worker", status.get("fleet", {}).get("worker") or ""
     yield "pull", status["pr_url"] or ""
     yield "proof", _proof(status)
     for flag in status["proof"]["flags"] if status["proof"] else ():

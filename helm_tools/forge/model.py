@@ -175,6 +175,9 @@ class Forge(Protocol):
     def delete_branch(self, branch: str, commit: str) -> None:
         """Only if it is still at `commit`."""
 
+    def set_ref(self, ref: str, commit: str | None) -> None:
+        """Force a ref of Helm's own, under `refs/helm/`, to a commit. None deletes it."""
+
     def recent_titles(self) -> tuple[str, ...]:
         """Of what was merged lately, newest first."""
 

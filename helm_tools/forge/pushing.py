@@ -35,6 +35,11 @@ class Pusher:
         if "(stale info)" not in done.out:  # it has moved on, or is gone already
             _check(f'delete "{branch}"', done)
 
+    def set_ref(self, repo: Repo, ref: str, commit: str | None) -> None:
+        done = self.attempt(repo, f"{commit or ''}:{ref}", "--no-verify", "--force")
+        if commit or "does not exist" not in done.err + done.out:
+            _check(f"write {ref} on origin", done)
+
     def rehearse(self, repo: Repo) -> None:
         """Log in as a push does, and change nothing."""
         _check("push to origin", self.attempt(repo, ":refs/heads/helm-preflight", "--dry-run", "--no-verify"))

@@ -40,6 +40,7 @@ class Packet:
     env: dict[str, str] = field(default_factory=dict)
     quick: bool = False
     context: tuple[str, ...] = ()
+    labels: tuple[str, ...] = ()
 
     @property
     def untested(self) -> bool:

@@ -87,6 +87,20 @@ class Watch:
 
 
 @dataclass(frozen=True)
+class FleetPolicy:
+    address: str
+    takeover_seconds: float = 60
+    repositories: tuple[str, ...] = ()
+    namespace: str = "default"
+    intake: bool = False
+    tls: bool | None = None
+    api_key_env: str | None = None
+    ca_file: str | None = None
+    cert_file: str | None = None
+    key_file: str | None = None
+
+
+@dataclass(frozen=True)
 class Policy:
     merge: Literal["when_clean", "ask"] = "when_clean"
     limits: Limits = Limits()
@@ -104,6 +118,7 @@ class Policy:
     mcp_servers: dict[str, dict[str, Any]] = field(default_factory=dict)
     notify: tuple[str, ...] = ()  # Apprise addresses
     watch: tuple[Watch, ...] = ()
+    fleet: FleetPolicy | None = None
 
     @property
     def key_variables(self) -> frozenset[str]:
@@ -113,4 +128,5 @@ class Policy:
         names += [
             found[1] or found[2] for address in self.notify for found in NOTIFY_VARIABLE.finditer(address)
         ]
+        names.append(self.fleet.api_key_env if self.fleet else None)
         return frozenset(name for name in names if name)

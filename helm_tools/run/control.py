@@ -9,7 +9,7 @@ from dataclasses import replace
 from helm_tools.chat import room
 from helm_tools.chat.model import THE_PERSON
 from helm_tools.policy.load import load_policy
-from helm_tools.run import artifacts, environment, lock, queue, start, storage
+from helm_tools.run import artifacts, elsewhere, environment, lock, queue, start, storage
 from helm_tools.run import events as e
 from helm_tools.run.folders import Folders
 from helm_tools.run.record import Run
@@ -35,6 +35,14 @@ def _in_hand(run_id: str, command: str) -> Iterator[Run]:
         yield storage.load(run_id)
 
 
+def _carry_out(run: Run, event: e.Command) -> None:
+    if run.fleet:
+        elsewhere.required().command(run.id, event)
+    else:
+        storage.apply(run.id, event)
+        queue.dispatch(own=[run.id])
+
+
 def _require_open(run: Run, next_step: str) -> None:
     if run.state in ENDED:
         raise HelmError(f"{run.id} is already {run.state}", next_step, code="ended")
@@ -54,16 +62,20 @@ def resume(
             _require_open(run, "start a new run for more work")
         if run.state in ENDED:
             return
-        if run.state is State.RUNNING and lock.is_held(run_id) and not (usd or minutes or here):
+        if (
+            run.state is State.RUNNING
+            and (run.fleet or lock.is_held(run_id))
+            and not (usd or minutes or here)
+        ):
             if answer:
                 room.post(THE_PERSON, answer, [run_id])
+                elsewhere.sync([run_id] if run.fleet else [])
             return
         event = _resumed(run, answer.strip(), usd, minutes, here=here)
         if (event.environment or event.answer) and run.state in SUPERVISED:
             # Else the step in hand could end later, and move the run past the work that is asked for.
             _require_open(_halt(run, e.Paused()), "start a new run for more work")
-        storage.apply(run_id, event)
-        queue.dispatch(own=[run_id])
+        _carry_out(run, event)
 
 
 def _resumed(run: Run, answer: str, usd: float | None, minutes: float | None, *, here: bool) -> e.Resumed:
@@ -79,6 +91,8 @@ def _resumed(run: Run, answer: str, usd: float | None, minutes: float | None, *,
         usd=usd or max(run.limits.usd, limits.usd),
         minutes=minutes or max(run.limits.minutes, limits.minutes),
     )
+    if run.fleet:
+        return e.Resumed(limits, answer)
     if here or code in ("auth", "billing"):
         return e.Resumed(limits, answer, environment.capture(os.environ, run.packet, policy))
     restored = environment.restore(run.environment, os.environ, policy, own=True)
@@ -91,7 +105,7 @@ def revive(run_id: str) -> None:
     """Carry on with a run whose supervisor died. It needs no authority, as it changes nothing."""
     with locked(f"the controls of {run_id}"):
         with lock.taken(run_id) as held:
-            if held is not None and storage.load(run_id).state in SUPERVISED:
+            if held is not None and (run := storage.load(run_id)).state in SUPERVISED and not run.fleet:
                 storage.apply(run_id, e.Revived())
         queue.dispatch()
 
@@ -102,11 +116,10 @@ def approve(run_id: str, commit: str | None = None) -> None:
         _require_open(run, "there is nothing left to approve")
         if run.escalation and run.escalation.code == "plan":
             artifacts.take_edit(run_id, "plan.md")
-            storage.apply(run_id, e.PlanApproved())
+            _carry_out(run, e.PlanApproved())
         else:
             _check_approval(run, commit)
-            storage.apply(run_id, e.Approved(run.head))
-        queue.dispatch(own=[run_id])
+            _carry_out(run, e.Approved(run.head))
 
 
 def _check_approval(run: Run, commit: str | None) -> None:
@@ -129,8 +142,7 @@ def revise(run_id: str, text: str) -> None:
         _require_open(run, "start a new run for more work")
         if run.state in SUPERVISED:
             _require_open(_halt(run, e.Paused()), "start a new run for more work")
-        storage.apply(run_id, e.Revised(text))
-        queue.dispatch(own=[run_id])
+        _carry_out(run, e.Revised(text))
 
 
 def pause(run_id: str) -> None:
@@ -153,6 +165,9 @@ def _halt(run: Run, event: e.Command) -> Run:
     from helm_tools.run.tidy import tidy
     from helm_tools.run.work import Work
 
+    if run.fleet:
+        _carry_out(run, event)
+        return storage.load(run.id)
     pid = storage.apply(run.id, event).supervisor_pid
     patience = TIDY_SECONDS if run.packet.teardown_command else STOP_SECONDS
     for number in (signal.SIGTERM, signal.SIGKILL):

@@ -6,7 +6,7 @@ from collections.abc import Collection
 
 from helm_tools.policy.load import load_policy
 from helm_tools.policy.model import Limits, Policy
-from helm_tools.run import environment, lock, registry, runtime, storage
+from helm_tools.run import elsewhere, environment, lock, registry, runtime, storage
 from helm_tools.run import events as e
 from helm_tools.run.folders import Folders
 from helm_tools.run.record import Escalation, Run
@@ -19,12 +19,15 @@ from helm_tools.store.db import query
 
 _QUEUE = "the queue"
 # A run at the stage `merge` takes no place, as it only waits and merges.
-_WITH_STAGE = "SELECT id, project, json_extract(status, '$.stage') AS stage FROM runs WHERE state = ?"
+_WITH_STAGE = (
+    "SELECT id, project, json_extract(status, '$.stage') AS stage FROM runs "
+    "WHERE state = ? AND json_extract(status, '$.fleet') IS NULL"
+)
 
 
 def dispatch(own: Collection[str] = ()) -> None:
     """Start each queued run that may start, oldest first. `own` are those that the person just asked for."""
-    if not registry.ids_in(State.QUEUED):
+    if not registry.ids_in(State.QUEUED) or elsewhere.on_worker():
         return
     policy = load_policy()
     with locked(_QUEUE):

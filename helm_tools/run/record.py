@@ -68,6 +68,7 @@ class Run:
     limits: Limits = field(default_factory=Limits)  # the policy's, with this run's own budget
     environment: Environment = Environment()
     local_branch: str = ""  # differs from the packet's only when the person's own branch was adopted
+    fleet: bool = False  # this is a copy: a workflow owns the run
     source: str = ""  # the issue, epic or schedule that asked for it
     closes: int | None = None  # the issue that its pull request closes
 

@@ -1,17 +1,19 @@
 """Finds runs and reads their statuses. It decodes no record, which keeps `status` quick."""
 
+import contextlib
 import json
 import os
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-from helm_tools.run import lock
+from helm_tools.run import elsewhere, lock
 from helm_tools.run.state import ENDED, SUPERVISED, State
-from helm_tools.shared.errors import BadInput
+from helm_tools.shared.errors import BadInput, HelmError
 from helm_tools.store.db import query
 
 Status = dict[str, Any]
+OPEN = tuple(state for state in State if state not in ENDED)
 UNTIDY = "untidy"  # the scope of facts that lists the runs that have stopped, and are not yet tidied
 
 
@@ -24,7 +26,7 @@ def ids_in(*states: State) -> list[str]:
 
 def status_of(run_id: str) -> Status:
     stored = _stored(run_id)
-    if stored["state"] not in SUPERVISED or lock.is_held(run_id):
+    if stored["state"] not in SUPERVISED or "fleet" in stored or lock.is_held(run_id):
         return stored
     stored = _stored(run_id)  # the supervisor may have finished between the two looks
     if stored["state"] not in SUPERVISED or lock.is_held(run_id):
@@ -54,6 +56,12 @@ def statuses(states: Collection[str] = (), limit: int = -1) -> list[Status]:
 def find(name: str) -> str:
     """The run meant by an id, a branch, a project's name or path, or a unique prefix of an id."""
     found = lookup(name)
+    if found is None:
+        elsewhere.sync()
+        found = lookup(name)
+    elif "fleet" in _stored(found):
+        with contextlib.suppress(HelmError):  # the copy can still be read, and a command says what is wrong
+            elsewhere.sync([found])
     if found:
         return found
     import difflib

@@ -18,7 +18,7 @@ from helm_tools.packet.model import Packet
 from helm_tools.policy.authority import authority
 from helm_tools.policy.load import load_policy
 from helm_tools.policy.model import Limits, Policy
-from helm_tools.run import context, environment, queue, registry, storage
+from helm_tools.run import context, elsewhere, environment, queue, registry, storage
 from helm_tools.run.draft.branch import free_branch_name
 from helm_tools.run.draft.defaults import narrowed_by_repository
 from helm_tools.run.record import Run
@@ -29,19 +29,22 @@ from helm_tools.shared.errors import BadInput, HelmError
 from helm_tools.store.db import query, transaction
 
 
-def start(packet: Packet) -> Run:
-    return submit(checked(packet))
+def start(packet: Packet, *, fleet: bool = False) -> Run:
+    return submit(checked(packet, fleet=fleet))
 
 
-def checked(packet: Packet, *, adopt: bool = False) -> Run:
+def checked(packet: Packet, *, adopt: bool = False, fleet: bool = False) -> Run:
     """A run that is not stored yet. With `adopt`, the packet's branch is the person's own, and exists."""
     policy = load_policy()
     repo = _project(packet)
-    _check_machine(repo, policy)
+    if fleet:  # the worker checks its own machine and logins
+        elsewhere.required().sync()
+    else:
+        _check_machine(repo, policy)
     packs.check(Scope(repo))
     measured.file_measurements(Scope(repo))
     forge = forge_for(repo, policy)
-    if forge:
+    if forge and not fleet:
         forge.preflight()
     target = target_commit(repo, packet.pr_target, on_forge=forge is not None)
     lfs.check(repo, target)
@@ -59,10 +62,14 @@ def checked(packet: Packet, *, adopt: bool = False) -> Run:
         limits=limits_for(packet, policy),
         environment=environment.capture(os.environ, packet, policy),
         local_branch=f"helm-{run_id}" if adopt else "",
+        fleet=fleet,
     )
 
 
 def submit(run: Run) -> Run:
+    if run.fleet or (run.source and (settings := load_policy().fleet) and settings.intake):
+        elsewhere.required().submit(replace(run, fleet=False))
+        return storage.load(run.id)
     enqueue(run)
     queue.dispatch(own=[run.id])
     return storage.load(run.id)

@@ -1,4 +1,4 @@
-"""Keeps runs in the store. `apply` is the only way that a stored run changes."""
+"""Keeps runs in the store. `apply` is the only way that a run of this store changes."""
 
 import contextlib
 import json
@@ -35,6 +35,15 @@ def create(run: Run) -> None:
         columns = "id, project, branch, created_at, state, updated_at, status, record"
         query(f"INSERT INTO runs ({columns}) VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
         events.append(run.id, "created", f"created; paid for by {run.environment.payer}")
+
+
+def put(run: Run, shown: dict[str, object] | None = None) -> None:
+    """Keep a copy of a record that the fleet owns, with the status to show for it."""
+    state, now, own_status, record = _columns(run)
+    row = [shown["state"] if shown else state, now, json.dumps(shown) if shown else own_status, record]
+    columns = "id, project, branch, created_at, state, updated_at, status, record"
+    sql = f"INSERT OR REPLACE INTO runs ({columns}) VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
+    query(sql, [run.id, run.project, run.packet.branch_name, run.created_at, *row])
 
 
 def apply(run_id: str, event: Event) -> Run:

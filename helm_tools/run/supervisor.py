@@ -56,18 +56,19 @@ _PAID = (Step.BUILD, Step.REVIEW)
 _TIMED = (Step.PREPARE, Step.PROVE, *_PAID)
 
 
-def supervise(run_id: str, lock: int) -> None:
+def supervise(run_id: str, lock: int, kind: "type[Supervisor] | None" = None) -> None:
     """`lock` is the run's lock, inherited from whoever admitted the run."""
     os.set_inheritable(lock, False)
-    with Work(run_id) as work:
+    kind = kind or Supervisor
+    with kind.work_type(run_id) as work:
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             signal.signal(number, lambda *_: work.stopping.set())
         work.apply(e.Supervised(os.getpid()))
         work.held.enter_context(awake.kept_awake())
         _clear_wreckage(work)
-        Supervisor(work).drive()
+        kind(work).drive()
         work.save_time()
-    with Work(run_id) as work:  # the first has ended its threads
+    with kind.work_type(run_id) as work:  # the first has ended its threads
         if work.run.state not in SUPERVISED:
             tidy(work)
     os.close(lock)
@@ -84,6 +85,8 @@ def _clear_wreckage(work: Work) -> None:
 
 
 class Supervisor:
+    work_type = Work
+
     def __init__(self, work: Work) -> None:
         self.work = work
         self._outages = 0
@@ -96,7 +99,7 @@ class Supervisor:
             try:
                 work.read_policy_again()
                 if step is Step.ASK_FOR_PLACE:
-                    if not queue.admit(work.run.id, work.policy):
+                    if not self.has_place():
                         return
                     continue
                 self._take(step)
@@ -105,6 +108,15 @@ class Supervisor:
                 self._tell_of_long_wait()
             except Exception as error:
                 self._survive(error)
+            if not self.goes_on():
+                return
+
+    def has_place(self) -> bool:
+        return queue.admit(self.work.run.id, self.work.policy)
+
+    def goes_on(self) -> bool:
+        """On one machine a supervisor sits out every wait itself."""
+        return True
 
     def _take(self, step: Step) -> None:
         work = self.work

@@ -4,7 +4,7 @@ import os
 import threading
 import time
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack
 from functools import cached_property
 from pathlib import Path
 from typing import Self
@@ -15,6 +15,7 @@ from helm_tools.forge.find import forge_for
 from helm_tools.forge.model import Forge
 from helm_tools.git import submodules
 from helm_tools.git.merging import merge_in
+from helm_tools.git.remote import origin_url
 from helm_tools.git.repo import Repo
 from helm_tools.policy.load import load_policy
 from helm_tools.policy.model import Policy
@@ -28,6 +29,7 @@ from helm_tools.run.furnish import furnish
 from helm_tools.run.record import Escalation, Run
 from helm_tools.run.state import SUPERVISED, State
 from helm_tools.shared.environment import for_project_command
+from helm_tools.shared.locks import locked
 from helm_tools.shared.secrets import redact
 from helm_tools.store import events
 from helm_tools.store.db import query
@@ -109,6 +111,10 @@ class Work:
                 ):
                     break
 
+    def merge_turn(self) -> AbstractContextManager[None]:
+        """Entering it raises `HelmError` while another run has the turn."""
+        return locked(f"{self.run.packet.pr_target} of {origin_url(self.repo)}", timeout=2)
+
     @cached_property
     def inherited(self) -> dict[str, str]:
         """`cancel` or `status` may tear the run down, from a shell that points at another database."""
@@ -120,7 +126,13 @@ class Work:
     @cached_property
     def confine(self) -> Callable[[list[str], Path], list[str]]:
         return self.held.enter_context(
-            sandbox.confine(self.policy, self.repo.common_dir, self.folders.temp, environ=self.inherited)
+            sandbox.confine(
+                self.policy,
+                self.repo.common_dir,
+                self.folders.temp,
+                environ=self.inherited,
+                share_caches=True,
+            )
         )
 
     def run_command(self, command: str, name: str, timeout: float, stop: Callable[[], bool]) -> Ran:

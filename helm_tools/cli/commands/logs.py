@@ -35,5 +35,6 @@ def command(name: str, follow: bool, as_json: bool) -> None:
         if not goes_on:
             break
         time.sleep(0.3)
+        registry.find(run_id)  # which brings a fleet run's copy up to date
     if as_json:
         print_json(collected)

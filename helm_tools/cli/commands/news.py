@@ -4,6 +4,7 @@ from helm_tools.cli.output import json_option, print_json, say
 
 GROUP = "Upkeep"
 POLL_SECONDS = 1
+FLEET_EVERY = 10
 
 
 @click.command("news", epilog="Example: helmctl news --follow")
@@ -11,20 +12,24 @@ POLL_SECONDS = 1
 @json_option
 def command(follow: bool, as_json: bool) -> None:
     """Tell, once, of each run that has ended or needs you."""
+    import itertools
     import os
     import time
 
-    from helm_tools.run import registry
+    from helm_tools.run import elsewhere, registry
     from helm_tools.run.news import untold
     from helm_tools.run.state import SUPERVISED, State
     from helm_tools.shared.inside import require_person
 
     require_person("news")
+    elsewhere.sync_if_possible()
     if as_json:
         print_json([{"run": each.run, "state": each.data["state"], "text": each.text} for each in untold()])
         return
     parent, interrupted = os.getppid(), set[str]()
-    while True:
+    for turn in itertools.count(1):
+        if turn % FLEET_EVERY == 0:
+            elsewhere.sync_if_possible()
         for event in untold():
             say(f"Helm: {event.text}")
         gone = {s["id"] for s in registry.statuses(SUPERVISED) if s["state"] == State.INTERRUPTED}

@@ -16,9 +16,10 @@ Exit codes: 0 merged, ready or unchanged; 2 bad input; 3 it needs you; 4 cancell
 
 @click.command("run", epilog=EXAMPLES)
 @click.argument("file")
+@click.option("--fleet", is_flag=True, help="Hand it to the fleet that the policy names.")
 @detach_option
 @json_option
-def command(file: str, detach: bool, as_json: bool) -> None:
+def command(file: str, fleet: bool, detach: bool, as_json: bool) -> None:
     """Start a run from a packet, and follow it.
 
     FILE is a packet in YAML or JSON, or - for standard input. Ctrl-C stops the following, not the run.
@@ -28,6 +29,6 @@ def command(file: str, detach: bool, as_json: bool) -> None:
     from helm_tools.shared.inside import require_person
 
     require_person("run")
-    run = checked(load_packet(file))
+    run = checked(load_packet(file), fleet=fleet)
     announce_and_submit(run, as_json=as_json)
     follow_and_exit(run.id, as_json=as_json, detach=detach)

@@ -83,6 +83,9 @@ class HostedForge(ABC, Generic[ItsServer]):
     def push(self, repo: Repo, commit: str, branch: str) -> None:
         self._pusher().push(repo, commit, branch)
 
+    def set_ref(self, ref: str, commit: str | None) -> None:
+        self._pusher().set_ref(self._repo, ref, commit)
+
     def delete_branch(self, branch: str, commit: str) -> None:
         self._pusher().delete(self._repo, branch, commit)
 

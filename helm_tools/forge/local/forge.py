@@ -144,6 +144,16 @@ class LocalForge:
         result = settled(self._records.get(pull.number), pull.head)
         return result or refused(f'the push did not reach "{pull.target}" in {self._origin.path}')
 
+    def set_ref(self, ref: str, commit: str | None) -> None:
+        Pusher().set_ref(self._repo, ref, commit)
+
+    def recall(self, branch: str, head: str, target: str, title: str, body: str) -> PullRequest:
+        """Take over a pull request that another store opened. It may have ended since."""
+        known = self._records.where(branch=branch, target=target, state=PullState.OPEN)
+        return self.pull(
+            known[0].number if known else self._records.add(branch, head, target, title, body, False)
+        )
+
     def delete_branch(self, branch: str, commit: str) -> None:
         Pusher().delete(self._repo, branch, commit)
 

@@ -9,7 +9,6 @@ from helm_tools.chat import closing
 from helm_tools.chat.delivery import has_undelivered_from_person
 from helm_tools.forge.model import MergeOutcome, PullRequest
 from helm_tools.git.merging import trial_merge
-from helm_tools.git.remote import origin_url
 from helm_tools.proof.report import failure_text
 from helm_tools.run import events as e
 from helm_tools.run import merge_facts
@@ -25,7 +24,6 @@ from helm_tools.run.steps.take_stock import take_push
 from helm_tools.run.work import Work
 from helm_tools.shared.blocker import Blocker
 from helm_tools.shared.errors import HelmError
-from helm_tools.shared.locks import locked
 from helm_tools.shared.stage import Stage
 
 LONGEST_PAUSE_SECONDS = 30
@@ -130,7 +128,7 @@ def _merge_in_turn(work: Work) -> None:
     with ExitStack() as turn:
         try:
             with work.clock.stopped():
-                turn.enter_context(locked(f"{run.packet.pr_target} of {origin_url(work.repo)}", timeout=2))
+                turn.enter_context(work.merge_turn())
         except HelmError:
             message = f"another run is merging into {run.packet.pr_target}"
             work.apply(e.Waiting((Blocker("merge_turn", message, "it goes next by itself"),), time.time()))

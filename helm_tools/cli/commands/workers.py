@@ -1,0 +1,42 @@
+import click
+
+from helm_tools.cli.output import json_option, print_json, say
+
+GROUP = "Fleet"
+EXAMPLES = """\b
+Examples:
+  helmctl workers
+  helmctl workers --drain mac-1
+"""
+
+
+@click.command("workers", epilog=EXAMPLES)
+@click.option("--drain", metavar="NAME", help="Let this worker finish what it is doing, and leave.")
+@json_option
+def command(drain: str | None, as_json: bool) -> None:
+    """Show the fleet's workers, and how full each is."""
+    from helm_tools.cli.fleet import connect
+    from helm_tools.policy.load import load_policy
+    from helm_tools.run.elsewhere import no_fleet
+    from helm_tools.shared.errors import BadInput
+    from helm_tools.shared.inside import require_person
+
+    require_person("workers")
+    if (settings := load_policy().fleet) is None:
+        raise no_fleet()
+    workers = connect(settings).workers(drain)
+    if drain is not None and drain not in (names := [each.name for each in workers]):
+        raise BadInput(f'no worker "{drain}" answers', f"these do: {', '.join(names) or 'none'}")
+    if as_json:
+        print_json(workers)
+        return
+    width = max((len(each.name) for each in workers), default=0)
+    for each in workers:
+        notes = [
+            *(["draining"] if each.draining else []),
+            *(f"#{label}" for label in each.labels),
+            *each.runs,
+        ]
+        say(f"{each.name:{width}}  {len(each.runs)}/{each.capacity}  {' '.join(notes)}".rstrip())
+    if not workers:
+        say("No worker answers. `helmctl worker` starts one.")

@@ -1,0 +1,56 @@
+"""Gives this process a worker's own state folder, and checks that it can do a run's work."""
+
+import os
+import re
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from filelock import FileLock, Timeout
+
+from helm_tools.claude.program import claude_version
+from helm_tools.claude.routes import key_blockers
+from helm_tools.policy.model import Policy
+from helm_tools.run import elsewhere
+from helm_tools.sandbox import sandbox_blocker
+from helm_tools.shared.errors import BadInput, HelmError
+from helm_tools.shared.paths import policy_file, state_subdir
+from helm_tools.store import facts
+
+MOST_LABELS = 4  # it polls a queue for each subset of them
+
+
+def check(policy: Policy, labels: list[str]) -> None:
+    if not (policy.fleet and policy.fleet.repositories):
+        message = f"fleet.repositories in {policy_file()} is empty, so this worker could take no run"
+        raise BadInput(
+            message, 'list the origins whose code it may run, such as "https://git.example.org/team/*"'
+        )
+    if len(labels) > MOST_LABELS or not all(re.fullmatch(r"[\w.-]+", label) for label in labels):
+        raise BadInput(
+            f"these labels cannot be used: {', '.join(labels)}", f"give at most {MOST_LABELS} plain words"
+        )
+    claude_version(os.environ)
+    for blocker in filter(None, [*key_blockers(policy, os.environ), sandbox_blocker(policy, os.environ)]):
+        raise HelmError(blocker.message, blocker.next_step, code=blocker.code)
+
+
+@contextmanager
+def worker_home(name: str | None) -> Iterator[str]:
+    """Apart from the person's own runs on this machine. Yields the worker's name, which outlives restarts."""
+    if name is not None and not re.fullmatch(r"\w[\w.-]*", name):
+        raise BadInput(f'"{name}" cannot name a worker', "use letters, digits, dots and dashes")
+    home = state_subdir("workers", name or "default")
+    lock = FileLock(home / "worker.lock")
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        raise HelmError(f"a worker is already at work in {home}", "give this one another --name") from None
+    (home / elsewhere.WORKER_MARK).touch()
+    os.environ["HELMCTL_HOME"] = str(home)
+    if not facts.get("fleet", "name"):
+        facts.put("fleet", "name", name or f"{socket.gethostname()}-{os.urandom(2).hex()}")
+    try:
+        yield facts.get("fleet", "name")
+    finally:
+        lock.release()

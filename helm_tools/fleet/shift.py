@@ -1,0 +1,156 @@
+"""One shift, as its worker sees it: claim the run, start its process, and save and report as it goes."""
+
+import os
+import select
+import subprocess
+import threading
+import time
+from dataclasses import replace
+from typing import IO
+
+from helm_tools.fleet import cache, checkpoint, fenced, packing
+from helm_tools.fleet.job import Job, Line
+from helm_tools.fleet.link import Link, Unreachable
+from helm_tools.fleet.origins import clone_of
+from helm_tools.forge.find import forge_for
+from helm_tools.policy.load import load_policy
+from helm_tools.run import artifacts, runtime, storage
+from helm_tools.run import events as e
+from helm_tools.run.folders import Folders
+from helm_tools.run.record import Escalation, Run
+from helm_tools.run.state import ACTIVE, State
+from helm_tools.shared.errors import HelmError
+from helm_tools.shared.process import Tree
+from helm_tools.store import events
+
+TICK_SECONDS = 1.0
+REPORT_SECONDS = 15  # for spending alone; anything else is reported at once
+_UNREPORTED = ("activity", "created")  # what an agent does is transcript, and stays on the worker
+
+
+class Shift:
+    def __init__(self, job: Job, link: Link, ending: threading.Event) -> None:
+        self.job, self.link, self.ending = job, link, ending
+        self.repo = clone_of(job.origin)
+        forge = forge_for(self.repo, load_policy())
+        if forge is None:
+            raise HelmError(
+                f"this worker knows no forge for {job.origin}", "add it to `forges` in its policy"
+            )
+        if job.worker != link.lease.worker:
+            forge.preflight()
+        self.forge, self.saver = forge, checkpoint.Saver(self.repo, forge)
+        self._seen = events.chain_head()[0]
+        self._reported: Run | None = None
+        self._reported_at = self._saved_at = time.monotonic()
+
+    def work(self, leaving: threading.Event) -> None:
+        run = cache.take_in(self.job, self.repo, self.forge, self.link.lease.worker)
+        if self.job.worker != self.link.lease.worker:
+            self._report(run)
+        argv = [*runtime.helmctl_argv(runtime.lasting_copy()), "shift", run.id]
+        logs = Folders.of(run.id).logs
+        with (
+            (logs / "supervisor.log").open("ab") as log,
+            Tree(argv, cwd=logs, env=os.environ, stdin=subprocess.PIPE, stderr=log) as tree,
+        ):
+            try:
+                ended = self._attend(tree)
+            finally:
+                self.link.release_turn()
+            code = tree.end()
+        if ended and code:
+            storage.apply(run.id, e.Revived())  # which escalates if it happens again and again
+        self._finish(leaving.is_set())
+
+    def _attend(self, tree: Tree) -> bool:
+        """Whether the process ended by itself."""
+        questions, answers = tree.keeper.stdout, tree.keeper.stdin
+        assert questions and answers
+        asked, confirmed = "", time.monotonic()
+        while not self.ending.is_set():
+            if not asked and select.select([questions], [], [], TICK_SECONDS)[0]:
+                asked = os.read(questions.fileno(), 64).decode(errors="replace").strip()
+                if not asked:
+                    tree.keeper.wait()
+                    return True
+            try:
+                if not self._tick(asked, answers):
+                    return False
+                asked, confirmed = "", time.monotonic()
+            except Unreachable:
+                if time.monotonic() - confirmed > self.job.takeover_seconds:
+                    raise  # another worker has the run by now, so this one must stop spending
+                time.sleep(TICK_SECONDS)
+        return False
+
+    def _tick(self, asked: str, answers: IO[bytes]) -> bool:
+        """False once the run is another's, or a person has something to say."""
+        run = storage.load(self.job.id)
+        try:
+            if run.state in ACTIVE:  # a stop is reported once the run is tidy
+                self._keep_up(run)
+        except HelmError as error:  # origin is down; the work is still here, and is saved later
+            self.link.complain(error.message)
+        standing = self.link.standing()
+        if not standing.holds:
+            return False
+        has_news = cache.post(run, standing.messages)
+        if asked == fenced.RELEASE:
+            self.link.release_turn()
+        if asked:
+            granted = self.link.take_turn(run.packet.pr_target) if asked == fenced.TURN else not has_news
+            os.write(answers.fileno(), b"yes\n" if granted else b"no\n")
+        return True
+
+    def _keep_up(self, run: Run) -> None:
+        """The record never runs ahead of the work that is saved."""
+        now, before = time.monotonic(), self._reported
+        moved = before is None or replace(run, cost_usd=before.cost_usd, seconds=before.seconds) != before
+        staged = before is None or (run.stage, run.head, run.described) != (
+            before.stage,
+            before.head,
+            before.described,
+        )
+        if staged or now - self._saved_at > min(60, self.job.takeover_seconds / 2):
+            self._saved_at = now
+            self._save(run)
+        if moved or self._lines() or (run != before and now - self._reported_at > REPORT_SECONDS):
+            self._report(run)
+
+    def _save(self, run: Run) -> None:
+        if (found := self.saver.prepare(run)) and self.link.is_holder():
+            self.saver.push(run, *found)
+
+    def _lines(self) -> list[events.Event]:
+        return [each for each in events.read(self.job.id, after=self._seen) if each.kind not in _UNREPORTED]
+
+    def _report(self, run: Run, *, leaving: bool = False) -> None:
+        found = self._lines()
+        progress = packing.progress_of(run, [Line(each.kind, each.text[:2000], each.data) for each in found])
+        stopped = run.state is State.ESCALATED
+        texts = {name: artifacts.read(run.id, name)[:100_000] for name in packing.TEXTS if stopped}
+        texts = {name: text for name, text in texts.items() if text}
+        self.link.report(replace(progress, delivered=cache.delivered(run.id), texts=texts, leaving=leaving))
+        self._seen = found[-1].id if found else self._seen
+        self._reported, self._reported_at = run, time.monotonic()
+
+    def _finish(self, leaving: bool) -> None:
+        run = storage.load(self.job.id)
+        if run.state in (State.MERGED, State.UNCHANGED):
+            if self.link.is_holder():
+                self.forge.set_ref(checkpoint.ref_of(run.id), None)
+        elif self._reported or packing.pack_record(run) != self.job.record:
+            self._save(run)
+        if leaving or self._lines() or packing.pack_record(run) != self.job.record:
+            self._report(run, leaving=leaving)
+
+
+def refuse(job: Job, link: Link, error: HelmError) -> None:
+    """Tell the person of trouble that trying again would not mend."""
+    run = packing.unpack(job.packet, job.record)
+    stop = Escalation(
+        error.code, f"on the worker {link.lease.worker}: {error.message}", next_step=error.next_step
+    )
+    progress = packing.after_event(run, e.Escalated(stop))
+    link.report(replace(progress, refused=True))

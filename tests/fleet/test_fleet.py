@@ -1,0 +1,210 @@
+"""Runs on a real Temporal server, through real workers and real Claude Code."""
+
+import base64
+import json
+import re
+import signal
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import pytest
+
+from helm_tools.demo.script import bash, hang, say
+from helm_tools.fleet.origins import is_allowed
+from tests.support import repos, runs
+from tests.support.fleet import Fleet, free_port
+from tests.support.forges import project_on
+from tests.support.model import scripted_model
+from tests.support.programs import helmctl
+from tests.support.runs import CHANGED, FIX, committing
+
+pytestmark = pytest.mark.timeout(600)
+
+
+def saved_refs(site):
+    return repos.git(site.project, "ls-remote", site._person_origin, "refs/helm/*")
+
+
+def plain(history):
+    return "".join(base64.b64decode(data).decode() for data in re.findall(r'"data": "([^"]*)"', history))
+
+
+def test_another_worker_carries_on_after_a_kill_and_a_restart_of_the_server(tmp_path, monkeypatch):
+    key, lost = "key-" + "s3cret" * 4, threading.Event()
+    monkeypatch.setenv("ANTHROPIC_API_KEY", key)
+
+    def implement(request):
+        steps = [bash("git add -A && git commit -qm Notes"), CHANGED]
+        return (steps if lost.is_set() else [FIX, bash("echo half > notes.md # a-command"), hang()])[
+            request.turn
+        ]
+
+    with (
+        project_on("gitea", tmp_path, runs.FILES) as site,
+        scripted_model({"implementation": implement}) as model,
+        Fleet(tmp_path, [site.origin]) as fleet,
+    ):
+        run_id = runs.run(site.project, "--fleet", "--detach")["id"]
+        elsewhere = fleet.machine("laptop")
+        assert runs.ask("status", run_id, env=elsewhere)["blockers"][0]["code"] == "no_worker"
+        first = fleet.worker("one")
+
+        def notes_are_saved():
+            subprocess.run(
+                ["git", "fetch", "-q", site._person_origin, "+refs/helm/fleet/*:refs/seen/*"],
+                cwd=site.project,
+            )
+            return site.repo.read(f"refs/seen/{run_id}^", "notes.md")
+
+        runs.until(notes_are_saved)
+        spent = runs.ask("status", run_id)["cost_usd"]
+        first.kill()
+        runs.until(lambda: not runs.processes_of(fleet.store_of("one")))
+        lost.set()
+        fleet.stop_server()
+        assert "cannot use the fleet" in helmctl("status").stderr
+        fleet.start_server()
+        fleet.worker("two")
+
+        status = runs.ask("wait", run_id, env=elsewhere, timeout=400)
+
+        assert (status["state"], status["fleet"]["worker"]) == ("merged", "two"), fleet.logs()
+        assert status["cost_usd"] > spent > 0
+        assert (site.read("main", "notes.md"), len(site.pulls())) == ("half\n", 1)
+        assert len(model.requests_of("planning")) == 1
+        assert saved_refs(site) == ""
+        assert "taken over by two" in helmctl("logs", run_id).stdout
+        assert not re.search("s3cret|a-command", plain(fleet.history(run_id)))
+
+
+def test_a_worker_that_comes_back_can_no_longer_push(tmp_path):
+    frozen, at_pr = threading.Event(), threading.Event()
+
+    def describe(request):
+        if "/one/" not in str(request.worktree):
+            return None
+        at_pr.set()
+        return hang(frozen, then=say("# From the lost worker"))
+
+    script = runs.HONEST | {"pr": describe}
+    with (
+        project_on("local", tmp_path, runs.FILES) as site,
+        scripted_model(script),
+        Fleet(tmp_path, [site.origin], takeover_seconds=15) as fleet,
+    ):
+        first = fleet.worker("one")
+        run_id = runs.run(site.project, "--fleet", "--detach", quick=True, merge="ask")["id"]
+        runs.until(lambda: at_pr.is_set() and runs.ask("status", run_id)["stage"] == "pr")
+        first.send_signal(signal.SIGSTOP)  # its shift goes on, up to the push
+        frozen.set()
+        old = {"HELMCTL_HOME": str(fleet.store_of("one"))}
+        runs.until(lambda: "pushing" in helmctl("logs", run_id, env=old).stdout)
+        assert site.tip("count-first") is None
+        second = fleet.worker("two")
+        assert runs.ask("wait", run_id)["state"] == "ready"
+
+        first.send_signal(signal.SIGCONT)
+        runs.until(
+            lambda: not [each for each in runs.processes_of(fleet.store_of("one")) if each.pid != first.pid]
+        )
+        assert "pushed" not in helmctl("logs", run_id, env=old).stdout
+
+        assert [each["draining"] for each in runs.ask("workers", "--drain", "two")] == [False, True]
+        assert second.wait(60) == 0
+        status = runs.ask("approve", run_id)
+        assert (status["fleet"]["worker"], status["merged_commit"]) == ("one", site.tip("main")), fleet.logs()
+
+
+def test_a_person_steers_fleet_runs_and_workers_take_only_what_is_theirs(tmp_path):
+    go = threading.Event()
+
+    def implement(request):
+        if "`later`" in request.text:
+            return [committing({"later.md": "later\n"}), hang()][request.turn]
+        plan = bash("cat .helm/plan.md")
+        return [hang(go, then=plan), FIX, CHANGED][request.turn]
+
+    with (
+        project_on("local", tmp_path, runs.FILES) as site,
+        scripted_model({"implementation": implement}) as model,
+        Fleet(tmp_path, [f"{tmp_path}/*"]) as fleet,
+    ):
+        fleet.worker("stranger", "--label", "gpu", repositories=["https://git.example.org/*"])
+        fleet.worker("able", "--label", "gpu", "--capacity", "1")
+        laptop = fleet.machine("laptop")
+        planned = runs.run(site.project, "--fleet", approve_plan=True, labels=["gpu"], code=3)
+        run_id = planned["id"]
+        later = runs.run(
+            site.project, "--fleet", "--detach", quick=True, branch_name="later", after=[run_id]
+        )["id"]
+        nowhere = runs.run(site.project, "--fleet", "--detach", branch_name="mac", labels=["macos"])["id"]
+        assert "plan" in Path(planned["escalation"]["report"]).read_text()
+        assert runs.ask("cancel", nowhere, env=laptop)["fleet"]["worker"] is None
+
+        Path(planned["artifacts_dir"], "plan.md").write_text("Edited by the person.\n")
+        runs.ask("approve", run_id, "--detach")
+        runs.until(lambda: model.requests_of("implementation"))
+        assert {each["name"]: each["runs"] for each in runs.ask("workers")} == {
+            "able": [run_id],
+            "stranger": [],
+        }
+        runs.ask("chat", "post", "--to", run_id, "Keep the `old` API", env=laptop)
+        cache = {"HELMCTL_HOME": str(fleet.store_of("able"))}
+        runs.until(lambda: "old" in helmctl("logs", run_id, env=cache).stdout)
+        go.set()
+        merged = runs.ask("wait", run_id, env=laptop)
+
+        told = model.requests_of("implementation")[1].text
+        assert "Edited by the person." in told
+        assert "Keep the `old` API" in told
+        assert (
+            json.dumps(runs.ask("chat", "read", "--dir", site.project, env=laptop)).count('"delivered": true')
+            >= 1
+        )
+        runs.until(lambda: any("`later`" in each.text and each.turn for each in model.requests))
+        assert runs.ask("pause", later)["state"] == "paused"
+        cancelled = runs.ask("cancel", later)
+        assert (cancelled["state"], cancelled["head"]) == ("cancelled", merged["merged_commit"])
+        assert later in saved_refs(site), "a cancelled run keeps its work"
+        assert not (fleet.store_of("stranger") / "clones").exists()
+
+
+def test_an_unreachable_server_gets_a_clear_error_and_nothing_is_stored(tmp_path):
+    checkout = runs.project(tmp_path)
+    assert "names no fleet" in runs.run(checkout, "--fleet", code=2)["errors"][0]["message"]
+    runs.set_policy(fleet={"address": f"127.0.0.1:{free_port()}", "repositories": ["*"]})
+
+    error = runs.run(checkout, "--fleet", code=1)["errors"][0]
+
+    assert error["code"] == "fleet_unreachable"
+    assert runs.ask("status") == []
+    worker = helmctl("worker")
+    assert (worker.returncode, "Traceback" in worker.stderr) == (1, False)
+
+
+def test_one_machine_never_imports_temporal():
+    imports = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "helm_tools", "status"],
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    assert "helm_tools.run.elsewhere" in imports.stderr
+    assert "temporalio" not in imports.stderr
+
+
+@pytest.mark.parametrize(
+    ("origin", "allowed"),
+    [
+        ("https://git.example.org/team/shop.git", True),
+        ("/srv/git/my shop", True),
+        ("https://git.example.org/team-b/shop", False),
+        ("https://git.example.org/team/../other/shop", False),
+        ("https://git.example.org/team/%2e%2e/other", False),
+        ("/srv/git/../../home/shop", False),
+    ],
+)
+def test_which_origins_a_worker_takes(origin, allowed):
+    assert is_allowed(origin, ("https://git.example.org/team/*", "/srv/git/*")) is allowed
