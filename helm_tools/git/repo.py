@@ -1,7 +1,8 @@
 """One checkout of a repository, and the questions that Helm asks of it."""
 
 import os
-from collections.abc import Mapping
+import tempfile
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cached_property
@@ -120,18 +121,18 @@ class Repo:
         found = self.attempt("cat-file", "blob", f"{commit}:{name}")
         return None if found.code else found.out
 
-    def diff(self, base: str, head: str, *paths: str) -> str:
-        """The patch. No attribute or setting of the repository can hide a part of it."""
-        return self.git(
-            "diff",
-            "--no-color",
-            "--no-ext-diff",
-            "--no-textconv",
-            "--src-prefix=a/",
-            "--dst-prefix=b/",
-            "-M",
-            base,
-            head,
-            "--",
-            *paths,
-        )
+    def diff(self, base: str, head: str, *paths: str, options: Sequence[str] = ()) -> str:
+        """The patch between two commits, given by id.
+
+        It is taken with no checkout and no index, where `.gitattributes` cannot call source binary.
+        """
+        plain = ("--no-color", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none", "-M")
+        command = ("-c", "core.quotePath=false", "diff", *plain, "--src-prefix=a/", "--dst-prefix=b/")
+        with tempfile.TemporaryDirectory() as empty:
+            nowhere = {
+                "GIT_DIR": str(self.common_dir),
+                "GIT_WORK_TREE": empty,
+                "GIT_INDEX_FILE": str(Path(empty, "no-index")),
+                "GIT_LITERAL_PATHSPECS": "1",
+            }
+            return Repo(Path(empty)).git(*command, *options, base, head, "--", *paths, env=nowhere)

@@ -5,7 +5,6 @@ import shutil
 from collections.abc import Collection
 from pathlib import Path
 
-from helm_tools.git.repo import Repo
 from helm_tools.proof.model import Proof
 from helm_tools.proof.notes import reviewer_notes
 from helm_tools.review.guidance import guidance
@@ -28,13 +27,10 @@ def write_brief(request: ReviewRequest, start: str, checkout: Path, supplied: Pa
     def part(name: str, text: str, longest: int = LONGEST_PART) -> str:
         return _inline_or_file(text, supplied / name, longest)
 
-    def diff(*arguments: str) -> str:
-        return _diff(repo, supplied, *arguments)
-
     since = None
     if previous and repo.commit(previous.commit):
         paths = _own_paths(request, changed)
-        since = part("since.diff", diff(previous.commit, request.commit, "--", *paths), LONGEST_DIFF // 2)
+        since = part("since.diff", repo.diff(previous.commit, request.commit, *paths), LONGEST_DIFF // 2)
     text = render(
         "review_brief.md.j2",
         request=request,
@@ -50,8 +46,8 @@ def write_brief(request: ReviewRequest, start: str, checkout: Path, supplied: Pa
         account=part("account.txt", request.account) if request.account else "",
         unmet=unmet_criteria(previous, request.packet) if previous else [],
         since=since,
-        files=part("files.txt", diff("--numstat", "--summary", start, request.commit, "--")),
-        diff=part("change.diff", diff(start, request.commit, "--"), LONGEST_DIFF),
+        files=part("files.txt", repo.diff(start, request.commit, options=("--numstat", "--summary"))),
+        diff=part("change.diff", repo.diff(start, request.commit), LONGEST_DIFF),
     )
     return text.encode(errors="replace").decode()
 
@@ -67,18 +63,6 @@ def _own_paths(request: ReviewRequest, changed: Collection[str]) -> list[str]:
         return []
     paths = {*changed, *request.repo.changed_files(previous.base, previous.commit)}
     return sorted(paths) if len(paths) <= MOST_PATHS else []
-
-
-def _diff(repo: Repo, empty: Path, *arguments: str) -> str:
-    """Taken with no checkout and no index, where the author's `.gitattributes` cannot call source binary."""
-    nowhere = {
-        "GIT_DIR": str(repo.common_dir),
-        "GIT_WORK_TREE": str(empty),
-        "GIT_INDEX_FILE": str(empty / "no-index"),
-        "GIT_LITERAL_PATHSPECS": "1",
-    }
-    plain = ("--no-color", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none", "-M")
-    return Repo(empty).git("-c", "core.quotePath=false", "diff", *plain, *arguments, env=nowhere)
 
 
 def _inline_or_file(text: str, file: Path, longest: int) -> str:

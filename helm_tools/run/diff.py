@@ -24,7 +24,7 @@ def change_of(run: Run) -> Change:
         return Change(run.id, "", "")
     repo = Repo(Path(run.project))
     head = (run.stage in WRITING_STAGES and repo.commit(f"refs/heads/{run.branch}")) or run.head
-    stat = repo.git("diff", "--no-color", "--stat", "-M", run.base, head, "--")
+    stat = repo.diff(run.base, head, options=("--stat",))
     return Change(
         run.id, run.base, head, tuple(repo.changed_files(run.base, head)), stat, repo.diff(run.base, head)
     )
