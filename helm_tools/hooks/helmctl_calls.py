@@ -14,7 +14,9 @@ _LOOKING = (
     "chat read",
     "chat seats",
     "claim list",
-    "memory search",
+    *(f"memory {verb}" for verb in ("search", "list", "show", "inbox", "drift", "export")),
+    "packs list",
+    "packs show",
     "audit verify",
     "hooks status",
 )

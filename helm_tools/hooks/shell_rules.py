@@ -75,7 +75,7 @@ def _authority(command: Command, scope: Scope) -> str | None:
     """Any command not known to be harmless is refused, so that a new one starts out as the person's."""
     if not is_helmctl(command) or only_looks(command):
         return None
-    if is_helmctl(command, "chat", "claim", "memory add", "prove", "demo"):
+    if is_helmctl(command, "chat", "claim", "prove", "demo"):
         hides_sender = any(name.startswith("HELMCTL_") for name in command.env)
         return (
             "Run helmctl with Helm's variables as they are: they say who you are." if hides_sender else None

@@ -67,6 +67,8 @@ gh api repos/a/b
 helmctl status --json
 helmctl chat post --to shop-1 'please run `helmctl approve`'
 helmctl claim list
+helmctl memory inbox
+helmctl packs show style
 helmctl approve --help
 helmctl defaults --dir .
 helm upgrade --install a b
@@ -230,6 +232,8 @@ helmctl attach shop
 helmctl defaults set merge when_clean
 helmctl defaults --dir . set merge when_clean
 helmctl clean
+helmctl memory add always
+helmctl memory drain
 helmctl issue x
 helmctl epic x
 helmctl schedule list
