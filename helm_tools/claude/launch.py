@@ -24,7 +24,6 @@ _FLAGS = (
     "--forward-subagent-text",
     "--include-partial-messages",
     "--permission-mode=dontAsk",
-    "--strict-mcp-config",
 )
 # Each would turn off the plugin's hooks, or change the permission mode.
 _SWITCHED_OFF = ("CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE", "CLAUDE_CODE_SUBPROCESS_ENV_SCRUB")
@@ -55,6 +54,8 @@ def prepare(spec: SessionSpec, session_id: str, private: Path, *, sideload: bool
     (private / "settings.json").write_text(json.dumps(_settings(spec, env, {*fixed, *extra}, private)))
     argv = [str(find_claude(spec.environ)), *_FLAGS, *_options(spec)]
     argv += [f"--session-id={session_id}", f"--settings={private / 'settings.json'}"]
+    if not settings.managed_mcp():  # with which Claude Code refuses the flag, and starts no other server
+        argv.append("--strict-mcp-config")
     if sideload:
         argv.append(f"--plugin-dir={plugin_root()}")
     if servers:

@@ -101,6 +101,41 @@ def _tools_are_allowed(found: _Found) -> Iterator[Blocker]:
                     yield Blocker("tool_denied", message, f"{who} that rule")
 
 
+def _granted_tools_work(found: _Found) -> Iterator[Blocker]:
+    """A stage would otherwise go without what the policy gives it, and nobody would know."""
+    stages = found.policy.stages.values()
+    servers = sorted({name for stage in stages for name in stage.mcp_servers})
+    granted = {f"mcp__{name}" for name in servers}
+    granted |= {"WebFetch" for stage in stages if stage.web} | {"Skill" for stage in stages if stage.skills}
+    next_step = "take it out of the policy, or have that setting changed"
+    if servers and (path := settings.managed_mcp()):
+        yield Blocker("tools_not_allowed", f"{path} rules out the MCP server {servers[0]}", next_step)
+    for file in (*found.managed, *found.others):
+        for setting, what in (*_denied_tools(file, granted), *_denied_servers(file, servers)):
+            message = f"{setting} in {file.path} rules out {what}, which the policy gives to a stage"
+            yield Blocker("tools_not_allowed", message, next_step)
+
+
+def _denied_tools(file: Settings, granted: set[str]) -> Iterator[tuple[str, str]]:
+    for kind in ("deny", "ask"):
+        rules = {str(rule).removesuffix("__*") for rule in items(file.values, "permissions", kind)}
+        yield from ((f"permissions.{kind}", tool) for tool in sorted(granted & rules))
+
+
+def _denied_servers(file: Settings, servers: list[str]) -> Iterator[tuple[str, str]]:
+    """Only by name. A list of commands or addresses is left for Claude Code to judge."""
+    denied, allowed = (
+        [each.get("serverName") for each in items(file.values, key) if isinstance(each, dict)]
+        for key in ("deniedMcpServers", "allowedMcpServers")
+    )
+    by_name_only = isinstance(file.values.get("allowedMcpServers"), list) and None not in allowed
+    for name in servers:
+        if name in denied:
+            yield "deniedMcpServers", f"the MCP server {name}"
+        elif by_name_only and name not in allowed:
+            yield "allowedMcpServers", f"the MCP server {name}"
+
+
 def _routes_are_obeyed(found: _Found) -> Iterator[Blocker]:
     """Managed variables beat Helm's, so a route's key would go to another endpoint."""
     for file in found.managed if found.own_routes else []:
@@ -120,4 +155,11 @@ def _sandbox_holds(found: _Found) -> Iterator[Blocker]:
             yield Blocker("sandbox_overruled", message, "remove it, or take `sandbox` out of the policy")
 
 
-_RULES = (_hooks_fire, _plugin_loads, _tools_are_allowed, _routes_are_obeyed, _sandbox_holds)
+_RULES = (
+    _hooks_fire,
+    _plugin_loads,
+    _tools_are_allowed,
+    _granted_tools_work,
+    _routes_are_obeyed,
+    _sandbox_holds,
+)

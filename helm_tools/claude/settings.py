@@ -1,5 +1,6 @@
 """Reads the settings files that Claude Code will obey."""
 
+import os
 import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -54,6 +55,12 @@ def managed(environ: Mapping[str, str]) -> list[Settings]:
     parts = sorted(MANAGED_DIR.glob("managed-settings.d/*.json"))
     paths = [MANAGED_DIR / "managed-settings.json", *parts, config_dir(environ) / "remote-settings.json"]
     return [read(path) for path in paths]
+
+
+def managed_mcp() -> Path | None:
+    """The file in which an administrator has fixed the set of MCP servers."""
+    path = MANAGED_DIR / "managed-mcp.json"
+    return path if os.path.isfile(path) else None
 
 
 def variables(files: Iterable[Settings]) -> dict[str, str]:

@@ -49,6 +49,8 @@ def _rows(status: Status) -> Iterator[tuple[str, str]]:
     yield "proof", _proof(status)
     for flag in status["proof"]["flags"] if status["proof"] else ():
         yield "flag", flag["message"]
+    for note in status["proof"]["notes"] if status["proof"] else ():
+        yield "note", note
     yield "review", f"{verdict['commit']:.7} {verdict['verdict']}" if verdict else ""
     yield "merged as", (status["merged_commit"] or "")[:12]
     yield (
@@ -61,7 +63,8 @@ def _rows(status: Status) -> Iterator[tuple[str, str]]:
         yield "report", escalation["report"]
     for blocker in status["blockers"]:
         if not escalation or blocker["message"] != escalation["message"]:
-            yield "blocker", f"{blocker['message']} (next: {blocker['next_step']})"
+            is_next = blocker["next_step"] == status["next_action"]
+            yield "blocker", blocker["message"] + ("" if is_next else f" (next: {blocker['next_step']})")
     yield "wakes at", status["wake_at"] or ""
     yield "next", "" if status["next_action"] == "nothing" else status["next_action"]
 

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from helm_tools.git.repo import Repo
@@ -87,10 +87,10 @@ def _in_shell(env: Mapping[str, str]) -> Iterator[str]:
         yield f"A run inherits this shell's variables, and {_shared(shared)}"
 
 
-def _shared(names: Iterable[str]) -> str:
+def _shared(names: list[str]) -> str:
     return (
         f"`env:` does not replace {', '.join(names)}, so its agents and tests would use your own database. "
-        f"Set it in `env:` to one with {_EXAMPLE} in its name."
+        f"Give each run its own: helmctl defaults set env.{names[0]} '<a database named after {_EXAMPLE}>'"
     )
 
 

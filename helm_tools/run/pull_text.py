@@ -11,7 +11,8 @@ from helm_tools.run.status import title
 from helm_tools.shared.templates import render
 from helm_tools.store import events
 
-START, END = "<!-- helm:proof -->", "<!-- /helm:proof -->"
+# Not "helm:", which marks a comment as Helm's own, and is defused in any other text.
+START, END = "<!-- helm-proof -->", "<!-- /helm-proof -->"
 LONGEST_PROSE = 40_000  # a forge takes 65,536 characters, and the proof must never be the part that is cut
 
 

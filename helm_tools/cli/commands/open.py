@@ -11,6 +11,7 @@ GROUP = "Everyday"
 @json_option
 def command(name: str, as_json: bool) -> None:
     """Open a run's pull request in the browser. A local one is printed."""
+    import re
     import sys
     import webbrowser
 
@@ -32,4 +33,5 @@ def command(name: str, as_json: bool) -> None:
                 webbrowser.open(run.pull.url)
         else:
             pull = work.forge.pull(run.pull.number)
-            say(f"{pull.url} ({pull.state})\n\n# {pull.title}\n\n{pull.body}")
+            body = re.sub(r"(?m)^<!-- .* -->$\n?|</?sub>", "", pull.body).rstrip()
+            say(f"{pull.url} ({pull.state})\n\n# {pull.title}\n\n{body}")
