@@ -7,6 +7,7 @@ from pathlib import Path
 from helm_tools.claude.model import Json, SessionSpec
 from helm_tools.claude.settings import home_of
 from helm_tools.git.repo import Repo
+from helm_tools.sandbox.caches import pointing_at, shared_cache
 from helm_tools.sandbox.mounts import CREDENTIAL_VARIABLES
 from helm_tools.sandbox.toolchains import toolchains
 from helm_tools.shared import process
@@ -45,7 +46,6 @@ _PLACEHOLDERS = (
     ".claude/workflows",
 )
 _IGNORE_FILE = "ignore"
-_CACHES = ("XDG_CACHE_HOME", "npm_config_cache", "GOMODCACHE", "CARGO_HOME", "GRADLE_USER_HOME")
 
 
 def ignore_placeholders(spec: SessionSpec, env: Mapping[str, str], private: Path) -> dict[str, str]:
@@ -66,6 +66,7 @@ def ignore_placeholders(spec: SessionSpec, env: Mapping[str, str], private: Path
 
 def sandbox_settings(spec: SessionSpec, private: Path) -> Json:
     writable = [str(path) for path in (spec.cwd, *spec.writable_dirs)]
+    writable += [str(_package_cache(spec))] if spec.writable_dirs else []
     included = [value for name, value in spec.extra_env.items() if name.startswith("GIT_CONFIG_VALUE_")]
     readable = [*spec.readable_dirs, private / _IGNORE_FILE, *filter(os.path.isfile, included)]
     shared = Repo(spec.cwd).common_dir
@@ -91,7 +92,12 @@ def cache_variables(spec: SessionSpec) -> dict[str, str]:
     """The home folder is read-only, and Go, Cargo and npm fail without a cache that they can write."""
     if not spec.writable_dirs:
         return {}
-    return {name: str(spec.writable_dirs[0] / "caches" / name.lower()) for name in _CACHES}
+    return {"XDG_CACHE_HOME": str(spec.writable_dirs[0] / "caches")} | pointing_at(_package_cache(spec))
+
+
+def _package_cache(spec: SessionSpec) -> Path:
+    """The one that the set-up command filled for this worktree."""
+    return shared_cache(Repo(spec.cwd).common_dir, spec.cwd).resolve()
 
 
 def hidden_paths(spec: SessionSpec, private: Path) -> list[Path]:

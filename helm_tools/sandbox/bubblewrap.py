@@ -9,6 +9,7 @@ from pathlib import Path
 
 from helm_tools.policy.model import Policy
 from helm_tools.sandbox import mounts
+from helm_tools.sandbox.caches import pointing_at, shared_cache
 from helm_tools.sandbox.hosts import loopback_ports
 from helm_tools.sandbox.proxy import serving
 from helm_tools.shared.secrets import is_secret
@@ -21,7 +22,12 @@ ISOLATION = ("--unshare-all", "--as-pid-1", "--die-with-parent", "--new-session"
 
 @contextmanager
 def bubblewrap(
-    policy: Policy, common_dir: Path, temp: Path, environ: Mapping[str, str], readable: Sequence[Path]
+    policy: Policy,
+    common_dir: Path,
+    temp: Path,
+    environ: Mapping[str, str],
+    readable: Sequence[Path],
+    share_caches: bool,
 ) -> Iterator[Callable[[list[str], Path], list[str]]]:
     with ExitStack() as stack:
         # Not under the state folder: a socket's path holds only about 100 bytes.
@@ -38,7 +44,10 @@ def bubblewrap(
 
         def wrap(argv: list[str], cwd: Path) -> list[str]:
             checkout = cwd.resolve()
-            view = mounts.arguments([*fixed, *mounts.checkout(checkout)])
+            caches = [shared_cache(common_dir, checkout).resolve()] if share_caches else []
+            writable = [*mounts.checkout(checkout), *(mounts.Mount("--bind", each, each) for each in caches)]
+            view = mounts.arguments([*fixed, *writable])
+            view += [word for each in caches for word in _setting(pointing_at(each))]
             shell = ["/bin/sh", "-c", "\n".join(script), "sandbox"]
             return [*start, *view, "--chdir", str(checkout), "--", *shell, *argv]
 
@@ -61,6 +70,10 @@ def _proxy_settings(policy: Policy) -> list[str]:
     values = dict.fromkeys(PROXY_VARIABLES, f"http://127.0.0.1:{PROXY_PORT}")
     values["NO_PROXY"] = "localhost,127.0.0.1,::1"  # the suite's own servers
     values |= {name.lower(): value for name, value in values.items()}
+    return _setting(values)
+
+
+def _setting(values: Mapping[str, str]) -> list[str]:
     return [word for name, value in values.items() for word in ("--setenv", name, value)]
 
 

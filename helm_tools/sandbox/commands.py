@@ -27,12 +27,14 @@ def confine(
     *,
     environ: Mapping[str, str] | None = None,
     readable: Sequence[Path] = (),
+    share_caches: bool = False,
 ) -> Iterator[Wrap]:
     """Yield a function from a command and its checkout to the confined command, good until the exit.
 
     The command may write in its checkout and in `temp`, and read `common_dir` and `readable`. Its home
     folder, with its caches, is `<temp>-home`, and the caller removes both. `environ` is what the command
     inherits from the user: the secrets among it are dropped, and its PATH says which toolchains to show.
+    With `share_caches`, package caches outlast the home folder, and serve the repository's other runs.
     """
     if not (policy.wrapper or policy.sandbox):
         yield lambda argv, _: argv
@@ -44,7 +46,7 @@ def confine(
     from helm_tools.sandbox.bubblewrap import bubblewrap
 
     inherited = os.environ if environ is None else environ
-    with bubblewrap(policy, common_dir.resolve(), temp.resolve(), inherited, readable) as wrap:
+    with bubblewrap(policy, common_dir.resolve(), temp.resolve(), inherited, readable, share_caches) as wrap:
         yield wrap
 
 
