@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, NoReturn
 
 import click
 
+from helm_tools.cli.intake import pass_on_news
 from helm_tools.cli.output import print_json, say
 from helm_tools.run import registry
 from helm_tools.run.follow import follow
@@ -50,6 +51,7 @@ def follow_and_exit(
         else:
             with progress.shown(run_id, after) as watch:
                 status = follow(run_id, timeout, watch)
+        pass_on_news()
     except KeyboardInterrupt:
         say(
             f"\n{run_id} goes on. `helmctl wait {run_id}` follows it; `helmctl cancel {run_id}` ends it.",

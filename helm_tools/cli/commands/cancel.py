@@ -1,6 +1,7 @@
 import click
 
 from helm_tools.cli.following import run_argument
+from helm_tools.cli.intake import pass_on_news
 from helm_tools.cli.output import json_option, print_json, say
 
 GROUP = "Steering"
@@ -15,6 +16,7 @@ def command(name: str, as_json: bool) -> None:
 
     run_id = registry.find(name)
     control.cancel(run_id)
+    pass_on_news()
     status = registry.status_of(run_id)
     if as_json:
         print_json(status)

@@ -1,5 +1,6 @@
 import click
 
+from helm_tools.cli.intake import pass_on_news
 from helm_tools.cli.output import json_option, print_json, say
 
 GROUP = "Everyday"
@@ -25,6 +26,7 @@ def command(name: str | None, everything: bool, as_json: bool) -> None:
     run_id = None if name is None else registry.find(name)
     for trouble in refresh([run_id] if run_id else None):
         say(f"warning: {trouble}", err=True)
+    pass_on_news()
     if as_json and run_id:
         print_json(registry.status_of(run_id))
     elif as_json:

@@ -8,6 +8,16 @@ GROUP = "Upkeep"
 @click.argument("lock", type=int)
 def command(run_id: str, lock: int) -> None:
     """Be a run's supervisor. Only the queue starts this, with the run's lock open."""
+    import signal
+
+    from helm_tools.intake import links
     from helm_tools.run.supervisor import supervise
 
-    supervise(run_id, lock)
+    if not links.of_run(run_id):
+        supervise(run_id, lock)
+        return
+    from helm_tools.intake.upkeep import attending
+
+    with attending(run_id):
+        supervise(run_id, lock)
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)  # what is left can be cut short at any point

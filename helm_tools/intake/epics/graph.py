@@ -51,6 +51,11 @@ def _changes(old: dict[str, Child], new: dict[str, Child]) -> Iterator[str]:
             yield f"{key} now has merge: {child.packet.merge}"
 
 
+def edited(accepted: Graph, now: Graph) -> list[Child]:
+    packets = {child.key: child.packet for child in accepted.children}
+    return [child for child in now.children if packets.get(child.key, child.packet) != child.packet]
+
+
 def prerequisites(child: Child) -> list[str]:
     return sorted(
         [*child.after, *(f"#{number}" for number in child.outside)], key=lambda key: (len(key), key)

@@ -1,6 +1,6 @@
 """An epic as the person accepted it. Stored records must keep opening, so a new field needs a default."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from helm_tools.packet.model import Packet
@@ -43,7 +43,7 @@ class Epic:
     parallel: int
     usd: float
     test_command: str | None = None  # the person's own, for every child
-    environment: Environment = Environment()
+    environment: Environment = field(default_factory=Environment)
     accepted: bool = False
     cancelled: bool = False
     changed: str = ""  # how the graph differs now from the accepted one

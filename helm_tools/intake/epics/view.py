@@ -1,4 +1,4 @@
-"""How an epic stands, from the store alone. The command line, the parent's summary and the board read this."""
+"""How an epic stands, from the store alone. The command line, its summary and the board read this."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace

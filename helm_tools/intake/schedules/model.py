@@ -1,6 +1,6 @@
 """A schedule's record. Stored records must keep opening, so a new field needs a default."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from helm_tools.packet.model import Packet
 from helm_tools.run.record import Environment
@@ -27,7 +27,7 @@ class Schedule:
     packet: Packet
     timing: Timing
     next_at: float | None  # None once it has finished
-    environment: Environment = Environment()
+    environment: Environment = field(default_factory=Environment)
     max_count: int | None = None
     count: int = 0
     paused: bool = False

@@ -28,7 +28,7 @@ _NO_TESTS = "no tests were found; give the command that runs them, or none to go
 _NOT_CHOSEN = "nobody has chosen for this project yet: helmctl defaults set merge when_clean (or ask)"
 
 
-def draft_packet(task: str, folder: Path) -> Draft:
+def draft_packet(task: str, folder: Path, test_command: str | None = None) -> Draft:
     if not (task := task.strip()):
         raise BadInput("the task is empty", 'say what to do: helmctl packet draft "Reject empty names"')
     policy = load_policy()
@@ -39,6 +39,8 @@ def draft_packet(task: str, folder: Path) -> Draft:
         raise BadInput(f"{repo.path} has no branch with a commit", "make a first commit, then draft again")
     target, commit = _target(repo, branches)
     defaults = project_defaults(repo, target.value, branches)
+    if test_command:
+        defaults["test_command"] = Sourced(test_command, "given")
     tree = Tree(repo, commit)
     commands = _commands(tree, folder, defaults)
     fields = {

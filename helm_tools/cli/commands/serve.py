@@ -1,0 +1,62 @@
+import sys
+
+import click
+
+from helm_tools.cli.following import Amount
+from helm_tools.cli.intake import log, stop_on_signals
+from helm_tools.cli.output import say
+
+GROUP = "Intake"
+EXAMPLES = """\b
+Examples:
+  helmctl serve
+  helmctl serve --install
+"""
+
+
+@click.command("serve", epilog=EXAMPLES)
+@click.option("--port", type=click.IntRange(0, 65535), metavar="N", help="The board's port, on 127.0.0.1.")
+@click.option(
+    "--interval", type=Amount(), metavar="S", help="Seconds between looks at the forge; 60 if not given."
+)
+@click.option(
+    "--install",
+    type=click.Choice(["systemd", "launchd"]),
+    is_flag=False,
+    flag_value="launchd" if sys.platform == "darwin" else "systemd",
+    help="Write the file with which this system keeps it running, and exit.",
+)
+def command(port: int | None, interval: float | None, install: str | None) -> None:
+    """Take labelled issues, fire schedules, move epics on and revive interrupted runs.
+
+    One serves each state folder. Stopping it stops no run.
+    """
+    from helm_tools.intake.serve import only_server, serve
+    from helm_tools.policy.load import load_policy
+    from helm_tools.shared.inside import require_person
+    from helm_tools.shared.paths import state_dir
+
+    require_person("serve")
+    load_policy()
+    if install:
+        given = {"--port": port, "--interval": interval}
+        _install(install, [f"{flag}={value}" for flag, value in given.items() if value is not None])
+        return
+    stop = stop_on_signals()
+    with only_server():
+        log(f"serving {state_dir()}")
+        if port is not None:
+            log("this installation has no board, so --port is not used")
+        serve(stop, log, interval or 60)
+    log("stopped; the runs go on")
+
+
+def _install(kind: str, options: list[str]) -> None:
+    from helm_tools.intake.service import install
+
+    service = install(kind, options)
+    say(f"Wrote {service.path}.")
+    if service.secrets:
+        say(f"It holds no secret. Put these in {service.secrets_file}, with mode 600, as NAME=value lines:")
+        say(f"  {', '.join(service.secrets)}")
+    say(f"Turn it on with:\n  {service.start}")

@@ -1,0 +1,36 @@
+"""What the commands for issues, epics and schedules share."""
+
+import os
+import signal
+import threading
+import time
+
+import click
+
+from helm_tools.cli.output import say
+
+test_command_option = click.option(
+    "--test-command", metavar="CMD", help="Runs the suite. By default, the policy's or the project's."
+)
+
+
+def pass_on_news() -> None:
+    """A run with no supervisor may have changed. Its issue and its epic hear of it from whoever saw that."""
+    from helm_tools.intake import links
+
+    if links.untold() and not os.environ.get("HELMCTL_RUN"):
+        from helm_tools.intake.upkeep import catch_up
+
+        for trouble in catch_up():
+            say(f"warning: {trouble}", err=True)
+
+
+def stop_on_signals() -> threading.Event:
+    stop = threading.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: stop.set())
+    return stop
+
+
+def log(line: str) -> None:
+    say(f"{time.strftime('%Y-%m-%d %H:%M:%S')} {line}")
