@@ -2,6 +2,7 @@ import shutil
 
 import pytest
 
+from helm_tools.run.runtime import PLUGIN_PARTS
 from tests.support.programs import ROOT
 
 
@@ -9,6 +10,6 @@ from tests.support.programs import ROOT
 def plugin(tmp_path_factory):
     """The plugin without the checkout's environments, which an install would copy too."""
     folder = tmp_path_factory.mktemp("plugin") / "helm plugin"
-    for name in (".claude-plugin", "agents", "bin", "helm_tools", "hooks", "monitors", "skills", "status"):
+    for name in (*PLUGIN_PARTS, "bin", "helm_tools", "monitors"):
         shutil.copytree(ROOT / name, folder / name)
     return folder
