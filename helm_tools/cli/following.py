@@ -69,11 +69,17 @@ def follow_and_exit(
 
 
 def announce_and_submit(run: "Run", *, as_json: bool) -> None:
+    from helm_tools.run.start import submit
+
+    announce(run, as_json=as_json)
+    submit(run)
+
+
+def announce(run: "Run", *, as_json: bool) -> None:
     """Say who pays and what the run may do, before it has copied or spent anything."""
     from helm_tools.policy.authority import authority
     from helm_tools.policy.load import load_policy
     from helm_tools.run.cautions import cautions_for
-    from helm_tools.run.start import submit
 
     granted = authority(run.packet, load_policy())
     merging = "merges by itself when clean" if granted.merge == "when_clean" else "stops for your approval"
@@ -86,4 +92,3 @@ def announce_and_submit(run: "Run", *, as_json: bool) -> None:
         say(f"Note: {note}", err=as_json)
     for caution in cautions_for(run.packet):
         say(f"Warning: {caution}", err=True)
-    submit(run)

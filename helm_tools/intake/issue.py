@@ -12,7 +12,7 @@ from helm_tools.intake.epics import storage as epics
 from helm_tools.intake.tracker import Tracker, find_issue
 from helm_tools.packet.model import Packet
 from helm_tools.policy.load import load_policy
-from helm_tools.run import control, queue, start, storage
+from helm_tools.run import control, start, storage
 from helm_tools.run.adopt import BEGUN
 from helm_tools.run.follow import refresh
 from helm_tools.run.record import Environment
@@ -38,9 +38,7 @@ def take_named(
         return packets.packet_for(packets.template_for(tracker, test_command), issue, tracker.parent(issue))
 
     ended = links.latest(issue.url) if again else None
-    taken = take(tracker, issue.url, issue.number, packet, instead_of=ended.run if ended else None)
-    queue.dispatch(own=[taken.run] if taken.is_new else [])
-    return taken
+    return take(tracker, issue.url, issue.number, packet, instead_of=ended.run if ended else None)
 
 
 def _require_startable(tracker: Tracker, issue: Issue) -> None:

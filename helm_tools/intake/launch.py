@@ -1,5 +1,6 @@
 """Starts a run for an issue, a plan or a schedule, on a branch that nothing else has."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -26,8 +27,18 @@ def enqueue(
     label: str = "",
     epic: str = "",
     environment: Environment | None = None,
+    also: Callable[[], None] = lambda: None,
 ) -> None:
-    """With the `environment` of the person who asked, whoever starts it cannot change who pays."""
+    """With the `environment` of the person who asked, whoever starts it cannot change who pays.
+
+    What `also` stores is stored together with the run, so a crash leaves both or neither.
+    """
+    run = replace(run, source=source, closes=issue, environment=environment or run.environment)
+    links.add(run.id, source, issue=issue, label=label, epic=epic)  # it counts only once the run is stored
+    if start.is_for_fleet(run):
+        start.submit(run)
+        also()
+        return
     with transaction():
-        start.enqueue(replace(run, source=source, closes=issue, environment=environment or run.environment))
-        links.add(run.id, source, issue=issue, label=label, epic=epic)
+        start.enqueue(run)
+        also()

@@ -10,7 +10,7 @@ from helm_tools.intake.epics import storage as epics
 from helm_tools.intake.epics.advance import advance
 from helm_tools.intake.jobs import Job, Report, explained
 from helm_tools.intake.schedules.firing import fire_due
-from helm_tools.run import control, registry
+from helm_tools.run import control, elsewhere, registry
 from helm_tools.run.follow import refresh
 from helm_tools.run.state import NEEDS_PERSON, SUPERVISED, State
 from helm_tools.shared.errors import HelmError
@@ -69,6 +69,7 @@ def _advance_epics() -> Iterator[str]:
 
 def _look_at_pulls() -> Iterator[str]:
     """A look has a time limit, so in a fixed order the last runs might never get theirs."""
+    elsewhere.sync_if_possible()
     waiting = registry.ids_in(*NEEDS_PERSON)
     yield from refresh(random.sample(waiting, len(waiting)))
     yield from upkeep.catch_up()

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from helm_tools.cli.following import announce_start, detach_option, follow_and_exit
+from helm_tools.cli.following import announce, detach_option, follow_and_exit
 from helm_tools.cli.intake import test_command_option
 from helm_tools.cli.output import json_option, say
 from helm_tools.cli.project import dir_option
@@ -33,7 +33,7 @@ def command(
     ISSUE is its address, or its number. An open pull request that closes it is adopted.
     """
     from helm_tools.intake.issue import take_named
-    from helm_tools.run import registry
+    from helm_tools.run import queue, registry, storage
     from helm_tools.run.follow import refresh
     from helm_tools.run.state import ENDED
     from helm_tools.shared.inside import require_person
@@ -43,7 +43,8 @@ def command(
     seen = events.chain_head()[0]
     taken = take_named(reference, folder, test_command=test_command, again=again)
     if taken.is_new:
-        announce_start(taken.run, as_json=as_json)
+        announce(storage.load(taken.run), as_json=as_json)
+        queue.dispatch(own=[taken.run])
     else:
         for trouble in refresh([taken.run]):
             say(f"warning: {trouble}", err=True)

@@ -15,7 +15,6 @@ from helm_tools.notify import announce
 from helm_tools.run import queue
 from helm_tools.shared.errors import HelmError
 from helm_tools.store.archive import is_archived
-from helm_tools.store.db import transaction
 
 RETRY_SECONDS = 300
 
@@ -67,7 +66,6 @@ def _fire(schedule: Schedule, now: float) -> str:
     next_at = (
         None if count == schedule.max_count else following(schedule.timing, schedule.next_at or now, now)
     )
-    with transaction():  # a crash leaves both the run and the count, or neither
-        launch.enqueue(run, schedule.source, environment=schedule.environment)
-        storage.save(replace(schedule, count=count, next_at=next_at, trouble="", retry_at=0))
+    fired = replace(schedule, count=count, next_at=next_at, trouble="", retry_at=0)
+    launch.enqueue(run, schedule.source, environment=schedule.environment, also=lambda: storage.save(fired))
     return run.id
