@@ -100,9 +100,10 @@ def _failure(worktree: Repo, module: Submodule, done: Finished) -> HelmError:
 
 def unsaved(worktree: Repo) -> list[Path]:
     """Those with changes or commits that exist nowhere else, and would go with the worktree."""
+    fetched = ("--remotes", "--tags", "FETCH_HEAD")  # the last, for a pinned commit that is on no branch
     return [
         each.path
         for each in checked_out(worktree)
         if each.git("status", "--porcelain", "--untracked-files=no", "--ignore-submodules")
-        or each.git("rev-list", "-1", "HEAD", "--branches", "--not", "--remotes", "--tags")
+        or each.git("rev-list", "-1", "--ignore-missing", "HEAD", "--branches", "--not", *fetched)
     ]

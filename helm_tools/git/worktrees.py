@@ -22,7 +22,8 @@ def add(repo: Repo, path: Path, commit: str, branch: str | None = None) -> Repo:
             where = ["--no-track", "-b", branch, str(path), commit]
         repo.git("worktree", "add", "--quiet", "--no-checkout", *where)
     worktree = Repo(path)
-    worktree.git("reset", "--quiet", "--hard")  # the slow part needs no lock
+    # The slow part needs no lock. With the user's `submodule.recurse`, it would fail on absent submodules.
+    worktree.git("reset", "--quiet", "--hard", "--no-recurse-submodules")
     return worktree
 
 

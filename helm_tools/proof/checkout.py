@@ -38,7 +38,7 @@ class Checkout:
             kept.append("/target")  # Cargo rebuilds from each file that git rewrites
         steps = [
             ("update-ref", "--no-deref", "HEAD", commit),  # a suite may have checked out a branch
-            ("reset", "--quiet", "--hard"),
+            ("reset", "--quiet", "--hard", "--no-recurse-submodules"),
             ("clean", "-qffdx", *(f"--exclude={name}" for name in kept)),
         ]
         if not self.whole or any(tree.attempt(*step).code for step in steps):

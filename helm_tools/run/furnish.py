@@ -35,7 +35,7 @@ def furnish(project: Repo, checkout: Repo, env: Mapping[str, str], *, sandboxed:
     """`env` is the packet's, filled in. With `wipe`, submodules lose what was changed in them."""
     if wipe:
         submodules.restore(checkout, DEPENDENCIES, only_known=sandboxed)
-    else:
+    elif not submodules.unsaved(checkout):
         submodules.update(checkout, only_known=sandboxed)
     lfs.fill(checkout)
     root = checkout.path.resolve()
