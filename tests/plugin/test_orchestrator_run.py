@@ -34,7 +34,7 @@ def open_session(screen, folder, words):
     argv = [str(claude_program()), "--permission-mode", "default"]
     screen.tmux("new-session", "-d", "-x", "160", "-y", "50", "-c", folder, *argv)
     screen.see("Claude Code")
-    screen.see("❯")
+    screen.see("manual mode")
     screen.type(f"/helm:orchestrator {words}")
 
 

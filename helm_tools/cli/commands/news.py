@@ -13,7 +13,6 @@ FLEET_EVERY = 10
 def command(follow: bool, as_json: bool) -> None:
     """Tell, once, of each run that has ended or needs you."""
     import itertools
-    import os
     import time
 
     from helm_tools.run import elsewhere, registry
@@ -26,7 +25,7 @@ def command(follow: bool, as_json: bool) -> None:
     if as_json:
         print_json([{"run": each.run, "state": each.data["state"], "text": each.text} for each in untold()])
         return
-    parent, interrupted = os.getppid(), set[str]()
+    starters, interrupted = _starters(), set[str]()
     for turn in itertools.count(1):
         if turn % FLEET_EVERY == 0:
             elsewhere.sync_if_possible()
@@ -38,5 +37,15 @@ def command(follow: bool, as_json: bool) -> None:
         interrupted = gone
         if follow:
             time.sleep(POLL_SECONDS)
-        if not follow or os.getppid() != parent:  # news that nobody hears must stay untold
+        if not follow or _starters() != starters:  # news that nobody hears must stay untold
             return
+
+
+def _starters() -> list[int]:
+    """A monitor runs under a shell, which outlives a Claude Code that is killed."""
+    import psutil
+
+    try:
+        return [each.pid for each in psutil.Process().parents()[:2]]
+    except psutil.Error:
+        return []
