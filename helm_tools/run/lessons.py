@@ -77,7 +77,8 @@ def _measured(work: Work) -> Iterator[Lesson]:
 def _from_the_person(work: Work) -> Iterator[Lesson]:
     for instruction in work.run.instructions:
         text, _, question = instruction.partition("\n(In answer to: ")
-        question = shortened(question.removesuffix(")").partition("): ")[2], LONGEST_FROM_MODEL)
+        question = question.partition("\n")[0].removesuffix(")").partition("): ")[2]
+        question = shortened(question, LONGEST_FROM_MODEL)
         if question or len(text.split()) >= _FEWEST_WORDS:
             note = Note(shortened(text), _source(work.run, Author.PERSON), question)
             yield Lesson(note, time.time(), Kind.DECISION if question else None, remark="said so")

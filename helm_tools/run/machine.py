@@ -380,11 +380,21 @@ def _answered(run: Run, stop: Escalation, answer: str) -> Run:
         return replace(run, handled=(*run.handled, *stop.feedback), replies=(*run.replies, *replies))
     if not answer:
         return run
-    asked = f"\n(In answer to: {stop.message})" if stop.code == "question" else ""
-    run = replace(run, instructions=(*run.instructions, answer + asked))
+    run = replace(run, instructions=(*run.instructions, _standing_alone(answer, stop)))
     if run.stage in AFTER_CODE and (stop.code in ANSWERED_WITH_CODE or not stop.code):
         return _rework(run, Repair("the person's answer", answer, asked=True, needs_commit=False))
     return run
+
+
+def _standing_alone(answer: str, stop: Escalation) -> str:
+    """Its readers start with an empty context, where "2" or "the second" means nothing."""
+    if stop.code not in ("question", "agent"):
+        return answer
+    options = {str(number): option for number, option in enumerate(stop.options, 1)}
+    chosen = options.get(answer.lower().removeprefix("option").strip(" #.)"))
+    text = f"{chosen or answer}\n(In answer to: {stop.message})"
+    listed = " ".join(f"({number}) {option}" for number, option in options.items())
+    return f"{text}\nThe options were: {listed}" if options and not chosen else text
 
 
 @_apply.register

@@ -123,3 +123,18 @@ def test_any_record_can_be_stored_and_an_ended_run_stays_ended(events):
         assert run.cost_usd >= before.cost_usd
         assert run.state is not State.ESCALATED or run.escalation
         assert before.state not in ENDED or (run.state, step) == (before.state, Step.STOP)
+
+
+@pytest.mark.parametrize("code", ["question", "agent"])
+@pytest.mark.parametrize(
+    ("answer", "told"),
+    [
+        ("2", "Check both\n(In answer to: Where?)"),
+        ("Option 1.", "Signup only\n(In answer to: Where?)"),
+        ("the last", "the last\n(In answer to: Where?)\nThe options were: (1) Signup only (2) Check both"),
+    ],
+)
+def test_an_answer_makes_sense_to_an_agent_that_never_saw_the_options(code, answer, told):
+    stop = Escalation(code, "Where?", options=("Signup only", "Check both"))
+    run, _ = after(new_run(), e.Admitted(), e.Escalated(stop), e.Resumed(Limits(), answer))
+    assert run.instructions == (told,)
