@@ -2,6 +2,7 @@
 
 from helm_tools.chat.delivery import has_undelivered_from_person
 from helm_tools.run.folders import Folders
+from helm_tools.run.machine import AFTER_CODE
 from helm_tools.run.record import Escalation, Run
 from helm_tools.run.state import State
 from helm_tools.run.status import next_action, resuming_command, title
@@ -15,13 +16,16 @@ def report(run: Run, escalation: Escalation) -> str:
     from helm_tools.shared.templates import render
 
     history = [event.text for event in events.read(run.id) if event.kind not in _QUIET]
+    first, _, command = resuming_command(run, escalation).rpartition("; then ")
     return render(
         "escalation.md.j2",
         run=run,
         task=title(run),
         escalation=escalation,
         history=[" ".join(line.split()) for line in history[-MOST_HISTORY:]],
-        command=resuming_command(run, escalation),
+        first=first,
+        command=command,
+        has_code=run.stage in AFTER_CODE,
         folders=Folders.of(run.id),
     )
 

@@ -85,6 +85,6 @@ def resuming_command(run: Run, escalation: Escalation) -> str:
         return f'{resume} --answer "your answer"'
     if not escalation.next_step:
         return f'{resume} [--answer "what to do differently"]'
-    return (
-        escalation.next_step if run.id in escalation.next_step else f"{escalation.next_step}; then {resume}"
-    )
+    if run.id in escalation.next_step:
+        return escalation.next_step
+    return f"{escalation.next_step.removesuffix(', then resume')}; then {resume}"
