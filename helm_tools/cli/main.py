@@ -11,7 +11,7 @@ from helm_tools import __version__
 from helm_tools.cli import commands, fleet
 from helm_tools.cli.output import print_json, say
 from helm_tools.run import elsewhere
-from helm_tools.shared.errors import BadInputs, HelmError
+from helm_tools.shared.errors import BadInput, BadInputs, HelmError
 
 GROUPS = ("Everyday", "Steering", "Checking", "Intake", "History", "Fleet", "Upkeep")
 EXAMPLES = """\b
@@ -47,6 +47,14 @@ class Commands(click.Group):
         hint = f" Did you mean {near[0]!r}?" if near else ""
         raise click.UsageError(f"No such command {cmd_name!r}.{hint}", ctx)
 
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except click.UsageError as error:
+            path = (error.ctx or ctx).command_path
+            _as_json([BadInput(error.format_message(), f"see `{path} --help`", code="usage")])
+            raise
+
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         modules = {name: _module(name) for name in self.list_commands(ctx)}
         for group in GROUPS:
@@ -68,11 +76,15 @@ def _report(error: HelmError) -> int:
     errors: list[HelmError] = list(error.errors) if isinstance(error, BadInputs) else [error]
     for each in errors:
         say(f"error: {each.message}" + (f"\n  {each.next_step}" if each.next_step else ""), err=True)
+    _as_json(errors)
+    return error.exit_code
+
+
+def _as_json(errors: list[HelmError]) -> None:
     if "--json" in sys.argv[1:]:
         print_json(
             {"errors": [{"code": e.code, "message": e.message, "next_step": e.next_step} for e in errors]}
         )
-    return error.exit_code
 
 
 def main() -> None:

@@ -79,3 +79,8 @@ def test_a_damaged_store_gives_a_clear_error_and_is_kept(tmp_path):
     assert "cannot use the store" in done.stderr
     assert "Traceback" not in done.stderr
     assert os.path.getsize(store) == 7000
+
+
+def test_a_wrong_command_line_is_reported_in_json_too():
+    (error,) = runs.ask("run", code=2)["errors"]
+    assert (error["code"], error["next_step"]) == ("usage", "see `helmctl run --help`")
