@@ -23,6 +23,7 @@ from helm_tools.run.draft.branch import free_branch_name
 from helm_tools.run.draft.defaults import narrowed_by_repository
 from helm_tools.run.record import Run
 from helm_tools.run.state import ENDED
+from helm_tools.run.subfolder import rooted
 from helm_tools.run.target import target_commit
 from helm_tools.sandbox import sandbox_blocker
 from helm_tools.shared.errors import BadInput, HelmError
@@ -51,7 +52,7 @@ def checked(packet: Packet, *, adopt: bool = False, fleet: bool = False) -> Run:
     context.files_named(packet)
     if not adopt:
         _check_branch(repo, packet.branch_name, on_forge=forge is not None)
-    packet = narrowed_by_repository(packet, repo, target)
+    packet = narrowed_by_repository(rooted(packet, target), repo, target)
     packet = replace(packet, after=tuple(map(registry.find, packet.after)))
     run_id = _new_id(repo.path)
     return Run(
