@@ -40,19 +40,24 @@ _NEW_TEST = """
 """
 
 
-def make_project(folder: Path) -> Packet:
-    """A checkout in `folder`, beside the bare repository that is its origin."""
-    project, origin = folder / "shop", folder / "shop.git"
+def make_checkout(project: Path, files: dict[str, str], subject: str) -> Path:
+    """With one commit, beside the bare repository that is its origin."""
+    origin = project.with_suffix(".git")
     project.mkdir()
-    files = {"signup.py": _SIGNUP.format(rule=""), "test_signup.py": _TESTS, ".gitignore": "__pycache__/\n"}
-    for name, text in files.items():
+    for name, text in (files | {".gitignore": "__pycache__/\n"}).items():
         (project / name).write_text(text)
     repo = Repo(project)
     repo.git("init", "--quiet", "--initial-branch=main")
     repo.git("add", "-A")
-    repo.git("commit", "--quiet", "-m", "Add the signup form")
+    repo.git("commit", "--quiet", "-m", subject)
     repo.git("clone", "--quiet", "--bare", ".", str(origin))
     repo.git("remote", "add", "origin", str(origin))
+    return project
+
+
+def make_project(folder: Path) -> Packet:
+    files = {"signup.py": _SIGNUP.format(rule=""), "test_signup.py": _TESTS}
+    project = make_checkout(folder / "shop", files, "Add the signup form")
     return Packet(
         task="Reject email addresses without a domain in the signup form",
         project_dir=str(project),

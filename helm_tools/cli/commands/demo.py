@@ -1,18 +1,57 @@
 import click
 
-from helm_tools.cli.output import json_option, say
+from helm_tools.cli.output import json_option, print_json, say
 
 GROUP = "Everyday"
 INTRODUCTION = """\
 The model is scripted: this needs no account and costs nothing. Claude Code, its hooks, git and the
 tests are real. The model will claim that the tests pass when they do not, and Helm will send it back.
 """
+BOARD_INTRODUCTION = """\
+The model is scripted and its prices are made up: this needs no account and costs nothing. The runs are
+real. Within a minute one has merged, and others wait for you to answer or approve them.
+"""
 
 
-@click.command("demo", epilog="Example: helmctl demo")
+@click.command("demo", epilog="\b\nExamples:\n  helmctl demo\n  helmctl demo --web")
+@click.option("--web", is_flag=True, help="Show the board, with several runs to act on, until Ctrl-C.")
+@click.option(
+    "--port", type=click.IntRange(0, 65535), metavar="N", help="The board's port; 0 takes a free one."
+)
 @json_option
-def command(as_json: bool) -> None:
+def command(web: bool, port: int | None, as_json: bool) -> None:
     """Watch a scripted model take a small bug to a merge, for free."""
+    if web:
+        _on_the_board(port, as_json)
+    elif port is not None:
+        raise click.UsageError("--port is for the board: add --web")
+    else:
+        _in_the_terminal(as_json)
+
+
+def _on_the_board(port: int | None, as_json: bool) -> None:
+    from helm_tools import web
+    from helm_tools.shared.errors import HelmError
+
+    if not web.is_installed():
+        raise HelmError("this installation has no board", web.HOW_TO_GET, code="no_board")
+    from helm_tools.cli.intake import stop_on_signals
+    from helm_tools.demo import showcase
+    from helm_tools.demo.rehearsal import rehearsal
+    from helm_tools.shared.paths import state_dir
+    from helm_tools.web.server import links_text, serving
+
+    stop = stop_on_signals()
+    with rehearsal(showcase.SCRIPT) as folder, serving(port=port, demo=True) as access:
+        say(f"{BOARD_INTRODUCTION}\n{links_text(access)}\n\nCtrl-C ends the demo.", err=as_json)
+        if as_json:
+            links = {"link": access.link(access.owner), "read_only_link": access.link(access.reader)}
+            print_json(links | {"home": state_dir()})
+        showcase.perform(folder, stop, lambda line: say(line, err=as_json))
+    say(f"The demo's open runs are cancelled. Its files are in {folder}.", err=as_json)
+
+
+def _in_the_terminal(as_json: bool) -> None:
     import shlex
 
     from helm_tools.cli.following import follow_and_exit

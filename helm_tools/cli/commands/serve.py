@@ -1,4 +1,6 @@
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import click
 
@@ -10,12 +12,20 @@ GROUP = "Intake"
 EXAMPLES = """\b
 Examples:
   helmctl serve
+  helmctl serve --port 8080
   helmctl serve --install
 """
 
 
 @click.command("serve", epilog=EXAMPLES)
-@click.option("--port", type=click.IntRange(0, 65535), metavar="N", help="The board's port, on 127.0.0.1.")
+@click.option(
+    "--port", type=click.IntRange(0, 65535), metavar="N", help="The board's port; 0 takes a free one."
+)
+@click.option(
+    "--host",
+    metavar="ADDRESS",
+    help="Let other machines reach the board, over plain HTTP. Only for a network that you trust.",
+)
 @click.option(
     "--interval", type=Amount(), metavar="S", help="Seconds between looks at the forge; 60 if not given."
 )
@@ -26,10 +36,11 @@ Examples:
     flag_value="launchd" if sys.platform == "darwin" else "systemd",
     help="Write the file with which this system keeps it running, and exit.",
 )
-def command(port: int | None, interval: float | None, install: str | None) -> None:
-    """Take labelled issues, fire schedules, move epics on and revive interrupted runs.
+def command(port: int | None, host: str | None, interval: float | None, install: str | None) -> None:
+    """Show the board, take labelled issues and fire schedules.
 
-    One serves each state folder. Stopping it stops no run.
+    It also moves epics on, and revives interrupted runs. One serves each state folder.
+    Stopping it stops no run.
     """
     from helm_tools.intake.serve import only_server, serve
     from helm_tools.policy.load import load_policy
@@ -39,16 +50,29 @@ def command(port: int | None, interval: float | None, install: str | None) -> No
     require_person("serve")
     load_policy()
     if install:
-        given = {"--port": port, "--interval": interval}
+        given = {"--port": port, "--host": host, "--interval": interval}
         _install(install, [f"{flag}={value}" for flag, value in given.items() if value is not None])
         return
     stop = stop_on_signals()
-    with only_server():
+    with only_server(), _board(host, port):
         log(f"serving {state_dir()}")
-        if port is not None:
-            log("this installation has no board, so --port is not used")
         serve(stop, log, interval or 60)
     log("stopped; the runs go on")
+
+
+@contextmanager
+def _board(host: str | None, port: int | None) -> Iterator[None]:
+    from helm_tools import web
+
+    if not web.is_installed():
+        log(f"this installation has no board; to get it, {web.HOW_TO_GET}")
+        yield
+        return
+    from helm_tools.web.server import links_text, serving
+
+    with serving(host, port) as access:
+        say(links_text(access))
+        yield
 
 
 def _install(kind: str, options: list[str]) -> None:

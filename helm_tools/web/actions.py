@@ -1,0 +1,130 @@
+"""What the page's buttons do. Each calls the function that the command line calls."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Annotated
+
+from msgspec import Meta
+
+from helm_tools.chat import room
+from helm_tools.chat.model import THE_PERSON
+from helm_tools.chat.views import message_json
+from helm_tools.packet.load import packet_from
+from helm_tools.run import artifacts, control, elsewhere, registry
+from helm_tools.run.draft.packet import draft_packet
+from helm_tools.run.draft.views import draft_json
+from helm_tools.run.follow import refresh
+from helm_tools.run.registry import Status
+from helm_tools.run.start import start as start_run
+from helm_tools.shared.errors import BadInput, HelmError
+from helm_tools.shared.locks import locked
+from helm_tools.web import asking
+from helm_tools.web.call import Body, Call, Json
+
+_Amount = Annotated[float, Meta(gt=0, le=1e9)]
+_Filled = Annotated[str, Meta(min_length=1, pattern=r"^[^\x00]*$")]
+
+
+class _Wish(Body):
+    task: str
+    project: _Filled
+
+
+class _Resumption(Body):
+    answer: str = ""
+    seen: str | None = None
+    usd: _Amount | None = None
+    minutes: _Amount | None = None
+
+
+class _Approval(Body):
+    commit: _Filled
+
+
+class _PlanApproval(Body):
+    seen: str
+    plan: str | None = None
+
+
+class _Text(Body):
+    text: str
+
+
+def draft(call: Call) -> Json:
+    wish = call.body(_Wish)
+    return draft_json(draft_packet(wish.task, Path(wish.project)))
+
+
+def start(call: Call) -> Status:
+    return registry.status_of(start_run(packet_from(call.body(Json), "the packet")).id)
+
+
+@contextmanager
+def _as_seen(run_id: str, seen: str | None) -> Iterator[Status]:
+    """Holds the lock that `control` takes, so that no other command comes between the check and the act."""
+    with locked(f"the controls of {run_id}"):
+        status = registry.status_of(run_id)
+        asked = asking.ask(status, asking.record_of(status))
+        if seen is not None and seen != (asked and asked["seen"]):
+            message = f"{run_id} no longer asks what you were shown"
+            raise HelmError(message, "read what it asks now; nothing was changed", code="moved_on")
+        yield status
+
+
+def resume(call: Call) -> Status:
+    run_id, given = call.run_id, call.body(_Resumption)
+    with _as_seen(run_id, given.seen):
+        control.resume(run_id, given.answer, usd=given.usd, minutes=given.minutes)
+    return registry.status_of(run_id)
+
+
+def approve(call: Call) -> Status:
+    run_id, commit = call.run_id, call.body(_Approval).commit
+    with _as_seen(run_id, None) as status:
+        if asking.code_of(status) == "plan":
+            message = f"{run_id} has a plan to approve, not a commit"
+            raise HelmError(message, "read the plan, and approve that", code="not_ready")
+        control.approve(run_id, commit)
+    return registry.status_of(run_id)
+
+
+def approve_plan(call: Call) -> Status:
+    run_id, given = call.run_id, call.body(_PlanApproval)
+    if given.plan is not None and not given.plan.strip():
+        raise BadInput("the plan is empty", "write its steps, or have it planned again")
+    with _as_seen(run_id, given.seen) as status:
+        if asking.code_of(status) != "plan":
+            raise HelmError(f"{run_id} has no plan that waits", "see what it needs", code="not_ready")
+        if given.plan is not None:
+            artifacts.save(run_id, "plan.md", given.plan)
+        control.approve(run_id)
+    return registry.status_of(run_id)
+
+
+def revise(call: Call) -> Status:
+    run_id, text = call.run_id, call.body(_Text).text
+    refresh([run_id])
+    control.revise(run_id, text)
+    return registry.status_of(run_id)
+
+
+def pause(call: Call) -> Status:
+    run_id, _ = call.run_id, call.body(Body)
+    control.pause(run_id)
+    return registry.status_of(run_id)
+
+
+def cancel(call: Call) -> Status:
+    run_id, _ = call.run_id, call.body(Body)
+    control.cancel(run_id)
+    return registry.status_of(run_id)
+
+
+def chat(call: Call) -> Json:
+    run_id = call.run_id
+    message, _ = room.post(THE_PERSON, call.body(_Text).text, [run_id])
+    if "fleet" in registry.status_of(run_id):
+        with suppress(HelmError):  # it is stored, and the next look at the fleet passes it on
+            elsewhere.sync([run_id])
+    return message_json(message, room.arrivals([message.id])[message.id])

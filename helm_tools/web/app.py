@@ -1,0 +1,151 @@
+"""Binds the routes, the page and the rules of access to Starlette."""
+
+import json
+from collections.abc import Awaitable, Callable
+
+import msgspec
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import RedirectResponse, Response, StreamingResponse
+from starlette.routing import Mount
+from starlette.routing import Route as Path
+from starlette.staticfiles import StaticFiles
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from helm_tools import __version__
+from helm_tools.shared.errors import BadInput, BadInputs, HelmError
+from helm_tools.shared.paths import plugin_root
+from helm_tools.web.access import HEADERS, Access, Refused, Role, check_origin, check_role
+from helm_tools.web.call import Call
+from helm_tools.web.live import Pulse
+from helm_tools.web.routes import ROUTES, Route
+
+LARGEST_BODY = 1024 * 1024
+COOKIE_SECONDS = 30 * 86400
+_NOT_FOUND = ("no_run", "no_session", "no_project")
+
+
+def board_app(access: Access, pulse: Pulse, *, demo: bool) -> ASGIApp:
+    folder = plugin_root() / "status" / "board"
+    page = (folder / "index.html").read_bytes()
+
+    async def front(request: Request) -> Response:
+        if access.role_of(token := request.query_params.get("token", "")):
+            return _signed_in(access, token)
+        # The page holds no data. Without the cookie, it says how to get in.
+        return Response(page, 200 if _role(access, request) else 401, media_type="text/html")
+
+    async def changes(request: Request) -> Response:
+        _admit(access, request, Role.READER)
+        return StreamingResponse(pulse.stream(), media_type="text/event-stream")
+
+    def session(call: Call) -> object:
+        return {"read_only": call.role is Role.READER, "demo": demo, "version": __version__}
+
+    routes = [*ROUTES, Route("GET", "/api/session", session, Role.READER)]
+    app = Starlette(
+        routes=[
+            Path("/", front),
+            Path("/api/events", changes),
+            *(Path(each.path, _endpoint(access, each), methods=[each.method]) for each in routes),
+            Mount("/static", StaticFiles(directory=folder)),
+        ],
+        exception_handlers=dict.fromkeys((HelmError, OSError, HTTPException, ClientDisconnect, 500), _failed),
+    )
+    app.router.redirect_slashes = False
+    return _guarded(app, access)
+
+
+def _guarded(app: ASGIApp, access: Access) -> ASGIApp:
+    """Around all else, so that no reply lacks the headers and no request skips the check of its host."""
+
+    async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
+        async def with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                caching = "no-cache" if scope["path"].startswith("/static/") else "no-store"
+                MutableHeaders(scope=message).update(HEADERS | {"cache-control": caching})
+            await send(message)
+
+        try:
+            access.check_host(Headers(scope=scope).get("host", ""))
+        except Refused as refusal:
+            await _failed(Request(scope), refusal)(scope, receive, with_headers)
+        else:
+            await app(scope, receive, with_headers)
+
+    return guarded
+
+
+def _signed_in(access: Access, token: str) -> Response:
+    """The redirect takes the token out of the address bar."""
+    response = RedirectResponse("/", 303)
+    response.set_cookie(access.cookie, token, COOKIE_SECONDS, httponly=True, samesite="strict")
+    return response
+
+
+def _role(access: Access, request: Request) -> Role:
+    scheme, _, token = request.headers.get("authorization", "").partition(" ")
+    return access.role_of(token if scheme.lower() == "bearer" else request.cookies.get(access.cookie, ""))
+
+
+def _admit(access: Access, request: Request, needed: Role) -> Role:
+    role = _role(access, request)
+    check_origin(request.headers)
+    check_role(role, needed)
+    return role
+
+
+def _endpoint(access: Access, route: Route) -> Callable[[Request], Awaitable[Response]]:
+    async def endpoint(request: Request) -> Response:
+        role = _admit(access, request, route.needs)
+        body = await _body(request) if route.method == "POST" else b""
+        call = Call(role, request.path_params, request.query_params, body)
+        return await run_in_threadpool(lambda: _json(route.answer(call)))
+
+    return endpoint
+
+
+async def _body(request: Request) -> bytes:
+    """A form on another page cannot send this type."""
+    if request.headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":
+        raise Refused(415, "not_json", "the body must be JSON", "send Content-Type: application/json")
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > LARGEST_BODY:
+            raise Refused(413, "too_large", "the body is over 1 MB", "put long text in a file, and name that")
+    return bytes(body)
+
+
+def _json(value: object, status: int = 200) -> Response:
+    """`json` writes what msgspec cannot: a file name that is not UTF-8."""
+    return Response(json.dumps(value, default=msgspec.to_builtins), status, media_type="application/json")
+
+
+def _failed(request: Request, fault: Exception) -> Response:
+    error = _explained(request, fault)
+    errors = error.errors if isinstance(error, BadInputs) else [error]
+    listed = [{"code": each.code, "message": each.message, "next_step": each.next_step} for each in errors]
+    return _json({"errors": listed}, _status(error))
+
+
+def _explained(request: Request, fault: Exception) -> HelmError:
+    if isinstance(fault, HelmError):
+        return fault
+    if isinstance(fault, HTTPException):
+        message = f"there is no route {request.method} {request.scope['path']:.200}"
+        return Refused(fault.status_code, "no_route", message, "docs/board.md lists the routes")
+    if isinstance(fault, OSError):
+        return Refused(500, "system", str(fault), "check that the path can be used, and its disk has space")
+    return Refused(500, "internal", "the board failed", "`helmctl serve` has printed why")
+
+
+def _status(error: HelmError) -> int:
+    if isinstance(error, Refused):
+        return error.status
+    if error.code in _NOT_FOUND:
+        return 404
+    return 400 if isinstance(error, BadInput) else 409

@@ -1,0 +1,109 @@
+"""All that a run's page shows, less its diff and its files' contents."""
+
+import os
+from collections import Counter
+from typing import Any
+
+from helm_tools.chat import room
+from helm_tools.chat.views import message_json
+from helm_tools.history.times import iso
+from helm_tools.history.usage import usage
+from helm_tools.run import registry
+from helm_tools.run.record import Run
+from helm_tools.run.registry import Status
+from helm_tools.run.state import State
+from helm_tools.shared.paths import state_dir
+from helm_tools.shared.secrets import redact
+from helm_tools.shared.stage import Stage
+from helm_tools.store import events
+from helm_tools.store.db import query
+from helm_tools.web import asking, files, prose
+from helm_tools.web.access import Role
+from helm_tools.web.call import Call, Json
+
+RECENT = 300
+LONGEST_TASK = 20_000
+_UNSHOWN = ("news", "notified", "chat_delivered")
+
+
+def status(call: Call) -> Status:
+    return registry.status_of(call.run_id)
+
+
+def detail(call: Call) -> Json:
+    found = status(call)
+    run_id, run = found["id"], asking.record_of(found)
+    return {
+        "status": found,
+        "packet": _packet(run) if run else None,
+        "ask": asking.ask(found, run),
+        "actions": asking.actions(found) if call.role is Role.OWNER else [],
+        "stages": _stages(found),
+        "receipts": [_receipt(run_id, each) for each in (found["proof"] or {}).get("receipts", [])],
+        "verdict": run.verdict if run else None,
+        "reviews": [_event(event) for event in events.read(run_id, kinds=["reviewed"])],
+        "files": files.listed(run_id),
+        "chat": _chat(run_id),
+        **_activity(run_id, call.number("events", RECENT)),
+    }
+
+
+def _packet(run: Run) -> Json:
+    """Not its variables, which may be secret."""
+    packet = run.packet
+    return {
+        "task": prose.tree(redact(packet.task)[:LONGEST_TASK].strip().partition("\n")[2]),
+        "success_criteria": list(map(redact, packet.success_criteria)),
+        "constraints": list(map(redact, packet.constraints)),
+        "instructions": list(map(redact, run.instructions)),
+    }
+
+
+def _stages(status: Status) -> list[Json]:
+    spent = {each.name: each for each in usage(["stage"], run=status["id"]).by["stage"]}
+    marks = events.read(status["id"], kinds=["stage_started", "proved"])
+    visits = Counter(mark.data.get("stage") for mark in marks)
+    began = {mark.data.get("stage"): mark.at for mark in reversed(marks)}
+    order = list(Stage)
+    reached = len(order) if status["state"] == State.MERGED else order.index(status["stage"])
+    return [
+        {
+            "name": stage,
+            "progress": "done" if place < reached else "here" if place == reached else "ahead",
+            "visits": visits[stage],
+            "began_at": iso(began.get(stage, 0)),
+            "cost_usd": spent[stage].cost_usd if stage in spent else 0,
+            "minutes": spent[stage].minutes if stage in spent else 0,
+        }
+        for place, stage in enumerate(order)
+    ]
+
+
+def _receipt(run_id: str, receipt: dict[str, Any]) -> Json:
+    """`file` is its log's name on the files route, if that is one of this run's."""
+    name = os.path.relpath(receipt.get("log") or os.sep, state_dir() / "runs" / run_id)
+    return receipt | {"file": name if name.startswith("logs/") else None}
+
+
+def _event(event: events.Event) -> Json:
+    return {"id": event.id, "at": iso(event.at), "kind": event.kind, "text": event.text}
+
+
+def _activity(run_id: str, count: int) -> Json:
+    older = query("SELECT id FROM events WHERE run = ? ORDER BY id DESC LIMIT 1 OFFSET ?", [run_id, count])
+    recent = events.read(run_id, after=older[0]["id"] if older else 0)
+    return {
+        "events": [_event(each) for each in recent if each.kind not in _UNSHOWN],
+        "more_events": bool(older),
+    }
+
+
+def _chat(run_id: str) -> list[Json]:
+    rows = query(
+        "SELECT * FROM messages WHERE id IN (SELECT message FROM deliveries WHERE seat = ?1) "
+        "OR (project = (SELECT project FROM runs WHERE id = ?1) AND sender = ?1) ORDER BY id DESC LIMIT ?2",
+        [run_id, RECENT],
+    )
+    messages = [room.message_of(row) for row in reversed(rows)]
+    arrivals = room.arrivals([message.id for message in messages])
+    return [message_json(each, arrivals[each.id]) | {"text": redact(each.text)} for each in messages]

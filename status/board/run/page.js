@@ -1,0 +1,102 @@
+// One run: its heading, what it asks, its timeline and its tabs.
+
+import { get } from "../api.js";
+import { h } from "../dom.js";
+import { button, icon, meta, outside, problem, statePill, time, unseen } from "../parts.js";
+import { href, page, runHref, show } from "../state.js";
+import { STAGES, baseName, clock, dollars, duration, standing } from "../words.js";
+import { attention, send } from "./attention.js";
+import { changes } from "./changes.js";
+import { chosenFile, filesIn, shelf } from "./files.js";
+import { overview } from "./overview.js";
+import { sidebar } from "./sidebar.js";
+
+const TABS = { "": "Overview", changes: "Changes", artifacts: "Artifacts", logs: "Logs" };
+
+export const live = true;
+export const title = ({ status }) => `${standing(status)[0]}: ${status.task ?? status.id}`;
+
+export async function load({ id, tab, query }, visit) {
+  const run = await get(`runs/${id}/detail`, { events: query.events });
+  const { status } = run;
+  // The commit that an approval names stays the one that the person was first offered.
+  if (run.actions.includes("approve")) visit.commit ??= status.head;
+  if (tab === "changes") {
+    const version = [status.head, status.stage, status.state === "running" && run.events.at(-1)?.id];
+    run.diff = await cached(visit, `runs/${status.id}/diff`, version);
+  }
+  const file = chosenFile(run, tab, query.file);
+  if (file) {
+    const path = file.name.split("/").map(encodeURIComponent).join("/");
+    run.file = await cached(visit, `runs/${status.id}/files/${path}`, [file.at, file.size]).catch((failure) => ({ ...file, failure }));
+  }
+  return run;
+}
+
+async function cached(visit, path, version) {
+  const key = [path, ...version].join();
+  if (visit.cache?.key !== key) visit.cache = { key, value: await get(path) };
+  return visit.cache.value;
+}
+
+export function render(run, route) {
+  const tab = Object.hasOwn(TABS, route.tab) ? route.tab : "";
+  const whole = { changes, artifacts: () => shelf(run, tab), logs: () => shelf(run, tab) }[tab];
+  return [
+    top(run),
+    [...page.failures].filter(([name]) => name !== "chat").map(([, failure]) => problem(failure)),
+    attention(run),
+    timeline(run),
+    tabs(run, tab),
+    whole ? whole(run) : h("div.split", h("div.stack", overview(run)), h("div.stack", sidebar(run))),
+  ];
+}
+
+function top({ status, actions }) {
+  const control = (name, label, onclick) => actions.includes(name) && button(label, name, { onclick });
+  const cancel = () => {
+    const body = h("p", "It stops for good. Its work is kept on the branch ", h("code", status.branch), ".");
+    const confirm = ["Cancel the run", () => send(status, "cancel", {}, "Cancelled.")];
+    show({ dialog: { title: `Cancel ${status.id}?`, body, confirm, dismiss: "Keep it" } });
+  };
+  return h(
+    "div.run-top",
+    h("a.back", { href: href("/") }, icon("back"), "Board"),
+    h(
+      "div.heading",
+      h("h1", status.task || status.branch),
+      h("div.tools", control("pause", "Pause", () => send(status, "pause", {}, "Paused.")), control("cancel", "Cancel…", cancel)),
+    ),
+    meta(
+      statePill(status),
+      status.project && h("a", { href: href("/", { project: status.project }) }, baseName(status.project)),
+      h("code", status.branch),
+      `${dollars(status.cost_usd, status.cost_estimated)}${status.budget ? ` of ${dollars(status.budget.usd)}` : ""}`,
+      status.updated_at && ["updated ", time(status.updated_at)],
+      outside(status.pr_url, ["Pull request", icon("out")]),
+    ),
+  );
+}
+
+function timeline({ stages, status }) {
+  const tone = standing(status)[1];
+  const step = ({ name, progress, visits, minutes, began_at }) => {
+    const figures = [began_at && clock(began_at), minutes > 0 && duration(minutes * 60), visits > 1 && `${visits}×`].filter(Boolean);
+    return h(
+      "li",
+      { key: name, class: progress === "here" ? `here ${tone}` : progress, "aria-current": progress === "here" && "step" },
+      h("span.dot", progress === "done" && [icon("check"), unseen("Done:")]),
+      h("b", STAGES[name]),
+      h("small", figures.join(" · ")),
+    );
+  };
+  return h("ol.timeline", { "aria-label": "Stages" }, stages.map(step));
+}
+
+function tabs(run, chosen) {
+  const link = ([tab, label]) => {
+    const number = filesIn(run, tab).length;
+    return h("a", { href: runHref(run.status.id, tab), "aria-current": tab === chosen && "page" }, label, number > 0 && h("span.count", number));
+  };
+  return h("nav.tabs", { "aria-label": "Parts of the run" }, Object.entries(TABS).map(link));
+}

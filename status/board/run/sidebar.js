@@ -1,0 +1,81 @@
+// Beside a run's overview: its live activity, its chat, its cost and its particulars.
+
+import { post } from "../api.js";
+import { h } from "../dom.js";
+import { bars, button, facts, form, input, outside, panel, problem, scrolls, time, withCode } from "../parts.js";
+import { act, drafts, page, runHref, setQuery } from "../state.js";
+import { STAGES, clock, dollars, duration, moment, sentence, short, spaced } from "../words.js";
+
+const TONES = { merged: "good", ready: "good", escalated: "bad", stage_failed: "bad", repair_started: "ask", restarted: "ask", waiting: "ask" };
+
+export const sidebar = (run) => [activity(run), chat(run), cost(run), about(run)];
+
+function activity({ events, more_events, status }) {
+  const line = (event) =>
+    h("li", { key: event.id, class: event.kind === "activity" ? "minor" : TONES[event.kind] }, h("time", { datetime: event.at, title: moment(event.at) }, clock(event.at)), h("span", withCode(event.text)));
+  const earlier = () => setQuery({ events: Number(page.route.query.events ?? 300) + 1000 });
+  if (!events.length) return panel("Activity", null, h("p.muted", status.fleet ? "Its log is on another machine of the fleet." : "Nothing has happened yet."));
+  return panel(
+    "Activity",
+    more_events && h("button.small", { onclick: earlier }, "Show earlier"),
+    h("div.feed", scrolls("Events", { follow: true }), h("ol", events.map(line))),
+  );
+}
+
+function chat({ chat, status, actions }) {
+  const draft = `${status.id}:chat`;
+  const say = () =>
+    act("chat", async () => {
+      const text = drafts.get(draft);
+      await post(`runs/${status.id}/chat`, { text });
+      if (drafts.get(draft) === text) drafts.drop(draft); // else the next message is being typed
+    });
+  const open = actions.includes("chat");
+  const field = input("textarea", draft, { rows: 2, required: true, "aria-label": "Message", placeholder: "Keep the old API working", "data-slash": true });
+  const when = status.state === "running" ? "It arrives with the next tool result." : "It arrives when the run next works.";
+  return panel(
+    "Chat",
+    null,
+    chat.length > 0 && h("div.feed", scrolls("Messages", { follow: true }), h("ol.chat", chat.map((each) => message(each, status.id)))),
+    !chat.length && h("p.muted", open ? "What you say here is an instruction, and stays in force." : "Nothing was said."),
+    problem(page.failures.get("chat")),
+    open && form("form.stack", say, field, h("div.buttons", button("Send", "chat"), h("small", when))),
+  );
+}
+
+function message({ id, sender, sender_kind, text, at, delivered_at }, run) {
+  const arrival = sender !== run && (delivered_at[run] ? " · arrived" : " · not yet arrived");
+  const name = sender_kind === "person" && !page.session?.read_only ? "You" : sender;
+  return h("li", { key: id, class: sender_kind }, h("p.verbatim", text), h("small", name, " · ", time(at), arrival));
+}
+
+function cost({ stages, status }) {
+  const paid = stages.filter((stage) => stage.cost_usd > 0);
+  const none = status.fleet ? "Only the total comes from the fleet." : "Nothing has been spent.";
+  return panel(
+    "Cost by stage",
+    h("b", dollars(status.cost_usd, status.cost_estimated)),
+    paid.length ? bars(paid.map((stage) => [STAGES[stage.name], stage.cost_usd, dollars(stage.cost_usd)])) : h("p.muted", none),
+    status.cost_estimated && h("p.muted", "A model with no known price served a part of it."),
+  );
+}
+
+function about({ status }) {
+  const plain = (value) => (typeof value === "object" ? value && JSON.stringify(value) : String(value));
+  const fleet = Object.entries(status.fleet ?? {}).map(([name, value]) => [sentence(`fleet ${spaced(name)}`), plain(value)]);
+  const commit = (id) => id && h("code", short(id));
+  const listed = facts([
+    ["Run", h("code", status.id)],
+    ["Target", status.target && h("code", status.target)],
+    ["Head", commit(status.head)],
+    ["Merged as", commit(status.merged_commit)],
+    ["Asked by", outside(status.source, status.source) ?? status.source],
+    ["After", status.after?.length > 0 && h("span.buttons", status.after.map((id) => h("a", { href: runHref(id) }, id)))],
+    ["Started", status.created_at && moment(status.created_at)],
+    ["At work", status.minutes > 0 && `${duration(status.minutes * 60)} of ${duration(status.budget.minutes * 60)}`],
+    ["Repairs", status.repairs],
+    ["Paid by", status.payer],
+    ...fleet,
+  ]);
+  return panel("About", null, listed);
+}

@@ -1,0 +1,121 @@
+// The front page: the totals, and four lanes of runs.
+
+import { get } from "../api.js";
+import { h } from "../dom.js";
+import { empty, heading, icon, meta, picker, projectPicker, statePill, tile, time, withCode } from "../parts.js";
+import { page, runHref, setQuery } from "../state.js";
+import { STAGES, count, dollars, plural, projectName, reason, relative, short, standing } from "../words.js";
+
+const LANES = {
+  needs_you: ["Needs you", "Nothing needs you."],
+  working: ["Working", "Nothing is at work."],
+  waiting: ["Waiting", "Nothing waits for a place, a limit or checks."],
+  done: ["Done", "Nothing has ended yet."],
+};
+const PERIODS = { "12h": "12 hours", "24h": "24 hours", "3d": "3 days", "7d": "7 days", "30d": "30 days" };
+const CALLS = { question: "Answer", colleague_question: "Answer", plan: "Read the plan" };
+const MORE = 24;
+
+export const live = true;
+export const load = ({ query }) => get("board", query);
+export const title = ({ lanes }) => (lanes.needs_you.total ? `(${lanes.needs_you.total}) Board` : "Board");
+
+export function render(data, { query }) {
+  if (!data.projects.length) return [heading("Board"), welcome()];
+  const since = query.since ?? "24h";
+  const periods = Object.entries({ [since]: since, ...PERIODS }).sort(([a], [b]) => rank(a) - rank(b));
+  return [
+    heading(
+      "Board",
+      filter(query),
+      projectPicker(data.projects, query.project),
+      picker("Period of the totals", "since", since, periods.map(([value, text]) => [value, `Last ${text}`])),
+    ),
+    totals(data, PERIODS[since] ? `in the last ${PERIODS[since]}` : `since ${since}`),
+    h("div.lanes", Object.keys(LANES).map((name) => lane(name, data, query))),
+  ];
+}
+
+const rank = (period) => Object.keys(PERIODS).indexOf(period);
+
+function welcome() {
+  const how = page.session?.read_only
+    ? "They show here as soon as one starts."
+    : "Start one with New run, ask Claude Code for a change, or use `helmctl run packet.yaml`.";
+  return empty("No runs yet", how, "`helmctl demo --web` shows a board of scripted runs, for free.");
+}
+
+function filter(query) {
+  const oninput = (event) => {
+    page.visit.words = event.target.value;
+    setQuery({ q: event.target.value });
+  };
+  const value = page.visit.words ?? query.q ?? "";
+  return h("input", { type: "search", placeholder: "Filter runs", "aria-label": "Filter runs", "data-slash": true, value, oninput });
+}
+
+function totals({ lanes, totals }, period) {
+  const asks = lanes.needs_you;
+  const kinds = [...new Set(asks.runs.map((run) => standing(run)[0].toLowerCase()))].join(", ");
+  return h(
+    "dl.tiles",
+    tile("Needs you", count(asks.total), kinds || "all clear", asks.total ? "ask" : ""),
+    tile("Merged", count(totals.merged), period, totals.merged ? "good" : ""),
+    tile("Spent", dollars(totals.cost_usd, totals.cost_estimated), `${period}, on ${plural(totals.runs, "run")}`),
+    tile("Working", count(lanes.working.total), `${count(lanes.waiting.total)} waiting`, lanes.working.total ? "busy" : ""),
+  );
+}
+
+function lane(name, { lanes, projects }, query) {
+  const [label, nothing] = LANES[name];
+  const { runs, total } = lanes[name];
+  const more = () => setQuery({ [name]: runs.length + MORE });
+  return h(
+    "section.lane",
+    { key: name, class: name, "aria-label": label },
+    h("h2", label, h("span.count", count(total))),
+    runs.length ? h("ul", runs.map((run) => card(run, projects))) : h("p.vacant", query.q ? "No match." : nothing),
+    total > runs.length && h("button", { onclick: more }, `Show more (${count(total - runs.length)})`),
+  );
+}
+
+function card(run, projects) {
+  const call = callOf(run);
+  return h(
+    "li.card",
+    { key: run.id, class: standing(run)[1] },
+    h("div.top", statePill(run), time(run.updated_at)),
+    h("h3", h("a", { href: runHref(run.id), "data-card": true }, run.task || run.branch)),
+    gist(run),
+    h(
+      "div.foot",
+      meta(projectName(run.project, projects), dollars(run.cost_usd, run.cost_estimated), run.fleet && "fleet"),
+      call && h("span.call", call, icon("arrow")),
+    ),
+  );
+}
+
+function callOf({ state, escalation }) {
+  if (state === "escalated") return Object.hasOwn(CALLS, escalation?.code) ? CALLS[escalation.code] : "Look";
+  return { ready: "Review", paused: "Resume", interrupted: "Resume" }[state];
+}
+
+function gist(run) {
+  if (run.state === "running") return [progress(run.stage), h("p.doing", h("b", STAGES[run.stage]), " ", run.doing)];
+  const lines = {
+    merged: `Into ${run.target} as \`${short(run.merged_commit)}\`${run.unproved ? ", unproved" : ""}`,
+    unchanged: "There was nothing to do.",
+    cancelled: `Stopped in ${run.stage}.`,
+    paused: `Paused in ${run.stage}.`,
+    interrupted: `Its supervisor died in ${run.stage}. Nothing is lost.`,
+  };
+  const approvable = run.state === "ready" && run.blockers.every((blocker) => blocker.code === "needs_approval");
+  const text = approvable ? `${run.unproved ? "Unproved, but" : "Proved and"} reviewed. It waits for your word.` : lines[run.state] ?? reason(run);
+  return [text && h("p.gist", withCode(text)), run.wake_at && h("p.doing", `Goes on ${relative(run.wake_at)}`)];
+}
+
+function progress(stage) {
+  const names = Object.keys(STAGES);
+  const at = names.indexOf(stage);
+  return h("div.progress", { "aria-hidden": "true" }, names.map((_, n) => h("i", { class: n < at ? "done" : n === at ? "here" : "" })));
+}
