@@ -4,9 +4,11 @@ import asyncio
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 from temporalio.client import Client
+from temporalio.runtime import Runtime, TelemetryConfig
 from temporalio.service import RPCError, RPCStatusCode, TLSConfig
 
 from helm_tools.policy.model import FleetPolicy
@@ -22,10 +24,21 @@ async def connect(settings: FleetPolicy, identity: str = "helmctl") -> Client:
             f"fleet.api_key_env names {settings.api_key_env}, which is not set", "export the key in it"
         )
     connecting = Client.connect(
-        settings.address, namespace=settings.namespace, api_key=key, tls=_tls(settings), identity=identity
+        settings.address,
+        namespace=settings.namespace,
+        api_key=key,
+        tls=_tls(settings),
+        identity=identity,
+        runtime=_quiet_runtime(),
     )
     with explained(settings):
         return await asyncio.wait_for(connecting, CONNECT_SECONDS)
+
+
+@cache
+def _quiet_runtime() -> Runtime:
+    """Temporal's own log would go to standard output, where `--json` allows nothing else."""
+    return Runtime(telemetry=TelemetryConfig(logging=None))
 
 
 def _tls(settings: FleetPolicy) -> TLSConfig | bool:

@@ -2,8 +2,10 @@
 
 import asyncio
 import itertools
+import logging
 import signal
 import threading
+import traceback
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
@@ -24,6 +26,7 @@ from helm_tools.forge.errors import ForgeUnavailable
 from helm_tools.git.remote import RemoteUnreachable
 from helm_tools.policy.model import FleetPolicy
 from helm_tools.shared.errors import HelmError
+from helm_tools.shared.secrets import redact
 
 HEARTBEAT_SECONDS = 1
 
@@ -138,9 +141,11 @@ class Host:
             except HelmError as error:
                 link.complain(error.message)
                 refuse(job, link, error)
-        except (Unreachable, HelmError) as error:
-            link.complain(str(error))
-            raise ApplicationError(str(error)) from None
+        except Exception as error:
+            known = isinstance(error, Unreachable | HelmError | OSError)
+            said = redact(str(error) if known else traceback.format_exc())
+            link.complain(said)
+            raise ApplicationError(said) from None
 
     @activity.defn
     async def decide(self, packet: str, record: str, order: Order) -> Progress:
@@ -165,5 +170,6 @@ class Host:
 
 
 async def serve(settings: FleetPolicy, state: WorkerState, say: Callable[[str], None]) -> None:
+    logging.getLogger("temporalio.activity").setLevel(logging.ERROR)  # a refused shift is no fault
     client = await connection.connect(settings, identity=state.name)
     await Host(client, settings, state, say).serve()

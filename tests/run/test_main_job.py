@@ -85,6 +85,7 @@ def test_merge_ask_stops_at_ready_until_that_commit_is_approved_on_github(tmp_pa
         assert " @everyone" not in pull.body
         assert status["head"][:7] in pull.body
         assert "same model family" in pull.body
+        assert pull.body.count("audit chain") == 1
 
         assert (
             runs.ask("approve", status["id"], "--commit", "0" * 12, code=1)["errors"][0]["code"]
@@ -157,11 +158,12 @@ def test_guards_steer_and_the_checks_after_them_hold(tmp_path):
                 FIX,
                 bash("echo 'git push origin HEAD:main' > $TMPDIR/a; sh $TMPDIR/a"),
                 bash("python3 -c \"open('migrations/1.sql', 'a').write('two')\""),
-                bash("verb=add; git $verb -f migrations .helm/plan.md; git commit -qm 'No git push'"),
+                bash("echo 'git add -f .helm/plan.md' > $TMPDIR/b; sh $TMPDIR/b"),
+                bash("git commit -qam 'Never git push --no-verify'"),
                 CHANGED,
             ],
             [bash("git revert --no-edit HEAD; echo x > stray.txt"), CHANGED],
-            [bash("rm stray.txt; git clean -qfdx"), CHANGED],
+            [bash("echo 'git clean -qfdx' > $TMPDIR/c; sh $TMPDIR/c"), CHANGED],
         ],
     }
 

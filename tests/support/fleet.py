@@ -24,10 +24,10 @@ def free_port():
 class Fleet(ExitStack):
     """Inside its block, this process's policy names the fleet."""
 
-    def __init__(self, folder, repositories, takeover_seconds=20, host="127.0.0.1"):
+    def __init__(self, folder, repositories, takeover_seconds=20):
         super().__init__()
-        self.folder, self.host, self.port = Path(folder), host, free_port()
-        self.address = f"{host}:{self.port}"
+        self.folder, self.host, self.port = Path(folder), "127.0.0.1", free_port()
+        self.address = f"{self.host}:{self.port}"
         self.settings = {
             "address": self.address,
             "takeover_seconds": takeover_seconds,
