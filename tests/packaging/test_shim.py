@@ -76,6 +76,20 @@ def test_new_requirements_get_a_new_environment_and_a_broken_one_is_replaced(shi
     assert len(environments(scratch_home)) == 2
 
 
+@pytest.mark.parametrize("command", [["workers"], ["run", "--fleet", "-"]])
+def test_an_extra_comes_with_the_first_command_that_needs_it_and_stays(shim, scratch_home, command):
+    pins = shim.parents[1] / "requirements-fleet.txt"
+    (shim.parents[1] / "helm_tools" / "__main__.py").write_text(
+        "import importlib.util; print(bool(importlib.util.find_spec('mdurl')))"
+    )
+    pins.write_text("./absent.whl\n")
+    assert "could not be installed" in start(shim, *command).communicate()[1]
+    assert start(shim, *command, "--help").communicate()[0] == "False\n"
+    pins.write_text(re.search(r"^mdurl==.*\n", (ROOT / "requirements.txt").read_text(), re.M)[0])
+    assert start(shim, *command).communicate()[0] == "True\n"
+    assert start(shim, "status").communicate() == ("True\n", "")
+
+
 def test_a_set_up_that_was_killed_is_done_again(shim, programs, tmp_path):
     uv, reached = (programs / "uv").readlink(), tmp_path / "installing"
     script(
