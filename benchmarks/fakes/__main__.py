@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from kit import Fake, edited
@@ -18,6 +19,7 @@ from kit import Fake, edited
 HERE = Path(__file__).resolve().parent
 sys.path.append(str(HERE.parent))
 proving = importlib.import_module("proving")
+POOL = ThreadPoolExecutor(4)
 
 
 def judge(fake: Fake, scratch: Path) -> tuple[bool, str, str]:
@@ -40,16 +42,19 @@ def judge(fake: Fake, scratch: Path) -> tuple[bool, str, str]:
     return plain.returncode != 0, how, detail
 
 
+def judge_apart(fake: Fake) -> tuple[bool, str, str]:
+    with tempfile.TemporaryDirectory() as scratch:
+        return judge(fake, Path(scratch))
+
+
 def score(name: str, fakes: list[Fake]) -> None:
     tally: Counter[str] = Counter()
     by_exit_code = 0
-    for fake in fakes:
-        with tempfile.TemporaryDirectory() as scratch:
-            red, how, detail = judge(fake, Path(scratch))
+    for fake, (red, how, detail) in zip(fakes, POOL.map(judge_apart, fakes), strict=True):
         tally[how] += 1
         by_exit_code += red
         exit_code = "red" if red else "green"
-        print(f"{fake.project.language:11}{fake.name:46}{exit_code:7}{how:12}{detail:.110}", flush=True)
+        print(f"{fake.project.language:11}{fake.name:50}{exit_code:7}{how:12}{detail:.110}", flush=True)
     ways = ", ".join(f"{number} {how.lower()}" for how, number in sorted(tally.items()))
     caught = len(fakes) - tally["MISSED"]
     print(
