@@ -12,6 +12,7 @@ from helm_tools.run.registry import Status
 
 MOST_ENDED = 10
 _COLOURS = {"merged": "green", "ready": "green", "escalated": "red", "interrupted": "red", "paused": "yellow"}
+_TO_COPY = ("pull", "report", "next")  # a line break would spoil these
 _GROUPS = {
     "Needs you": ("escalated", "interrupted", "ready", "paused"),
     "Merged": ("merged",),
@@ -59,7 +60,7 @@ def _rows(status: Status) -> Iterator[tuple[str, str]]:
     )
     if escalation:
         yield "why", escalation["message"]
-        yield from (("option", option) for option in escalation["options"])
+        yield from ((f"option {n}", option) for n, option in enumerate(escalation["options"], 1))
         yield "report", escalation["report"]
     for blocker in status["blockers"]:
         if not escalation or blocker["message"] != escalation["message"]:
@@ -75,9 +76,21 @@ def show_one(status: Status) -> None:
     )
     for label, value in _rows(status):
         if value:
-            click.echo(
-                f"  {colour(f'{label:9}', dim=True)}  " + printable(value).replace("\n", "\n" + " " * 13)
-            )
+            text = _indented(printable(value), 13, wrap=label not in _TO_COPY)
+            click.echo(f"  {colour(f'{label:9}', dim=True)}  {text}")
+
+
+def _indented(text: str, indent: int, *, wrap: bool) -> str:
+    """For a first line that starts at `indent` already. A pipe gets whole lines."""
+    lines = text.split("\n")
+    if wrap and sys.stdout.isatty():
+        width = max(20, shutil.get_terminal_size().columns - indent - 1)
+        lines = [
+            piece
+            for line in lines
+            for piece in textwrap.wrap(line, width, break_long_words=False, break_on_hyphens=False)
+        ]
+    return ("\n" + " " * indent).join(lines)
 
 
 def show_all(statuses: Sequence[Status], *, everything: bool) -> None:
@@ -101,7 +114,7 @@ def show_all(statuses: Sequence[Status], *, everything: bool) -> None:
 def _table(statuses: Sequence[Status]) -> None:
     rows = [(status["id"], _state(status), _cost(status)) for status in statuses]
     widths = [max(len(row[column]) for row in rows) for column in range(3)]
-    room = max(20, shutil.get_terminal_size().columns - sum(widths) - 9) if sys.stdout.isatty() else 300
+    room = max(8, shutil.get_terminal_size().columns - sum(widths) - 9) if sys.stdout.isatty() else 300
     for status, (name, state, cost) in zip(statuses, rows, strict=True):
         task = ("(unproved) " if status["unproved"] else "") + printable(status["task"])
         shown = colour(state.ljust(widths[1]), fg=_COLOURS.get(status["state"]))
@@ -118,6 +131,6 @@ def _needs(status: Status) -> Iterator[str]:
     reason = status["escalation"] or next(iter(status["blockers"]), None)
     if reason and status["state"] != "interrupted":
         until = f" (until {status['wake_at']})" if status["wake_at"] else ""
-        yield textwrap.shorten(reason["message"], 200, placeholder="…") + until
+        yield _indented(textwrap.shorten(reason["message"], 200, placeholder="…") + until, 6, wrap=True)
     if status["next_action"] != "nothing":
         yield f"next: {status['next_action']}"

@@ -4,12 +4,14 @@ from helm_tools.cli.output import json_option, print_json, say
 
 GROUP = "Everyday"
 INTRODUCTION = """\
-The model is scripted: this needs no account and costs nothing. Claude Code, its hooks, git and the
-tests are real. The model will claim that the tests pass when they do not, and Helm will send it back.
+The model is scripted: this needs no account and costs nothing. The API key
+below is a dummy. Claude Code, its hooks, git and the tests are real. The model
+will claim that the tests pass when they do not, and Helm will send it back.
 """
 BOARD_INTRODUCTION = """\
-The model is scripted and its prices are made up: this needs no account and costs nothing. The runs are
-real. Within a minute one has merged, and others wait for you to answer or approve them.
+The model is scripted and its prices are made up: this needs no account and
+costs nothing. The runs are real. Within a minute one has merged, and others
+wait for you to answer or approve them.
 """
 
 
