@@ -4,7 +4,7 @@ from helm_tools.forge.model import Forge
 from helm_tools.hooks.artifact import pr_title_and_body
 from helm_tools.policy.model import Policy
 from helm_tools.proof.report import square_markdown
-from helm_tools.review.rules import who_wrote_and_reviewed
+from helm_tools.review.rules import objections, who_wrote_and_reviewed
 from helm_tools.run import artifacts
 from helm_tools.run.record import Run
 from helm_tools.run.status import title
@@ -32,6 +32,7 @@ def with_facts(body: str, run: Run, policy: Policy, forge: Forge) -> str:
         if run.packet.full_suite == "checks"
         else (),
         verdict=verdict,
+        is_open=bool(verdict and objections(verdict, run.packet, run.proof)),
         who=who_wrote_and_reviewed(run.authors, verdict.models, policy) if verdict else "",
         chain=events.chain_head(),
     )
