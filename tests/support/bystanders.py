@@ -39,7 +39,8 @@ class World:
 
     def ambush(self, deed):
         """Do it in the middle of a step: just before the merge, or before a request chosen by count."""
-        self._ambushes.append([self.dice.choice([self.dice.randrange(25), "PUT"]), deed])
+        other = 1 if deed in self.on_target else "PUT"
+        self._ambushes.append([self.dice.choice([self.dice.randrange(25), other]), deed])
 
     def _respond(self, verb, target, *rest):
         for ambush in list(self._ambushes):

@@ -16,6 +16,8 @@ def prove(work: Work) -> None:
         # The branch may have taken in more of the target, which is no part of its change.
         target = target_commit(work.repo, run.packet.pr_target, on_forge=work.forge is not None)
         base = work.repo.merge_base(target, run.head)
+        if not work.repo.is_ancestor(run.base, base) and work.repo.is_ancestor(run.base, run.head):
+            base = run.base  # what a force-push took off the target must not pass for part of the change
     if run.packet.untested:
         work.apply(e.Proved(base, None))
         return
