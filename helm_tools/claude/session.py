@@ -126,8 +126,9 @@ class _Session:
         """Hooks and the stream race. The listener must hear of spending and faults first."""
         stream, meter = self.stream, self.stream.meter
         self._read(0)
+        summariser = ("", f"helm:{self.spec.agent}")  # its messages are not in the stream
         match text(event, "hook_event_name"):
-            case "SubagentStop" if text(event, "agent_type"):
+            case "SubagentStop" if text(event, "agent_type") not in summariser:
                 self._read_until(lambda: stream.messages.caught_up(event))
             case "PostToolUseFailure" if text(event, "tool_name") == "Agent":
                 self._read_until(lambda: text(event, "tool_use_id") in stream.returned)

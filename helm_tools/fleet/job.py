@@ -97,6 +97,7 @@ class Job:
     worker: str = ""  # whose disk holds the newest work
     stays: bool = False  # whether that worker is asked first
     untidy: bool = False
+    nudged: bool = False  # someone wants its pull request looked at now
     idle: int = 0  # shifts in a row that only looked
     wake_at: float | None = None
     lines: list[Line] = field(default_factory=list)  # the newest of them

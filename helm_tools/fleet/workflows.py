@@ -32,7 +32,6 @@ class RunWorkflow:
         self.job = job
         self.lease: Lease | None = None
         self.open_epoch = 0
-        self.nudged = False
 
     @property
     def state(self) -> str:
@@ -63,7 +62,7 @@ class RunWorkflow:
         elif self.state not in ("queued", "running"):
             watched = self.state == "ready" or bool(job.status["pr_url"])
             look_in = min(900, 30 * 2 ** min(job.idle, 5)) if watched else None
-            await _until(lambda: bool(job.orders) or (watched and self.nudged), look_in)
+            await _until(lambda: bool(job.orders) or (watched and job.nudged), look_in)
         return not job.orders
 
     async def _await_prerequisite(self) -> None:
@@ -96,7 +95,8 @@ class RunWorkflow:
 
     async def _shift(self) -> None:
         """On the run's own worker if that answers, else on any. Temporal's retry is the takeover."""
-        job, self.nudged = self.job, False
+        job = self.job
+        job.nudged = False
         job.epoch += 1
         self.open_epoch, self.lease = job.epoch, None
         takeover = timedelta(seconds=job.takeover_seconds)
@@ -170,11 +170,11 @@ class RunWorkflow:
     def tell(self, message: Message) -> None:
         if all(each.id != message.id for each in self.job.messages):
             self.job.messages.append(message)
-            self.nudged = True
+            self.job.nudged = True
 
     @workflow.signal
     def look(self) -> None:
-        self.nudged = True
+        self.job.nudged = True
 
     @workflow.query
     def standing(self, lease: Lease) -> Standing:

@@ -63,7 +63,7 @@ class Remedy(IntEnum):
 
 Rule = Callable[[MergeFacts], Blocker | None]
 MERGE_RULES: list[Rule] = []
-_REMEDIES: dict[str, Remedy] = {}
+REMEDIES: dict[str, Remedy] = {}
 
 
 def merge_blockers(facts: MergeFacts) -> list[Blocker]:
@@ -72,7 +72,7 @@ def merge_blockers(facts: MergeFacts) -> list[Blocker]:
 
 
 def remedy_for(blocker: Blocker) -> Remedy:
-    return _REMEDIES[blocker.code]
+    return REMEDIES[blocker.code]
 
 
 def remedy(blockers: Sequence[Blocker]) -> Remedy:
@@ -88,7 +88,7 @@ def _rule(code: str, what: Remedy) -> Callable[[Callable[[MergeFacts], Objection
             found = test(facts)
             return Blocker(code, *found) if found else None
 
-        _REMEDIES[code] = what
+        REMEDIES[code] = what
         MERGE_RULES.append(rule)
         return rule
 

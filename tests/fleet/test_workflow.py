@@ -90,8 +90,9 @@ async def started(address, name, states):
 
 
 async def resting(handle, shifts, count):
-    while len(shifts.leases) < count or (await handle.describe()).raw_description.pending_activities:
-        await asyncio.sleep(0.1)
+    async with asyncio.timeout(100):
+        while len(shifts.leases) < count or (await handle.describe()).raw_description.pending_activities:
+            await asyncio.sleep(0.3)
 
 
 async def a_whole_life(address):
