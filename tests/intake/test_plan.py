@@ -1,0 +1,140 @@
+import re
+from dataclasses import fields
+
+import pytest
+import yaml
+from hypothesis import given
+from hypothesis import strategies as st
+
+from helm_tools.documents.schema import load_schema
+from helm_tools.intake.epics.drawing import lanes
+from helm_tools.intake.epics.from_file import read_plan
+from helm_tools.intake.epics.view import ChildView, all_epics
+from helm_tools.intake.upkeep import catch_up
+from helm_tools.packet.model import Packet
+from helm_tools.run import storage
+from helm_tools.shared.errors import BadInput
+from tests.intake.steps import call, merge, run_ids
+from tests.support.programs import ROOT
+
+
+def write_plan(project, packets, **more):
+    defaults = {
+        "project_dir": str(project),
+        "test_command": "true",
+        "pr_target": "main",
+        "constraints": ["all"],
+    }
+    path = project.parent / "plan.yaml"
+    tasks = [{"task": "Do it"} | packet for packet in packets]
+    path.write_text(yaml.safe_dump({"defaults": defaults, "packets": tasks} | more))
+    return path
+
+
+def test_the_runs_budgets_never_add_up_to_more_than_the_epics(shop):
+    packets = [{"name": "a"}, {"name": "b"}, {"name": "c", "after": "a"}, {"name": "d", "after": "c"}]
+    plan = write_plan(shop, packets, budget={"usd": 12}, parallel=4)
+    call("epic", plan, "--accept", "--detach")
+    merge(run_ids()[0], usd=1)
+    catch_up()
+    assert [storage.load(run_id).limits.usd for run_id in run_ids()] == [3, 3, 4]
+    merge(run_ids()[1], usd=3)
+    merge(run_ids()[2], usd=8)  # a person raised its budget
+    stopped = call("epic", plan, code=3)
+    assert (stopped["cost_usd"], len(run_ids())) == (12, 3)
+    assert "budget of $12 is spent" in stopped["reason"]
+    call("epic", plan, "--usd", 14, "--detach")
+    assert storage.load(run_ids()[3]).limits.usd == 2
+
+
+def test_whoever_starts_a_child_does_not_pay_for_it(shop, monkeypatch):
+    call("epic", write_plan(shop, [{"name": "a"}, {"name": "b", "after": "a"}]), "--accept", "--detach")
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "someone-elses")
+    merge(run_ids()[0])
+    catch_up()
+    first, second = map(storage.load, run_ids())
+    assert second.environment == first.environment
+
+
+def test_a_child_that_cannot_start_holds_no_other_and_cancelling_keeps_the_place(shop):
+    plan = write_plan(shop, [{"name": "a", "pr_target": "gone"}, {"name": "b"}], parallel=2)
+    started = call("epic", plan, "--accept", "--detach")
+    assert [child["state"] for child in started["children"]] == ["next", "queued"]
+    assert 'a could not start: pr_target: origin has no branch "gone"' in started["reason"]
+    assert call("epic", plan, "--cancel")["children"][1]["state"] == "cancelled"
+    write_plan(shop, [{"name": "a"}, {"name": "b"}], parallel=2)
+    call("epic", plan, code=3)
+    assert [child["state"] for child in call("epic", plan, "-y", "-d")["children"]] == ["queued"] * 2
+
+
+def test_a_plan_that_is_spoilt_holds_and_one_that_is_removed_goes_on(shop):
+    plan = write_plan(shop, [{"name": "a"}, {"name": "b", "after": "a"}])
+    call("epic", plan, "--accept", "--detach")
+    plan.write_text("packets: [")
+    merge(run_ids()[0])
+    catch_up()
+    [epic] = all_epics()
+    assert (epic.state, len(run_ids())) == ("changed", 1)
+    plan.unlink()
+    assert call("epic", epic.id, "--detach")["children"][1]["state"] == "queued"
+
+
+def test_defaults_fill_in_and_lists_add_up(tmp_path):
+    own = {"branch_name": "b", "after": ["a"], "constraints": "mine", "test_command": "make"}
+    first, second = read_plan(write_plan(tmp_path / "shop", [own, {"name": "a"}])).children
+    assert (first.packet.branch_name, first.packet.success_criteria) == ("a", ("Do it",))
+    assert (second.after, second.packet.after) == (("a",), ())
+    assert (second.packet.constraints, second.packet.test_command) == (("all", "mine"), "make")
+
+
+@pytest.mark.parametrize(
+    ("packets", "reason"),
+    [
+        ([], "packets: is empty"),
+        ([{}], "has no usable name"),
+        ([{"name": "a"}, {"branch_name": "a"}], "names an earlier packet"),
+        ([{"name": "a", "after": "b"}], 'has no packet "b"'),
+        ([{"name": "a", "after": "b"}, {"name": "b", "after": "a"}], "a waits for b waits for a"),
+        ([{"name": "a", "afterr": "b"}], r"line \d+, packets\[1\].afterr: is not a known key"),
+        ([{"name": "main"}], "packet main, branch_name"),
+    ],
+)
+def test_a_faulty_plan(tmp_path, packets, reason):
+    with pytest.raises(BadInput, match=reason):
+        read_plan(write_plan(tmp_path / "shop", packets))
+
+
+def test_a_plan_takes_every_field_of_a_packet():
+    plan, names = load_schema("plan")["properties"], {field.name for field in fields(Packet)}
+    assert names <= set(plan["packets"]["items"]["properties"])
+    assert names - {"task", "branch_name", "after"} == set(plan["defaults"]["properties"])
+
+
+@pytest.mark.parametrize("page", ["docs/issues.md", "skills/epic/SKILL.md"])
+def test_the_examples_are_valid(page, tmp_path):
+    (tmp_path / "plan.yaml").write_text(
+        re.search(r"(?s)```yaml\n(title.*?)```", (ROOT / page).read_text())[1]
+    )
+    assert len(read_plan(tmp_path / "plan.yaml").children) == 2
+
+
+def drawn(graph):
+    return lanes([ChildView(key, "", None, tuple(after), 0, "next", "ask") for key, after in graph.items()])
+
+
+def test_a_diamond_is_drawn():
+    assert drawn({"a": "", "b": "a", "c": "a", "d": "bc"}) == ["●  ", "├─●", "● │", "╰─●"]
+
+
+@given(st.lists(st.sets(st.integers(0, 9)), max_size=10))
+def test_the_dependencies_can_be_read_back_from_the_drawing(choices):
+    graph = {row: {other for other in after if other < row} for row, after in enumerate(choices)}
+    above = {}
+    for row, text in enumerate(drawn(graph)):
+        marks = dict(enumerate(text[::2]))
+        assert {above[lane] for lane, mark in marks.items() if mark in "├╰┼┴●" and lane in above} == graph[
+            row
+        ]
+        above = {lane: above[lane] for lane, mark in marks.items() if mark in "│├┼"}
+        if any(row in after for after in graph.values()):
+            above[text.index("●") // 2] = row

@@ -1,0 +1,78 @@
+"""Real runs, with real Claude Code. Only the model is scripted."""
+
+import json
+import os
+import signal
+import threading
+
+from helm_tools.demo.script import hang, say
+from helm_tools.intake.epics.view import all_epics
+from tests.intake.steps import builds_its_part, call, make_epic, run_ids, serving
+from tests.support import runs
+from tests.support.forges import project_on
+from tests.support.model import scripted_model
+
+
+def test_an_epic_on_gitea_outlives_serve_and_needs_no_daemon(tmp_path):
+    go, log = threading.Event(), tmp_path / "serve.log"
+
+    def implementation(request):
+        return hang(go, then=builds_its_part)
+
+    with (
+        project_on("gitea", tmp_path, runs.FILES) as site,
+        scripted_model({"implementation": implementation}) as model,
+    ):
+        parent, numbers = make_epic(site, {"a": [], "b": ["a"], "broken": ["a"], "d": ["b", "broken"]})
+        site.edit_issue(parent, body="Merge when clean: yes")
+        flags = ["--dir", site.project, "--test-command", runs.TEST_COMMAND, "--accept", "--detach"]
+        with serving(log) as server:
+            epic = runs.ask("epic", f"#{parent}", *flags)["id"]
+            runs.until(lambda: model.requests_of("implementation") and "serving" in log.read_text())
+        assert server.returncode == 0
+        [first] = run_ids()
+        os.kill(runs.status(first)["supervisor_pid"], signal.SIGKILL)
+        with serving(log):
+            runs.until(lambda: f"revived {first}" in log.read_text())
+        go.set()
+
+        runs.until(lambda: all_epics()[0].state == "escalated", 240)
+        runs.until(lambda: not runs.processes_of())
+        assert "2 of 4 children" in site.comments(parent)[0]
+        assert "**Merged**" in site.comments(numbers["b"])[0]
+        ended = call("epic", epic, code=3)
+        assert [child["state"] for child in ended["children"]] == ["merged", "merged", "escalated", "held"]
+        assert [pull.state for pull in site.pulls()] == ["merged", "merged"]
+        assert [site.issue_state(n) for n in (parent, *numbers.values())] == [
+            "open",
+            "closed",
+            "closed",
+            "open",
+            "open",
+        ]
+        assert [len(site.comments(n)) for n in (parent, *numbers.values())] == [1, 1, 1, 1, 0]
+        assert site.read("main", "part_b.py").startswith("import part_a")
+
+
+def test_serve_takes_a_label_to_ready_and_sees_the_merge_by_hand(tmp_path):
+    policy = {"watch": [{"project_dir": str(tmp_path / "shop"), "test_command": runs.TEST_COMMAND}]}
+    with project_on("github", tmp_path, runs.FILES, policy=policy) as site, scripted_model(runs.HONEST):
+        number = site.make_issue("Count the first price", "Merge when clean: no", labels=["helm"])
+        with serving(tmp_path / "serve.log", "--interval", "3"):
+            [run_id] = runs.until(run_ids)
+            assert runs.ask("issue", site.issue_url(number))["state"] == "ready"
+            [comment], [pull] = site.comments(number), site.pulls()
+            assert "**Ready.**" in comment
+            site.merge(pull.number)
+            runs.until(lambda: "**Merged**" in site.comments(number)[0])
+        assert (runs.status(run_id)["state"], site.issue_state(number)) == ("merged", "closed")
+
+
+def test_a_scheduled_run_with_nothing_to_do_ends_unchanged(tmp_path):
+    shop = runs.project(tmp_path)
+    with scripted_model({"implementation": [[say("## Changes\nNothing needed changing.")]]}):
+        (tmp_path / "packet.json").write_text(json.dumps(runs.packet(shop, quick=True, allow_no_change=True)))
+        call("schedule", "add", tmp_path / "packet.json", "--in", "1s")
+        with serving(tmp_path / "serve.log"):
+            [run_id] = runs.until(run_ids)
+        assert runs.reaches(run_id, "unchanged")["pr_url"] is None
