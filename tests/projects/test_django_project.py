@@ -5,6 +5,8 @@ import threading
 import pytest
 
 from helm_tools.demo.script import bash
+from helm_tools.git.repo import Repo
+from helm_tools.run.draft.remembered import remember
 from tests.projects import person
 from tests.projects.postgres import postgres
 from tests.support import repos, runs
@@ -111,7 +113,7 @@ def test_two_runs_at_once_leave_the_development_database_as_it_was(tmp_path, ser
         "setup_command": f"createdb {where} $HELMCTL_RUN && python manage.py migrate --run-syncdb",
         "teardown_command": f"dropdb {where} $HELMCTL_RUN",
     }.items():
-        person.types(checkout, "defaults", "set", name, value)
+        remember(Repo(checkout), name, (value,))
     databases, logged = server.databases(), len(server.log.read_text())
 
     with scripted_model({"implementation": implementer()}) as model:

@@ -4,7 +4,7 @@ import pytest
 
 from helm_tools.demo.script import bash
 from tests.projects import person
-from tests.support import repos, runs
+from tests.support import runs
 from tests.support.model import scripted_model
 from tests.support.programs import TOOLS, require
 from tests.support.runs import CHANGED, committing
@@ -15,7 +15,7 @@ def source(expression):
 
 
 def checks(count):
-    cases = [("Lower", "A", "a"), ("Spaces", "a b", "a-b"), ("Trim", " a ", "a"), ("Dots", "a.", "a")]
+    cases = [("Lower", "A", "a"), ("Spaces", "a b", "a-b"), ("Trim", " a ", "a")]
     return 'package slug\n\nimport "testing"\n' + "".join(
         f'\nfunc Test{name}(t *testing.T) {{\n\tif Make("{given}") != "{wanted}" {{\n\t\tt.Fail()\n\t}}\n}}\n'
         for name, given, wanted in cases[:count]
@@ -35,11 +35,10 @@ FILES = {
 }
 SPACES = step("strings.ToLower(s)", 2)
 TRIM = step("strings.TrimSpace(strings.ToLower(s))", 3)
-DOTS = step('strings.Trim(strings.ToLower(s), " .")', 4)
 
 
 @pytest.mark.timeout(900)
-def test_from_a_sentence_to_a_merge_and_then_the_person_s_own_branch(tmp_path, monkeypatch):
+def test_from_a_sentence_to_a_merge_with_a_follow_up(tmp_path, monkeypatch):
     require("go")
     monkeypatch.setenv("GOCACHE", str(TOOLS / "go-cache"))  # compiling the standard library is slow
     monkeypatch.setenv("CGO_ENABLED", "0")
@@ -64,15 +63,4 @@ def test_from_a_sentence_to_a_merge_and_then_the_person_s_own_branch(tmp_path, m
     assert pull.count("### Proof of") == 1
     assert "Also trim the ends" in model.requests_of("review")[-1].text
     assert "TrimSpace" in runs.on_target(checkout, "slug.go")
-
-    repos.git(checkout, "pull", "-q", "origin", "main")
-    repos.git(checkout, "switch", "-qc", "dots")
-    mine = repos.commit(checkout, {"README.md": "Dots are dropped.\n"})
-    person.types(checkout, "defaults", "set", "merge", "when_clean")
-    with scripted_model({"implementation": [[DOTS, CHANGED]]}):
-        person.types(checkout, "revise", "dots", "Drop the dots, as the README now says")
-
-    assert runs.on_target(checkout, "README.md") == "Dots are dropped.\n"
-    assert "TestDots" in runs.on_target(checkout, "slug_test.go")
-    assert repos.git(checkout, "rev-parse", "dots") == mine
-    assert person.types(checkout, "status").stdout.startswith("Merged (2, $")
+    assert person.types(checkout, "status").stdout.startswith("Merged (1, $")

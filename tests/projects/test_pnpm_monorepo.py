@@ -8,6 +8,8 @@ import subprocess
 import pytest
 
 from helm_tools.demo.script import bash
+from helm_tools.proof.runners.read import read_results
+from helm_tools.proof.runners.sources import Sources
 from helm_tools.shared.paths import plugin_root
 from tests.claude.setting import wrapped, write_json
 from tests.projects import person
@@ -58,10 +60,15 @@ EMPTY = committing(cart("prices.reduce((a, b) => a + b, 0)", *CASES))
 
 
 @pytest.fixture
-def site(tmp_path, monkeypatch, scratch_home):
+def pnpm(monkeypatch):
     person.put_on_path(monkeypatch, TOOLS / "node/node_modules/.bin")
+    return require("pnpm")
+
+
+@pytest.fixture
+def site(tmp_path, monkeypatch, scratch_home, pnpm):
     repos.write(tmp_path / "locking", FILES)
-    subprocess.run([require("pnpm"), "install", "--lockfile-only"], cwd=tmp_path / "locking", check=True)
+    subprocess.run([pnpm, "install", "--lockfile-only"], cwd=tmp_path / "locking", check=True)
     lock = {"pnpm-lock.yaml": (tmp_path / "locking/pnpm-lock.yaml").read_text()}
     # Helm reads the copy of the organisation's settings. Claude Code, with no login here, gets a flag.
     write_json(scratch_home / ".claude/remote-settings.json", MANAGED)
@@ -126,6 +133,21 @@ def test_from_a_sentence_to_a_merge_behind_required_checks(site, tmp_path):
     assert "a + b, 0" in site.read("main", "packages/cart/index.js")
     assert person.types(checkout, "open", run).stdout.strip() == f"{site.url}/pull/{pull.number}"
     assert not (checkout / "node_modules").exists()
+
+
+def test_each_package_s_tests_are_read_apart(tmp_path, pnpm):
+    files = {"pnpm-workspace.yaml": FILES["pnpm-workspace.yaml"], "package.json": "{}"}
+    for name, amount in (("a", 1), ("b", 2)):
+        files[f"packages/{name}/package.json"] = manifest(name)
+        files[f"packages/{name}/it.test.js"] = HEAD + f'test("is: one", () => assert.equal({amount}, 1));\n'
+    repos.write(tmp_path, files)
+    with (tmp_path / "log").open("w") as log:
+        subprocess.run([pnpm, "--recursive", "--no-bail", "test"], cwd=tmp_path, stdout=log)
+
+    results = read_results(tmp_path / "log", [], Sources(files), tmp_path)
+
+    outcomes = {case.id: case.failed for case in results.cases}
+    assert outcomes == {"packages/a > is: one": False, "packages/b > is: one": True}
 
 
 def cart_at(checkout, commit):

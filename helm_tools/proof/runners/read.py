@@ -1,13 +1,14 @@
 """Turns a command's log and reports into per-test results, whichever runners it started."""
 
 import re
+import tempfile
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from helm_tools.proof import log as logs
 from helm_tools.proof.results import Case, Results, combined
-from helm_tools.proof.runners import compiled, javascript, python, tap
+from helm_tools.proof.runners import compiled, javascript, python, tap, workspaces
 from helm_tools.proof.runners.junit import read_report
 from helm_tools.proof.runners.sources import Sources
 from helm_tools.shared.secrets import redact
@@ -25,7 +26,10 @@ READERS: dict[Reader, re.Pattern[str]] = {
     compiled.read_go: compiled.GO,
     compiled.read_cargo: compiled.CARGO,
 }
-_STOPPED_EARLY = re.compile(r"^!+ (?:stopping after|Interrupted|_pytest\.outcomes\.Exit)", re.MULTILINE)
+_STOPPED_EARLY = re.compile(
+    r"^!+ (?:stopping after|Interrupted|_pytest\.outcomes\.Exit)|^\W*ERR_PNPM_RECURSIVE_RUN_FIRST_FAIL",
+    re.MULTILINE,
+)
 _RERUN = re.compile(
     r"^RERUN (\S+)|^(\S+::\S+) RERUN\b|^(?:=+ )?\d+ passed, .*\b(\d+ rerun) in ", re.MULTILINE
 )
@@ -36,10 +40,11 @@ def read_results(
 ) -> Results:
     """`reports_only`: the reports cover the whole command, so its output would count each test again."""
     readers: set[Reader] = set()
-    partial, reruns = False, []
+    partial, in_packages, reruns = False, False, []
     for block in logs.blocks(log):
         readers.update(reader for reader, summary in READERS.items() if summary.search(block))
         partial = partial or bool(_STOPPED_EARLY.search(block))
+        in_packages = in_packages or bool(workspaces.STARTED.search(block))
         reruns += ["".join(groups) for groups in _RERUN.findall(block)]
     reported = combined(read_report(report, sources) for report in reports)
     if reported.runner:
@@ -50,6 +55,8 @@ def read_results(
         for reader in READERS
         if reader in readers
     ]
+    if in_packages and not reported.runner:
+        printed += _by_package(log, sources, checkout)
     results = combined([reported, *printed])
     return replace(
         results,
@@ -57,6 +64,14 @@ def read_results(
         partial=results.partial or partial,
         retried=(*results.retried, *([test for test in reruns if "::" in test] or reruns)),
     )
+
+
+def _by_package(log: Path, sources: Sources, checkout: Path) -> list[Results]:
+    with tempfile.TemporaryDirectory() as scratch:
+        return [
+            workspaces.of_package(read_results(own, [], sources.within(folder), checkout), folder)
+            for folder, own in workspaces.split(logs.lines(log), Path(scratch))
+        ]
 
 
 def _portable(case: Case, checkout: Path) -> Case:

@@ -17,6 +17,9 @@ class Sources:
         self._modules: dict[str, tuple[str, list[str]]] = {}
         self._paths: dict[str, str] = {}
 
+    def within(self, folder: str) -> "Sources":
+        return Sources(file for file in self._files if folder == "." or file.startswith(f"{folder}/"))
+
     def module(self, dotted: str) -> tuple[str, list[str]]:
         """`tests.test_a.Sums` as its file and the names after it. The file is empty if none fits."""
         if dotted not in self._modules:
