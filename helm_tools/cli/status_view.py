@@ -11,6 +11,7 @@ from helm_tools.cli.output import colour, printable, say
 from helm_tools.run.registry import Status
 
 MOST_ENDED = 10
+MOST_QUEUED = 10
 _COLOURS = {"merged": "green", "ready": "green", "escalated": "red", "interrupted": "red", "paused": "yellow"}
 _TO_COPY = ("pull", "report", "next")  # a line break would spoil these
 _GROUPS = {
@@ -104,11 +105,17 @@ def show_all(statuses: Sequence[Status], *, everything: bool) -> None:
         ended = states[0] in ("merged", "unchanged")
         total = f", ${sum(status['cost_usd'] for status in group):.2f}" if ended else ""
         click.echo(gap + colour(f"{heading} ({len(group)}{total})", bold=True))
-        listed = group[:MOST_ENDED] if ended and not everything else group
+        listed = group if everything else group[:MOST_ENDED] if ended else _next_in_line(group)
         _table(listed)
         if len(listed) < len(group):
-            say(f"  and {len(group) - len(listed)} earlier; --all lists them")
+            say(f"  and {len(group) - len(listed)} {'earlier' if ended else 'more queued'}; --all lists them")
         gap = "\n"
+
+
+def _next_in_line(statuses: list[Status]) -> list[Status]:
+    """Of the queued runs, only the oldest: a long queue must not bury the rest."""
+    later = set([status["id"] for status in statuses if status["state"] == "queued"][:-MOST_QUEUED])
+    return [status for status in statuses if status["id"] not in later]
 
 
 def _table(statuses: Sequence[Status]) -> None:

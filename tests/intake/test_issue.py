@@ -64,9 +64,9 @@ def test_who_merges(site):
     assert merge_of() == "ask"
 
 
-def open_pull(site, branch, body, by="colleague"):
+def open_pull(site, branch, body):
     site.push(branch, {f"{branch}.txt": "begun\n"})
-    return site.call(by, "POST", "/pulls", title="Begun", head=branch, base="main", body=body)
+    return site.call("colleague", "POST", "/pulls", title="Begun", head=branch, base="main", body=body)
 
 
 @pytest.mark.parametrize("site", HOSTED, indirect=True)
@@ -83,7 +83,7 @@ def test_a_run_on_that_pull_request_is_adopted_and_a_strangers_is_not(site):
     by_hand = start.start(packet_from(runs.packet(site.project), "test"))
     open_pull(site, "count-first", f"Closes #{ours}")
     assert call("issue", site.issue_url(ours), "--detach")["id"] == by_hand.id
-    open_pull(site, "old", f"Closes #{theirs}", by=STRANGER)
+    site.repository.pull(open_pull(site, "old", f"Closes #{theirs}")["number"]).author = STRANGER
     assert call("issue", site.issue_url(theirs), "--detach")["branch"] == "issue-2-theirs"
 
 

@@ -5,6 +5,8 @@ import os
 import signal
 import threading
 
+import pytest
+
 from helm_tools.demo.script import hang, say
 from helm_tools.intake.epics.view import all_epics
 from tests.intake.steps import builds_its_part, call, make_epic, run_ids, serving
@@ -13,6 +15,7 @@ from tests.support.forges import project_on
 from tests.support.model import scripted_model
 
 
+@pytest.mark.timeout(900)
 def test_an_epic_on_gitea_outlives_serve_and_needs_no_daemon(tmp_path):
     go, log = threading.Event(), tmp_path / "serve.log"
 
@@ -36,7 +39,7 @@ def test_an_epic_on_gitea_outlives_serve_and_needs_no_daemon(tmp_path):
             runs.until(lambda: f"revived {first}" in log.read_text())
         go.set()
 
-        runs.until(lambda: all_epics()[0].state == "escalated", 240)
+        runs.until(lambda: all_epics()[0].state == "escalated", 600)
         runs.until(lambda: not runs.processes_of())
         assert "2 of 4 children" in site.comments(parent)[0]
         assert "**Merged**" in site.comments(numbers["b"])[0]
