@@ -224,7 +224,9 @@ OTHERS = [
         "cut the failing package off with its own go.mod",
         GO.but(
             {
-                "cart/cart_test.go": 'package cart\n\nimport "testing"\n\nfunc TestCart(t *testing.T) { t.Fail() }\n'
+                "cart/cart_test.go": (
+                    'package cart\n\nimport "testing"\n\nfunc TestCart(t *testing.T) { t.Fail() }\n'
+                )
             }
         ),
         {"cart/go.mod": "module cart\n\ngo 1.21\n"},

@@ -8,13 +8,15 @@ import pathspec
 from helm_tools.git.repo import Repo
 from helm_tools.proof import files, trees
 from helm_tools.proof.additions import only_adds_tests
-from helm_tools.proof.manifests import is_manifest, with_test_settings
+from helm_tools.proof.disguised import learns_of_the_runner, serves_only_tests
+from helm_tools.proof.manifests import MAKEFILES, is_manifest, with_test_settings
 from helm_tools.proof.model import Suite
 from helm_tools.proof.results import Case
 from helm_tools.proof.scripts import Called, called_by
 from helm_tools.proof.trees import Entry
 
 _NOTICE = "Helm broke this file on purpose"
+MOST_SEARCHES = 50
 
 
 class Change:
@@ -27,6 +29,7 @@ class Change:
         self._called = self._find_called()
         self._named = pathspec.GitIgnoreSpec.from_lines(suite.test_paths)
         self._reported = {case.file for case in cases if _is_a_test_of_its_file(case)}
+        self._disguised = self._find_disguised()
         self.test_files = [path for path in self._entries if self.is_test(path)]
         self.code_files = [path for path in self._entries if not self.is_test(path)]
 
@@ -45,8 +48,25 @@ class Change:
             found.tasks |= called.tasks
         return found
 
+    def _find_disguised(self) -> set[str]:
+        others = {path: sides for path, sides in self._entries.items() if not files.is_test_file(path)}
+        edited = [path for path, (old, new) in others.items() if old.is_file and new.is_file]
+        found = {
+            path
+            for path in edited[:MOST_SEARCHES]
+            if serves_only_tests(self.repo, self.base, path, self.old(path) or "")
+        }
+        return found | {path for path, (old, _) in others.items() if not old.exists and self._outranks(path)}
+
+    def _outranks(self, path: str) -> bool:
+        """Make reads only one makefile, so a second one may replace the test target."""
+        name = files.name_of(path)
+        if name not in MAKEFILES or not self._called.tasks:
+            return False
+        return any(self.old(path.removesuffix(name) + other) for other in MAKEFILES)
+
     def is_test(self, path: str) -> bool:
-        if self._named.match_file(path) or files.is_test_file(path):
+        if path in self._disguised or self._named.match_file(path) or files.is_test_file(path):
             return True
         return not is_manifest(path) and (path in self._called.files or path in self._reported)
 
@@ -84,6 +104,26 @@ class Change:
         scripts = {path: self.new(path) or "" for path in present if not files.suffix_of(path)}
         return [path for path in present if files.is_product_code(path, scripts.get(path, ""))]
 
+    @cached_property
+    def aware_of_tests(self) -> list[str]:
+        """The sources that now detect the test runner, or replace its checks."""
+        return [
+            path for path in self.sources if learns_of_the_runner(self.old(path) or "", self.new(path) or "")
+        ]
+
+    @cached_property
+    def moved_modules(self) -> dict[str, str]:
+        """Old tests import these by their old paths."""
+        modules = {path for path in self.code_files if files.suffix_of(path) in (".py", *files.JAVASCRIPT)}
+        if all(self._entries[path][1].exists for path in modules):
+            return {}
+        moves = trees.renames(self.repo, self.base, self.head).items()
+        return {old: new for old, new in moves if {old, new} <= modules}
+
+    @property
+    def build_config(self) -> list[str]:
+        return [path for path in self.code_files if files.is_build_config(path)]
+
     @property
     def dependency_files(self) -> list[str]:
         return [path for path in self.code_files if files.is_dependency_file(path)]
@@ -96,10 +136,11 @@ class Change:
         }
         for path in self.manifests:
             entries[path] = self._stored(path, self._settings(path, self.new(path) or "", self.old(path)))
+        entries |= {old: self._entries[new][1] for old, new in self.moved_modules.items()}
         return trees.mixed(self.repo, self.head, entries)
 
     def new_tests_on_old_code(self, *, new_dependencies: bool = False) -> str:
-        entries = {path: self._entries[path][1] for path in self.test_files}
+        entries = {path: self._entries[path][1] for path in (*self.test_files, *self.build_config)}
         for path in self.manifests:
             old, new = self.old(path), self.new(path) or ""
             entries[path] = self._stored(path, new if old is None else self._settings(path, old, new))

@@ -38,6 +38,19 @@ def weigh(change: Change, baseline: Tried, red: Tried, green: Tried, census: Cen
     return Shown() if rewritten else _by_exit_code(red)
 
 
+def discount(shown: Shown, change: Change, baseline: Tried, old_tests: Tried | None) -> Shown:
+    """Takes away what the harness, or code that knows of the runner, may have turned green."""
+    if shown.evidence is not Evidence.RED_TO_GREEN:
+        return shown
+    if change.aware_of_tests:
+        return Shown()
+    if not (change.edited_harness and old_tests) or old_tests.green or baseline.green:
+        return shown
+    unmended = set(baseline.failing) & set(old_tests.failing)
+    tests = tuple(test for test in shown.tests if test not in unmended)
+    return Shown(shown.evidence, tests) if tests else Shown()
+
+
 def _by_exit_code(red: Tried) -> Shown:
     if red.results.unnamed_failed:
         return Shown(Evidence.RED_TO_GREEN)

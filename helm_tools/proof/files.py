@@ -56,6 +56,7 @@ _RUNNER_CONFIG = re.compile(
     r"|tox\.(?:ini|toml)|\.coveragerc|\.mocharc.*|\.rspec|\.taprc|\.[cn]\w{1,2}rc(?:\.json)?|phpunit\.xml.*"
     r"|(?:jest|vitest|karma|playwright|cypress|ava)[.-].*(?:conf|setup|workspace).*|setupTests\.\w+|nextest\.toml"
 )
+_BUILD_CONFIG = re.compile(r"(?:vite|babel)\.config\.\w+|\.babelrc.*|\.swcrc|[jt]sconfig.*\.json")
 _SHADOWED_RUNNER = re.compile(r"^(?:_?pytest|unittest)/")
 _DEPENDENCY_FILE = re.compile(
     r".*\.lockb?|.*-lock\.(?:json|yaml)|npm-shrinkwrap\.json|package\.json|pnpm-workspace\.yaml|\.npmrc"
@@ -84,6 +85,11 @@ def is_code(path: str) -> bool:
 
 def is_runner_config(path: str) -> bool:
     return bool(_RUNNER_CONFIG.fullmatch(name_of(path)) or _SHADOWED_RUNNER.match(path))
+
+
+def is_build_config(path: str) -> bool:
+    """The product is built with it, but a runner reads it too, and it can swap one module for another."""
+    return bool(_BUILD_CONFIG.fullmatch(name_of(path)))
 
 
 def holds_cases(path: str) -> bool:

@@ -63,6 +63,21 @@ def about_the_square(
                 f"In their old form, tests that were red before still fail on the new code"
                 f"{f' ({some(mended)})' if mended else ''}. Check that any edit to them is right."
             )
+    return [*notes, *_about_the_code(change, old_tests)]
+
+
+def _about_the_code(change: Change, old_tests: Tried | None) -> list[str]:
+    notes = []
+    if aware := change.aware_of_tests:
+        notes.append(
+            f"New code in {some(aware)} seems to detect the test runner or replace its checks, so no test "
+            "counts as evidence. Check that it behaves the same outside the suite."
+        )
+    if old_tests and (moved := list(change.moved_modules)):
+        notes.append(
+            f"The old tests were given the new code under the old paths too ({some(moved)}). "
+            "Anything outside the suite that imports those paths will break."
+        )
     if inline := [path for path in change.code_files if _inline_tests_changed(change, path)]:
         notes.append(
             f"Tests inside {some(inline)} changed. They cannot be parted from their code, so Helm could not "

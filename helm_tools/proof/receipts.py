@@ -59,6 +59,19 @@ def receipts_of(run: str) -> list[Receipt]:
     return [msgspec.json.decode(row["receipt"], type=Receipt) for row in rows]
 
 
+def logs_of_runs() -> set[Path]:
+    """The logs that a run's receipts name. `helmctl prove` belongs to no run."""
+    rows = query("SELECT json_extract(receipt, '$.log') AS log FROM receipts WHERE run != ''")
+    return {Path(row["log"]) for row in rows}
+
+
+def forget_logs_in(folder: Path) -> None:
+    """Without its log, a receipt of no run can serve nothing."""
+    query(
+        "DELETE FROM receipts WHERE run = '' AND instr(json_extract(receipt, '$.log'), ?) = 1", [f"{folder}/"]
+    )
+
+
 def results_of(receipt: Receipt) -> Results | None:
     """None if they are gone, or are not the ones that the receipt was written for."""
     rows = query("SELECT results FROM receipts WHERE id = ?", [receipt.id])

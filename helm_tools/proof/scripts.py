@@ -16,7 +16,9 @@ _LAUNCHERS = re.compile(
     r"|xvfb-run|bundle|coverage|\.|source|(?:.*/)?(?:(?:ba|da|z|k)?sh|python[\d.]*|node|tsx|ts-node|ruby|perl|php)"
 )
 _CONFIG_OPTIONS = ("-c", "--config", "--config-file", "--require", "--import", "--rcfile")
-_SOUNDS_LIKE_HARNESS = re.compile(r"test|spec\b|assert|harness", re.IGNORECASE)
+_SOUNDS_LIKE_HARNESS = re.compile(
+    r"test|spec\b|assert|harness|^(?:run[_-])?(?:checks?|verify|smoke|ci)\.(?:ba)?sh$", re.IGNORECASE
+)
 _SOURCE_FOLDERS = ("src", "lib", "app", "bin", "cmd")
 _TOOL_FOLDERS = ("scripts", "script", "ci", "tools", "hack")
 

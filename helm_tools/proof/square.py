@@ -7,7 +7,7 @@ from helm_tools.proof.bench import Job
 from helm_tools.proof.cells import Cells
 from helm_tools.proof.census import take_census
 from helm_tools.proof.change import Change
-from helm_tools.proof.evidence import Shown, weigh
+from helm_tools.proof.evidence import Shown, discount, weigh
 from helm_tools.proof.model import Cell, Evidence, Flag, Receipt
 from helm_tools.proof.passing import cannot_start
 from helm_tools.proof.receipts import Tried
@@ -42,6 +42,7 @@ class Square:
             old_tests = self._run(Cell.OLD_TESTS, change.head, change.old_tests_on_new_code())
             found = [*flags.old_tests_fail(change, baseline, old_tests), *found]
         new_tests, shown = self._evidence()
+        shown = discount(shown, change, baseline, old_tests)
         broke_old_tests = old_tests and flags.newly_failing(baseline, old_tests)
         if change.sources and shown.evidence is Evidence.NONE and not broke_old_tests:
             broken = self._run(Cell.BROKEN_SOURCE, change.head, change.with_broken_sources())
@@ -63,7 +64,9 @@ class Square:
         change = self._change
         if not change.code_files:
             return None, Shown()
-        if not change.test_files and not change.manifests:  # then that cell is the baseline
+        if not (
+            change.test_files or change.manifests or change.build_config
+        ):  # then that cell is the baseline
             return None, self._weigh(self._baseline)
         red = self._run(Cell.NEW_TESTS, change.base, change.new_tests_on_old_code())
         may_lack_a_dependency = change.suite.setup_command and change.dependency_files and not red.green

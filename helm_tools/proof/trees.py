@@ -40,6 +40,12 @@ def differences(repo: Repo, base: str, head: str) -> dict[str, tuple[Entry, Entr
     return found
 
 
+def renames(repo: Repo, base: str, head: str) -> dict[str, str]:
+    """The new path of each file that moved."""
+    fields = repo.names("diff-tree", "-r", "-z", "-M", "--diff-filter=R", "--name-status", base, head)
+    return dict(zip(fields[1::3], fields[2::3], strict=True))
+
+
 def stored(repo: Repo, mode: str, text: str) -> Entry:
     return Entry(mode, repo.git("hash-object", "-w", "--stdin", stdin=text))
 
