@@ -1,9 +1,12 @@
-"""Removes the worktrees of runs that have ended, and the copies of Helm that no run uses."""
+"""Removes the worktrees of runs that have ended, copies of Helm that no run uses, and old logs."""
 
+import re
 import shutil
 import time
 from dataclasses import dataclass
+from pathlib import Path
 
+from helm_tools.proof import receipts
 from helm_tools.run import lock, registry, storage
 from helm_tools.run.folders import Folders
 from helm_tools.run.state import ACTIVE, ENDED
@@ -13,6 +16,8 @@ from helm_tools.shared.errors import HelmError
 from helm_tools.shared.paths import PACKAGE, state_subdir
 
 UNUSED_SECONDS = 24 * 3600
+KEPT_SECONDS = 14 * 24 * 3600
+_CHECKOUT = re.compile(r"checkout-\d+-\w{8}")
 
 
 @dataclass(frozen=True)
@@ -31,6 +36,27 @@ def clean(run_ids: list[str], *, dry_run: bool) -> list[Cleaned]:
             if copy != PACKAGE.parent and time.time() - copy.stat().st_mtime > UNUSED_SECONDS:
                 shutil.rmtree(copy, ignore_errors=True)
     return found
+
+
+def prune_logs(*, dry_run: bool) -> list[Path]:
+    """The old folders of `helmctl prove` and `helmctl review`, except any that a run's receipt names."""
+    named = {log.parent for log in receipts.logs_of_runs()}
+    folders = [*state_subdir("proofs").iterdir(), *state_subdir("reviews").iterdir()]
+    # A checkout is a git worktree, which the next proof of its repository removes.
+    old = [f for f in folders if f not in named and not _CHECKOUT.fullmatch(f.name) and _is_old(f)]
+    if not dry_run:
+        for folder in old:
+            receipts.forget_logs_in(folder)
+            shutil.rmtree(folder, ignore_errors=True)
+    return old
+
+
+def _is_old(folder: Path) -> bool:
+    try:
+        touched = max(path.lstat().st_mtime for path in (folder, *folder.iterdir()))
+    except OSError:  # no folder, or in use at this moment
+        return False
+    return time.time() - touched > KEPT_SECONDS
 
 
 def _clean(run_id: str, dry_run: bool) -> Cleaned:

@@ -1,22 +1,24 @@
 import click
 
+from helm_tools.cli.completion import run_ids
 from helm_tools.cli.output import json_option, print_json, say
 
 GROUP = "Upkeep"
 
 
 @click.command("clean", epilog="Example: helmctl clean --dry-run")
-@click.argument("names", metavar="[RUN]...", nargs=-1)
+@click.argument("names", metavar="[RUN]...", nargs=-1, shell_complete=run_ids)
 @click.option("--dry-run", is_flag=True, help="Only say what would be removed.")
 @json_option
 def command(names: tuple[str, ...], dry_run: bool, as_json: bool) -> None:
-    """Remove the worktrees of ended runs, after saving their work."""
+    """Remove the worktrees of ended runs, after saving their work, and old logs."""
     from helm_tools.run import registry
-    from helm_tools.run.clean import clean
+    from helm_tools.run.clean import clean, prune_logs
     from helm_tools.shared.inside import require_person
 
     require_person("clean")
     results = clean([registry.find(name) for name in names], dry_run=dry_run)
+    logs = [] if names else prune_logs(dry_run=dry_run)
     if as_json:
         print_json(results)
         return
@@ -25,5 +27,7 @@ def command(names: tuple[str, ...], dry_run: bool, as_json: bool) -> None:
             f"{each.id}: {'removed' if each.removed else 'kept'} its worktree"
             + (f"; {each.note}" if each.note else "")
         )
-    if not results:
+    if logs:
+        say(f"{'Would remove' if dry_run else 'Removed'} the logs of old proofs and reviews: {len(logs)}.")
+    elif not results:
         say("Nothing to clean.")
