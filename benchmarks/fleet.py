@@ -49,7 +49,7 @@ def look():
 
 def wait_for(condition):
     while not condition(found := look()):
-        time.sleep(3)
+        time.sleep(2)
     return found
 
 

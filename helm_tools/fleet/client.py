@@ -153,7 +153,7 @@ class FleetClient:
             mirror.save(job)
 
     async def _changed(self) -> list[str]:
-        """The runs that are open here or there, and those that have ended since the last look."""
+        """The runs that are ahead of their copies, and those that the listing cannot speak for."""
         client, now = await self._client(), time.time()
         since = datetime.fromtimestamp((facts.get("fleet", "listed") or 600) - 600, UTC).isoformat()
         wanted = (
@@ -164,7 +164,8 @@ class FleetClient:
             async for each in client.list_workflows(wanted, rpc_timeout=CALL)
         }
         newer = [run_id for run_id, revision in found.items() if revision > mirror.revision(run_id)]
-        here = [each["id"] for each in registry.statuses(registry.OPEN) if each.get("fleet")]
+        here = [each["id"] for each in registry.statuses(registry.OPEN) if "fleet" in each]
+        here = [run_id for run_id in here if run_id not in found or mirror.untold(run_id)]
         facts.put("fleet", "listed", now if not newer else facts.get("fleet", "listed"))
         return list(dict.fromkeys([*newer, *here]))
 

@@ -78,7 +78,7 @@ class ShiftWork(Work):
     @contextmanager
     def merge_turn(self) -> Iterator[None]:
         if not _ask(TURN):
-            time.sleep(1)
+            time.sleep(2)
             raise HelmError("another run has the turn", code="busy")
         try:
             yield

@@ -8,7 +8,7 @@ from collections.abc import Callable, Coroutine
 from datetime import timedelta
 from typing import Any, TypeVar
 
-from temporalio.client import Client
+from temporalio.client import Client, RPCTimeoutOrCancelledError
 from temporalio.exceptions import WorkflowAlreadyStartedError
 from temporalio.service import RPCError
 
@@ -38,7 +38,7 @@ class Link:
         bounded = asyncio.wait_for(call, CALL.total_seconds() + 5)
         try:
             return asyncio.run_coroutine_threadsafe(bounded, self._loop).result()
-        except (RPCError, TimeoutError) as error:
+        except (RPCError, RPCTimeoutOrCancelledError, TimeoutError) as error:
             raise Unreachable(str(error) or "Temporal gave no answer") from error
 
     def complain(self, trouble: str) -> None:

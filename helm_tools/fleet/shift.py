@@ -42,12 +42,13 @@ class Shift:
         self.forge, self.saver = forge, checkpoint.Saver(self.repo, forge)
         self._seen = events.chain_head()[0]
         self._reported: Run | None = None
-        self._reported_at = self._saved_at = time.monotonic()
+        self._reported_at = self._saved_at = self._confirmed_at = time.monotonic()
 
     def work(self, leaving: threading.Event) -> None:
         run = cache.take_in(self.job, self.repo, self.forge, self.link.lease.worker)
         if self.job.worker != self.link.lease.worker:
             self._report(run)
+        self._confirmed_at = time.monotonic()
         argv = [*runtime.helmctl_argv(runtime.lasting_copy()), "shift", run.id]
         logs = Folders.of(run.id).logs
         with (
@@ -67,7 +68,7 @@ class Shift:
         """Whether the process ended by itself."""
         questions, answers = tree.keeper.stdout, tree.keeper.stdin
         assert questions and answers
-        asked, confirmed = "", time.monotonic()
+        asked = ""
         while not self.ending.is_set():
             if not asked and select.select([questions], [], [], TICK_SECONDS)[0]:
                 asked = os.read(questions.fileno(), 64).decode(errors="replace").strip()
@@ -77,9 +78,9 @@ class Shift:
             try:
                 if not self._tick(asked, answers):
                     return False
-                asked, confirmed = "", time.monotonic()
+                asked = ""
             except Unreachable:
-                if time.monotonic() - confirmed > self.job.takeover_seconds:
+                if time.monotonic() - self._confirmed_at > self.job.takeover_seconds:
                     raise  # another worker has the run by now, so this one must stop spending
                 time.sleep(TICK_SECONDS)
         return False
@@ -92,7 +93,10 @@ class Shift:
                 self._keep_up(run)
         except HelmError as error:  # origin is down; the work is still here, and is saved later
             self.link.complain(error.message)
+        if not asked and time.monotonic() - self._confirmed_at < min(5, self.job.takeover_seconds / 12):
+            return True
         standing = self.link.standing()
+        self._confirmed_at = time.monotonic()
         if not standing.holds:
             return False
         has_news = cache.post(run, standing.messages)

@@ -1,5 +1,8 @@
 """Answers the hooks of a building session: the order of the stages, and what each one came to."""
 
+import time
+
+from helm_tools.claude.allowance import outside_hours
 from helm_tools.claude.model import Json, ResolvedRoute
 from helm_tools.run import artifacts, ending
 from helm_tools.run import events as e
@@ -90,7 +93,9 @@ class Lead(Watcher):
         work.apply(ending.conclude(work, agent, agent.reports(event.get("helm_messages", []))))
         if self.due() is Stage.IMPLEMENTATION and not baseline.arrived(work, BASELINE_PATIENCE_SECONDS):
             self._closed = True
-        self._closed = self._closed or self.due() is None or route_name(work) != self._route_name
+        too_late = outside_hours(work.policy.limits, time.time())
+        if too_late or self.due() is None or route_name(work) != self._route_name:
+            self._closed = True
         return context(name, self.next_line())
 
     def _before_stop(self) -> Json:

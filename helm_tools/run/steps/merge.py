@@ -124,17 +124,25 @@ def _wait(work: Work, blockers: Sequence[Blocker]) -> None:
 
 def _merge_in_turn(work: Work) -> None:
     """Helm's own merges into one target take turns, so that each is proved against the one before."""
-    run = work.run
     with ExitStack() as turn:
+        if _take_turn(work, turn):
+            while _final_step(work):
+                pass
+
+
+def _take_turn(work: Work, turn: ExitStack) -> bool:
+    """It tries for a while, as each return to the gate costs several calls to the forge."""
+    deadline = time.monotonic() + LONGEST_PAUSE_SECONDS
+    message = f"another run is merging into {work.run.packet.pr_target}"
+    while time.monotonic() < deadline and work.run.state in SUPERVISED and not work.stopping.is_set():
         try:
             with work.clock.stopped():
                 turn.enter_context(work.merge_turn())
         except HelmError:
-            message = f"another run is merging into {run.packet.pr_target}"
             work.apply(e.Waiting((Blocker("merge_turn", message, "it goes next by itself"),), time.time()))
-            return
-        while _final_step(work):
-            pass
+        else:
+            return True
+    return False
 
 
 def _final_step(work: Work) -> bool:
