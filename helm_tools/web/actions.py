@@ -10,6 +10,8 @@ from msgspec import Meta
 from helm_tools.chat import room
 from helm_tools.chat.model import THE_PERSON
 from helm_tools.chat.views import message_json
+from helm_tools.intake.schedules import control as schedules
+from helm_tools.intake.schedules.view import ScheduleView, view_of
 from helm_tools.packet.load import packet_from
 from helm_tools.run import artifacts, control, elsewhere, registry
 from helm_tools.run.draft.packet import draft_packet
@@ -128,3 +130,11 @@ def chat(call: Call) -> Json:
         with suppress(HelmError):  # it is stored, and the next look at the fleet passes it on
             elsewhere.sync([run_id])
     return message_json(message, room.arrivals([message.id])[message.id])
+
+
+def pause_schedule(call: Call) -> ScheduleView:
+    return view_of(schedules.pause(call.path["schedule"]))
+
+
+def resume_schedule(call: Call) -> ScheduleView:
+    return view_of(schedules.resume(call.path["schedule"]))

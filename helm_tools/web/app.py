@@ -25,7 +25,7 @@ from helm_tools.web.routes import ROUTES, Route
 
 LARGEST_BODY = 1024 * 1024
 COOKIE_SECONDS = 30 * 86400
-_NOT_FOUND = ("no_run", "no_session", "no_project")
+_NOT_FOUND = ("no_run", "no_session", "no_project", "no_schedule")
 
 
 def board_app(access: Access, pulse: Pulse, *, demo: bool) -> ASGIApp:

@@ -22,30 +22,26 @@ Line = tuple[str, int | None, int | None, str]  # "+", "-", " " or "@"; its old 
 
 def diff(call: Call) -> Json:
     run_id = call.run_id
+    if "fleet" in registry.status_of(run_id):
+        return _unavailable("Its commits are on another machine of the fleet, and in its pull request.")
     try:
         change = change_of(storage.load(run_id))
     except (HelmError, OSError) as error:
-        elsewhere = registry.status_of(run_id).get("fleet")
-        why = (
-            "Its commits are on another machine of the fleet."
-            if elsewhere
-            else f"Git cannot read it: {error}"
-        )
-        return {"base": None, "head": None, "files": [], "unavailable": why}
-    return {
-        "base": change.base,
-        "head": change.head,
-        "files": files_in(redact(change.diff)),
-        "unavailable": None,
-    }
+        return _unavailable(f"Git cannot read it: {error}")
+    found = files_in(redact(change.diff))
+    return {"base": change.base, "head": change.head, "files": found, "unavailable": None}
+
+
+def _unavailable(why: str) -> Json:
+    return {"base": None, "head": None, "files": [], "unavailable": why}
 
 
 def files_in(patch: str) -> list[Json]:
     files, room = [], MOST_LINES
     for section in f"\n{patch}".split("\ndiff --git ")[1:]:
         header, mark, body = section.partition("\n@@ ")
-        binary = "\0" in body
-        lines = list(_lines(f"@@ {body}")) if mark and not binary else []
+        binary = "\nBinary files " in header
+        lines = list(_lines(f"@@ {body}")) if mark else []
         shown = lines[: min(room, MOST_LINES_A_FILE)]
         room -= len(shown)
         notes = [line for line in header.split("\n") if line.startswith(_NOTES)]

@@ -44,7 +44,7 @@ def detail(call: Call) -> Json:
         "reviews": [_event(event) for event in events.read(run_id, kinds=["reviewed"])],
         "files": files.listed(run_id),
         "chat": _chat(run_id),
-        **_activity(run_id, call.number("events", RECENT)),
+        **_activity(run_id, call.number("events", RECENT), call.number("from", 0)),
     }
 
 
@@ -89,12 +89,13 @@ def _event(event: events.Event) -> Json:
     return {"id": event.id, "at": iso(event.at), "kind": event.kind, "text": event.text}
 
 
-def _activity(run_id: str, count: int) -> Json:
+def _activity(run_id: str, count: int, first: int) -> Json:
+    """The last `count` events, and in any case all from the event `first` on."""
     older = query("SELECT id FROM events WHERE run = ? ORDER BY id DESC LIMIT 1 OFFSET ?", [run_id, count])
-    recent = events.read(run_id, after=older[0]["id"] if older else 0)
+    after = min(older[0]["id"], first - 1 if first else older[0]["id"]) if older else 0
     return {
-        "events": [_event(each) for each in recent if each.kind not in _UNSHOWN],
-        "more_events": bool(older),
+        "events": [_event(each) for each in events.read(run_id, after=after) if each.kind not in _UNSHOWN],
+        "more_events": bool(query("SELECT 1 FROM events WHERE run = ? AND id <= ? LIMIT 1", [run_id, after])),
     }
 
 

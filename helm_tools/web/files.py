@@ -56,6 +56,13 @@ def read(run_id: str, name: str) -> Content | None:
     return None
 
 
+def _is_served(name: str) -> bool:
+    """The packet's variables may be secret. A Mac's file system takes any case for its name."""
+    return (
+        name.partition("/")[0] in SERVED and "/." not in name and name.casefold() != "artifacts/packet.json"
+    )
+
+
 def listed(run_id: str) -> list[Json]:
     """Oldest first, which is the order of the work."""
     found: list[Json] = []
@@ -70,13 +77,14 @@ def _described(folder: str, names: list[str], place: int) -> Iterator[Json]:
     for name in names:
         with suppress(OSError):
             found = os.stat(name, dir_fd=place, follow_symlinks=False)
-            if stat.S_ISREG(found.st_mode) and not name.startswith("."):
-                yield {"name": f"{folder}/{name}", "size": found.st_size, "at": found.st_mtime}
+            if stat.S_ISREG(found.st_mode) and _is_served(path := f"{folder}/{name}"):
+                size = found.st_size
+                yield {"name": path, "size": size, "cut": size > MOST_BYTES, "at": found.st_mtime}
 
 
 def file(call: Call) -> Json:
     run_id, name = call.run_id, call.path["name"]
-    content = read(run_id, name) if name.partition("/")[0] in SERVED else None
+    content = read(run_id, name) if _is_served(name) else None
     if content is None:
         message = f'{run_id} has no file "{name:.200}" among its artifacts and logs'
         raise Refused(404, "no_file", message, "links are not followed, and `helmctl clean` removes old logs")

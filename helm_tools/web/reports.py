@@ -11,6 +11,7 @@ from helm_tools.history import usage as spending
 from helm_tools.intake.epics.view import EpicView, all_epics
 from helm_tools.intake.schedules.view import ScheduleView, all_schedules
 from helm_tools.policy.load import load_policy
+from helm_tools.run import registry
 from helm_tools.web.call import Call
 
 MOST = 30
@@ -51,7 +52,8 @@ def _phrases(text: str) -> list[str]:
 
 
 def sessions(call: Call) -> transcripts.Sessions:
-    return transcripts.list_sessions(project=call.project(), limit=call.number("limit", MOST))
+    run = registry.find(call.text("run")) if call.text("run") else None
+    return transcripts.list_sessions(project=call.project(), run=run, limit=call.number("limit", MOST))
 
 
 def transcript(call: Call) -> transcripts.Window:

@@ -55,6 +55,8 @@ ROUTES = (
     _action("/api/runs/{run}/chat", actions.chat),
     _action("/api/runs/{run}/pause", actions.pause),
     _action("/api/runs/{run}/cancel", actions.cancel),
+    _action("/api/schedules/{schedule}/pause", actions.pause_schedule),
+    _action("/api/schedules/{schedule}/resume", actions.resume_schedule),
     _action("/api/memory", memory.add),
     _action("/api/memory/drain", memory.drain),
     _action("/api/memory/{entry}/accept", memory.accept),

@@ -28,6 +28,7 @@ let connected = true;
 let stream = null;
 let loading = null;
 let stale = false;
+let abandon = () => {};
 const scrolled = new Map();
 
 const placeOf = (route) => `${route.view}/${route.id}`;
@@ -58,8 +59,10 @@ async function load() {
   const [route, address] = [readRoute(), location.hash];
   const arriving = !page.route || placeOf(route) !== placeOf(page.route);
   const visit = arriving ? {} : page.visit;
-  const outcome = await fetched(route, visit);
-  if (address !== location.hash) return;
+  // A slow view, such as a first search, must not hold up the way to another.
+  const outcome = await Promise.race([fetched(route, visit), new Promise((resolve) => (abandon = resolve))]);
+  if (!outcome || address !== location.hash) return;
+  document.body.classList.remove("loading");
   failure = outcome.failure;
   if (failure?.status === 401) page.session = null;
   if (arriving) leave(visit);
@@ -90,6 +93,7 @@ function leave(visit) {
   }
   shown = null;
   page.failures.clear();
+  page.pending.clear();
   Object.assign(page, { visit, dialog: null });
 }
 
@@ -120,7 +124,11 @@ function setConnected(now) {
 }
 
 history.scrollRestoration = "manual";
-addEventListener("hashchange", page.refresh);
+addEventListener("hashchange", () => {
+  document.body.classList.add("loading");
+  abandon();
+  page.refresh();
+});
 addEventListener("keydown", onKey);
 document.addEventListener("visibilitychange", listen);
 setInterval(update, IDLE_MS); // for "5 min ago", and a hidden tab's title

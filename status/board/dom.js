@@ -40,7 +40,9 @@ function create(child, parent) {
 
 function update(node, child) {
   if (!child.tag) {
-    if (node.data !== child) node.data = child;
+    // To add to a text keeps a selection in it. To replace it does not.
+    if (!child.startsWith(node.data)) node.data = child;
+    else if (child !== node.data) node.appendData(child.slice(node.length));
     return;
   }
   const fresh = !described.has(node);

@@ -34,13 +34,13 @@ function bar(connected) {
   const { session } = page;
   return [
     h("a.brand", { href: href("/") }, h("img", { src: "/static/icon.svg", alt: "", width: 26, height: 26 }), "Helm"),
-    session?.demo && h("span.pill.quiet", { title: "The model is scripted, and its prices are made up. All else is real." }, "Demo: nothing is spent"),
+    session?.demo && h("span.pill.quiet", { title: "The model is scripted, and its prices are made up. All else is real." }, "Demo", h("span.roomy", ": nothing is spent")),
     session?.read_only && pill("Read-only"),
     session && navigation(session),
     h(
       "div.tools",
-      session && h("span.live", { class: connected ? "good" : "bad", role: "status" }, h("span", connected ? "Live" : "Offline")),
-      h("button.plain.keys", { "aria-label": "Keyboard shortcuts", title: "Keyboard shortcuts", onclick: showKeys }, "?"),
+      session && h("span.live", { class: connected ? "good" : "bad", role: "status" }, h("span", { class: connected && "roomy" }, connected ? "Live" : "Offline")),
+      h("button.plain.roomy", { "aria-label": "Keyboard shortcuts", title: "Keyboard shortcuts", onclick: showKeys }, "?"),
       h("button.plain", { "aria-label": `Theme: ${theme()}`, title: `Theme: ${theme()}`, onclick: nextTheme }, icon("theme")),
       session && !session.read_only && h("a.button.primary", { href: href("/new") }, icon("plus"), "New run"),
     ),

@@ -60,9 +60,10 @@ export function problem(failure) {
 }
 
 export function nextStep(text) {
-  if (!text.startsWith("helmctl ")) return h("p.next", withCode(sentence(text)));
-  const copy = () => navigator.clipboard.writeText(text).then(() => announce("Copied."), () => announce("Select it to copy it."));
-  return h("p.next", h("code", text), navigator.clipboard && h("button.small", { type: "button", onclick: copy }, "Copy"));
+  const [, before, command] = (!text.includes("`") && text.match(/^(.*?)(helmctl [^;]*)$/)) || [];
+  if (!command) return h("p.next", withCode(sentence(text)));
+  const copy = () => navigator.clipboard.writeText(command).then(() => announce("Copied."), () => announce("Select it to copy it."));
+  return h("p.next", sentence(before), h("code", command), navigator.clipboard && h("button.small", { type: "button", onclick: copy }, "Copy"));
 }
 
 /** Not `disabled`, which would drop the keyboard's focus. `act` ignores a second press. */

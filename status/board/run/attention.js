@@ -69,7 +69,7 @@ function questionText({ ask, status }) {
   const chosen = ask.tree.findLast(isOptions);
   const rest = ask.tree.filter((node) => node !== chosen && !/^(Question|Options:?|Kind:\s*\w+)$/i.test(text(node).trim()));
   const withoutKind = ([tag, attributes, inner]) => [tag, attributes, /^Kind:\s*\w+$/.test(inner[0]) ? inner.slice(1) : inner];
-  return rest.length ? prose(rest.map(withoutKind)) : h("p", withCode(reason(status)));
+  return rest.length ? h("div.question", prose(rest.map(withoutKind))) : h("p", withCode(reason(status)));
 }
 
 function question(run) {
@@ -181,7 +181,7 @@ function approval({ status, diff }) {
     assurances(status),
     h(
       "div.buttons",
-      button(["Approve and merge ", h("code", short(commit))], "approve", { style: "primary", onclick: approve }),
+      button(["Approve and merge ", h("code", short(commit))], "approve", { style: status.state === "ready" && "primary", onclick: approve }),
       !diff && h("a.button", { href: changes }, "See the changes"),
     ),
   ];
@@ -193,6 +193,6 @@ function assurances({ proof, verdict, unproved }) {
     "ul.checks",
     unproved ? line(false, "Unproved: the packet has no test command") : proof && line(proof.passed, `The suite ${proof.passed ? "passed" : "failed"}, and ${EVIDENCE[proof.evidence]}`),
     verdict && line(verdict.verdict === "approve", verdict.verdict === "approve" ? "The reviewer approved" : "The reviewer wants a fix"),
-    proof?.flags.map((flag) => line(false, withCode(`Flag: ${flag.message}`))),
+    proof?.flags.map((flag) => line(false, ["Flag: ", h("code", flag.id)])),
   );
 }

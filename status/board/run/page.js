@@ -9,7 +9,7 @@ import { attention, send } from "./attention.js";
 import { changes } from "./changes.js";
 import { chosenFile, filesIn, shelf } from "./files.js";
 import { overview } from "./overview.js";
-import { sidebar } from "./sidebar.js";
+import { particulars, sidebar } from "./sidebar.js";
 
 const TABS = { "": "Overview", changes: "Changes", artifacts: "Artifacts", logs: "Logs" };
 
@@ -17,18 +17,21 @@ export const live = true;
 export const title = ({ status }) => `${standing(status)[0]}: ${status.task ?? status.id}`;
 
 export async function load({ id, tab, query }, visit) {
-  const run = await get(`runs/${id}/detail`, { events: query.events });
+  const run = await get(`runs/${id}/detail`, { events: query.events, from: visit.firstEvent });
   const { status } = run;
+  visit.firstEvent = run.events[0]?.id; // so that the list only grows, and no line goes while it is read
   // The commit that an approval names stays the one that the person was first offered.
   if (run.actions.includes("approve")) visit.commit ??= status.head;
   if (tab === "changes") {
     const version = [status.head, status.stage, status.state === "running" && run.events.at(-1)?.id];
     run.diff = await cached(visit, `runs/${status.id}/diff`, version);
   }
-  const file = chosenFile(run, tab, query.file);
+  const file = chosenFile(run, tab, query.file, visit);
   if (file) {
     const path = file.name.split("/").map(encodeURIComponent).join("/");
-    run.file = await cached(visit, `runs/${status.id}/files/${path}`, [file.at, file.size]).catch((failure) => ({ ...file, failure }));
+    // The end of a long log would slide away under the reader, so it is loaded again only on request.
+    const version = file.cut ? [query.again] : [file.at, file.size];
+    run.file = await cached(visit, `runs/${status.id}/files/${path}`, version).catch((failure) => ({ ...file, failure }));
   }
   return run;
 }
@@ -46,10 +49,21 @@ export function render(run, route) {
     top(run),
     [...page.failures].filter(([name]) => name !== "chat").map(([, failure]) => problem(failure)),
     attention(run),
-    timeline(run),
     tabs(run, tab),
-    whole ? whole(run) : h("div.split", h("div.stack", overview(run)), h("div.stack", sidebar(run))),
+    h("div.stack", { key: tab, mounted: reveal }, whole ? whole(run) : summary(run)),
   ];
+}
+
+function summary(run) {
+  const left = h("div.stack", overview(run), h("div.panels", particulars(run)));
+  return [timeline(run), h("div.split", { class: run.status.state === "running" && "working" }, left, h("div.stack", sidebar(run)))];
+}
+
+/** A link to another tab may be far from the tabs, and would then seem to do nothing. */
+function reveal(content) {
+  const { top } = content.getBoundingClientRect();
+  if (page.visit.arrived && (top < 0 || top > innerHeight - 160)) content.previousSibling.scrollIntoView();
+  page.visit.arrived = true;
 }
 
 function top({ status, actions }) {
@@ -62,11 +76,8 @@ function top({ status, actions }) {
   return h(
     "div.run-top",
     h("a.back", { href: href("/") }, icon("back"), "Board"),
-    h(
-      "div.heading",
-      h("h1", status.task || status.branch),
-      h("div.tools", control("pause", "Pause", () => send(status, "pause", {}, "Paused.")), control("cancel", "Cancel…", cancel)),
-    ),
+    h("h1", status.task || status.branch),
+    h("div.tools", control("pause", "Pause", () => send(status, "pause", {}, "Paused.")), control("cancel", "Cancel…", cancel)),
     meta(
       statePill(status),
       status.project && h("a", { href: href("/", { project: status.project }) }, baseName(status.project)),

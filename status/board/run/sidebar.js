@@ -1,4 +1,4 @@
-// Beside a run's overview: its live activity, its chat, its cost and its particulars.
+// Around a run's overview: its live activity, its chat, its cost and its particulars.
 
 import { post } from "../api.js";
 import { h } from "../dom.js";
@@ -8,12 +8,13 @@ import { STAGES, clock, dollars, duration, moment, sentence, short, spaced } fro
 
 const TONES = { merged: "good", ready: "good", escalated: "bad", stage_failed: "bad", repair_started: "ask", restarted: "ask", waiting: "ask" };
 
-export const sidebar = (run) => [activity(run), chat(run), cost(run), about(run)];
+export const sidebar = (run) => [activity(run), chat(run)];
+export const particulars = (run) => [cost(run), about(run)];
 
 function activity({ events, more_events, status }) {
   const line = (event) =>
     h("li", { key: event.id, class: event.kind === "activity" ? "minor" : TONES[event.kind] }, h("time", { datetime: event.at, title: moment(event.at) }, clock(event.at)), h("span", withCode(event.text)));
-  const earlier = () => setQuery({ events: Number(page.route.query.events ?? 300) + 1000 });
+  const earlier = () => setQuery({ events: events.length + 1000 });
   if (!events.length) return panel("Activity", null, h("p.muted", status.fleet ? "Its log is on another machine of the fleet." : "Nothing has happened yet."));
   return panel(
     "Activity",

@@ -32,7 +32,7 @@ export function render(data, { query }) {
       picker("Period of the totals", "since", since, periods.map(([value, text]) => [value, `Last ${text}`])),
     ),
     totals(data, PERIODS[since] ? `in the last ${PERIODS[since]}` : `since ${since}`),
-    h("div.lanes", Object.keys(LANES).map((name) => lane(name, data, query))),
+    h("div.lanes", { class: data.lanes.needs_you.total > 2 && "crowded" }, Object.keys(LANES).map((name) => lane(name, data, query))),
   ];
 }
 
@@ -51,18 +51,18 @@ function filter(query) {
     setQuery({ q: event.target.value });
   };
   const value = page.visit.words ?? query.q ?? "";
-  return h("input", { type: "search", placeholder: "Filter runs", "aria-label": "Filter runs", "data-slash": true, value, oninput });
+  return h("input", { type: "search", placeholder: "Filter", "aria-label": "Filter runs", "data-slash": true, value, oninput });
 }
 
 function totals({ lanes, totals }, period) {
   const asks = lanes.needs_you;
-  const kinds = [...new Set(asks.runs.map((run) => standing(run)[0].toLowerCase()))].join(", ");
+  const oldest = asks.runs.length === asks.total && asks.runs.map((run) => run.updated_at).sort()[0];
+  const remark = oldest ? `the first stopped ${relative(oldest)}` : asks.total ? "see below" : "all clear";
   return h(
-    "dl.tiles",
-    tile("Needs you", count(asks.total), kinds || "all clear", asks.total ? "ask" : ""),
+    "dl.tiles.three",
+    tile("Needs you", count(asks.total), remark, asks.total ? "ask" : ""),
     tile("Merged", count(totals.merged), period, totals.merged ? "good" : ""),
     tile("Spent", dollars(totals.cost_usd, totals.cost_estimated), `${period}, on ${plural(totals.runs, "run")}`),
-    tile("Working", count(lanes.working.total), `${count(lanes.waiting.total)} waiting`, lanes.working.total ? "busy" : ""),
   );
 }
 
@@ -110,7 +110,7 @@ function gist(run) {
     interrupted: `Its supervisor died in ${run.stage}. Nothing is lost.`,
   };
   const approvable = run.state === "ready" && run.blockers.every((blocker) => blocker.code === "needs_approval");
-  const text = approvable ? `${run.unproved ? "Unproved, but" : "Proved and"} reviewed. It waits for your word.` : lines[run.state] ?? reason(run);
+  const text = approvable ? `${run.unproved ? "Unproved, but" : "Proved and"} reviewed.` : lines[run.state] ?? reason(run);
   return [text && h("p.gist", withCode(text)), run.wake_at && h("p.doing", `Goes on ${relative(run.wake_at)}`)];
 }
 

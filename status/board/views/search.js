@@ -3,7 +3,7 @@
 import { get } from "../api.js";
 import { h } from "../dom.js";
 import { button, empty, facts, form, heading, icon, input, meta, panel, pill, time } from "../parts.js";
-import { drafts, href, runHref, setQuery } from "../state.js";
+import { act, drafts, href, runHref, setQuery } from "../state.js";
 import { baseName, count, plural } from "../words.js";
 
 const WINDOW = 20;
@@ -12,15 +12,19 @@ const SOURCES = { claude: "Claude Code", codex: "Codex", runs: "Run" };
 
 export const title = () => "Search";
 
-export async function load({ query: { q, session, from, limit } }) {
+export async function load({ query: { q, session, from, limit, run } }) {
   if (session) return { window: await get("transcript", { session, from, limit: WINDOW }) };
-  return q?.trim() ? get("search", { q, limit }) : get("sessions");
+  return q?.trim() ? get("search", { q, limit }) : get("sessions", { run });
 }
 
 export function render(data, { query }) {
-  const search = () => setQuery({ q: drafts.get("search") ?? query.q, session: "", from: "", at: "", limit: "" });
+  const search = () =>
+    act("search", () => {
+      location.assign(href("/search", { q: drafts.get("search") ?? query.q }));
+      drafts.drop("search");
+    });
   const field = input("input", "search", { type: "search", initial: query.q, "aria-label": "Words to find", placeholder: 'Words, or "a phrase"', "data-slash": true });
-  const found = data.window ? transcript(data.window, query) : data.hits ? hits(data, query) : recent(data);
+  const found = data.window ? transcript(data.window, query) : data.hits ? hits(data, query) : recent(data, query);
   return h("div.narrow", heading("Search"), form("form.inline", search, field, button("Search", "search", { style: "primary" })), found);
 }
 
@@ -40,9 +44,9 @@ function hits({ hits, more }, { q }) {
   return panel("Matches", h("span.muted", `${count(hits.length)}${more ? " and more" : ""}, newest first`), h("ul.rows", hits.map(row)), next);
 }
 
-function recent({ sessions, total }) {
+function recent({ sessions, total }, { run }) {
   if (!total) return empty("No sessions yet", "Your Claude Code and Codex sessions on this machine show here, with those of runs.");
-  return panel("Recent sessions", h("span.muted", `${count(total)} in all`), h("ul.rows", sessions.map(sessionRow)));
+  return panel(run ? `Sessions of ${run}` : "Recent sessions", h("span.muted", `${count(total)} in all`), h("ul.rows", sessions.map(sessionRow)));
 }
 
 function sessionRow(session) {

@@ -1,0 +1,173 @@
+"""What the JSON routes give."""
+
+import os
+import re
+import time
+
+import pytest
+
+from helm_tools.run import lock, registry
+from helm_tools.run.folders import Folders
+from helm_tools.run.state import State
+from helm_tools.store import events
+from helm_tools.store.db import query
+from helm_tools.web import changes, files, prose
+from helm_tools.web.routes import ROUTES
+from tests.support import repos
+from tests.support.programs import ROOT
+from tests.web.boards import ready, refusal, rewrite, stored, with_plan
+
+
+def names(runs):
+    return [run["id"] for run in runs]
+
+
+def test_each_state_has_its_lane(owner):
+    for state in set(State) - {State.INTERRUPTED}:
+        stored(state.value, state=state)
+    stored("dead", state=State.RUNNING)
+    with lock.taken("running"), lock.taken("waiting"):
+        lanes = owner.read("board")["lanes"]
+        assert names(owner.read("runs", state="interrupted")) == ["dead"]
+        assert names(owner.read("runs", state="running")) == ["running"]
+        assert owner.read("runs") == registry.statuses()
+    assert {name: (lane["total"], set(names(lane["runs"]))) for name, lane in lanes.items()} == {
+        "needs_you": (4, {"escalated", "ready", "paused", "dead"}),
+        "working": (1, {"running"}),
+        "waiting": (2, {"waiting", "queued"}),
+        "done": (3, {"merged", "unchanged", "cancelled"}),
+    }
+
+
+def test_lanes_are_paged_and_filtered_and_totals_cover_a_period(owner):
+    now = time.time()
+    for day in range(30):
+        project = "/blog" if day % 3 else "/shop"
+        stored(f"r{day}", f"Task 100% of day{day}.", project=project, state=State.MERGED, created_at=-day)
+        at = now - day * 86400 - 60
+        query("UPDATE runs SET updated_at = ? WHERE id = ?", [at, f"r{day}"])
+        query("INSERT INTO spending (at, run, stage, usd) VALUES (?, ?, 'review', 1.5)", [at, f"r{day}"])
+    board = owner.read("board")
+    assert (board["lanes"]["done"]["total"], board["projects"]) == (30, ["/blog", "/shop"])
+    assert names(board["lanes"]["done"]["runs"]) == [f"r{day}" for day in range(12)]
+    assert board["totals"] == {"merged": 1, "cost_usd": 1.5, "cost_estimated": False, "runs": 1}
+    shop = owner.read("board", project="shop", since="7d", done=2)
+    assert (names(shop["lanes"]["done"]["runs"]), shop["lanes"]["done"]["total"]) == (["r0", "r3"], 10)
+    assert (shop["totals"]["merged"], shop["totals"]["cost_usd"]) == (3, 4.5)
+    assert names(owner.read("board", q="DAY29. 100%")["lanes"]["done"]["runs"]) == ["r29"]
+    assert len(owner.read("runs")) == 30
+    assert names(owner.read("runs", offset=28, limit=5)) == ["r28", "r29"]
+
+
+def test_bad_requests_get_the_fact_and_a_next_step(owner):
+    stored("one")
+    reads = [
+        "runs?state=nope",
+        "runs?limit=-1",
+        "board?since=soon",
+        "board?q=%00",
+        "audit?head=x",
+        "search?q=",
+    ]
+    replies = [owner.get(f"/api/{path}") for path in reads]
+    for path, body in [
+        ("runs/one/chat", b"{"),
+        ("runs/one/chat", b'{"text": "\xff"}'),
+        ("runs/one/chat", b'{"text": " "}'),
+        ("runs/one/chat", b'{"txt": "hi"}'),
+        ("runs/one/resume", b'{"usd": -1}'),
+        ("runs", b"[]"),
+        ("runs", b'{"task": ' + b"[" * 100_000),
+        ("runs", b'{"task": "Fix it"}'),
+        ("drafts", b'{"task": "Fix it", "project": "/absent"}'),
+    ]:
+        replies.append(owner.post(f"/api/{path}", data=body, headers={"Content-Type": "application/json"}))
+    for reply in replies:
+        assert reply.status_code == 400, (reply.url, reply.text)
+        assert all(error["message"] and error["next_step"] for error in reply.json()["errors"])
+    assert refusal(owner.get("/api/runs/none/detail")) == (404, "no_run")
+    assert refusal(owner.get("/api/board?project=none")) == (404, "no_project")
+
+
+def test_the_stream_tells_of_a_write_and_of_a_supervisor_that_dies(owner):
+    stored("one", state=State.RUNNING)
+    with owner.get("/api/events", stream=True) as reply:
+        assert reply.headers["content-type"].startswith("text/event-stream")
+        versions = (int(line[5:]) for line in reply.iter_lines() if line.startswith(b"data:"))
+        with lock.taken("one"):
+            assert next(filter(None, versions)) == 1
+            events.append("one", "activity", "Read a file")
+            assert next(versions) == 2
+        assert next(versions) == 3
+
+
+def test_a_run_whose_files_or_record_are_elsewhere_still_shows(owner):
+    rewrite(ready("far"), fleet={"worker": "second"})
+    ready("damaged")
+    query("UPDATE runs SET record = '{}' WHERE id = 'damaged'")
+    assert "another machine" in owner.read("runs/far/diff")["unavailable"]
+    detail = owner.read("runs/damaged/detail")
+    assert (detail["status"]["state"], detail["packet"], detail["files"]) == ("ready", None, [])
+
+
+def test_the_plan_shown_is_the_copy_that_was_edited_last(owner):
+    with_plan("one")
+    copy = Folders.of("one").worktree / ".helm" / "plan.md"
+    copy.parent.mkdir(parents=True)
+    copy.write_text("From my editor.")
+    os.utime(copy, (time.time() + 5,) * 2)
+    assert owner.read("runs/one/detail")["ask"]["text"] == "From my editor."
+
+
+def test_a_long_log_gives_its_end_without_colour(owner):
+    stored("one")
+    (Folders.of("one").logs / "a b.log").write_bytes(
+        b"early line\n" * 100_000 + b"\x1b[31mlast \xff\x1b[0m\n"
+    )
+    found = owner.read("runs/one/files/logs/a b.log")
+    assert found["cut"] and len(found["text"]) <= files.MOST_BYTES
+    assert found["text"].startswith("early line\n") and found["text"].endswith("last \ufffd\n")
+
+
+def test_a_diff_has_each_file_with_numbered_lines(owner, tmp_path):
+    before = {"a b.py": "one\ntwo\n-- three\n", "old.txt": "same\n" * 9, "gone.txt": "x\n"}
+    checkout = repos.new_repo(tmp_path / "shop", before)
+    base = repos.git(checkout, "rev-parse", "HEAD")
+    (checkout / "old.txt").rename(checkout / "new.txt")
+    (checkout / "gone.txt").unlink()
+    (checkout / "a b.py").write_text("one\n++ b/two\u202e\n")
+    (checkout / "é.bin").write_bytes(b"\0\1")
+    (checkout / "long.txt").write_text("line\n" * (changes.MOST_LINES_A_FILE + 9))
+    repos.git(checkout, "add", "-A")
+    repos.git(checkout, "commit", "-m", "Change")
+    ready("one", project=str(checkout), base=base, head=repos.git(checkout, "rev-parse", "HEAD"))
+    found = {file["name"]: file for file in owner.read("runs/one/diff")["files"]}
+    assert set(found) == {"a b.py", "new.txt", "gone.txt", "é.bin", "long.txt"}
+    assert found["a b.py"]["lines"][1:] == [
+        [" ", 1, 1, "one"],
+        ["-", 2, None, "two"],
+        ["-", 3, None, "-- three"],
+        ["+", None, 2, "++ b/two<U+202E>"],
+    ]
+    assert found["new.txt"]["notes"] == ["rename from old.txt"] and "binary" in found["é.bin"]["notes"]
+    assert (found["long.txt"]["added"], found["long.txt"]["left_out"]) == (changes.MOST_LINES_A_FILE + 9, 10)
+
+
+@pytest.mark.parametrize(
+    ("markdown", "inner"),
+    [
+        ("<img src=x onerror=go()>", ["<img src=x onerror=go()>"]),
+        ("[a](javascript:go())", ["[a](javascript:go())"]),
+        ("[a](/api/runs)", ["a"]),
+        ("![a](https://example.org/a.png)", [["a", {"href": "https://example.org/a.png"}, ["a"]]]),
+        ("`<b>` *c*", [["code", {}, ["<b>"]], " ", ["em", {}, ["c"]]]),
+    ],
+)
+def test_markdown_gives_text_and_a_few_plain_tags(markdown, inner):
+    assert prose.tree(markdown) == [["p", {}, inner]]
+
+
+def test_the_manual_lists_exactly_the_routes():
+    listed = re.findall(r"^\| `(GET|POST) (/api/[^`?]+)", (ROOT / "docs" / "board.md").read_text(), re.M)
+    routes = {(each.method, re.sub(r"\{(\w+).*?}", lambda m: m[1].upper(), each.path)) for each in ROUTES}
+    assert set(listed) == routes | {("GET", "/api/events"), ("GET", "/api/session")}

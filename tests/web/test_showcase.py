@@ -1,0 +1,249 @@
+"""Every action, from real Chromium, on the real runs of `helmctl demo --web`. Only the model is scripted.
+
+The runs and the browser are dear, so the checks are steps of one test.
+"""
+
+import json
+import os
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support import repos, runs
+from tests.web.boards import Client, started
+from tests.web.browser import Tab, chromium
+
+AT_FIRST = {
+    "validate-email": "merged",
+    "round-tax": "escalated",
+    "export-csv": "escalated",
+    "count-items": "ready",
+    "tidy-fees": "escalated",
+    "suggest-domains": "running",
+    "print-totals": "queued",
+}
+
+
+class Show:
+    def __init__(self, browser, link, home):
+        self.api, self.home = Client.of(link), Path(home)
+        self.tab = Tab(browser, link)
+        self.page = self.tab.page
+
+    def status(self, branch):
+        return self.api.read(f"runs/{branch}")
+
+    def reaches(self, branch, state):
+        return runs.until(lambda: (found := self.status(branch))["state"] == state and found, 600)
+
+    def on_main(self, name):
+        return repos.git(self.home.parent / "ledger.git", "show", f"main:{name}")
+
+
+@pytest.mark.timeout(1800)
+def test_a_person_acts_on_every_run_of_the_demo(monkeypatch, tmp_path):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    with started("demo", "--web", "--port", "0", "--json") as demo:
+        printed = json.loads("".join(iter(demo.stdout.readline, "}\n")) + "}")
+        with monkeypatch.context() as patch:
+            patch.setenv("HELMCTL_HOME", printed["home"])  # for the logs that a failed wait shows
+            api = Client.of(printed["link"])
+            runs.until(lambda: {run["branch"]: run["state"] for run in api.read("runs")} == AT_FIRST, 900)
+            patch.delenv("TMPDIR")  # Chromium's sockets need a short path
+            with chromium() as browser:
+                show = Show(browser, printed["link"], printed["home"])
+                for step in STEPS:
+                    step(show)
+                assert show.tab.faults == []
+                show.page.close()
+    runs.until(lambda: not runs.processes_of(printed["home"]))
+    assert not Path(os.environ["HELMCTL_HOME"]).exists()
+
+
+def the_morning(show):
+    expect(show.tab.region("Needs you").get_by_role("listitem")).to_have_count(4)
+    expect(show.page).to_have_title("(4) Board · Helm")
+    expect(show.tab.region("Done")).to_contain_text(show.status("validate-email")["merged_commit"][:7])
+    expect(show.tab.region("Waiting")).to_contain_text("Print the total")
+    expect(show.page.locator(".tile", has_text="Merged").locator(".figure")).to_have_text("1")
+    show.tab.check()
+    show.page.get_by_label("Project").select_option(label="ledger")
+    spent = sum(run["cost_usd"] for run in show.api.read("runs", project="ledger"))
+    expect(show.page.locator(".tile", has_text="Spent")).to_contain_text(f"${spent:.2f}")
+    expect(show.tab.region("Working")).to_contain_text("Nothing is at work")
+
+
+def chat_pause_resume_and_cancel(show):
+    tab, page = show.tab, show.page
+    tab.go("/runs/suggest-domains", "Grep")
+    page.get_by_label("Message", exact=True).fill("Keep `it` $(short)")
+    page.keyboard.press("Control+Enter")
+    expect(tab.region("Chat").locator(".person")).to_contain_text("Keep `it` $(short)")
+    expect(tab.region("Chat").locator(".run")).to_contain_text("Your message arrived")
+    expect(tab.region("Chat").locator(".person")).to_contain_text("· arrived")
+    expect(page.get_by_label("Message", exact=True)).to_have_value("")
+    tab.check()
+    tab.press("Pause")
+    show.reaches("suggest-domains", "paused")
+    tab.press("Resume")
+    show.reaches("suggest-domains", "running")
+    tab.press("Cancel…")
+    tab.press("Keep it")
+    assert show.status("suggest-domains")["state"] == "running"
+    tab.press("Cancel…")
+    tab.press("Cancel the run")
+    expect(page).to_have_title("Cancelled: Suggest the right domain after a typo · Helm")
+    tab.go("/runs/print-totals", "It comes after")
+    tab.press("Cancel…")
+    tab.press("Cancel the run")
+    show.reaches("print-totals", "cancelled")
+
+
+def read_a_flagged_run(show):
+    tab, page = show.tab, show.page
+    tab.go("/runs/tidy-fees", "The proof raised a flag")
+    expect(tab.region("What it needs")).to_contain_text("helmctl approve")
+    expect(page.locator(".square td.bad")).to_contain_text("1 failed")
+    expect(tab.region("Review")).to_contain_text("The task does not ask for a new fee.")
+    expect(tab.region("Cost by stage")).to_contain_text("Implementation")
+    expect(page.locator("[aria-current=step]")).to_contain_text("Merge")
+    page.get_by_text("4 receipts").click()
+    tab.check()
+    page.locator(".square td.bad").get_by_role("link").click()
+    expect(page.locator("pre.log")).to_contain_text("750 != 500")
+    tab.check()
+    page.get_by_role("link", name="Artifacts").click()
+    page.get_by_role("link", name="plan.md").click()
+    expect(page.get_by_role("heading", name="Verification")).to_be_visible()
+
+
+def approve_a_merge(show):
+    head = show.status("count-items")["head"]
+    show.tab.go("/runs/count-items", "Ready to merge")
+    show.page.get_by_role("link", name="See the changes").click()
+    expect(show.page.locator("tr.added").first).to_contain_text("cents * count")
+    show.tab.check()
+    show.tab.press(f"Approve and merge {head[:7]}")
+    assert show.reaches("count-items", "merged")["head"] == head
+    assert "cents * count" in show.on_main("invoice.py")
+
+
+def answer_a_question(show):
+    show.tab.go("/runs/round-tax", "Should tax be rounded")
+    show.page.get_by_label("Round each line").check()
+    show.page.get_by_label("Anything to add").fill("Half a cent goes up.")
+    show.tab.check()
+    show.tab.press("Send the answer")
+    show.reaches("round-tax", "merged")
+    told = "\n".join(path.read_text() for path in (show.home.parent / "home").rglob("agent-*.jsonl"))
+    assert "Round each line: the printed lines always add up." in told and "Half a cent goes up." in told
+    expect(show.page).to_have_title("Merged: Add sales tax to invoices · Helm")
+
+
+def edit_and_approve_a_plan(show):
+    show.tab.go("/runs/export-csv", "Write amounts as whole cents")
+    show.tab.press("Edit")
+    editor = show.page.get_by_label("The plan", exact=True)
+    editor.fill(editor.input_value() + "\nUse no header row.\n")
+    show.tab.check()
+    show.tab.press("Approve the edited plan")
+    done = show.reaches("export-csv", "merged")
+    assert Path(done["artifacts_dir"], "plan.md").read_text().endswith("Use no header row.\n")
+
+
+def start_a_run_and_have_it_planned_again(show):
+    tab, page = show.tab, show.page
+    page.get_by_role("link", name="New run").click()
+    page.get_by_label("Task").fill("Add a discount code")
+    tab.press("Draft the packet")
+    page.get_by_label("Success criteria").fill("SAVE takes 10% off\n\nothers are refused")
+    page.get_by_label("Budget in dollars").fill("7.5")
+    page.get_by_label("Show me the plan").check()
+    page.get_by_label("Branch").fill("main")
+    tab.press("Start the run")
+    expect(page.get_by_role("alert")).to_contain_text("is the same as pr_target")
+    tab.was_refused(400)
+    tab.check()
+    page.get_by_label("Branch").fill("discount")
+    tab.press("Start the run")
+    expect(tab.region("Task").get_by_role("listitem")).to_have_text(
+        ["SAVE takes 10% off", "others are refused"]
+    )
+    found = show.reaches("discount", "escalated")
+    assert (found["escalation"]["code"], found["budget"]["usd"], found["merge"]) == ("plan", 7.5, "ask")
+    page.get_by_text("Have it planned again").click()
+    page.get_by_label("What should be different?").fill("Keep the codes in a table")
+    tab.press("Plan again")
+    expect(tab.region("Activity")).to_contain_text("Keep the codes in a table")
+    expect(page.locator(".timeline li", has_text="Planning")).to_contain_text("2×")  # noqa: RUF001
+
+
+def tend_memory(show):
+    tab, page = show.tab, show.page
+    tab.go("/memory", "Money is integer cents")
+    expect(tab.region("Inbox")).to_contain_text("Half a cent goes up.")
+    tab.check()
+    tab.region("Inbox").get_by_role("button").click()
+    expect(tab.region("Entries")).to_contain_text("Half a cent goes up.")
+    page.get_by_label("Something to remember").fill("Invoices are never deleted")
+    tab.press("Remember")
+    entry = tab.region("Entries").get_by_role("listitem").filter(has_text="never deleted")
+    entry.get_by_role("button", name="Retire").click()
+    expect(entry).to_have_count(0)
+    page.get_by_role("combobox", name="Entries").select_option("past")
+    entry.get_by_role("button", name="Bring back").click()
+    expect(entry).to_have_count(0)
+    kept = {each["text"]: each["state"] for each in show.api.read("memory", project="ledger")["entries"]}
+    assert kept["Invoices are never deleted"] == "active"
+
+
+def the_other_views(show):
+    tab, page = show.tab, show.page
+    tab.go("/epics", "1 of 4 done")
+    assert [page.locator(f".graph {part}").count() for part in ("li", "path", "path.met")] == [4, 3, 1]
+    tab.check()
+    tab.go("/schedules", "on Monday")
+    tab.check()
+    for press, state in (("Pause", "paused"), ("Resume", "active")):
+        tab.press(press)
+        expect(page.locator("main .pill")).to_have_text(state.capitalize())
+        assert show.api.read("schedules")[0]["state"] == state
+    tab.go("/search", "Recent sessions")
+    page.get_by_label("Words to find").fill('"nothing to find here"')
+    tab.press("Search")
+    tab.shows("Nothing matches")
+    page.get_by_label("Words to find").fill('"never looks at the domain"')
+    tab.press("Search")
+    expect(page.locator("mark").first).to_be_visible()
+    tab.check()
+    page.get_by_role("listitem").filter(has_text="Claude Code").first.get_by_role("link").click()
+    expect(page.locator(".found")).to_contain_text("never looks at the domain")
+    tab.check()
+    tab.go("/usage", "By stage")
+    expect(tab.region("By project").get_by_role("listitem")).to_have_count(2)
+    tab.check()
+    tab.go("/audit", "The log is intact")
+    tab.check()
+
+
+def ask_for_a_change(show):
+    show.tab.go("/runs/tidy-fees", "The proof raised a flag")
+    show.page.get_by_text("Ask for a change").click()
+    show.page.get_by_label("What should change?").fill("Keep the fee at 500")
+    show.tab.press("Send it back to work")
+    expect(show.tab.region("Task")).to_contain_text("Keep the fee at 500")
+
+
+STEPS = (
+    the_morning,
+    chat_pause_resume_and_cancel,
+    read_a_flagged_run,
+    approve_a_merge,
+    answer_a_question,
+    edit_and_approve_a_plan,
+    start_a_run_and_have_it_planned_again,
+    tend_memory,
+    the_other_views,
+    ask_for_a_change,
+)
