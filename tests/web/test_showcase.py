@@ -67,6 +67,8 @@ def the_morning(show):
     expect(show.tab.region("Done")).to_contain_text(show.status("validate-email")["merged_commit"][:7])
     expect(show.tab.region("Waiting")).to_contain_text("Print the total")
     expect(show.page.locator(".tile", has_text="Merged").locator(".figure")).to_have_text("1")
+    lanes = [lane.bounding_box() for lane in show.page.locator(".lane").all()]
+    assert len({(lane["x"], lane["y"]) for lane in lanes}) == 4, "the lanes lie on top of each other"
     show.tab.check()
     show.page.get_by_label("Project").select_option(label="ledger")
     spent = sum(run["cost_usd"] for run in show.api.read("runs", project="ledger"))
