@@ -94,7 +94,8 @@ def _read(stage: Stage, message: str) -> Ending:
 def _tidy(message: str) -> str:
     """Models sometimes put the whole message in the fence that its template stood in."""
     text = message.replace("\r\n", "\n").strip()
-    fenced = re.fullmatch(r"(```+)(?:markdown|md)?\n(#.*)\n\1", text, re.DOTALL)
+    remark = r"(?:[^\n#`]{1,80}:\n+(?=```+(?:markdown|md)\n))?"
+    fenced = re.fullmatch(rf"{remark}(```+)(?:markdown|md)?\n(#.*)\n\1", text, re.DOTALL)
     return fenced[2].strip() if fenced else text
 
 

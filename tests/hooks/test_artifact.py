@@ -100,6 +100,7 @@ def test_a_reminder_names_only_what_is_missing():
         ("# Fix `a` in C#\n\nRuns $(b).\n\n# More", "Fix `a` in C#", "Runs $(b).\n\n# More"),
         ("Here it is:\n\n# Fix it\r\nText.", "Fix it", "Text."),
         ("```markdown\n# Fix it\n\n```sh\nls\n```\n```", "Fix it", "```sh\nls\n```"),
+        ("Here it is:\n```markdown\n# Fix it\n\nText.\n```", "Fix it", "Text."),
         ("## Summary\nText.\n# Notes", "The task", "## Summary\nText.\n# Notes"),
         ("Run:\n```sh\n# a comment\n```", "The task", "Run:\n```sh\n# a comment\n```"),
         ("", "The task", ""),
