@@ -14,7 +14,7 @@ from helm_tools.shared.secrets import secrets_in
 _WHEN = {
     "running": "gets it with its next tool result",
     "present": "gets it with its next tool result or prompt",
-    "ready": "is not at work; `helmctl revise {name} TEXT` sends it back to work",
+    "ready": "is not at work; `helmctl wait {name}` sends it back to work on a message from you",
     **dict.fromkeys(
         ("paused", "escalated", "interrupted"), "is {state}; it gets it after `helmctl resume {name}`"
     ),

@@ -1,5 +1,7 @@
 """The notes on a proof: what it could not see, and what ran where."""
 
+import re
+
 from helm_tools.proof.change import Change
 from helm_tools.proof.declared import inline_tests
 from helm_tools.proof.model import Suite
@@ -39,7 +41,7 @@ def about_the_run(suite: Suite, tried: Tried) -> list[str]:
         notes.append(f"The suite left {count(receipt.leftovers, 'process')} running, which Helm ended.")
     if rewritten := [path for path in receipt.changes_after if path not in receipt.changes_before]:
         notes.append(f"The suite changed tracked files as it ran: {some(rewritten)}.")
-    if tried.failing and "&&" in receipt.command:
+    if tried.failing and "&&" in re.sub(r"^cd [^&;|]+&&", "", receipt.command):
         notes.append("A failure, even a tolerated one, keeps the command's parts after && from running.")
     return notes
 

@@ -22,7 +22,7 @@ from helm_tools.run import context, elsewhere, environment, queue, registry, sto
 from helm_tools.run.draft.branch import free_branch_name
 from helm_tools.run.draft.defaults import narrowed_by_repository
 from helm_tools.run.record import Run
-from helm_tools.run.state import ENDED
+from helm_tools.run.state import ENDED, State
 from helm_tools.run.subfolder import rooted
 from helm_tools.run.target import target_commit
 from helm_tools.sandbox import sandbox_blocker
@@ -51,6 +51,7 @@ def checked(packet: Packet, *, adopt: bool = False, fleet: bool = False) -> Run:
     lfs.check(repo, target)
     context.files_named(packet)
     if not adopt:
+        _free_unused(repo, packet.branch_name)
         _check_branch(repo, packet.branch_name, on_forge=forge is not None)
     packet = narrowed_by_repository(rooted(packet, target), repo, target)
     packet = replace(packet, after=tuple(map(registry.find, packet.after)))
@@ -111,6 +112,17 @@ def _check_machine(repo: Repo, policy: Policy) -> None:
     ]
     if blockers:
         raise HelmError(blockers[0].message, blockers[0].next_step, code=blockers[0].code)
+
+
+def _free_unused(repo: Repo, branch: str) -> None:
+    """A run that was cancelled before its first commit does not keep its branch from a second try."""
+    sql = "SELECT id FROM runs WHERE project = ? AND branch = ? ORDER BY created_at DESC LIMIT 1"
+    for row in query(sql, [str(repo.path), branch]):
+        run = storage.load(row["id"])
+        if run.state is State.CANCELLED and not run.fleet and repo.commit(f"refs/heads/{branch}") == run.base:
+            from helm_tools.run.clean import clean
+
+            clean([run.id], dry_run=False)
 
 
 def _check_branch(repo: Repo, name: str, *, on_forge: bool) -> None:

@@ -72,7 +72,7 @@ def remove_worktrees(run: Run, repo: Repo) -> str:
     folders = Folders.of(run.id)
     worktree, ref = Repo(folders.worktree), snapshot_ref(run)
     tip = repo.commit(f"refs/heads/{run.branch}") if run.base else None
-    landed = run.state is not State.CANCELLED and tip in (run.pushed or run.head, None)
+    landed = tip == run.base or (run.state is not State.CANCELLED and tip in (run.pushed or run.head, None))
     dirty = False
     if (folders.worktree / ".git").exists():
         for inner in submodules.unsaved(worktree):
@@ -90,7 +90,7 @@ def remove_worktrees(run: Run, repo: Repo) -> str:
         if run.pushed:  # a squash leaves these commits on no branch, and receipts name them
             repo.git("update-ref", f"refs/helm/merged/{run.id}", tip)
         repo.attempt("branch", "-D", run.branch)
-    places = [f"its commits are on the branch {run.branch}"] if tip and not landed and tip != run.base else []
+    places = [f"its commits are on the branch {run.branch}"] if tip and not landed else []
     return "; ".join(places + ([f"its uncommitted files are in {ref}"] if dirty else []))
 
 

@@ -27,6 +27,17 @@ def test_a_taken_branch_is_refused_with_a_free_name(tmp_path, make):
     assert "set branch_name: count-first-2" in refusal(checkout)
 
 
+def test_a_run_cancelled_before_its_first_commit_gives_up_its_branch(tmp_path):
+    checkout = runs.project(tmp_path)
+    first = runs.run(checkout, setup_command="false", code=3)
+    runs.ask("cancel", first["id"])
+
+    second = runs.run(checkout, setup_command="false", code=3)
+
+    assert second["id"] != first["id"]
+    assert second["escalation"]["code"] == "setup_failed"
+
+
 def test_a_folder_that_is_no_checkout(tmp_path):
     assert "is not in a git checkout" in refusal(tmp_path)
 

@@ -196,8 +196,9 @@ def _merge(work: Work, facts: MergeFacts, pull: PullRequest) -> None:
     elif result.outcome is MergeOutcome.BEHIND and not facts.holds_target:
         _update(work, facts.target)
     elif result.outcome is MergeOutcome.REFUSED:
+        next_step = "lift what stands in its way (a rule, or uncommitted files in a local origin)"
         work.escalate(
-            "merge_refused", f"{forge.name} refused the merge: {result.reason}", next_step="mend that"
+            "merge_refused", f"{forge.name} refused the merge: {result.reason}", next_step=next_step
         )
     else:  # something moved in the last instant, and the next look finds out what
         _wait(work, [Blocker("merge_raced", "the pull request changed during the merge", "Helm looks again")])
