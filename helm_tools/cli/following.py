@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, NoReturn
 
 import click
 
+from helm_tools.cli.completion import run_ids
 from helm_tools.cli.intake import pass_on_news
 from helm_tools.cli.output import print_json, say
 from helm_tools.run import registry
@@ -14,7 +15,7 @@ from helm_tools.run.state import exit_code
 if TYPE_CHECKING:
     from helm_tools.run.record import Run
 
-run_argument = click.argument("name", metavar="RUN")
+run_argument = click.argument("name", metavar="RUN", shell_complete=run_ids)
 detach_option = click.option("--detach", "-d", is_flag=True, help="Return at once; the run goes on.")
 INTERRUPTED_BY_KEYBOARD = 130
 

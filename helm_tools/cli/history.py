@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 import click
 
+from helm_tools.cli.completion import run_ids
 from helm_tools.cli.output import print_json, say
 
 Decorated = TypeVar("Decorated", bound=Callable[..., Any])
@@ -14,7 +15,7 @@ project_option = click.option(
     "--project", "--dir", "project", metavar="P", help="Only this project: its name, or a folder in it."
 )
 since_option = click.option("--since", metavar="WHEN", help="From a date (2026-03-01), or 12h, 7d or 4w ago.")
-run_option = click.option("--run", metavar="RUN", help="Only this run.")
+run_option = click.option("--run", metavar="RUN", help="Only this run.", shell_complete=run_ids)
 
 
 def limit_option(default: int, things: str) -> Callable[[Decorated], Decorated]:

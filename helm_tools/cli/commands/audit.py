@@ -1,5 +1,6 @@
 import click
 
+from helm_tools.cli.completion import run_ids
 from helm_tools.cli.history import show
 from helm_tools.cli.output import json_option
 
@@ -19,7 +20,14 @@ def command() -> None:
 
 @command.command(epilog=EXAMPLES)
 @click.option("--head", "heads", multiple=True, metavar="ID:HASH", help="A head that the log must hold.")
-@click.option("--run", "runs", multiple=True, metavar="RUN", help="Take one from this run's pull request.")
+@click.option(
+    "--run",
+    "runs",
+    multiple=True,
+    metavar="RUN",
+    help="Take one from this run's pull request.",
+    shell_complete=run_ids,
+)
 @json_option
 def verify(heads: tuple[str, ...], runs: tuple[str, ...], as_json: bool) -> None:
     """Name the first entry that was changed, removed or reordered, and exit 1 if there is one.

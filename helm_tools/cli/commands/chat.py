@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+from helm_tools.cli.completion import run_ids
 from helm_tools.cli.output import json_option, print_json, say
 from helm_tools.cli.project import dir_option
 from helm_tools.run import elsewhere
@@ -30,7 +31,13 @@ def command() -> None:
 
 @command.command(epilog=EXAMPLES)
 @click.argument("text")
-@click.option("--to", multiple=True, metavar="SEAT", help="A seat's name, prefix or branch, or `all`.")
+@click.option(
+    "--to",
+    multiple=True,
+    metavar="SEAT",
+    help="A seat's name, prefix or branch, or `all`.",
+    shell_complete=run_ids,
+)
 @dir_option
 @json_option
 def post(text: str, to: tuple[str, ...], folder: Path | None, as_json: bool) -> None:

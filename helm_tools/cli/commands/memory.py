@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from helm_tools.cli.completion import files
 from helm_tools.cli.output import json_option, print_json, say
 from helm_tools.cli.project import dir_option
 from helm_tools.memory.model import Entry, Kind, Note
@@ -232,7 +233,7 @@ def export(folder: Path | None, user: bool, as_json: bool) -> None:
 
 
 @verb("import")
-@click.argument("file")
+@click.argument("file", shell_complete=files)
 @click.option("--dry-run", is_flag=True, help="Say what would change, and change nothing.")
 def import_(file: str, dry_run: bool, folder: Path | None, user: bool, as_json: bool) -> None:
     """Apply a Markdown list of entries. A FILE of - is standard input. What it lacks is left as it is."""

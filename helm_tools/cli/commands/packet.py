@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from helm_tools.cli.completion import files
 from helm_tools.cli.output import json_option, print_json, say
 from helm_tools.cli.project import dir_option
 
@@ -52,7 +53,7 @@ def draft(task: tuple[str, ...], folder: Path | None, as_json: bool) -> None:
 
 
 @command.command(epilog=CHECK)
-@click.argument("file")
+@click.argument("file", shell_complete=files)
 @json_option
 def check(file: str, as_json: bool) -> None:
     """Validate a packet and, with --json, print it in normal form.

@@ -1,5 +1,6 @@
 import click
 
+from helm_tools.cli.completion import files
 from helm_tools.cli.following import announce_and_submit, detach_option, follow_and_exit
 from helm_tools.cli.output import json_option
 
@@ -15,7 +16,7 @@ Exit codes: 0 merged, ready or unchanged; 2 bad input; 3 it needs you; 4 cancell
 
 
 @click.command("run", epilog=EXAMPLES)
-@click.argument("file")
+@click.argument("file", shell_complete=files)
 @click.option("--fleet", is_flag=True, help="Hand it to the fleet that the policy names.")
 @detach_option
 @json_option

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from helm_tools.cli.completion import files
 from helm_tools.cli.output import json_option, print_json, say
 
 if TYPE_CHECKING:
@@ -47,7 +48,7 @@ def list_all(as_json: bool) -> None:
 
 
 @command.command("add", epilog=EXAMPLES)
-@click.argument("file")
+@click.argument("file", shell_complete=files)
 @click.option("--cron", metavar="LINE", help="Minute, hour, day, month and weekday.")
 @click.option("--every", metavar="SPAN", help="An interval, such as 90m, 6h or 1w.")
 @click.option(

@@ -1,5 +1,6 @@
 import click
 
+from helm_tools.cli.completion import run_ids
 from helm_tools.cli.intake import pass_on_news
 from helm_tools.cli.output import json_option, print_json, say
 
@@ -12,7 +13,7 @@ Examples:
 
 
 @click.command("status", epilog=EXAMPLES)
-@click.argument("name", metavar="[RUN]", required=False)
+@click.argument("name", metavar="[RUN]", required=False, shell_complete=run_ids)
 @click.option("--all", "everything", is_flag=True, help="List every run that has ended, too.")
 @json_option
 def command(name: str | None, everything: bool, as_json: bool) -> None:
