@@ -1,0 +1,95 @@
+"""A run from packet to merge, against one plain session with the same subagents, turns and suite runs."""
+
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks.overhead import scene
+from benchmarks.overhead.measure import Cost, Row, await_orphans, call, compared, interleaved, timed
+from helm_tools.demo.script import Script, Step, bash, say, tool
+from tests.support import runs
+from tests.support.model import scripted_model
+
+ROUNDS = 3
+REPLY_SECONDS = 1
+
+
+def read(name: str) -> Step:
+    return lambda request: tool("Read", file_path=str(request.worktree / name))
+
+
+def work(suite: str) -> dict[str, list[Step]]:
+    """Each stage's tool calls. Its final message is one more turn."""
+    return {
+        "discovery": [read("cart.py"), read("test_cart.py"), read(".gitignore")],
+        "planning": [read("cart.py")],
+        "implementation": [read("cart.py"), read("test_cart.py"), runs.FIX, bash(suite)],
+        "testing": [bash("git show"), bash(suite)],
+        "pr": [],
+        "review": [read("cart.py"), read("test_cart.py")],
+    }
+
+
+class Pair:
+    """Helm goes first, and the plain session then matches its counts."""
+
+    def __init__(self, folder: Path, reply_seconds: float) -> None:
+        self.folder, self.reply_seconds = folder, reply_seconds
+        self.tally = folder / "suite-runs"
+        self.suite = f"echo >>{self.tally}; {runs.TEST_COMMAND}"
+        self.turns = self.suite_runs = 0
+
+    def fresh_project(self) -> Path:
+        """Its own commit, or the baseline would come from the cache."""
+        self.tally.write_text("")
+        place = Path(tempfile.mkdtemp(dir=self.folder))
+        return runs.project(place, runs.FILES | {"NAME": place.name})
+
+    def timed_with(self, script: Script, act) -> tuple[Cost, int]:
+        with scripted_model(script) as model:
+            respond = model.respond
+            model.respond = lambda request: time.sleep(self.reply_seconds) or respond(request)
+            return timed(act), len(model.requests)
+
+    def helm(self) -> Cost:
+        checkout = self.fresh_project()
+
+        def act() -> None:
+            assert runs.run(checkout, test_command=self.suite)["state"] == "merged"
+            await_orphans()
+
+        script = {stage: [steps] for stage, steps in work(self.suite).items()}
+        cost, self.turns = self.timed_with(script, act)
+        self.suite_runs = len(self.tally.read_text())
+        return cost
+
+    def plain(self) -> Cost:
+        checkout, stages = self.fresh_project(), work(self.suite)
+        calls = [
+            tool("Agent", description=stage, prompt=f"Helm stage: {stage}\nWorktree: {checkout}\n")
+            for stage in stages
+        ]
+        spare = self.turns - sum(len(steps) + 2 for steps in stages.values()) - 1
+        script = {stage: [steps] for stage, steps in stages.items()}
+        script["plain"] = [[*calls, *[tool("Read", file_path=str(checkout / "NAME"))] * spare, say("Done.")]]
+
+        def act() -> None:
+            settings = '--settings={"env":{"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS":"1"}}'
+            scene.plain_claude("Count the first price.", checkout, settings)
+            while len(self.tally.read_text()) < self.suite_runs:
+                call(["/bin/sh", "-c", self.suite], cwd=checkout)
+
+        cost, turns = self.timed_with(script, act)
+        assert turns == self.turns, f"{turns} turns against Helm's {self.turns}"
+        assert (checkout / "cart.py").read_text() == runs.MENDED
+        return cost
+
+
+def rows(folder: Path) -> Iterator[Row]:
+    Pair(folder, 0).helm()  # the first run after an update also makes the store and copies Helm
+    for seconds, rounds, model in ((0, ROUNDS, "answers at once"), (REPLY_SECONDS, 1, "takes 1 s a turn")):
+        pair = Pair(folder, seconds)
+        costs = interleaved({"helm": pair.helm, "plain": pair.plain}, rounds)
+        run = f"A whole run of {pair.turns} turns and {pair.suite_runs} suite runs"
+        yield compared(f"{run}, against plain Claude Code; the model {model}", 1.5, *costs.values())
