@@ -9,7 +9,7 @@ from typing import Any
 
 from helm_tools.demo import shop
 from helm_tools.demo.request import Request
-from helm_tools.demo.script import Script, Step, bash, hang, say, served, together, tool, verdict, write
+from helm_tools.demo.script import Script, Step, bash, hang, say, served, together, verdict, write
 from helm_tools.packet.model import Packet
 
 PACE_SECONDS = 4
@@ -181,7 +181,7 @@ def _slowly(request: Request) -> Step:
     timer = threading.Timer(PACE_SECONDS, (due := threading.Event()).set)
     timer.daemon = True
     timer.start()
-    return hang(due, served(tool("Grep", pattern=words[request.turn % len(words)]), input_tokens=2000))
+    return hang(due, served(bash(f"git grep -n {words[request.turn % len(words)]}"), input_tokens=2000))
 
 
 IN_EPIC = (

@@ -78,7 +78,7 @@ def the_morning(show):
 
 def chat_pause_resume_and_cancel(show):
     tab, page = show.tab, show.page
-    tab.go("/runs/suggest-domains", "Grep")
+    tab.go("/runs/suggest-domains", "git grep")
     page.get_by_label("Message", exact=True).fill("Keep `it` $(short)")
     page.keyboard.press("Control+Enter")
     expect(tab.region("Chat").locator(".person")).to_contain_text("Keep `it` $(short)")
@@ -110,7 +110,7 @@ def read_a_flagged_run(show):
     expect(tab.region("Review")).to_contain_text("The task does not ask for a new fee.")
     expect(tab.region("Cost by stage")).to_contain_text("Implementation")
     expect(page.locator("[aria-current=step]")).to_contain_text("Merge")
-    page.get_by_text("4 receipts").click()
+    tab.region("Proof").locator("summary").click()
     tab.check()
     page.locator(".square td.bad").get_by_role("link").click()
     expect(page.locator("pre.log")).to_contain_text("750 != 500")
@@ -157,7 +157,7 @@ def edit_and_approve_a_plan(show):
 def start_a_run_and_have_it_planned_again(show):
     tab, page = show.tab, show.page
     page.get_by_role("link", name="New run").click()
-    page.get_by_label("Task").fill("Add a discount code")
+    page.get_by_role("textbox", name="Task").fill("Add a discount code")
     tab.press("Draft the packet")
     page.get_by_label("Success criteria").fill("SAVE takes 10% off\n\nothers are refused")
     page.get_by_label("Budget in dollars").fill("7.5")
