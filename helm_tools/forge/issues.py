@@ -71,5 +71,8 @@ class Issues(Protocol):
 
     def blocked_by(self, number: int) -> tuple[IssueLink, ...]: ...
 
+    def close_as_merged(self, number: int, target: str) -> None:
+        """Closes it if it is open and `target` is the default branch, as the merge should have."""
+
     def comment(self, number: int, key: str, text: str) -> None:
         """One comment per key, edited in place, and signed as Helm."""

@@ -14,7 +14,8 @@ from helm_tools.intake.epics.advance import advance
 from helm_tools.intake.jobs import explained
 from helm_tools.intake.tracker import tracker_of
 from helm_tools.policy.load import load_policy
-from helm_tools.run.state import SUPERVISED
+from helm_tools.run import registry
+from helm_tools.run.state import SUPERVISED, State
 from helm_tools.shared.errors import HelmError
 
 LOOK_EVERY_SECONDS = 2
@@ -48,10 +49,12 @@ def _tell(project: str, news: list[links.Link], failed: set[str]) -> Iterator[st
         try:
             if link.issue:
                 comments.tell_of_run(issues(), link)
+                if link.state == State.MERGED:  # a forge can merge, and fail to close the issue
+                    issues().close_as_merged(link.issue, registry.status_of(link.run)["target"])
         except HelmError as error:
             if isinstance(error, ForgeUnavailable) or error.code == "forge_login":
                 raise
-            yield f"could not comment on {link.source}: {explained(error)}"  # locked or deleted, for good
+            yield f"could not update {link.source}: {explained(error)}"  # locked or deleted, for good
         if link.source not in failed:
             links.mark_told(link)
 

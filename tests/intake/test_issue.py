@@ -6,7 +6,7 @@ from helm_tools.intake.upkeep import catch_up
 from helm_tools.packet.load import packet_from
 from helm_tools.run import start, storage
 from helm_tools.shared.errors import BadInput, HelmError
-from tests.intake.steps import call, escalate, run_ids
+from tests.intake.steps import call, escalate, merge, run_ids
 from tests.support import runs
 from tests.support.forges import HOSTED, STRANGER
 from tests.support.programs import helmctl
@@ -70,12 +70,14 @@ def open_pull(site, branch, body):
 
 
 @pytest.mark.parametrize("site", HOSTED, indirect=True)
-def test_a_pull_request_that_closes_the_issue_is_adopted(site):
+def test_a_pull_request_that_closes_the_issue_is_adopted_and_its_merge_closes_it(site):
     number = site.make_issue("Count")
     open_pull(site, "near", f"See #{number}. Closes #{number}0")
     open_pull(site, "begun", f"Fixes #{number}")
     run = storage.load(call("issue", site.issue_url(number), "--detach")["id"])
     assert (run.packet.branch_name, run.branch) == ("begun", f"helm-{run.id}")
+    merge(run.id)  # in the store alone, as when the forge merges and leaves the issue open
+    assert (catch_up(), site.issue_state(number)) == ([], "closed")
 
 
 def test_a_run_on_that_pull_request_is_adopted_and_a_strangers_is_not(site):

@@ -79,6 +79,11 @@ class HostedIssues(ABC, Generic[ItsServer]):
             return None if issue.updated_at > at else False
         return edited_at >= at
 
+    def close_as_merged(self, number: int, target: str) -> None:
+        issue = self.issue(number)
+        if issue and issue.open and self._server.repository().get("default_branch") == target:
+            self._server.main.write("PATCH", self._server.path("issues", number), state="closed")
+
     def comment(self, number: int, key: str, text: str) -> None:
         put_comment(self._server, number, key, text)
 
