@@ -171,6 +171,21 @@ def test_a_person_steers_fleet_runs_and_workers_take_only_what_is_theirs(tmp_pat
         assert not (fleet.store_of("stranger") / "clones").exists()
 
 
+def test_an_epic_sends_its_runs_to_the_fleet(tmp_path):
+    checkout, plan = runs.project(tmp_path), tmp_path / "plan.yaml"
+    defaults = {"project_dir": str(checkout), "test_command": runs.TEST_COMMAND, "pr_target": "main"}
+    packets = [{"name": "one", "task": "One"}, {"name": "two", "task": "Two", "after": ["one"]}]
+    plan.write_text(json.dumps({"title": "Plan", "defaults": defaults, "packets": packets}))
+
+    with Fleet(tmp_path, []) as fleet:
+        runs.set_policy(fleet=fleet.settings | {"intake": True})
+        runs.ask("epic", plan, "--accept", "--detach")
+
+        [first] = runs.until(lambda: runs.ask("status", env=fleet.machine("laptop")))
+        assert (first["task"], first["state"], first["fleet"]["worker"]) == ("One", "queued", None)
+        assert len(runs.ask("status")) == 1
+
+
 def test_an_unreachable_server_gets_a_clear_error_and_nothing_is_stored(tmp_path):
     checkout = runs.project(tmp_path)
     assert "names no fleet" in runs.run(checkout, "--fleet", code=2)["errors"][0]["message"]
