@@ -10,7 +10,7 @@ will claim that the tests pass when they do not, and Helm will send it back.
 """
 BOARD_INTRODUCTION = """\
 The model is scripted and its prices are made up: this needs no account and
-costs nothing. The runs are real. Within a minute one has merged, and others
+costs nothing. The runs are real. Soon one has merged, and others
 wait for you to answer or approve them.
 """
 
