@@ -27,6 +27,8 @@ _SHAPES = {
     "a private key": r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----(?:(?:\s|\\n)*[A-Za-z0-9+/=]{16,})+",
 }
 _PATTERNS = {kind: re.compile(shape) for kind, shape in _SHAPES.items()}
+# A pattern that begins with `\b` is tried at every character. Without it, `re` skips to the first letters.
+_HINTS = {kind: re.compile(shape.removeprefix(r"\b")) for kind, shape in _SHAPES.items()}
 # Shorter values, such as "true" or "dummy", turn up in ordinary text.
 _SHORTEST_SECRET = 12
 _remembered: dict[str, str] = {}
@@ -59,8 +61,9 @@ def _known(environ: Mapping[str, str]) -> dict[str, str]:
 def redact(text: str) -> str:
     for value in sorted(_known(os.environ), key=len, reverse=True):
         text = text.replace(value, "[redacted]")
-    for pattern in _PATTERNS.values():
-        text = pattern.sub("[redacted]", text)
+    for kind, pattern in _PATTERNS.items():
+        if _HINTS[kind].search(text):
+            text = pattern.sub("[redacted]", text)
     return _URL_PASSWORD.sub(r"\1[redacted]", text)
 
 
