@@ -61,7 +61,7 @@ def _fingerprint() -> str:
 
 def _fill(draft: Path, final: Path) -> None:
     """Times are kept, so the copied bytecode stays valid."""
-    shutil.copytree(PACKAGE, draft, ignore=shutil.ignore_patterns("_plugin", "*.pyc.*"))
+    shutil.copytree(PACKAGE, draft, ignore=shutil.ignore_patterns("_plugin", "*.pyc.*", "*.tmp"))
     for part in PLUGIN_PARTS:
         shutil.copytree(plugin_root() / part, draft / "_plugin" / part)
     for folder, _, _ in os.walk(draft):  # a read-only installation would give a read-only copy
