@@ -1,5 +1,7 @@
 """The entry point: finds the command, and turns every error into a message and an exit code."""
 
+import atexit
+import gc
 import importlib
 import os
 import sys
@@ -88,6 +90,9 @@ def _as_json(errors: list[HelmError]) -> None:
 
 
 def main() -> None:
+    # Imports make many objects and no garbage. Looking through them, above all at exit, is wasted time.
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
     elsewhere.connect = fleet.connect
     try:
         helmctl(prog_name="helmctl")

@@ -4,8 +4,6 @@ import re
 import shlex
 from typing import Any
 
-import jsonschema
-
 from helm_tools.documents.fault import Fault, Field, Refused, nearest, quoted, suggestion
 from helm_tools.documents.scalars import checked_text, read_scalar, word
 from helm_tools.documents.schema import Schema, kind_of
@@ -151,6 +149,8 @@ def _split(text: str, how: str | None) -> list[str]:
 
 def _validate(value: object, schema: Schema) -> None:
     """The schema's limits on this one value. Its children have been checked already."""
+    import jsonschema  # slow to load, and a supervisor with no policy reads no file
+
     limits = {keyword: rule for keyword, rule in schema.items() if keyword not in _WALKED}
     for error in jsonschema.Draft202012Validator(limits).iter_errors(value):
         fact, next_step = _LIMITS.get(str(error.validator), ("{value} is not allowed here", "{fill}"))

@@ -5,8 +5,6 @@ import shlex
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import yaml
-
 from helm_tools.forge.address import Address
 from helm_tools.git import remote
 from helm_tools.git.repo import Repo
@@ -58,6 +56,8 @@ def _hosts_of_gh() -> list[str]:
     """Read from its file, as `gh auth status` would call every one of them."""
     config = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
     file = Path(os.environ.get("GH_CONFIG_DIR") or config / "gh") / "hosts.yml"
+    import yaml
+
     try:
         logins = yaml.safe_load(file.read_bytes())
     except (OSError, yaml.YAMLError):

@@ -3,8 +3,6 @@
 import re
 from urllib.parse import quote
 
-from markdown_it import MarkdownIt
-
 from helm_tools.shared.secrets import redact
 
 BODY_LIMIT = 64_000  # GitHub takes 65,536 characters; the rest is room for a signature
@@ -54,6 +52,8 @@ def _mentions(text: str) -> bool:
 
 
 def _prose(text: str) -> str:
+    from markdown_it import MarkdownIt  # slow to load, and only a text with a mention gets here
+
     blocks = MarkdownIt().enable("table").parse(text)
     tokens = (token for block in blocks for token in block.children or [block])
     return "\n".join(token.content for token in tokens if token.type in ("text", "html_block", "html_inline"))

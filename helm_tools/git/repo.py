@@ -1,11 +1,12 @@
 """One checkout of a repository, and the questions that Helm asks of it."""
 
 import os
+import re
 import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from helm_tools.shared import process
@@ -15,6 +16,7 @@ from helm_tools.shared.locks import locked
 from helm_tools.shared.secrets import redact
 
 TIMEOUT_SECONDS = 600
+_FULL_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 
 
 @dataclass(frozen=True)
@@ -86,7 +88,8 @@ class Repo:
         return self.git("rev-parse", "HEAD")
 
     def tree(self, commit: str) -> str:
-        return self.git("rev-parse", f"{commit}^{{tree}}")
+        """A run asks this of the same few commits some twenty times, and an id's answer never changes."""
+        return (_tree_of_id if _FULL_ID.fullmatch(commit) else _tree)(self, commit)
 
     def branch(self) -> str | None:
         """The branch that is checked out, if any."""
@@ -136,3 +139,10 @@ class Repo:
                 "GIT_LITERAL_PATHSPECS": "1",
             }
             return Repo(Path(empty)).git(*command, *options, base, head, "--", *paths, env=nowhere)
+
+
+def _tree(repo: Repo, commit: str) -> str:
+    return repo.git("rev-parse", f"{commit}^{{tree}}")
+
+
+_tree_of_id = lru_cache(maxsize=64)(_tree)

@@ -1,17 +1,24 @@
 """Where Helm's files live."""
 
 import os
+from functools import cache
 from pathlib import Path
 
 PACKAGE = Path(__file__).resolve().parent.parent
 
 
+@cache
+def _resolved(path: Path) -> Path:
+    """Every query of the store asks for the state folder, and following its links each time adds up."""
+    return path.resolve()
+
+
 def state_dir() -> Path:
     if chosen := os.environ.get("HELMCTL_HOME"):
-        return Path(chosen).expanduser().resolve()
+        return _resolved(Path(chosen).expanduser().absolute())
     import platformdirs
 
-    return platformdirs.user_state_path("helmctl").resolve()
+    return _resolved(platformdirs.user_state_path("helmctl").absolute())
 
 
 def policy_file() -> Path:
