@@ -28,28 +28,28 @@ _Amount = Annotated[float, Meta(gt=0, le=1e9)]
 _Filled = Annotated[str, Meta(min_length=1, pattern=r"^[^\x00]*$")]
 
 
-class _Wish(Body):
+class _Wish(Body, frozen=True):
     task: str
     project: _Filled
 
 
-class _Resumption(Body):
+class _Resumption(Body, frozen=True):
     answer: str = ""
     seen: str | None = None
     usd: _Amount | None = None
     minutes: _Amount | None = None
 
 
-class _Approval(Body):
+class _Approval(Body, frozen=True):
     commit: _Filled
 
 
-class _PlanApproval(Body):
+class _PlanApproval(Body, frozen=True):
     seen: str
     plan: str | None = None
 
 
-class _Text(Body):
+class _Text(Body, frozen=True):
     text: str
 
 

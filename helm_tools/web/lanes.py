@@ -39,14 +39,17 @@ class Filter:
         return " AND ".join(tests) or "1", values
 
     def count(self, *states: State) -> int:
+        if states == ENDED:  # no index has both project and state, and the open runs are few
+            return max(0, self.count() - self.count(*registry.OPEN))
         where, values = self.where(*states)
-        return int(query(f"SELECT count(*) FROM runs WHERE {where}", values)[0][0])
+        index = "INDEXED BY runs_by_state" if states else ""
+        return int(query(f"SELECT count(*) FROM runs {index} WHERE {where}", values)[0][0])
 
     def newest(self, states: list[State], limit: int) -> list[Status]:
         where, values = self.where(*states)
         # Nearly every run has ended, so the index by state would sort them all to show a few.
-        index = "INDEXED BY runs_by_update" if State.MERGED in states else ""
-        sql = f"SELECT status FROM runs {index} WHERE {where} ORDER BY updated_at DESC LIMIT ?"
+        index = "runs_by_update" if State.MERGED in states else "runs_by_state"
+        sql = f"SELECT status FROM runs INDEXED BY {index} WHERE {where} ORDER BY updated_at DESC LIMIT ?"
         return [json.loads(row[0]) for row in query(sql, [*values, limit])]
 
 
@@ -54,7 +57,9 @@ def board(call: Call) -> Json:
     chosen = Filter(call.project(), call.text("q"))
     where, values = chosen.where(*SUPERVISED)
     # Only a look at its lock tells whether such a run is interrupted, and so which lane it is in.
-    rows = query(f"SELECT id FROM runs WHERE {where} ORDER BY created_at DESC", values)
+    rows = query(
+        f"SELECT id FROM runs INDEXED BY runs_by_state WHERE {where} ORDER BY created_at DESC", values
+    )
     live = [registry.status_of(row["id"]) for row in rows]
     return {
         "lanes": {name: _lane(chosen, name, live, call.number(name, PAGE)) for name in LANES},

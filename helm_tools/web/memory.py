@@ -13,7 +13,7 @@ from helm_tools.web.access import Role
 from helm_tools.web.call import Body, Call, Json
 
 
-class _Note(Body):
+class _Note(Body, frozen=True):
     text: str
 
 
