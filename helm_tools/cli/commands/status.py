@@ -1,3 +1,5 @@
+import sys
+
 import click
 
 from helm_tools.cli.completion import run_ids
@@ -31,7 +33,7 @@ def command(name: str | None, everything: bool, as_json: bool) -> None:
     if as_json and run_id:
         print_json(registry.status_of(run_id))
     elif as_json:
-        click.echo(("[" + ",\n".join(registry.status_texts()) + "]").encode())
+        _print_list(registry.status_texts())
     else:
         from helm_tools.cli import status_view
 
@@ -39,3 +41,10 @@ def command(name: str | None, everything: bool, as_json: bool) -> None:
             status_view.show_one(registry.status_of(run_id))
         else:
             status_view.show_all(registry.statuses(), everything=everything)
+
+
+def _print_list(texts: list[str]) -> None:
+    """One at a time, as joining them would copy tens of megabytes."""
+    sys.stdout.write("[")
+    sys.stdout.writelines(f",\n{text}" if number else text for number, text in enumerate(texts))
+    print("]", flush=True)
