@@ -8,8 +8,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from unittest import mock
 
-import psutil
-
 from benchmarks.overhead import scene
 from benchmarks.overhead.measure import Row, duration, end_descendants, judged, timed
 from benchmarks.overhead.whole_run import read
@@ -65,9 +63,9 @@ def waiting_rows(folder: Path) -> Iterator[Row]:
     del os.environ["ANTHROPIC_API_KEY"]
     os.environ["CLAUDE_CODE_OAUTH_TOKEN"] = "dummy"
     with scripted_model({"lead": [[usage_limit(time.time() + 3600)]]}):
-        supervisor: psutil.Process = scene.start_run(runs.project(folder))
-        runs.until(lambda: registry.statuses(["waiting"]) and not supervisor.children())
-        time.sleep(2)  # it tells the person of the wait first
+        supervisor = scene.start_run(runs.project(folder))
+        runs.until(lambda: registry.statuses(["waiting"]))
+        time.sleep(3)  # it tells the person of the wait first
         cost = timed(lambda: time.sleep(WAIT_SECONDS), [supervisor])
         assert registry.statuses(["waiting"])
     yield Row(

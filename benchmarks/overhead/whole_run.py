@@ -71,7 +71,7 @@ class Pair:
             for stage in stages
         ]
         spare = self.turns - sum(len(steps) + 2 for steps in stages.values()) - 1
-        script = {stage: [steps] for stage, steps in stages.items()}
+        script = {stage: [[*steps, say("Done.")]] for stage, steps in stages.items()}
         script["plain"] = [[*calls, *[tool("Read", file_path=str(checkout / "NAME"))] * spare, say("Done.")]]
 
         def act() -> None:
