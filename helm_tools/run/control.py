@@ -24,11 +24,16 @@ STOP_SECONDS = 20
 TIDY_SECONDS = 330
 
 
+def controls(run_id: str) -> contextlib.AbstractContextManager[None]:
+    """Whoever holds this can look at a run and act on it with no other command in between."""
+    return locked(f"the controls of {run_id}")
+
+
 @contextlib.contextmanager
 def _in_hand(run_id: str, command: str) -> Iterator[Run]:
     """One person's command at a time, and only once a supervisor that is leaving has left."""
     require_person(command)
-    with locked(f"the controls of {run_id}"):
+    with controls(run_id):
         if storage.load(run_id).state not in ACTIVE:
             with lock.taken(run_id, TIDY_SECONDS):
                 pass
@@ -103,7 +108,7 @@ def _resumed(run: Run, answer: str, usd: float | None, minutes: float | None, *,
 
 def revive(run_id: str) -> None:
     """Carry on with a run whose supervisor died. It needs no authority, as it changes nothing."""
-    with locked(f"the controls of {run_id}"):
+    with controls(run_id):
         with lock.taken(run_id) as held:
             if held is not None and (run := storage.load(run_id)).state in SUPERVISED and not run.fleet:
                 storage.apply(run_id, e.Revived())

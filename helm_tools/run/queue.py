@@ -13,6 +13,7 @@ from helm_tools.run.record import Escalation, Run
 from helm_tools.run.state import State
 from helm_tools.shared import process
 from helm_tools.shared.blocker import Blocker
+from helm_tools.shared.errors import HelmError
 from helm_tools.shared.locks import locked
 from helm_tools.shared.stage import Stage
 from helm_tools.store.db import query
@@ -45,7 +46,10 @@ def admit(run_id: str, policy: Policy) -> bool:
 
 
 def _launch(run_id: str, places: Counter[str], policy: Policy, *, own: bool) -> bool:
-    run = storage.load(run_id)
+    try:
+        run = storage.load(run_id)
+    except HelmError:  # a damaged record must not hold up the runs behind it; `resume` says what is wrong
+        return False
     environ = environment.restore(run.environment, os.environ, policy, own=own)
     with lock.taken(run_id) as held:
         if held is None or not _admit(run, places, policy, environ):

@@ -20,7 +20,6 @@ from helm_tools.run.follow import refresh
 from helm_tools.run.registry import Status
 from helm_tools.run.start import start as start_run
 from helm_tools.shared.errors import BadInput, HelmError
-from helm_tools.shared.locks import locked
 from helm_tools.web import asking
 from helm_tools.web.call import Body, Call, Json
 
@@ -65,7 +64,7 @@ def start(call: Call) -> Status:
 @contextmanager
 def _as_seen(run_id: str, seen: str | None) -> Iterator[Status]:
     """Holds the lock that `control` takes, so that no other command comes between the check and the act."""
-    with locked(f"the controls of {run_id}"):
+    with control.controls(run_id):
         status = registry.status_of(run_id)
         asked = asking.ask(status, asking.record_of(status))
         if seen is not None and seen != (asked and asked["seen"]):

@@ -4,8 +4,11 @@ import os
 
 import pytest
 
+from helm_tools.run import storage
+from helm_tools.store.db import query
 from tests.support import repos, runs
 from tests.support.programs import helmctl
+from tests.support.records import new_run
 
 
 def refusal(checkout, code=2, **fields):
@@ -36,6 +39,14 @@ def test_a_run_cancelled_before_its_first_commit_gives_up_its_branch(tmp_path):
 
     assert second["id"] != first["id"]
     assert second["escalation"]["code"] == "setup_failed"
+
+
+def test_a_damaged_queued_record_does_not_hold_up_the_queue(tmp_path):
+    storage.create(new_run())
+    query("UPDATE runs SET record = '{'")
+
+    assert runs.run(runs.project(tmp_path), setup_command="false", code=3)["stage"] == "prepare"
+    assert "is damaged" in runs.ask("resume", "shop-0001", code=1)["errors"][0]["message"]
 
 
 def test_a_folder_that_is_no_checkout(tmp_path):
