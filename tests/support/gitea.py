@@ -40,8 +40,6 @@ ROOT = {folder}/repositories
 DELAY_CHECK_FOR_INACTIVE_DAYS = -1
 [oauth2]
 ENABLED = false
-[queue]
-TYPE = channel
 [indexer]
 ISSUE_INDEXER_TYPE = db
 [cron.update_checker]
