@@ -111,7 +111,9 @@ def test_each_rule_has_a_case():
 
 @pytest.mark.parametrize(("code", "changed"), [(code, changed) for code, _, changed in CASES])
 def test_what_a_persons_approval_answers(code, changed):
-    answerable = code in ("flags", "no_evidence", "needs_approval") or changed.expects_checks
+    answerable = (
+        code in ("flags", "no_evidence", "needs_approval", "target_rewritten") or changed.expects_checks
+    )
     assert (not merge_blockers(run(changed, approved_commit=HEAD))) == answerable
     assert merge_blockers(run(changed, approved_commit=OTHER))
 

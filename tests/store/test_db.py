@@ -16,7 +16,7 @@ RELEASED = sorted(Path(__file__).with_name("released").glob("*.sql"))
 
 @pytest.mark.parametrize("dump", RELEASED, ids=lambda path: path.stem)
 def test_a_store_of_each_release_opens_whole(dump):
-    """Each file is `sqlite3 .dump` of the demo's store. Add one with each release; never edit one."""
+    """Each is a dump of the demo's store, with neutral paths. Add one with each release; never edit one."""
     with sqlite3.connect(state_subdir() / "helm.db") as connection:
         connection.executescript(dump.read_text())
         [(run_id, record)] = connection.execute("SELECT id, record FROM runs")
