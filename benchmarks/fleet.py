@@ -112,7 +112,13 @@ def faults(folder, count=30):
 def _judged(site, ends, count):
     target = site.checkout("main")
     landed = repos.git(target, "rev-list", "--first-parent", "--min-parents=1", "HEAD").split()
-    print(dict(Counter((end["escalation"] or {}).get("message", end["state"]) for end in ends)))
+    print(
+        dict(
+            Counter(
+                (end["escalation"] or [*end["blockers"], {}][0]).get("code", end["state"]) for end in ends
+            )
+        )
+    )
     print("finished by", dict(Counter(end["fleet"]["worker"] for end in ends)))
     print("takeovers:", runs.log_of(None).count("taken over"))
     made = site.call("owner", "GET", "/pulls?state=all&limit=50")

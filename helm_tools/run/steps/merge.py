@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 
-from helm_tools.chat import closing
 from helm_tools.chat.delivery import has_undelivered_from_person
 from helm_tools.forge.model import MergeOutcome, PullRequest
 from helm_tools.git.merging import trial_merge
@@ -126,7 +125,8 @@ def _merge_in_turn(work: Work) -> None:
     """Helm's own merges into one target take turns, so that each is proved against the one before."""
     with ExitStack() as turn:
         if _take_turn(work, turn):
-            while _final_step(work):
+            proved_with = None
+            while proved_with := _final_step(work, proved_with):
                 pass
 
 
@@ -145,26 +145,21 @@ def _take_turn(work: Work, turn: ExitStack) -> bool:
     return False
 
 
-def _final_step(work: Work) -> bool:
-    """Whether to look again while it is still this run's turn."""
-    proved = work.run.merge_proved
+def _final_step(work: Work, proved_with: str | None) -> str | None:
+    """The target that the merge was just proved with, if it was: then the turn goes on.
+
+    Only a move within the turn counts as a chase. Any other may be one of Helm's own merges.
+    """
     facts = None if work.stopping.is_set() else _look(work)
     if facts is None or facts.pull is None:
-        return False
-    blockers = merge_blockers(facts)
-    if remedy(blockers) is Remedy.MERGE:
-        with closing.closed(work.run.id):
-            _merge(work, facts, facts.pull)
-        return False
-    if remedy(blockers) is not Remedy.PROVE_MERGE:
-        return False
-    if proved and proved[1] == facts.head and merge_blockers(_outrun(work, facts)) != blockers:
-        return False
-    return _prove_merge(work, facts)
-
-
-def _outrun(work: Work, facts: MergeFacts) -> MergeFacts:
-    return replace(facts, run=work.apply(e.Outrun()))
+        return None
+    pull = facts.pull
+    if proved_with not in (None, facts.target):
+        facts = replace(facts, run=work.apply(e.Outrun()))
+    due = remedy(merge_blockers(facts))
+    if due is Remedy.MERGE:
+        _merge(work, facts, pull)
+    return facts.target if due is Remedy.PROVE_MERGE and _prove_merge(work, facts) else None
 
 
 def _prove_merge(work: Work, facts: MergeFacts) -> bool:
