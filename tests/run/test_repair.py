@@ -147,6 +147,24 @@ def test_a_target_that_moved_is_never_broken(tmp_path, theirs, cause):
         assert cause in runs.log_of(status["id"])
 
 
+def test_a_target_that_outruns_the_suite_stops_at_ready(tmp_path):
+    checkout, racing = runs.project(tmp_path), tmp_path / "racing"
+    push = f"cd '{checkout}'; echo $$ >> moved; git commit -qam On; git push -q origin main"
+    command = f"{runs.TEST_COMMAND} && if [ -e {racing} ]; then ({push}); fi"
+    with scripted_model(HONEST):
+        runs.run(checkout, quick=True, merge="ask", test_command=command)
+        repos.commit(checkout, {"moved": "once\n"})
+        repos.git(checkout, "push", "-q", "origin", "main")
+        racing.touch()
+
+        stopped = runs.ask("approve", "shop")
+        assert (stopped["state"], stopped["blockers"][0]["code"]) == ("ready", "target_outruns")
+        assert runs.log_of(stopped["id"]).count("the merged result passes too") == 3
+
+        racing.unlink()
+        assert runs.ask("approve", "shop")["state"] == "merged"
+
+
 def test_faults_of_the_forge_give_one_pull_request_and_the_true_state(tmp_path):
     with project_on("github", tmp_path, runs.FILES) as site, scripted_model(HONEST):
         for write in ("POST .*/pulls$", "POST .*/comments$", "PUT .*/merge$"):

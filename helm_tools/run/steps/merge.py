@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 
+from helm_tools.chat import closing
 from helm_tools.chat.delivery import has_undelivered_from_person
 from helm_tools.forge.model import MergeOutcome, PullRequest
 from helm_tools.git.merging import trial_merge
@@ -158,7 +159,8 @@ def _final_step(work: Work, proved_with: str | None) -> str | None:
         facts = replace(facts, run=work.apply(e.Outrun()))
     due = remedy(merge_blockers(facts))
     if due is Remedy.MERGE:
-        _merge(work, facts, pull)
+        with closing.closed(work.run.id):
+            _merge(work, facts, pull)
     return facts.target if due is Remedy.PROVE_MERGE and _prove_merge(work, facts) else None
 
 
