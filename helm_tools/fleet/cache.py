@@ -30,6 +30,7 @@ def take_in(job: Job, repo: Repo, forge: Forge, worker: str) -> Run:
     kept = environment.capture(os.environ, packet, policy)
     run = replace(run, project=str(repo.path), packet=packet, environment=kept, supervisor_pid=None)
     if not run.base:  # this worker's policy and the repository may narrow what the packet asks for
+        checkpoint.put_aside(run, repo)
         target = target_commit(repo, packet.pr_target, on_forge=True)
         packet = narrowed_by_repository(packet, repo, target)
         most = limits_for(packet, policy)

@@ -57,8 +57,16 @@ class Saver:
         self._saved = content
 
 
+def put_aside(run: Run, repo: Repo) -> None:
+    """Keep in a snapshot what an earlier shift left on this machine, and could not report."""
+    path = Folders.of(run.id).worktree
+    if (path / ".git").exists():
+        snapshot(Repo(path), snapshot_ref(run))
+        worktrees.remove(repo, path)
+        repo.git("update-ref", "-d", f"refs/heads/{run.branch}")
+
+
 def restore(run: Run, repo: Repo) -> None:
-    """Whatever an earlier shift left on this machine is put aside in a snapshot first."""
     ref, path = ref_of(run.id), Folders.of(run.id).worktree
     with repo.lock():
         done = remote.contact(
@@ -68,9 +76,7 @@ def restore(run: Run, repo: Repo) -> None:
         raise remote.failure(f"fetch the saved work of {run.id}", done)
     for branch in (run.packet.pr_target, run.packet.branch_name):
         remote.fetch(repo, branch)
-    if (path / ".git").exists():
-        snapshot(Repo(path), snapshot_ref(run))
-        worktrees.remove(repo, path)
+    put_aside(run, repo)
     tip = run.head if done.code else repo.git("log", "-1", "--format=%s", ref)
     if repo.commit(tip) is None:  # it has merged and was tidied, as the gate will find
         return
