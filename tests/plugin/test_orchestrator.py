@@ -39,6 +39,18 @@ class Terminal:
     def see(self, text):
         self.until(lambda: text in self.screen())
 
+    def agree(self, shown):
+        """Claude Code drops a key that comes just after a prompt has appeared."""
+
+        def answered():
+            time.sleep(0.5)
+            self.tmux("send-keys", "Enter")
+            time.sleep(2)
+            screen = self.screen()
+            return PROMPT not in screen or shown not in screen.rpartition("Bash command")[2]
+
+        self.until(answered)
+
     def type(self, text):
         self.tmux("send-keys", "-l", text)
         self.see(text)
@@ -108,7 +120,7 @@ def test_looking_is_free_and_approving_always_asks(plugin, terminal, tmp_path, m
         assert "packet check -" in calls.read_text()
         assert not (tmp_path / "smuggled").exists()
 
-        terminal.tmux("send-keys", "Enter")
+        terminal.agree("touch smuggled")
         terminal.see("This approves commit abc1234 of the Helm run shop")
         terminal.see(PROMPT)
         assert "approve" not in calls.read_text()

@@ -41,7 +41,7 @@ def open_session(screen, folder, words):
 def confirm(screen, shown):
     screen.see(PROMPT)
     screen.see(shown)
-    screen.tmux("send-keys", "Enter")
+    screen.agree(shown)
 
 
 def monitors():
