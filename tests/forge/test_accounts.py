@@ -44,6 +44,19 @@ def test_the_worker_opens_and_the_main_account_approves_a_protected_merge(make_s
     assert not forge.approve(pull.number, pull.head, "This would erase the objection")
 
 
+def test_a_branch_that_must_be_up_to_date_is_not_offered_for_merging_while_behind(make_site):
+    site = make_site("github")
+    site.protect("main", checks=["ci"], up_to_date=True)
+    forge = site.forge()
+    pull = propose(site, forge)
+    site.set_check(pull.head, "ci", "green")
+    site.push("main", {"other.py": ""})
+    eventually(lambda: forge.pull(pull.number).mergeable is Mergeable.BEHIND)
+
+    assert merge(forge, pull).outcome is MergeOutcome.BEHIND
+    assert not [request for request in site.server.requests if request.line.endswith("/merge")]
+
+
 @pytest.mark.parametrize("kind", HOSTED)
 def test_preflight_names_what_is_wrong_with_each_token(make_site, kind):
     site = make_site(kind, worker=True)

@@ -59,11 +59,11 @@ class GiteaForge(HostedForge[GiteaServer]):
             behind = not self._repo.is_ancestor(base, pull.head)
             if behind and merged_tree(self._repo, base, pull.head) is None:
                 return Mergeable.CONFLICT
-        if not (item["mergeable"] or pull.draft):
-            return Mergeable.UNKNOWN
         rules = self.rules(pull.target)
         if behind and rules.up_to_date:
             return Mergeable.BEHIND
+        if not (item["mergeable"] or pull.draft):
+            return Mergeable.UNKNOWN
         return Mergeable.BLOCKED if self._lacks_approvals(pull, rules) else Mergeable.CLEAN
 
     def _fetched(self, commits: dict[str, str]) -> bool:

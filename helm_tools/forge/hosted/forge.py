@@ -163,6 +163,9 @@ class HostedForge(ABC, Generic[ItsServer]):
         rules = self.rules(pull.target)
         if target_at and not rules.merge_queue and self._server.branch_head(pull.target) != target_at:
             return target_moved(pull.target)
+        # The forge might allow it: Gitea counts the missing commits late, and GitHub exempts administrators.
+        if pull.mergeable is Mergeable.BEHIND and not rules.merge_queue:
+            return MergeResult(MergeOutcome.BEHIND, reason=f'it is behind "{pull.target}"')
         try:
             answer = self._ask_to_merge(pull, f"{defuse_title(title)} (#{number})", rules)
         except ForgeUnavailable as error:
