@@ -24,9 +24,9 @@ from benchmarks.chaos import judge, scratch, stories
 from benchmarks.crowd import add_a_part
 from helm_tools.cli import fleet as fleet_extra
 from helm_tools.packet.load import packet_from
-from helm_tools.run import elsewhere, registry
-from helm_tools.run.start import start
-from helm_tools.run.state import ACTIVE
+from helm_tools.run.core.state import ACTIVE
+from helm_tools.run.operate.start import start
+from helm_tools.run.stored import elsewhere, registry
 from helm_tools.shared.process import Tree, end_marked
 from tests.support import repos, runs
 from tests.support.fleet import Fleet

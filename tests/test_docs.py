@@ -10,8 +10,8 @@ import yaml
 from helm_tools.cli.main import helmctl
 from helm_tools.documents.read import read_data
 from helm_tools.documents.schema import load_schema
-from helm_tools.run import gate
-from helm_tools.run.state import State
+from helm_tools.run.core import gate
+from helm_tools.run.core.state import State
 from tests.support.programs import ROOT
 
 FILES = [path for pattern in ("*.md", "docs/*.md", "schemas/*.md") for path in sorted(ROOT.glob(pattern))]

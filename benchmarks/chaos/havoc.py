@@ -13,8 +13,8 @@ import psutil
 
 from benchmarks.chaos.plan import KILLS
 from helm_tools.demo.script import http_error, no_credit
-from helm_tools.run import storage
-from helm_tools.run.folders import Folders
+from helm_tools.run.stored import storage
+from helm_tools.run.stored.folders import Folders
 from helm_tools.store import events
 from tests.support.runs import processes_of
 

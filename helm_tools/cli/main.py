@@ -12,7 +12,7 @@ import click
 from helm_tools import __version__
 from helm_tools.cli import commands, fleet
 from helm_tools.cli.output import print_json, say
-from helm_tools.run import elsewhere
+from helm_tools.run.stored import elsewhere
 from helm_tools.shared.errors import BadInput, BadInputs, HelmError
 
 GROUPS = ("Everyday", "Steering", "Checking", "Intake", "History", "Fleet", "Upkeep")

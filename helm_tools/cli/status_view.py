@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 import click
 
 from helm_tools.cli.output import colour, printable, say
-from helm_tools.run.registry import Status
+from helm_tools.run.stored.registry import Status
 
 MOST_ENDED = 10
 MOST_QUEUED = 10

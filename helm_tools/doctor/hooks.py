@@ -12,7 +12,7 @@ from helm_tools.claude.preflight import setting_blockers
 from helm_tools.claude.session import run_session
 from helm_tools.demo.model import ScriptedModel
 from helm_tools.demo.script import Script, delegate, say, served, tool
-from helm_tools.run.agent import allow
+from helm_tools.run.session.agent import allow
 from helm_tools.shared.errors import HelmError
 
 PURPOSES = {

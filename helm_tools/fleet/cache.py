@@ -11,12 +11,14 @@ from helm_tools.forge.local.forge import LocalForge
 from helm_tools.forge.model import Forge
 from helm_tools.git.repo import Repo
 from helm_tools.policy.load import load_policy
-from helm_tools.run import artifacts, environment, pull_text, registry, storage
+from helm_tools.run.core.record import Pull, Run
+from helm_tools.run.core.state import ENDED
 from helm_tools.run.draft.defaults import narrowed_by_repository
-from helm_tools.run.record import Pull, Run
-from helm_tools.run.start import limits_for
-from helm_tools.run.state import ENDED
-from helm_tools.run.target import target_commit
+from helm_tools.run.operate.start import limits_for
+from helm_tools.run.steps import pull_text
+from helm_tools.run.stored import artifacts, registry, storage
+from helm_tools.run.workplace import environment
+from helm_tools.run.workplace.target import target_commit
 from helm_tools.shared.errors import HelmError
 from helm_tools.shared.stage import Stage
 from helm_tools.store import facts

@@ -9,10 +9,11 @@ from helm_tools.git import remote, worktrees
 from helm_tools.git.repo import Repo
 from helm_tools.git.snapshot import commit_tree, snapshot, unfinished
 from helm_tools.hooks.scope import HELM_FILES
-from helm_tools.run import artifacts, change
-from helm_tools.run.folders import Folders
-from helm_tools.run.record import Run
-from helm_tools.run.tidy import snapshot_ref
+from helm_tools.run.core.record import Run
+from helm_tools.run.steps.tidy import snapshot_ref
+from helm_tools.run.stored import artifacts
+from helm_tools.run.stored.folders import Folders
+from helm_tools.run.workplace import change
 from helm_tools.store import events
 
 _NAMES = sorted(HELM_FILES - {".gitignore", "status.json", "change.diff"})

@@ -24,10 +24,11 @@ from helm_tools.fleet import job as wire
 from helm_tools.fleet.job import Job, Line, Order, WorkerState
 from helm_tools.fleet.origins import origin_of
 from helm_tools.policy.model import FleetPolicy
-from helm_tools.run import artifacts, context, registry
-from helm_tools.run import events as e
-from helm_tools.run.record import Environment, Run
-from helm_tools.run.state import ENDED, NEEDS_PERSON
+from helm_tools.run.core import events as e
+from helm_tools.run.core.record import Environment, Run
+from helm_tools.run.core.state import ENDED, NEEDS_PERSON
+from helm_tools.run.stored import artifacts, registry
+from helm_tools.run.workplace import context
 from helm_tools.shared.errors import BadInput, HelmError
 from helm_tools.shared.secrets import is_secret, redact
 from helm_tools.store import facts

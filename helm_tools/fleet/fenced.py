@@ -15,10 +15,10 @@ from typing import Any, cast
 from helm_tools.forge.find import forge_for
 from helm_tools.forge.model import Forge
 from helm_tools.proof.model import Stopped
-from helm_tools.run import events as e
-from helm_tools.run import lock, storage
-from helm_tools.run.look import look
-from helm_tools.run.state import NEEDS_PERSON, State
+from helm_tools.run.core import events as e
+from helm_tools.run.core.state import NEEDS_PERSON, State
+from helm_tools.run.operate.look import look
+from helm_tools.run.stored import lock, storage
 from helm_tools.run.supervisor import Supervisor, supervise
 from helm_tools.run.work import Work
 from helm_tools.shared.errors import HelmError

@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 from helm_tools.claude.program import claude_version
 from helm_tools.claude.routes import key_blockers
 from helm_tools.policy.model import Policy
-from helm_tools.run import elsewhere
+from helm_tools.run.stored import elsewhere
 from helm_tools.sandbox import sandbox_blocker
 from helm_tools.shared.errors import BadInput, HelmError
 from helm_tools.shared.paths import policy_file, state_subdir

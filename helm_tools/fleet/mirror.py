@@ -6,8 +6,8 @@ from dataclasses import replace
 from helm_tools.chat import delivery
 from helm_tools.fleet import packing
 from helm_tools.fleet.job import Job, Message
-from helm_tools.run import artifacts, storage
-from helm_tools.run.folders import Folders
+from helm_tools.run.stored import artifacts, storage
+from helm_tools.run.stored.folders import Folders
 from helm_tools.store import events, facts
 from helm_tools.store.db import transaction
 

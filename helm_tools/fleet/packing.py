@@ -10,12 +10,12 @@ import msgspec
 
 from helm_tools.fleet.job import Line, Order, Progress
 from helm_tools.packet.load import normal_form, packet_from
-from helm_tools.run import escalation, news
-from helm_tools.run import events as e
-from helm_tools.run.machine import advance
-from helm_tools.run.record import Environment, Escalation, Run
-from helm_tools.run.state import ENDED, State
-from helm_tools.run.status import status
+from helm_tools.run.core import events as e
+from helm_tools.run.core.machine import advance
+from helm_tools.run.core.record import Environment, Escalation, Run
+from helm_tools.run.core.state import ENDED, State
+from helm_tools.run.stored import escalation, news
+from helm_tools.run.stored.status import status
 from helm_tools.shared.secrets import redact
 
 HANDOFF = "saved in handoff.md"  # it sums up a transcript, so it travels with the artifacts

@@ -88,7 +88,7 @@ def head_on_pull_request(run_id: str) -> Head:
     from helm_tools.forge.find import forge_for
     from helm_tools.git.repo import Repo
     from helm_tools.policy.load import load_policy
-    from helm_tools.run import storage
+    from helm_tools.run.stored import storage
 
     run = storage.load(run_id)
     forge = forge_for(Repo.containing(Path(run.project)), load_policy()) if run.pull else None

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from helm_tools.history.times import iso
-from helm_tools.run.state import State
+from helm_tools.run.core.state import State
 from helm_tools.store.db import query
 
 _KEYS = {

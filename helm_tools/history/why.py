@@ -12,9 +12,9 @@ from helm_tools.history.blame import UNCOMMITTED, Line, blame, lineage
 from helm_tools.history.times import iso
 from helm_tools.proof.model import Proof
 from helm_tools.review.model import Verdict
-from helm_tools.run import artifacts, storage
-from helm_tools.run.folders import Folders
-from helm_tools.run.state import State
+from helm_tools.run.core.state import State
+from helm_tools.run.stored import artifacts, storage
+from helm_tools.run.stored.folders import Folders
 from helm_tools.shared.errors import BadInput, HelmError
 from helm_tools.shared.secrets import redact
 

@@ -12,11 +12,12 @@ from helm_tools.intake.epics import storage as epics
 from helm_tools.intake.tracker import Tracker, find_issue
 from helm_tools.packet.model import Packet
 from helm_tools.policy.load import load_policy
-from helm_tools.run import control, start, storage
-from helm_tools.run.adopt import BEGUN
-from helm_tools.run.follow import refresh
-from helm_tools.run.record import Environment
-from helm_tools.run.state import State
+from helm_tools.run.core.record import Environment
+from helm_tools.run.core.state import State
+from helm_tools.run.operate import control, start
+from helm_tools.run.operate.adopt import BEGUN
+from helm_tools.run.operate.follow import refresh
+from helm_tools.run.stored import storage
 from helm_tools.shared.errors import BadInput, HelmError
 from helm_tools.shared.locks import locked
 

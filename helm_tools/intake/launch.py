@@ -7,9 +7,9 @@ from pathlib import Path
 from helm_tools.git.repo import Repo
 from helm_tools.intake import links
 from helm_tools.packet.model import Packet
-from helm_tools.run import start
+from helm_tools.run.core.record import Environment, Run
 from helm_tools.run.draft.branch import free_branch_name
-from helm_tools.run.record import Environment, Run
+from helm_tools.run.operate import start
 from helm_tools.store.db import transaction
 
 

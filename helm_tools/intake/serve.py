@@ -10,9 +10,10 @@ from helm_tools.intake.epics import storage as epics
 from helm_tools.intake.epics.advance import advance
 from helm_tools.intake.jobs import Job, Report, explained
 from helm_tools.intake.schedules.firing import fire_due
-from helm_tools.run import control, elsewhere, registry
-from helm_tools.run.follow import refresh
-from helm_tools.run.state import NEEDS_PERSON, SUPERVISED, State
+from helm_tools.run.core.state import NEEDS_PERSON, SUPERVISED, State
+from helm_tools.run.operate import control
+from helm_tools.run.operate.follow import refresh
+from helm_tools.run.stored import elsewhere, registry
 from helm_tools.shared.errors import HelmError
 from helm_tools.shared.locks import locked
 from helm_tools.shared.paths import state_dir

@@ -6,11 +6,12 @@ from collections.abc import Collection
 
 from helm_tools.policy.load import load_policy
 from helm_tools.policy.model import Limits, Policy
-from helm_tools.run import elsewhere, environment, lock, registry, runtime, storage
-from helm_tools.run import events as e
-from helm_tools.run.folders import Folders
-from helm_tools.run.record import Escalation, Run
-from helm_tools.run.state import State
+from helm_tools.run.core import events as e
+from helm_tools.run.core.record import Escalation, Run
+from helm_tools.run.core.state import State
+from helm_tools.run.stored import elsewhere, lock, registry, storage
+from helm_tools.run.stored.folders import Folders
+from helm_tools.run.workplace import environment, runtime
 from helm_tools.shared import process
 from helm_tools.shared.blocker import Blocker
 from helm_tools.shared.errors import HelmError

@@ -14,10 +14,11 @@ from helm_tools.git.remote import RemoteUnreachable
 from helm_tools.memory import packs
 from helm_tools.memory.scope import Scope
 from helm_tools.proof.model import Stopped
-from helm_tools.run import awake, budget, lessons, news, queue
-from helm_tools.run import events as e
-from helm_tools.run.machine import Step, next_step
-from helm_tools.run.state import SUPERVISED, State
+from helm_tools.run import awake, queue
+from helm_tools.run.core import events as e
+from helm_tools.run.core.machine import Step, next_step
+from helm_tools.run.core.state import SUPERVISED, State
+from helm_tools.run.steps import lessons
 from helm_tools.run.steps.build import build
 from helm_tools.run.steps.merge import merge
 from helm_tools.run.steps.prepare import prepare
@@ -25,7 +26,8 @@ from helm_tools.run.steps.prove import prove
 from helm_tools.run.steps.publish import publish
 from helm_tools.run.steps.review import review
 from helm_tools.run.steps.take_stock import take_stock
-from helm_tools.run.tidy import tidy
+from helm_tools.run.steps.tidy import tidy
+from helm_tools.run.stored import budget, news
 from helm_tools.run.work import Work
 from helm_tools.shared import process
 from helm_tools.shared.blocker import Blocker

@@ -22,12 +22,13 @@ from helm_tools.policy.model import Policy
 from helm_tools.proof.command import Ran, run_project_command
 from helm_tools.proof.model import Suite
 from helm_tools.proof.prover import Prover
-from helm_tools.run import budget, environment, storage
-from helm_tools.run import events as e
-from helm_tools.run.folders import Folders
-from helm_tools.run.furnish import furnish
-from helm_tools.run.record import Escalation, Run
-from helm_tools.run.state import SUPERVISED, State
+from helm_tools.run.core import events as e
+from helm_tools.run.core.record import Escalation, Run
+from helm_tools.run.core.state import SUPERVISED, State
+from helm_tools.run.stored import budget, storage
+from helm_tools.run.stored.folders import Folders
+from helm_tools.run.workplace import environment
+from helm_tools.run.workplace.furnish import furnish
 from helm_tools.shared.environment import for_project_command
 from helm_tools.shared.locks import locked
 from helm_tools.shared.secrets import redact

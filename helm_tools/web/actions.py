@@ -13,12 +13,13 @@ from helm_tools.chat.views import message_json
 from helm_tools.intake.schedules import control as schedules
 from helm_tools.intake.schedules.view import ScheduleView, view_of
 from helm_tools.packet.load import packet_from
-from helm_tools.run import artifacts, control, elsewhere, registry
 from helm_tools.run.draft.packet import draft_packet
 from helm_tools.run.draft.views import draft_json
-from helm_tools.run.follow import refresh
-from helm_tools.run.registry import Status
-from helm_tools.run.start import start as start_run
+from helm_tools.run.operate import control
+from helm_tools.run.operate.follow import refresh
+from helm_tools.run.operate.start import start as start_run
+from helm_tools.run.stored import artifacts, elsewhere, registry
+from helm_tools.run.stored.registry import Status
 from helm_tools.shared.errors import BadInput, HelmError
 from helm_tools.web import asking
 from helm_tools.web.call import Body, Call, Json

@@ -3,10 +3,10 @@
 import hashlib
 from contextlib import suppress
 
-from helm_tools.run import storage
-from helm_tools.run.record import Run
-from helm_tools.run.registry import Status
-from helm_tools.run.state import ACTIVE, ENDED, State
+from helm_tools.run.core.record import Run
+from helm_tools.run.core.state import ACTIVE, ENDED, State
+from helm_tools.run.stored import storage
+from helm_tools.run.stored.registry import Status
 from helm_tools.shared.errors import HelmError
 from helm_tools.shared.stage import Stage
 from helm_tools.web import files, prose

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from helm_tools.run import registry, storage
-from helm_tools.run.diff import change_of
+from helm_tools.run.operate.diff import change_of
+from helm_tools.run.stored import registry, storage
 from helm_tools.shared.errors import HelmError
 from helm_tools.shared.secrets import redact
 from helm_tools.web.call import Call, Json

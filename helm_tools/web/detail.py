@@ -8,10 +8,10 @@ from helm_tools.chat import room
 from helm_tools.chat.views import message_json
 from helm_tools.history.times import iso
 from helm_tools.history.usage import usage
-from helm_tools.run import registry
-from helm_tools.run.record import Run
-from helm_tools.run.registry import Status
-from helm_tools.run.state import State
+from helm_tools.run.core.record import Run
+from helm_tools.run.core.state import State
+from helm_tools.run.stored import registry
+from helm_tools.run.stored.registry import Status
 from helm_tools.shared.paths import state_dir
 from helm_tools.shared.secrets import redact
 from helm_tools.shared.stage import Stage

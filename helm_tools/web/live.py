@@ -5,8 +5,8 @@ import threading
 import time
 from collections.abc import AsyncIterator
 
-from helm_tools.run import elsewhere, lock, registry
-from helm_tools.run.state import SUPERVISED
+from helm_tools.run.core.state import SUPERVISED
+from helm_tools.run.stored import elsewhere, lock, registry
 from helm_tools.shared.errors import HelmError
 from helm_tools.store.db import query
 

@@ -5,8 +5,8 @@ from helm_tools.forge.find import forge_for
 from helm_tools.git import worktrees
 from helm_tools.packet.load import packet_from
 from helm_tools.policy.model import Policy
-from helm_tools.run.folders import Folders
 from helm_tools.run.steps.prepare import prepare
+from helm_tools.run.stored.folders import Folders
 from helm_tools.run.work import Work
 from tests.support import repos, runs
 from tests.support.records import new_run

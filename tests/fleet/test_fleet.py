@@ -206,7 +206,7 @@ def test_one_machine_never_imports_temporal():
         text=True,
         check=True,
     )
-    assert "helm_tools.run.elsewhere" in imports.stderr
+    assert "helm_tools.run.stored.elsewhere" in imports.stderr
     assert "temporalio" not in imports.stderr
 
 

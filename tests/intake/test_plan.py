@@ -12,7 +12,7 @@ from helm_tools.intake.epics.from_file import read_plan
 from helm_tools.intake.epics.view import ChildView, all_epics
 from helm_tools.intake.upkeep import catch_up
 from helm_tools.packet.model import Packet
-from helm_tools.run import storage
+from helm_tools.run.stored import storage
 from helm_tools.shared.errors import BadInput
 from tests.intake.steps import call, merge, run_ids
 from tests.support.programs import ROOT

@@ -8,7 +8,7 @@ import pytest
 
 from helm_tools.intake.schedules.firing import RETRY_SECONDS, fire_due
 from helm_tools.intake.schedules.timing import following, read_timing
-from helm_tools.run import storage
+from helm_tools.run.stored import storage
 from helm_tools.shared.errors import BadInput
 from helm_tools.store.archive import set_archived
 from tests.intake.steps import call, escalate, merge, run_ids

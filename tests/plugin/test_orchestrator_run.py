@@ -9,7 +9,7 @@ import psutil
 import yaml
 
 from helm_tools.demo.script import bash, hang, say
-from helm_tools.run import registry
+from helm_tools.run.stored import registry
 from tests.plugin.test_orchestrator import PROMPT, install, terminal  # noqa: F401
 from tests.support import runs
 from tests.support.model import scripted_model

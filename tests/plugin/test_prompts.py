@@ -19,7 +19,7 @@ from helm_tools.hooks.scope import HELM_FILES
 from helm_tools.hooks.tools import tools_of
 from helm_tools.packet.load import load_packet
 from helm_tools.packet.model import Packet
-from helm_tools.run.state import State
+from helm_tools.run.core.state import State
 from helm_tools.shared.stage import AGENT_STAGES, ARTIFACTS, Stage
 from tests.support.programs import ROOT
 

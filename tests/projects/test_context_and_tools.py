@@ -20,8 +20,8 @@ from helm_tools.demo.script import together, tool
 from helm_tools.git.repo import Repo
 from helm_tools.packet.load import packet_from
 from helm_tools.policy.model import Policy, StagePolicy
-from helm_tools.run import context
 from helm_tools.run.draft.defaults import repository_defaults
+from helm_tools.run.workplace import context
 from helm_tools.shared.errors import BadInput, HelmError
 from tests.claude.setting import write_json
 from tests.support import repos, runs

@@ -12,13 +12,16 @@ from helm_tools.git import remote, worktrees
 from helm_tools.git.repo import Repo
 from helm_tools.packet.model import Packet
 from helm_tools.policy.model import Policy
-from helm_tools.run import control, environment, follow, news, queue, storage
-from helm_tools.run import events as e
-from helm_tools.run.record import Escalation, Run
+from helm_tools.run import queue
+from helm_tools.run.core import events as e
+from helm_tools.run.core.record import Escalation, Run
+from helm_tools.run.operate import control, follow
 from helm_tools.run.steps import prepare
 from helm_tools.run.steps.take_stock import take_stock
-from helm_tools.run.tidy import tidy
+from helm_tools.run.steps.tidy import tidy
+from helm_tools.run.stored import news, storage
 from helm_tools.run.work import Work
+from helm_tools.run.workplace import environment
 from helm_tools.shared.stage import Stage
 from tests.support import repos, runs
 

@@ -17,9 +17,9 @@ from helm_tools.forge.model import (
 from helm_tools.policy.model import Policy, Review
 from helm_tools.proof.model import Evidence, Flag, FlagCode
 from helm_tools.review.model import Criterion, Finding, FlagAnswer
-from helm_tools.run import gate
-from helm_tools.run.feedback import Asks, asks
-from helm_tools.run.gate import MergeFacts, Remedy, merge_blockers, remedy
+from helm_tools.run.core import gate
+from helm_tools.run.core.feedback import Asks, asks
+from helm_tools.run.core.gate import MergeFacts, Remedy, merge_blockers, remedy
 from tests.support.records import BASE, HEAD, OTHER, PACKET, PROOF, VERDICT, at_the_gate
 
 PULL = PullRequest(1, "pull/1", PullState.OPEN, "fix", HEAD, "main", "Fix it", "", mergeable=Mergeable.CLEAN)

@@ -9,10 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from helm_tools.policy.model import Limits
-from helm_tools.run import events as e
-from helm_tools.run.machine import MOST_RESTARTS, Step, advance
-from helm_tools.run.record import Escalation, Repair, Run
-from helm_tools.run.state import ENDED, State
+from helm_tools.run.core import events as e
+from helm_tools.run.core.machine import MOST_RESTARTS, Step, advance
+from helm_tools.run.core.record import Escalation, Repair, Run
+from helm_tools.run.core.state import ENDED, State
 from helm_tools.shared.blocker import Blocker
 from helm_tools.shared.stage import Stage
 from tests.support.records import BASE, HEAD, OTHER, PROOF, VERDICT, at_the_gate, new_run

@@ -16,13 +16,16 @@ from helm_tools.packet.model import Packet
 from helm_tools.policy.model import Limits
 from helm_tools.proof.model import Flag, FlagCode, Proof
 from helm_tools.review.model import Criterion, Finding, FlagAnswer, Verdict
-from helm_tools.run import control, environment, queue, storage, supervisor
-from helm_tools.run import events as e
-from helm_tools.run.look import look
-from helm_tools.run.machine import Step
-from helm_tools.run.record import Run
-from helm_tools.run.state import ACTIVE, ENDED, State
+from helm_tools.run import queue, supervisor
+from helm_tools.run.core import events as e
+from helm_tools.run.core.machine import Step
+from helm_tools.run.core.record import Run
+from helm_tools.run.core.state import ACTIVE, ENDED, State
+from helm_tools.run.operate import control
+from helm_tools.run.operate.look import look
+from helm_tools.run.stored import storage
 from helm_tools.run.work import Work
+from helm_tools.run.workplace import environment
 from helm_tools.shared.errors import HelmError
 from helm_tools.shared.stage import Stage
 from tests.support import repos

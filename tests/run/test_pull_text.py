@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from helm_tools.policy.model import Policy
-from helm_tools.run.pull_text import with_facts
+from helm_tools.run.steps.pull_text import with_facts
 from tests.support.records import VERDICT, at_the_gate
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from helm_tools.run import registry, storage
+from helm_tools.run.stored import registry, storage
 from helm_tools.shared.errors import HelmError
 from helm_tools.shared.paths import state_subdir
 from helm_tools.store import db, events

@@ -5,8 +5,8 @@ from dataclasses import replace
 from helm_tools.packet.model import Packet
 from helm_tools.proof.model import Evidence, Proof
 from helm_tools.review.model import Criterion, Verdict
-from helm_tools.run.record import Pull, Run
-from helm_tools.run.state import State
+from helm_tools.run.core.record import Pull, Run
+from helm_tools.run.core.state import State
 from helm_tools.shared.stage import Stage
 
 BASE, HEAD, OTHER = "b" * 40, "a" * 40, "c" * 40

@@ -13,10 +13,10 @@ from helm_tools.claude import standing
 from helm_tools.claude.model import Window
 from helm_tools.claude.routes import DEFAULT, resolve
 from helm_tools.policy.model import Policy
-from helm_tools.run import artifacts
-from helm_tools.run.folders import Folders
-from helm_tools.run.record import Escalation, Pull
-from helm_tools.run.state import State
+from helm_tools.run.core.record import Escalation, Pull
+from helm_tools.run.core.state import State
+from helm_tools.run.stored import artifacts
+from helm_tools.run.stored.folders import Folders
 from helm_tools.store import events
 from helm_tools.store.db import query
 from helm_tools.web.server import serving

@@ -5,7 +5,7 @@ import socket
 
 import psutil
 
-from helm_tools.run.state import State
+from helm_tools.run.core.state import State
 from helm_tools.web import server
 from tests.support.programs import helmctl
 from tests.web.boards import Client, started, stored

@@ -9,7 +9,7 @@ import click
 from helm_tools.cli.completion import run_ids
 from helm_tools.cli.output import json_option, print_json, say
 from helm_tools.cli.project import dir_option
-from helm_tools.run import elsewhere
+from helm_tools.run.stored import elsewhere
 from helm_tools.shared.errors import BadInput, HelmError
 
 GROUP = "Steering"
@@ -61,7 +61,7 @@ def post(text: str, to: tuple[str, ...], folder: Path | None, as_json: bool) -> 
 
 
 def _pass_to_fleet(run_ids: list[str]) -> None:
-    from helm_tools.run import registry
+    from helm_tools.run.stored import registry
 
     try:
         elsewhere.sync([run_id for run_id in run_ids if "fleet" in registry.status_of(run_id)])

@@ -12,8 +12,8 @@ GROUP = "Upkeep"
 @json_option
 def command(names: tuple[str, ...], dry_run: bool, as_json: bool) -> None:
     """Remove the worktrees of ended runs, after saving their work, and old logs."""
-    from helm_tools.run import registry
-    from helm_tools.run.clean import clean, prune_logs
+    from helm_tools.run.operate.clean import clean, prune_logs
+    from helm_tools.run.stored import registry
     from helm_tools.shared.inside import require_person
 
     require_person("clean")

@@ -15,9 +15,9 @@ def command(follow: bool, as_json: bool) -> None:
     import itertools
     import time
 
-    from helm_tools.run import elsewhere, registry
-    from helm_tools.run.news import untold
-    from helm_tools.run.state import SUPERVISED, State
+    from helm_tools.run.core.state import SUPERVISED, State
+    from helm_tools.run.stored import elsewhere, registry
+    from helm_tools.run.stored.news import untold
     from helm_tools.shared.inside import require_person
 
     require_person("news")

@@ -15,7 +15,7 @@ def command(name: str, as_json: bool) -> None:
     import sys
     import webbrowser
 
-    from helm_tools.run import registry
+    from helm_tools.run.stored import registry
     from helm_tools.run.work import Work
     from helm_tools.shared.errors import HelmError
 

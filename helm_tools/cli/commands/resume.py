@@ -23,7 +23,8 @@ def command(
     name: str, answer: str, usd: float | None, minutes: float | None, here: bool, detach: bool, as_json: bool
 ) -> None:
     """Carry on with a run that has stopped."""
-    from helm_tools.run import control, registry
+    from helm_tools.run.operate import control
+    from helm_tools.run.stored import registry
     from helm_tools.store import events
 
     run_id, seen = registry.find(name), events.chain_head()[0]

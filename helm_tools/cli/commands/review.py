@@ -171,7 +171,7 @@ def _review(
 ) -> "tuple[Verdict, float]":
     from helm_tools.review.request import ReviewRequest
     from helm_tools.review.standalone import Tally, review_with_retries
-    from helm_tools.run.budget import day_blocker
+    from helm_tools.run.stored.budget import day_blocker
     from helm_tools.shared.paths import state_subdir
 
     request = ReviewRequest(

@@ -25,9 +25,10 @@ def command(name: str, text: str, folder: Path | None, detach: bool, as_json: bo
 
     RUN may also be a branch of your own, a pull request's address or #12. Helm then adopts it.
     """
-    from helm_tools.run import control, registry
-    from helm_tools.run.adopt import adopt
-    from helm_tools.run.follow import refresh
+    from helm_tools.run.operate import control
+    from helm_tools.run.operate.adopt import adopt
+    from helm_tools.run.operate.follow import refresh
+    from helm_tools.run.stored import registry
     from helm_tools.shared.inside import require_person
     from helm_tools.store import events
 

@@ -7,8 +7,8 @@ from enum import StrEnum
 from helm_tools.intake import links
 from helm_tools.intake.epics import graph, storage
 from helm_tools.intake.epics.model import Child, Epic
-from helm_tools.run import registry
-from helm_tools.run.state import ACTIVE, ENDED, State
+from helm_tools.run.core.state import ACTIVE, ENDED, State
+from helm_tools.run.stored import registry
 from helm_tools.store.archive import is_archived
 
 LEAST_USD = 0.01

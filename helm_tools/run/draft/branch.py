@@ -5,8 +5,8 @@ import re
 import unicodedata
 
 from helm_tools.git.repo import Repo
+from helm_tools.run.core.state import ENDED
 from helm_tools.run.draft.origin import Branches, branches_of
-from helm_tools.run.state import ENDED
 from helm_tools.store.db import query
 
 _LONGEST = 40

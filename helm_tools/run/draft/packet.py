@@ -14,7 +14,6 @@ from helm_tools.packet.load import packet_from
 from helm_tools.policy.authority import authority
 from helm_tools.policy.load import load_policy
 from helm_tools.policy.model import Policy
-from helm_tools.run.cautions import cautions
 from helm_tools.run.draft import learnt
 from helm_tools.run.draft.branch import free_branch_name, name_for
 from helm_tools.run.draft.commands import infer_commands
@@ -22,6 +21,7 @@ from helm_tools.run.draft.defaults import project_defaults, project_target
 from helm_tools.run.draft.model import Draft, Sourced
 from helm_tools.run.draft.origin import Branches, branches_of, commit_of
 from helm_tools.run.draft.tree import Tree
+from helm_tools.run.workplace.cautions import cautions
 from helm_tools.shared.errors import BadInput
 
 _NO_TESTS = "no tests were found; give the command that runs them, or none to go without proof"

@@ -3,9 +3,9 @@
 from helm_tools.forge.model import Forge, PullRequest
 from helm_tools.review import rules
 from helm_tools.review.report import verdict_markdown
-from helm_tools.run import events as e
-from helm_tools.run import pull_text
-from helm_tools.run.record import Reply
+from helm_tools.run.core import events as e
+from helm_tools.run.core.record import Reply
+from helm_tools.run.steps import pull_text
 from helm_tools.run.work import Work
 
 

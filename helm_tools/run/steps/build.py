@@ -7,11 +7,13 @@ from helm_tools.claude.session import run_session
 from helm_tools.git.merging import identity
 from helm_tools.git.push_block import push_block
 from helm_tools.hooks.agents import agent_overrides
-from helm_tools.run import budget, change, environment, runtime, sessions
-from helm_tools.run import events as e
-from helm_tools.run.lead import Lead, route_name
-from helm_tools.run.steps import baseline, prepare
+from helm_tools.run.core import events as e
+from helm_tools.run.session import baseline, watching
+from helm_tools.run.session.lead import Lead, route_name
+from helm_tools.run.steps import prepare
+from helm_tools.run.stored import budget
 from helm_tools.run.work import Work
+from helm_tools.run.workplace import change, environment, runtime
 from helm_tools.shared.stage import Stage
 
 
@@ -21,7 +23,7 @@ def build(work: Work) -> None:
     baseline.start(work)
     if work.run.stage is Stage.IMPLEMENTATION and not baseline.settle(work):
         return
-    route = sessions.open_route(work, route_name(work))
+    route = watching.open_route(work, route_name(work))
     if route is None:
         return
     lead = Lead(work, route)
@@ -47,7 +49,7 @@ def build(work: Work) -> None:
         writable_dirs=(work.folders.temp,),
     )
     outcome = run_session(spec, lead)
-    if sessions.ran_to_its_end(work, route, outcome) or (outcome.ending is Ending.STOPPED and lead.gave_up):
+    if watching.ran_to_its_end(work, route, outcome) or (outcome.ending is Ending.STOPPED and lead.gave_up):
         _count_unfinished(work, lead, outcome)
 
 

@@ -10,14 +10,13 @@ from helm_tools.chat.delivery import has_undelivered_from_person
 from helm_tools.forge.model import MergeOutcome, PullRequest
 from helm_tools.git.merging import trial_merge
 from helm_tools.proof.report import failure_text
-from helm_tools.run import events as e
-from helm_tools.run import merge_facts
-from helm_tools.run.feedback import Asks, open_feedback, quoted
-from helm_tools.run.gate import MergeFacts, Remedy, merge_blockers, remedy
-from helm_tools.run.record import Escalation, Repair
-from helm_tools.run.repairs import repair_for
-from helm_tools.run.state import SUPERVISED
-from helm_tools.run.steps import prepare
+from helm_tools.run.core import events as e
+from helm_tools.run.core.feedback import Asks, open_feedback, quoted
+from helm_tools.run.core.gate import MergeFacts, Remedy, merge_blockers, remedy
+from helm_tools.run.core.record import Escalation, Repair
+from helm_tools.run.core.repairs import repair_for
+from helm_tools.run.core.state import SUPERVISED
+from helm_tools.run.steps import merge_facts, prepare
 from helm_tools.run.steps.announce import announce
 from helm_tools.run.steps.publish import ended_on_forge
 from helm_tools.run.steps.take_stock import take_push

@@ -5,10 +5,11 @@ import time
 
 from helm_tools.git import remote, worktrees
 from helm_tools.packet.load import normal_form
-from helm_tools.run import artifacts, environment
-from helm_tools.run import events as e
-from helm_tools.run.target import target_commit
+from helm_tools.run.core import events as e
+from helm_tools.run.stored import artifacts
 from helm_tools.run.work import Work
+from helm_tools.run.workplace import environment
+from helm_tools.run.workplace.target import target_commit
 from helm_tools.shared.errors import HelmError
 from helm_tools.shared.stage import Stage
 from helm_tools.store import events

@@ -1,11 +1,11 @@
 """Helm runs the suite itself."""
 
 from helm_tools.proof.report import failure_text, flags_text
-from helm_tools.run import change
-from helm_tools.run import events as e
+from helm_tools.run.core import events as e
 from helm_tools.run.steps import prepare
-from helm_tools.run.target import target_commit
 from helm_tools.run.work import Work
+from helm_tools.run.workplace import change
+from helm_tools.run.workplace.target import target_commit
 
 
 def prove(work: Work) -> None:

@@ -3,11 +3,12 @@
 from helm_tools.forge.errors import PushRejected
 from helm_tools.forge.model import Forge, PullRequest, PullState
 from helm_tools.git import remote
-from helm_tools.run import change, pull_text
-from helm_tools.run import events as e
-from helm_tools.run.record import Pull
+from helm_tools.run.core import events as e
+from helm_tools.run.core.record import Pull
+from helm_tools.run.steps import pull_text
 from helm_tools.run.steps.take_stock import take_push
 from helm_tools.run.work import Work
+from helm_tools.run.workplace import change
 from helm_tools.shared.errors import HelmError
 
 

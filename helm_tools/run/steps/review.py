@@ -7,15 +7,17 @@ from helm_tools.review.report import verdict_markdown
 from helm_tools.review.request import ReviewRequest
 from helm_tools.review.rules import family_blocker
 from helm_tools.review.session import review as review_session
-from helm_tools.run import artifacts, briefs, budget, context, environment, sessions
-from helm_tools.run import events as e
+from helm_tools.run.core import events as e
+from helm_tools.run.session import briefs, watching
+from helm_tools.run.stored import artifacts, budget
 from helm_tools.run.work import Work
+from helm_tools.run.workplace import context, environment
 from helm_tools.shared.stage import Stage
 
 
 def review(work: Work) -> None:
     run, policy = work.run, work.policy
-    route = sessions.open_route(work, policy.review.route)
+    route = watching.open_route(work, policy.review.route)
     if route is None:
         return
     counted = run.verdict and not family_blocker(run.authors, run.verdict.models, policy)
@@ -37,8 +39,8 @@ def review(work: Work) -> None:
         policy=policy,
     )
     work.apply(e.StageStarted(Stage.REVIEW, run.attempt))
-    done = review_session(request, sessions.Watcher(work, route))
-    finished = sessions.ran_to_its_end(work, route, done.outcome)
+    done = review_session(request, watching.Watcher(work, route))
+    finished = watching.ran_to_its_end(work, route, done.outcome)
     if done.verdict:
         artifacts.save(run.id, "review.md", verdict_markdown(done.verdict, run.packet, run.proof))
         work.apply(e.Reviewed(done.verdict))

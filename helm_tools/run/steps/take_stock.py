@@ -3,12 +3,12 @@
 from helm_tools.git import submodules
 from helm_tools.git.merging import identity
 from helm_tools.git.snapshot import snapshot
-from helm_tools.run import change
-from helm_tools.run import events as e
-from helm_tools.run.machine import AFTER_CODE
-from helm_tools.run.record import Repair
+from helm_tools.run.core import events as e
+from helm_tools.run.core.machine import AFTER_CODE
+from helm_tools.run.core.record import Repair
 from helm_tools.run.steps import prepare
 from helm_tools.run.work import Work
+from helm_tools.run.workplace import change
 from helm_tools.shared.errors import HelmError
 
 

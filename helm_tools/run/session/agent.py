@@ -1,0 +1,155 @@
+"""Answers the hooks of the one subagent that is at work."""
+
+import shlex
+
+from helm_tools.chat.framing import ROOM, length
+from helm_tools.claude.model import Json
+from helm_tools.hooks.artifact import HANDOFF_INSTRUCTIONS, EndingKind, read_ending, reminder
+from helm_tools.hooks.guard import judge
+from helm_tools.hooks.loops import LoopDetector
+from helm_tools.hooks.scope import Scope
+from helm_tools.hooks.suite import is_whole_suite
+from helm_tools.policy.model import StagePolicy
+from helm_tools.run.session import attach, briefs
+from helm_tools.run.session.handoff import Handoffs
+from helm_tools.run.session.seat import Footprint, Inbox
+from helm_tools.run.work import Work
+from helm_tools.run.workplace import runtime
+from helm_tools.shared.paths import state_dir
+
+CONTEXT_ROOM = 9900  # what Claude Code carries of a hook's context
+ASKED_TWICE = (
+    "The person has just answered a question, and you have done nothing since. "
+    "Work with that answer: decide the rest yourself, and note your assumptions in your report."
+)
+
+
+def allow(changed_input: Json | None = None) -> Json:
+    answer: Json = {"hookEventName": "PreToolUse", "permissionDecision": "allow"}
+    return {"hookSpecificOutput": answer | ({"updatedInput": changed_input} if changed_input else {})}
+
+
+def deny(reason: str) -> Json:
+    answer = {"hookEventName": "PreToolUse", "permissionDecision": "deny", "permissionDecisionReason": reason}
+    return {"hookSpecificOutput": answer}
+
+
+def context(event_name: str, text: str) -> Json:
+    return {"hookSpecificOutput": {"hookEventName": event_name, "additionalContext": text}} if text else {}
+
+
+def block(reason: str) -> Json:
+    return {"decision": "block", "reason": reason}
+
+
+def _joined(*parts: str) -> str:
+    return "\n\n".join(filter(None, parts))
+
+
+class Agent:
+    def __init__(self, work: Work, call: str) -> None:
+        run = work.run
+        self.work, self.call, self.stage = work, call, run.stage
+        self.worked = False
+        self.looping = ""
+        self.denied: list[str] = []  # by Claude Code itself, after Helm had allowed the call
+        self._open_calls: dict[str, str] = {}
+        self._reminded = False
+        self._loops = LoopDetector()
+        self._inbox = Inbox(work)
+        self._footprint = Footprint(work)
+        self._handoffs = Handoffs(work)
+        self._scope = Scope(
+            stage=run.stage,
+            worktree=work.worktree.path,
+            branch=run.branch,
+            checkout=work.repo.path,
+            state_dir=state_dir(),
+            temp_dir=work.folders.temp,
+            protected_paths=run.packet.protected_paths,
+            policy=work.policy.stages.get(run.stage, StagePolicy()),
+        )
+
+    def brief(self) -> str:
+        return _joined(briefs.brief_for(self.work), attach.note_for(self.work.run), self._inbox.take())
+
+    def hook(self, event: Json) -> Json:
+        name = event["hook_event_name"]
+        if name == "PreToolUse":
+            return self._before_call(event)
+        if name in ("PostToolUse", "PostToolUseFailure"):
+            return context(name, self._after_call(event))
+        # A summariser stops too, under the lead's type or none.
+        if name == "SubagentStop" and event.get("agent_type") == f"helm:{self.stage}":
+            return self._before_stop(event.get("helm_messages", []))
+        return self._compaction(name, event)
+
+    def _before_call(self, event: Json) -> Json:
+        self._inbox.went_on()
+        tool, given = event.get("tool_name", ""), event.get("tool_input", {})
+        if waits := self._handoffs.before_call(given):
+            return deny(waits)
+        if refusal := judge(tool, given, event.get("cwd") or self._scope.worktree, self._scope):
+            return deny(_joined(refusal, self._note(event, failed=True), self._inbox.take()))
+        self.worked = True
+        self._open_calls[event.get("tool_use_id", "")] = f"{tool} {given.get('file_path', '')}".strip()
+        packet = self.work.run.packet
+        if (
+            tool == "Bash"
+            and not packet.untested
+            and is_whole_suite(given.get("command", ""), packet.test_command)
+        ):
+            queued = shlex.join([str(runtime.helmctl_program()), "suite", "--", given["command"]])
+            return allow(given | {"command": queued, "timeout": int(packet.test_timeout_seconds * 1000)})
+        return allow()
+
+    def _after_call(self, event: Json) -> str:
+        self._open_calls.pop(event.get("tool_use_id", ""), None)
+        failed = event["hook_event_name"] == "PostToolUseFailure"
+        held = self._footprint.after_call(event.get("tool_name", ""), event.get("tool_input", {}))
+        return self._with_messages(_joined(self._note(event, failed=failed), held))
+
+    def _with_messages(self, text: str) -> str:
+        return _joined(text, self._inbox.take(min(ROOM, CONTEXT_ROOM - length(text))))
+
+    def _note(self, event: Json, *, failed: bool) -> str:
+        loop = self._loops.note(event.get("tool_name", ""), event.get("tool_input", {}), failed=failed)
+        if loop and loop.give_up:
+            self.looping = loop.message
+        return loop.message if loop else ""
+
+    def reports(self, messages: list[str]) -> list[str]:
+        return [message for message in messages if message not in self._handoffs.replies]
+
+    def asked_twice(self, messages: list[str]) -> bool:
+        is_question = read_ending(self.stage, messages).kind is EndingKind.QUESTION
+        return is_question and self.work.run.just_asked and not self.worked
+
+    def _before_stop(self, messages: list[str]) -> Json:
+        self._inbox.went_on()
+        self.denied = sorted(set(self._open_calls.values()))
+        if carry_on := self._handoffs.before_stop(messages[-1] if messages else ""):
+            return block(self._with_messages(carry_on))
+        messages = self.reports(messages)
+        if waiting := self._inbox.take():
+            return block(f"{waiting}\n\nAct on this, then send your whole report again.")
+        text = (
+            ASKED_TWICE
+            if self.asked_twice(messages)
+            else reminder(self.stage, read_ending(self.stage, messages).text)
+        )
+        if not text or self._reminded:
+            return {}
+        self._reminded = True
+        return block(text)
+
+    def _compaction(self, name: str, event: Json) -> Json:
+        if name == "PreCompact":
+            return context(name, HANDOFF_INSTRUCTIONS)
+        if name == "PostCompact":
+            self._handoffs.take_summary(event.get("compact_summary", ""))
+        if name == "SessionStart" and event.get("source") == "compact":
+            self._inbox.context_lost()
+            brief = _joined(self._handoffs.fresh_start(), attach.note_for(self.work.run))
+            return context(name, self._with_messages(brief))
+        return {}

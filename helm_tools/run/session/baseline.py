@@ -1,0 +1,68 @@
+"""Runs the old tests on the old code, beside discovery."""
+
+import contextlib
+import threading
+
+from helm_tools.proof.model import Stopped
+from helm_tools.run.core import events as e
+from helm_tools.run.stored import storage
+from helm_tools.run.work import Work
+from helm_tools.shared.errors import HelmError
+
+
+def start(work: Work) -> None:
+    if work.run.baseline or work.run.packet.untested or work.baseline_job:
+        return
+    run, ended = work.run, threading.Event()
+    prover = work.prover(stop=lambda: ended.is_set() or work.stopping.is_set())
+
+    def take() -> None:
+        with contextlib.suppress(
+            Stopped, HelmError, OSError
+        ):  # `settle` meets the same trouble, and reports it
+            baseline = prover.baseline(run.base)
+            if not baseline.cannot_start:
+                storage.apply(run.id, e.BaselineTaken(baseline))
+
+    work.baseline_job = job = threading.Thread(target=take, daemon=True)
+    job.start()
+    work.held.callback(job.join)
+    work.held.callback(ended.set)
+
+
+def arrived(work: Work, patience: float) -> bool:
+    """Whether implementation may start, after waiting this long at most."""
+    if work.baseline_job:
+        work.baseline_job.join(patience)
+    return work.run.packet.untested or work.reload().baseline is not None
+
+
+def settle(work: Work) -> bool:
+    """Wait for the baseline. False if the suite cannot start, and the run has escalated."""
+    if work.baseline_job and work.baseline_job.is_alive():
+        work.say("waiting for the baseline")
+        with work.clock.stopped():  # most of it may be the queue; the suite has a timeout of its own
+            work.baseline_job.join()
+    if arrived(work, 0):
+        return True
+    baseline = work.prover().baseline(work.run.base)
+    if not baseline.cannot_start:
+        work.apply(e.BaselineTaken(baseline))
+        return True
+    if baseline.receipt.setup_failed:
+        work.escalate(
+            "setup_failed",
+            "setup_command worked in the agents' worktree, and failed when it ran again in the proof's",
+            evidence=f"```\n{baseline.output}\n```",
+            next_step=f"helmctl cancel {work.run.id}, and start again with a setup_command that can run "
+            "twice, or a teardown_command that undoes it",
+        )
+        return False
+    work.escalate(
+        "suite_cannot_start",
+        f"the suite cannot start on {work.run.packet.pr_target}: `{baseline.receipt.command}` "
+        f"exited with {baseline.receipt.exit_code}",
+        evidence=f"```\n{baseline.output}\n```",
+        next_step="install what it lacks (if a command is wrong, cancel and start a new run)",
+    )
+    return False

@@ -1,0 +1,97 @@
+"""Carries a stage across a compaction: the handoff that it leaves, and what the next context is told."""
+
+import re
+
+from helm_tools.chat.framing import length
+from helm_tools.claude.model import Json
+from helm_tools.hooks.artifact import handoff_problem, read_ending, reminder
+from helm_tools.run.core import events as e
+from helm_tools.run.session import briefs
+from helm_tools.run.stored import artifacts
+from helm_tools.run.work import Work
+from helm_tools.shared.paths import write_atomically
+from helm_tools.store import events
+
+# Of the 10,000 that Claude Code carries, the rest is left for chat.
+BRIEF_ROOM = 7000
+# A model that cannot write one must still be able to finish its stage.
+MOST_ASKS = 3
+_HOW = "Send it as your whole reply, with no tool call. Helm saves it, and sends you back to work."
+_SAVED = "Helm has saved the handoff. Your stage is not over: carry on from NEXT."
+
+
+class Handoffs:
+    """The summariser cannot be sent back, so a summary that is no handoff is made good by the agent."""
+
+    def __init__(self, work: Work) -> None:
+        self.work = work
+        self.replies: set[str] = set()  # final messages that answer Helm's request, and are no report
+        self._problem = ""
+        self._asks = 0
+        self._unread = ""
+
+    def take_summary(self, summary: str) -> None:
+        self._asks = 0
+        self._accept(summary)
+
+    def _accept(self, text: str) -> bool:
+        run_id = self.work.run.id
+        self._problem = handoff_problem(text) or ""
+        if self._problem:
+            events.append(run_id, "handoff_refused", "the handoff is incomplete, and is asked for again")
+            return False
+        bare = re.sub(r"</?summary>", "", text.rpartition("</analysis>")[2]).strip()
+        artifacts.save(run_id, "handoff.md", bare + "\n")
+        self.work.apply(e.HandedOff(artifacts.read(run_id, "handoff.md")))
+        return True
+
+    def _ask(self) -> str:
+        if not self._problem or self._asks >= MOST_ASKS:
+            return ""
+        self._asks += 1
+        earlier = self.work.run.handoff
+        known = f"\n\nThe last good one, now out of date:\n{earlier[-4000:]}" if earlier else ""
+        return f"Your context was compacted. {self._problem} {_HOW}{known}"
+
+    def before_call(self, given: Json) -> str:
+        """Why this call must wait, if it must."""
+        unread, self._unread = self._unread, ""
+        if not unread:
+            return self._ask()
+        return "" if given.get("file_path") == unread else f"Read your whole brief first: {unread}"
+
+    def before_stop(self, message: str) -> str:
+        """What sends the agent back, if this message is its answer to the request."""
+        if not (self._problem and self._asks):
+            return ""
+        stage = self.work.run.stage
+        if handoff_problem(message) and not reminder(stage, read_ending(stage, [message]).text):
+            return ""  # it is the stage's own ending, so no handoff is needed
+        self.replies.add(message)
+        return _SAVED if self._accept(message) else self._ask() or self._give_up()
+
+    def _give_up(self) -> str:
+        self._problem = ""
+        return "Go on without a handoff. Your stage is not over until you have sent its report."
+
+    def fresh_start(self) -> str:
+        """The brief again. The summary is already in the new context."""
+        work = self.work
+        brief = briefs.brief_for(work, compacted=True)
+        if length(brief) <= BRIEF_ROOM:
+            return brief
+        path = work.folders.temp / "brief.md"
+        write_atomically(path, brief)
+        self._unread = str(path)
+        opening = brief.partition("\n\n")[0]
+        text = f"{opening}\n\nYour context was compacted. Read your whole brief again, now: {path}\n"
+        for rule in self._rules():
+            text += rule if length(text + rule) <= BRIEF_ROOM else ""
+        return text
+
+    def _rules(self) -> list[str]:
+        run = self.work.run
+        return [
+            *(f"\nA constraint: {each}\n" for each in run.packet.constraints),
+            *(f"\nThe person said, and it is in force: {each}\n" for each in briefs.heard(run)),
+        ]

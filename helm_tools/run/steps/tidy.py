@@ -1,0 +1,103 @@
+"""Clears up after a run that stops or ends. Nothing is removed before it is saved."""
+
+import contextlib
+import shutil
+
+from helm_tools.chat import claims
+from helm_tools.git import remote, submodules, worktrees
+from helm_tools.git.repo import Repo
+from helm_tools.git.snapshot import snapshot
+from helm_tools.run.core import events as e
+from helm_tools.run.core.record import Run
+from helm_tools.run.core.state import ENDED, State
+from helm_tools.run.steps import prepare
+from helm_tools.run.stored import news, registry
+from helm_tools.run.stored.folders import Folders
+from helm_tools.run.work import Work
+from helm_tools.run.workplace import change
+from helm_tools.sandbox.mounts import home_beside
+from helm_tools.shared.errors import HelmError
+from helm_tools.store import events, facts
+
+TEARDOWN_SECONDS = 300
+
+
+def snapshot_ref(run: Run) -> str:
+    return f"refs/helm/runs/{run.id}"
+
+
+def tidy(work: Work) -> None:
+    """Then the person is told. A failure here is logged, and changes nothing about how the run ended."""
+    run = work.reload()
+    steps = [tear_down]
+    if run.state in ENDED:
+        claims.release_all(run.id)
+        steps += [_keep_work] if run.state is State.CANCELLED else [_remove_all, _delete_pushed_branch]
+    for step in steps:
+        try:
+            step(work)
+        except (HelmError, OSError) as error:
+            events.append(run.id, "untidy", f"could not tidy up: {error}")
+    news.notify(run)
+    facts.drop(registry.UNTIDY, run.id)
+
+
+def tear_down(work: Work) -> None:
+    command = work.run.packet.teardown_command
+    if command and work.run.needs_teardown:
+        if not work.folders.worktree.exists():
+            prepare.ensure_worktree(work)
+            work.furnish(work.worktree)
+        ran = work.run_command(command, "teardown", TEARDOWN_SECONDS, lambda: False)
+        events.append(
+            work.run.id, "teardown", "torn down" if ran.ok else f"teardown_command failed: {ran.tail}"
+        )
+        work.apply(e.TornDown())
+    if work.folders.proof_checkout.exists() and (command or work.run.state in ENDED):
+        work.prover().close()
+
+
+def _keep_work(work: Work) -> None:
+    if (work.folders.worktree / ".git").exists():
+        snapshot(work.worktree, snapshot_ref(work.run))
+
+
+def _remove_all(work: Work) -> None:
+    kept = remove_worktrees(work.run, work.repo)
+    if kept:
+        events.append(work.run.id, "kept", kept)
+
+
+def remove_worktrees(run: Run, repo: Repo) -> str:
+    """Says where work went that is not on the target, if there was any."""
+    folders = Folders.of(run.id)
+    worktree, ref = Repo(folders.worktree), snapshot_ref(run)
+    tip = repo.commit(f"refs/heads/{run.branch}") if run.base else None
+    landed = tip == run.base or (run.state is not State.CANCELLED and tip in (run.pushed or run.head, None))
+    dirty = False
+    if (folders.worktree / ".git").exists():
+        for inner in submodules.unsaved(worktree):
+            message = f"the submodule at {inner} holds work that is nowhere else"
+            raise HelmError(message, "push or discard it, then run `helmctl clean`", code="submodule")
+        dirty = bool(change.uncommitted(run, worktree)) or worktree.head() != tip
+        if dirty:
+            snapshot(worktree, ref)
+    sandboxes = (home_beside(folders.temp), folders.temp / "caches")  # parts of these are read-only
+    for path in (folders.worktree, folders.proof_checkout, folders.root / "trial", *sandboxes):
+        if worktrees.has_remains(path):
+            worktrees.remove(repo, path)
+    shutil.rmtree(folders.temp, ignore_errors=True)
+    if tip and landed:
+        if run.pushed:  # a squash leaves these commits on no branch, and receipts name them
+            repo.git("update-ref", f"refs/helm/merged/{run.id}", tip)
+        repo.attempt("branch", "-D", run.branch)
+    places = [f"its commits are on the branch {run.branch}"] if tip and not landed else []
+    return "; ".join(places + ([f"its uncommitted files are in {ref}"] if dirty else []))
+
+
+def _delete_pushed_branch(work: Work) -> None:
+    run = work.run
+    if work.forge and run.pushed and not run.local_branch:
+        work.forge.delete_branch(run.packet.branch_name, run.pushed)
+        with contextlib.suppress(HelmError):
+            remote.fetch(work.repo, run.packet.pr_target)  # so that the merged commit can be read here

@@ -1,0 +1,100 @@
+"""Finds runs and reads their statuses. It decodes no record, which keeps `status` quick."""
+
+import contextlib
+import json
+import os
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+from helm_tools.run.core.state import ENDED, SUPERVISED, State
+from helm_tools.run.stored import elsewhere, lock
+from helm_tools.shared.errors import BadInput, HelmError
+from helm_tools.store.db import query
+
+Status = dict[str, Any]
+OPEN = tuple(state for state in State if state not in ENDED)
+UNTIDY = "untidy"  # the scope of facts that lists the runs that have stopped, and are not yet tidied
+
+
+def ids_in(*states: State) -> list[str]:
+    """Oldest first."""
+    marks = ", ".join("?" * len(states))
+    rows = query(f"SELECT id FROM runs WHERE state IN ({marks}) ORDER BY created_at", states)
+    return [row["id"] for row in rows]
+
+
+def status_of(run_id: str) -> Status:
+    stored = _stored(run_id)
+    if stored["state"] not in SUPERVISED or "fleet" in stored or lock.is_held(run_id):
+        return stored
+    stored = _stored(run_id)  # the supervisor may have finished between the two looks
+    if stored["state"] not in SUPERVISED or lock.is_held(run_id):
+        return stored
+    gone = {"state": State.INTERRUPTED.value, "supervisor_pid": None, "wake_at": None}
+    return stored | gone | {"next_action": f"helmctl resume {run_id}"}
+
+
+def _stored(run_id: str) -> Status:
+    status: Status = json.loads(query("SELECT status FROM runs WHERE id = ?", [run_id])[0]["status"])
+    return status
+
+
+def status_texts(states: Collection[str] = (), limit: int = -1) -> list[str]:
+    """Statuses as JSON, newest first."""
+    where = f"WHERE state IN ({', '.join('?' * len(states))})" if states else ""
+    # An index alone gives the rows' numbers. Sorting those, and not the statuses, is three times as fast.
+    newest = f"SELECT rowid AS number FROM runs {where} ORDER BY created_at DESC LIMIT ?"
+    sql = f"SELECT id, state, status FROM ({newest}) CROSS JOIN runs ON runs.rowid = number"
+    rows = query(sql, [*states, limit])
+    live = frozenset(map(str, SUPERVISED))
+    return [json.dumps(status_of(run_id)) if state in live else text for run_id, state, text in rows]
+
+
+def statuses(states: Collection[str] = (), limit: int = -1) -> list[Status]:
+    return [json.loads(text) for text in status_texts(states, limit)]
+
+
+def find(name: str) -> str:
+    """The run meant by an id, a branch, a project's name or path, or a unique prefix of an id."""
+    found = lookup(name)
+    if found is None:
+        elsewhere.sync()
+        found = lookup(name)
+    elif "fleet" in _stored(found):
+        with contextlib.suppress(HelmError):  # the copy can still be read, and a command says what is wrong
+            elsewhere.sync([found])
+    if found:
+        return found
+    import difflib
+
+    rows = query("SELECT id, branch FROM runs ORDER BY created_at DESC LIMIT 500")
+    near = difflib.get_close_matches(name, [word for row in rows for word in row], 3)
+    hint = f"did you mean {' or '.join(near)}?" if near else "`helmctl status` lists the runs"
+    raise BadInput(f'there is no run "{name}"', hint, code="no_run")
+
+
+def lookup(name: str) -> str | None:
+    if not name or not name.isprintable():
+        return None
+    if query("SELECT 1 FROM runs WHERE id = ?", [name]):
+        return name
+    path = os.path.realpath(os.path.expanduser(name))
+    rows = query("SELECT id, project, branch, state FROM runs ORDER BY created_at DESC")
+    named = [row for row in rows if row["branch"] == name] or [
+        row
+        for row in rows
+        if name.casefold() == Path(row["project"]).name.casefold() or row["project"] == path
+    ]
+    if named:  # a name means the run that is still open, or else the newest
+        return _only(name, [row["id"] for row in named if row["state"] not in ENDED] or [named[0]["id"]])
+    prefixed = [row["id"] for row in rows if row["id"].startswith(name)]
+    return _only(name, prefixed) if prefixed else None
+
+
+def _only(name: str, ids: list[str]) -> str:
+    if len(ids) > 1:
+        raise BadInput(
+            f'"{name}" fits {len(ids)} runs: {", ".join(ids[:10])}', "give one id", code="ambiguous"
+        )
+    return ids[0]

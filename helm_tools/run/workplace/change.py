@@ -1,0 +1,121 @@
+"""Checks the facts of the change in the worktree. What an agent says about it counts for nothing."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import pathspec
+
+from helm_tools.git.repo import Repo
+from helm_tools.run.core.record import Run
+from helm_tools.run.stored import artifacts
+from helm_tools.run.stored.folders import Folders
+from helm_tools.shared.secrets import secrets_in
+from helm_tools.shared.stage import Stage
+
+# What running a suite leaves behind in a project whose .gitignore forgot it.
+CACHES = (
+    "__pycache__/",
+    "*.pyc",
+    ".pytest_cache/",
+    ".mypy_cache/",
+    ".ruff_cache/",
+    "node_modules/",
+    ".coverage",
+)
+
+
+def excludes_file(run: Run, worktree: Repo) -> Path:
+    """The user's own ignore patterns, the caches, and what the set-up command left."""
+    named = worktree.attempt("config", "--type=path", "--get", "core.excludesFile").out.strip()
+    theirs = Path(named) if named else Path.home() / ".config" / "git" / "ignore"
+    litter = ("/" + re.sub(r"([*?\[\\ #!])", r"\\\1", name) for name in run.litter)
+    lines = [theirs.read_text(errors="replace") if theirs.is_file() else "", *CACHES, *litter]
+    path = Folders.of(run.id).git_settings / "excludes"
+    path.write_text("\n".join(lines) + "\n", errors="surrogateescape")
+    return path
+
+
+def uncommitted(run: Run, worktree: Repo) -> list[str]:
+    ignoring = ("-c", f"core.excludesFile={excludes_file(run, worktree)}")
+    entries = worktree.names(*ignoring, "status", "--porcelain", "-z", "--no-renames", "-unormal")
+    return [entry[3:] for entry in entries]
+
+
+def protected_changes(run: Run, repo: Repo, base: str, head: str) -> list[str]:
+    if not run.packet.protected_paths:
+        return []
+    protected = pathspec.GitIgnoreSpec.from_lines(run.packet.protected_paths)
+    return [name for name in repo.changed_files(base, head) if protected.match_file(name)]
+
+
+def added_secrets(repo: Repo, head: str, *public: str) -> list[str]:
+    """What each new commit adds, since a secret that a later commit removes is still in the history."""
+    patches = ("-p", "--text", "--cc", "-U0", "--no-color", "--no-ext-diff", "--no-textconv", "-M")
+    log = repo.git(
+        "log", *patches, "--format=%x01%h %B", head, *(f"^{each}" for each in public if each), "--"
+    )
+    found = []
+    for entry in re.split("(?m)^\x01(?=[0-9a-f]{7,} )", log)[1:]:
+        message, *files = re.split(r"(?m)^diff --(?:git|cc) ", entry)
+        places = {"its message": message} | {
+            patch.partition("\n")[0].rpartition(" b/")[2]: "\n".join(re.findall(r"(?m)^ ?\++(.*)", patch))
+            for patch in files
+        }
+        for place, text in places.items():
+            new = {kind for secret, kind in secrets_in(text).items() if not _is_in(repo, public[0], secret)}
+            found += [f"commit {entry.partition(' ')[0]} adds {kind} in {place}" for kind in sorted(new)]
+    return found
+
+
+def _is_in(repo: Repo, commit: str, secret: str) -> bool:
+    """A dummy key in a fixture that only moved is nothing new."""
+    return repo.attempt("grep", "-qF", "-f", "-", commit, stdin=secret.splitlines()[-1]).code == 0
+
+
+def problems(run: Run, worktree: Repo, stage: Stage) -> list[str]:
+    """Why a writing stage is not done. Each says what to do about it."""
+    if worktree.branch() != run.branch:
+        return [f"the worktree is not on its branch; finish any rebase, then `git switch {run.branch}`"]
+    head = worktree.head()
+    found = list(_unfinished(run, worktree, head, stage))
+    base = own_base(run, worktree, head)
+    changed = worktree.changed_files(base, head)
+    if ours := artifacts.among(run.id, changed):
+        found.append(f"Helm's own files are committed: {', '.join(ours)}; `git rm --cached` them and commit")
+    others = protected_changes(run, worktree, run.base, run.pushed) if run.pushed else []
+    if touched := [name for name in protected_changes(run, worktree, base, head) if name not in others]:
+        found.append(f"protected paths changed: {_some(touched)}; restore them from {base:.12} and commit")
+    if secrets := added_secrets(worktree, head, base, run.pushed):
+        found.append(f"{'; '.join(secrets[:5])}; rewrite your unpushed commits so that none holds it")
+    return found
+
+
+def own_base(run: Run, worktree: Repo, head: str) -> str:
+    """Where the run's own change starts, though the target may have been merged into the branch."""
+    known = (run.repair.merge if run.repair else None, f"refs/remotes/origin/{run.packet.pr_target}")
+    base = run.base
+    for commit in filter(None, known):
+        shared = worktree.attempt("merge-base", commit, head).out.strip()
+        if shared and shared != base and shared != run.pushed and worktree.is_ancestor(base, shared):
+            base = shared
+    return base
+
+
+def _unfinished(run: Run, worktree: Repo, head: str, stage: Stage) -> Iterator[str]:
+    if left := uncommitted(run, worktree):
+        yield f"work is uncommitted: {_some(left)}; commit it, or remove what is not meant to stay"
+    kept = run.pushed or run.base
+    if not worktree.is_ancestor(kept, head):
+        yield f"the branch no longer holds {kept:.12}, which is published; `git merge {kept}`"
+    elif run.repair and run.repair.merge and not worktree.is_ancestor(run.repair.merge, head):
+        yield f"{run.repair.merge:.12} is not merged yet; `git merge {run.repair.merge}` and commit"
+    elif worktree.tree(head) == worktree.tree(run.base):
+        if run.pushed or not run.packet.allow_no_change:
+            yield "there is no commit that changes anything; make the change and commit it, or escalate"
+    elif stage is Stage.IMPLEMENTATION and run.repair and run.repair.needs_commit and head == run.head:
+        yield "there is no new commit; make the change and commit it, or escalate if none is needed"
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(names[:10]) + (f" and {len(names) - 10} more" if len(names) > 10 else "")
