@@ -43,7 +43,7 @@ def checked(packet: Packet, *, adopt: bool = False, fleet: bool = False) -> Run:
     if fleet:  # the worker checks its own machine and logins
         elsewhere.required().sync()
     else:
-        _check_machine(repo, policy)
+        check_machine(repo, policy)
     packs.check(Scope(repo))
     measured.file_measurements(Scope(repo))
     forge = forge_for(repo, policy)
@@ -105,7 +105,7 @@ def _project(packet: Packet) -> Repo:
         raise BadInput(f"project_dir: {error.message}", error.next_step, code="no_project") from None
 
 
-def _check_machine(repo: Repo, policy: Policy) -> None:
+def check_machine(repo: Repo, policy: Policy) -> None:
     claude_version(os.environ)
     blockers = [
         *setting_blockers(repo.path, os.environ, policy),
