@@ -1,9 +1,9 @@
 """What `helmctl accounts` shows."""
 
-import datetime
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from datetime import datetime
 
 from helm_tools.claude import standing
 from helm_tools.claude.account import who_pays
@@ -11,6 +11,7 @@ from helm_tools.claude.model import ResolvedRoute, Window
 from helm_tools.claude.routes import DEFAULT, resolve, serves, why_not
 from helm_tools.policy.model import Policy, Route
 from helm_tools.shared.blocker import Blocker
+from helm_tools.shared.times import iso
 
 
 @dataclass(frozen=True)
@@ -58,33 +59,35 @@ def _report(policy: Policy, route: ResolvedRoute, environ: Mapping[str, str]) ->
         payer=who_pays(environ, route).description,
         state=blocker.code if blocker else "ready",
         blocker=blocker,
-        wake_at=_iso(refusal.wake_at if refusal else None),
+        wake_at=_if_known(refusal.wake_at if refusal else None),
         headroom=tuple(_headroom(w) for w in known.windows.values() if not w.resets_at or w.resets_at > now),
-        measured_at=_iso(known.measured_at),
+        measured_at=_if_known(known.measured_at),
     )
 
 
 def _headroom(window: Window) -> Headroom:
-    return Headroom(window.name, max(0, round(100 - (window.used_percent or 0), 1)), _iso(window.resets_at))
+    return Headroom(
+        window.name, max(0, round(100 - (window.used_percent or 0), 1)), _if_known(window.resets_at)
+    )
 
 
-def _iso(at: float | None) -> str | None:
-    return datetime.datetime.fromtimestamp(at).astimezone().isoformat(timespec="seconds") if at else None
+def _if_known(moment: float | None) -> str | None:
+    return iso(moment) if moment else None
 
 
 def report_text(report: AccountReport) -> str:
-    until = f" until {_short(report.wake_at)}" if report.wake_at else ""
+    until = f" until {_local(report.wake_at)}" if report.wake_at else ""
     name = report.route or f"{report.account} (no route uses it)"
     model = f" ({report.model})" if report.model else ""
     lines = [f"{name}{model}: {report.state.replace('_', ' ')}{until}", f"paid by {report.payer}"]
     for each in report.headroom:
-        resets = f", resets {_short(each.resets_at)}" if each.resets_at else ""
+        resets = f", resets {_local(each.resets_at)}" if each.resets_at else ""
         left = f"{each.percent:g}% of the {each.window.replace('_', '-')} window"
-        lines.append(f"{left} was left on {_short(report.measured_at or '')}{resets}")
+        lines.append(f"{left} was left on {_local(report.measured_at)}{resets}")
     if report.blocker:
         lines += [report.blocker.message, report.blocker.next_step]
     return "\n  ".join(lines)
 
 
-def _short(iso: str) -> str:
-    return iso[:16].replace("T", " ")
+def _local(moment: str | None) -> str:
+    return f"{datetime.fromisoformat(moment).astimezone():%Y-%m-%d %H:%M}" if moment else "an unknown day"

@@ -12,7 +12,8 @@ from helm_tools.proof.model import Flag, FlagCode
 from helm_tools.proof.receipts import Tried
 from helm_tools.proof.results import Case, Outcome
 from helm_tools.proof.runners.signs import LOW_COVERAGE
-from helm_tools.proof.wording import count, outcome, some
+from helm_tools.proof.wording import outcome
+from helm_tools.shared.wording import count, some
 
 MOST_TESTS = 50
 MOST_SEARCHES = 50

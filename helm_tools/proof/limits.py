@@ -7,7 +7,7 @@ from helm_tools.proof.declared import inline_tests
 from helm_tools.proof.model import Suite
 from helm_tools.proof.passing import cannot_start
 from helm_tools.proof.receipts import Tried
-from helm_tools.proof.wording import count, some
+from helm_tools.shared.wording import count, some
 
 
 def about_the_run(suite: Suite, tried: Tried) -> list[str]:

@@ -11,9 +11,9 @@ from helm_tools.proof.declared import ASSERTION, inline_tests
 from helm_tools.proof.manifests import is_manifest
 from helm_tools.proof.model import Proof
 from helm_tools.proof.report import EVIDENCE
-from helm_tools.proof.wording import some
 from helm_tools.shared.secrets import redact
 from helm_tools.shared.templates import render
+from helm_tools.shared.wording import some
 
 MOST_FILES = 300
 

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from helm_tools.proof.receipts import Tried
 from helm_tools.proof.results import Outcome
 from helm_tools.proof.runners.signs import CANNOT_START
-from helm_tools.proof.wording import count, some
+from helm_tools.shared.wording import count, some
 
 
 def cannot_start(tried: Tried) -> bool:

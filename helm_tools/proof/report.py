@@ -9,8 +9,9 @@ from helm_tools.git.repo import Repo
 from helm_tools.proof import log
 from helm_tools.proof.model import Baseline, Cell, Evidence, Proof, Receipt
 from helm_tools.proof.receipts import receipt_problem
-from helm_tools.proof.wording import CELL_NAMES, count, outcome, some
+from helm_tools.proof.wording import CELL_NAMES, outcome
 from helm_tools.shared.templates import render
+from helm_tools.shared.wording import count, some
 
 EVIDENCE = {
     Evidence.RED_TO_GREEN: "tests failed on the old code, and pass on the new",

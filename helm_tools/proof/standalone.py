@@ -18,10 +18,10 @@ from helm_tools.policy.load import load_policy
 from helm_tools.proof.checkout import DEPENDENCIES
 from helm_tools.proof.model import Proof, Suite
 from helm_tools.proof.prover import Prover
-from helm_tools.proof.wording import some
 from helm_tools.shared.environment import without
 from helm_tools.shared.errors import BadInput, HelmError
 from helm_tools.shared.paths import state_subdir
+from helm_tools.shared.wording import some
 
 ENVIRONMENTS = (".venv", "venv")
 

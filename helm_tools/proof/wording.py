@@ -1,7 +1,5 @@
 """The phrases that flags, notes and reports share."""
 
-from collections.abc import Sequence
-
 from helm_tools.proof.model import Cell, Receipt
 
 CELL_NAMES = {
@@ -14,15 +12,6 @@ CELL_NAMES = {
     Cell.BROKEN_SOURCE: "changed source broken on purpose",
     Cell.RETRY: "new tests, new code, once more",
 }
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 'es' if noun.endswith('s') else 's'}"
-
-
-def some(names: Sequence[str], most: int = 3) -> str:
-    shown = ", ".join(f"{name:.200}" for name in names[:most])
-    return shown if len(names) <= most else f"{shown} and {len(names) - most} more"
 
 
 def outcome(receipt: Receipt) -> str:
