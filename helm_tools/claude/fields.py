@@ -43,23 +43,3 @@ def number(value: object, *path: str) -> float | None:
 def blocks(event: Json, kind: str) -> list[Json]:
     """The content blocks of one type in a stream event's message."""
     return [mapping(block) for block in items(event, "message", "content") if text(block, "type") == kind]
-
-
-class Lines:
-    """Splits a byte stream into lines, and drops any that is too long to be meant."""
-
-    LONGEST = 64 * 2**20
-
-    def __init__(self) -> None:
-        self._pending = bytearray()
-        self._dropping = False
-
-    def feed(self, chunk: bytes) -> list[bytes]:
-        *ended, rest = chunk.split(b"\n")
-        if ended:
-            ended[0] = b"" if self._dropping else bytes(self._pending) + ended[0]
-            self._pending, self._dropping = bytearray(), False
-        self._pending += rest
-        if len(self._pending) > self.LONGEST:
-            self._pending, self._dropping = bytearray(), True
-        return [line for line in ended if line]

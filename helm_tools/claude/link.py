@@ -14,7 +14,7 @@ from pathlib import Path
 
 import psutil
 
-from helm_tools.claude.fields import Lines
+from helm_tools.claude.lines import Lines
 from helm_tools.shared.process import Tree
 
 CHUNK = 2**18

@@ -11,6 +11,7 @@ from helm_tools.claude.routes import resolve
 from helm_tools.claude.settings import Settings
 from helm_tools.policy.model import Policy
 from helm_tools.shared.blocker import Blocker
+from helm_tools.shared.stage import AGENT_STAGES
 
 _NEEDED_TOOLS = (
     "Agent",
@@ -23,8 +24,7 @@ _NEEDED_TOOLS = (
     "Bash(git add",
     "Bash(git commit",
 )
-_STAGES = ("discovery", "planning", "implementation", "testing", "pr")
-_NEEDED = {"", *_NEEDED_TOOLS, "Agent(helm", *(f"Agent(helm:{stage}" for stage in _STAGES)}
+_NEEDED = {"", *_NEEDED_TOOLS, "Agent(helm", *(f"Agent(helm:{stage}" for stage in AGENT_STAGES)}
 
 
 @dataclass(frozen=True)

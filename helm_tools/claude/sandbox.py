@@ -11,6 +11,7 @@ from helm_tools.sandbox.caches import pointing_at, shared_cache
 from helm_tools.sandbox.mounts import CREDENTIAL_VARIABLES
 from helm_tools.sandbox.toolchains import toolchains
 from helm_tools.shared import process
+from helm_tools.shared.environment import git_settings
 from helm_tools.shared.paths import plugin_root, policy_file, state_dir
 
 CREDENTIALS_IN_HOME = (
@@ -55,13 +56,7 @@ def ignore_placeholders(spec: SessionSpec, env: Mapping[str, str], private: Path
     own = spec.cwd / (process.run(asked, env=env, cwd=spec.cwd, timeout=60).out.rstrip("\n") or usual)
     absent = "".join(f"\n/{name}" for name in _PLACEHOLDERS if not os.path.lexists(spec.cwd / name))
     (private / _IGNORE_FILE).write_bytes((own.read_bytes() if own.is_file() else b"") + absent.encode())
-    given = env.get("GIT_CONFIG_COUNT", "")
-    count = int(given) if given.isdecimal() else 0
-    return {
-        "GIT_CONFIG_COUNT": str(count + 1),
-        f"GIT_CONFIG_KEY_{count}": "core.excludesFile",
-        f"GIT_CONFIG_VALUE_{count}": str(private / _IGNORE_FILE),
-    }
+    return git_settings(env, [("core.excludesFile", str(private / _IGNORE_FILE))])
 
 
 def sandbox_settings(spec: SessionSpec, private: Path) -> Json:

@@ -5,7 +5,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from helm_tools.claude.fields import Lines, mapping, parse, text
+from helm_tools.claude.fields import mapping, parse, text
+from helm_tools.claude.lines import Lines
 from helm_tools.claude.model import Json
 
 CHUNK = 2**18

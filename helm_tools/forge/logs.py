@@ -3,9 +3,9 @@
 import re
 
 from helm_tools.shared.secrets import redact
+from helm_tools.shared.text import plain
 
 LIMIT = 12_000
-_COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _TIMESTAMP = re.compile(r"^\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z ?", re.MULTILINE)
 
 
@@ -14,5 +14,5 @@ def failing_part(log: str) -> str:
     error = log.rfind("##[error]")
     if error >= 0 and (end := log.find("\n", error)) >= 0:
         log = log[:end]
-    text = redact(_COLOUR.sub("", _TIMESTAMP.sub("", log[-20 * LIMIT :]))).strip()
+    text = redact(plain(_TIMESTAMP.sub("", log[-20 * LIMIT :]))).strip()
     return text if len(text) <= LIMIT else "[…]\n" + text[-LIMIT:]

@@ -9,6 +9,7 @@ from helm_tools.forge.errors import ForgeUnavailable, PushRejected
 from helm_tools.git import lfs, remote
 from helm_tools.git.repo import Repo
 from helm_tools.shared import secrets
+from helm_tools.shared.environment import git_settings
 from helm_tools.shared.process import Finished
 
 _OVERTAKEN = re.compile(r"\[rejected\] \((?:fetch first|non-fast-forward)\)|is at \w+ but expected")
@@ -56,12 +57,7 @@ class Pusher:
 
     def _env(self) -> dict[str, str]:
         """Settings go in variables, because any user of the machine can read a command line."""
-        first = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
-        settings = (("remote.origin.mirror", "false"), *self.settings)
-        env = {"GIT_CONFIG_COUNT": str(first + len(settings))}
-        for index, (key, value) in enumerate(settings, first):
-            env |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
-        return env
+        return git_settings(os.environ, [("remote.origin.mirror", "false"), *self.settings])
 
 
 def token_settings(url: str, token: str) -> tuple[tuple[str, str], ...]:

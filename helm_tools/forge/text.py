@@ -4,6 +4,7 @@ import re
 from urllib.parse import quote
 
 from helm_tools.shared.secrets import redact
+from helm_tools.shared.text import readable
 
 BODY_LIMIT = 64_000  # GitHub takes 65,536 characters; the rest is room for a signature
 TITLE_LIMIT = 240
@@ -20,7 +21,7 @@ _MARKER = re.compile(r"<!-- helm:(\S+) -->")
 
 def defuse(text: str, limit: int = BODY_LIMIT) -> str:
     """Code arrives as typed. Applying it twice changes nothing."""
-    text = redact(text.replace("\0", "").encode(errors="replace").decode())
+    text = redact(readable(text.replace("\0", "")))
     text = text.replace("<!-- helm:", f"<!-- {INVISIBLE}helm:")
     quiet = _without_mentions(text[: limit + 1])
     if len(quiet) <= limit:

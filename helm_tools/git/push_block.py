@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from helm_tools.git.repo import Repo
+from helm_tools.shared.environment import git_settings
 from helm_tools.shared.paths import write_atomically
 
 # Git looks for a remote helper of this name, and its complaint tells the model what happened.
@@ -21,13 +22,8 @@ def push_block(repo: Repo, folder: Path, environ: Mapping[str, str]) -> dict[str
     settings = folder.resolve() / "push-block.gitconfig"
     write_atomically(settings, _settings(repo))
     common = re.sub(r"([*?\[\\])", r"\\\1", str(repo.common_dir))
-    given = environ.get("GIT_CONFIG_COUNT", "")
-    first = int(given) if given.isdecimal() else 0
-    variables = {"GIT_CONFIG_COUNT": str(first + 2)}
-    for number, pattern in enumerate((common, f"{common}/"), first):
-        variables[f"GIT_CONFIG_KEY_{number}"] = f"includeIf.gitdir:{pattern}.path"
-        variables[f"GIT_CONFIG_VALUE_{number}"] = str(settings)
-    return variables
+    patterns = (common, f"{common}/")
+    return git_settings(environ, [(f"includeIf.gitdir:{each}.path", str(settings)) for each in patterns])
 
 
 def _settings(repo: Repo) -> str:

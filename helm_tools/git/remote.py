@@ -39,15 +39,25 @@ def fetch(repo: Repo, branch: str) -> str | None:
     """Bring in origin's commit of this branch. None if origin has no such branch."""
     # Named by a hash, since the refs of a branch "a" and of a later "a/b" could not stand side by side.
     ref = "refs/helm/origin/" + hashlib.sha256(os.fsencode(branch)).hexdigest()[:16]
-    alone = ("--no-tags", "--no-prune", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-gc")
     with repo.lock():
         (repo.common_dir / f"{ref}.lock").unlink(missing_ok=True)  # a killed fetch would stop all later ones
-        done = contact(repo, "fetch", "--quiet", *alone, "--refmap=", "origin", f"+refs/heads/{branch}:{ref}")
+        done = _fetch(repo, f"+refs/heads/{branch}:{ref}")
         if done.code == 0:
             return repo.commit(ref)
     if "couldn't find remote ref" in done.err:
         return None
     raise failure(f'fetch "{branch}" from origin', done)
+
+
+def fetch_pull(repo: Repo, number: int) -> None:
+    """Bring in a pull request's commits, if origin keeps a ref for it. A fork's are on no branch there."""
+    with repo.lock():
+        _fetch(repo, f"refs/pull/{number}/head")
+
+
+def _fetch(repo: Repo, refspec: str) -> Finished:
+    alone = ("--no-tags", "--no-prune", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-gc")
+    return contact(repo, "fetch", "--quiet", *alone, "--refmap=", "origin", refspec)
 
 
 def remote_branches(repo: Repo) -> dict[str, str]:

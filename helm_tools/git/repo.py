@@ -111,6 +111,10 @@ class Repo:
     def files(self, commit: str) -> list[str]:
         return self.names("ls-tree", "-r", "-z", "--name-only", "--full-tree", commit)
 
+    def files_with_word(self, commit: str, word: str) -> list[str]:
+        hits = self.attempt("grep", "-lzFw", "--no-color", "-e", word, commit, "--").out.split("\0")
+        return [hit.partition(":")[2] for hit in hits if hit]
+
     def changed_files(self, base: str, head: str) -> list[str]:
         """A rename counts as both its names."""
         return self.names("diff", "-z", "--name-only", "--no-renames", base, head, "--")

@@ -9,6 +9,7 @@ from helm_tools.hooks.scope import Scope
 from helm_tools.hooks.shell_rules import OUTLIVES, shell_refusal
 from helm_tools.hooks.suite import is_whole_suite
 from helm_tools.hooks.tools import PATH_FIELDS, tool_refusal
+from helm_tools.shared.text import readable
 
 __all__ = ["Scope", "is_whole_suite", "judge"]
 
@@ -31,4 +32,4 @@ def judge(tool_name: str, tool_input: Mapping[str, object], cwd: str | Path, sco
 
 def _text(value: object) -> str:
     """Without what no path can hold."""
-    return value.replace("\0", "").encode(errors="replace").decode() if isinstance(value, str) else ""
+    return readable(value.replace("\0", "")) if isinstance(value, str) else ""

@@ -1,4 +1,4 @@
-"""Reads and checks a packet, and writes one back."""
+"""Reads and checks a packet, and gives its normal form."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict
@@ -9,7 +9,6 @@ import msgspec
 from helm_tools.documents.fault import Fault, quoted
 from helm_tools.documents.read import Data, read_data, read_file
 from helm_tools.documents.schema import load_schema
-from helm_tools.documents.write import yaml_text
 from helm_tools.packet.model import Packet
 
 
@@ -27,13 +26,6 @@ def normal_form(packet: Packet) -> Data:
     """Every field that has a value, as JSON data. `packet_from` gives the same packet back."""
     fields = asdict(packet, dict_factory=lambda pairs: {k: v for k, v in pairs if v is not None})
     return {name: list(value) if isinstance(value, tuple) else value for name, value in fields.items()}
-
-
-def packet_yaml(packet: Packet) -> str:
-    """As a person would write it: the required fields, `merge`, and whatever differs from its default."""
-    usual = normal_form(Packet("", "", (), (), "", "", ""))
-    always = [*load_schema("packet")["required"], "merge"]
-    return yaml_text({k: v for k, v in normal_form(packet).items() if k in always or v != usual.get(k)})
 
 
 def _packet(data: Data) -> Packet:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from helm_tools.git.repo import Repo
 from helm_tools.proof import log as logs
-from helm_tools.proof.checkout import Checkout, readable
+from helm_tools.proof.checkout import Checkout
 from helm_tools.proof.command import Confine, Ran, nothing, run_project_command
 from helm_tools.proof.files import is_dependency_file
 from helm_tools.proof.model import Cell, Receipt, Suite
@@ -20,6 +20,7 @@ from helm_tools.proof.runners.read import read_results
 from helm_tools.proof.runners.sources import Sources
 from helm_tools.proof.versions import Toolbox
 from helm_tools.shared.secrets import redact
+from helm_tools.shared.text import readable
 
 SHORTEST_SETUP_SECONDS = 1800
 MOST_CHANGES = 20

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from helm_tools.git import worktrees
 from helm_tools.git.repo import Repo
+from helm_tools.shared.text import readable
 
 DEPENDENCIES = ("node_modules", ".venv", "venv", ".tox", ".nox", "vendor", ".bundle", "deps", "Pods", ".yarn")
 _INSTALLED = re.compile(rf"(?:^|/)(?:{'|'.join(map(re.escape, DEPENDENCIES))}|[^/]+\.egg-info)(?:/|$)")
@@ -71,8 +72,3 @@ class Checkout:
         if self._tree or self.path.exists():
             worktrees.remove(self._repo, self.path)
         self._tree = None
-
-
-def readable(text: str) -> str:
-    """Text from git with no stray bytes, so that it can be stored and printed."""
-    return text.encode(errors="surrogateescape").decode(errors="replace")

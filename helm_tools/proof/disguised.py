@@ -32,8 +32,7 @@ def serves_only_tests(repo: Repo, commit: str, path: str, text: str) -> bool:
         word = name.stem
     else:
         return False
-    hits = repo.attempt("grep", "-lzFw", "--no-color", "-e", word, commit, "--").out.split("\0")
-    users = [user for hit in hits if files.is_code(user := hit.partition(":")[2]) and user != path]
+    users = [user for user in repo.files_with_word(commit, word) if files.is_code(user) and user != path]
     return bool(users) and all(map(files.is_test_file, users))
 
 

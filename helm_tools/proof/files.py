@@ -115,10 +115,6 @@ def is_dependency_file(path: str) -> bool:
     return bool(_DEPENDENCY_FILE.fullmatch(name_of(path)) or re.search(r"(?:^|/)requirements/.*\.txt$", path))
 
 
-def is_document(path: str) -> bool:
-    return suffix_of(path) in (".md", ".rst", ".adoc") or path.startswith(".github/")
-
-
 def is_product_code(path: str, text: str) -> bool:
     """Code that a suite should react to: no document, configuration or type stub."""
     script = not suffix_of(path) and text.startswith("#!")

@@ -7,12 +7,12 @@ from helm_tools.git.repo import Repo
 from helm_tools.proof import files
 from helm_tools.proof.census import Census
 from helm_tools.proof.change import Change
-from helm_tools.proof.checkout import readable
 from helm_tools.proof.model import Flag, FlagCode
 from helm_tools.proof.receipts import Tried
 from helm_tools.proof.results import Case, Outcome
 from helm_tools.proof.runners.signs import LOW_COVERAGE
 from helm_tools.proof.wording import outcome
+from helm_tools.shared.text import readable
 from helm_tools.shared.wording import count, some
 
 MOST_TESTS = 50
@@ -45,8 +45,7 @@ def _search(repo: Repo, commit: str, name: str) -> str:
     """The file that declares a test, where the runner did not say."""
     if not name or "\0" in name:
         return ""
-    hits = repo.attempt("grep", "-lzFw", "--no-color", "-e", name, commit, "--").out.split("\0")
-    paths = [path for hit in hits if files.is_code(path := hit.partition(":")[2])]
+    paths = filter(files.is_code, repo.files_with_word(commit, name))
     return min(paths, key=lambda path: not files.is_test_file(path), default="")
 
 

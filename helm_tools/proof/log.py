@@ -1,21 +1,18 @@
 """A command's log: redacted as it is written, and bounded both in memory and on disk."""
 
 import hashlib
-import re
 import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
 from helm_tools.shared.secrets import redact
+from helm_tools.shared.text import plain as plain
 
 HEAD_BYTES = 64 << 20
 END_BYTES = 1 << 20
 BATCH_BYTES = 256 << 10
 LONGEST_LINE = 4000
-_ESCAPES = re.compile(
-    r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\(B)|[\x00-\x08\x0b-\x1f\x7f]"
-)
 
 
 class LogWriter:
@@ -59,11 +56,6 @@ class LogWriter:
             del self._pending[:size]
             self._written += size
             self._flushed_at = time.monotonic()
-
-
-def plain(text: str) -> str:
-    """Without colour and other terminal controls."""
-    return _ESCAPES.sub("", text)
 
 
 def blocks(log: Path) -> Iterator[str]:

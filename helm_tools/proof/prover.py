@@ -8,11 +8,10 @@ from pathlib import Path
 from typing import Self
 
 from helm_tools.git.repo import Repo
-from helm_tools.proof import flags, limits, log, passing
+from helm_tools.proof import flags, log, notes, passing
 from helm_tools.proof.bench import Bench, Job, Surroundings
 from helm_tools.proof.cells import Cells
 from helm_tools.proof.change import Change
-from helm_tools.proof.checkout import readable
 from helm_tools.proof.command import Confine, never, nothing, unconfined
 from helm_tools.proof.elsewhere import imported_from_elsewhere
 from helm_tools.proof.model import Baseline, Cell, Flag, Proof, Suite
@@ -21,6 +20,7 @@ from helm_tools.proof.square import Square
 from helm_tools.shared.environment import for_project_command, without
 from helm_tools.shared.errors import BadInput
 from helm_tools.shared.secrets import redact
+from helm_tools.shared.text import readable
 
 MOST_NAMES = 100
 # These would let one cell's bytecode, or the caller's own pytest, reach into another cell.
@@ -158,7 +158,7 @@ class Prover:
             reason=final.reason,
             failing=tuple(test for test in final.last.failing if test not in final.tolerated)[:MOST_NAMES],
             tolerated=final.tolerated[:MOST_NAMES],
-            notes=_publishable(limits.about_the_run(self._suite, final.last)),
+            notes=_publishable(notes.about_the_run(self._suite, final.last)),
         )
 
     def _explain(self, proof: Proof, change: Change, failed: Tried) -> Proof:
@@ -189,5 +189,5 @@ class Prover:
         )
 
 
-def _publishable(notes: Iterable[str]) -> tuple[str, ...]:
-    return tuple(redact(readable(note)) for note in notes)
+def _publishable(texts: Iterable[str]) -> tuple[str, ...]:
+    return tuple(redact(readable(text)) for text in texts)

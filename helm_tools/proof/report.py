@@ -7,7 +7,7 @@ from pathlib import Path
 
 from helm_tools.git.repo import Repo
 from helm_tools.proof import log
-from helm_tools.proof.model import Baseline, Cell, Evidence, Proof, Receipt
+from helm_tools.proof.model import Cell, Evidence, Proof, Receipt
 from helm_tools.proof.receipts import receipt_problem
 from helm_tools.proof.wording import CELL_NAMES, outcome
 from helm_tools.shared.templates import render
@@ -20,7 +20,7 @@ EVIDENCE = {
 }
 
 
-def verdict(proof: Proof) -> str:
+def _headline(proof: Proof) -> str:
     if not proof.passed:
         return "failed"
     return f"passed, with {count(len(proof.flags), 'flag')}" if proof.flags else "passed"
@@ -60,7 +60,7 @@ def _render(template: str, proof: Proof) -> str:
     return render(
         template,
         proof=proof,
-        verdict=verdict(proof),
+        verdict=_headline(proof),
         evidence=EVIDENCE[proof.evidence],
         rows=rows,
         others=[(_label(receipt), outcome(receipt)) for receipt in others],
@@ -93,12 +93,6 @@ def failure_text(proof: Proof) -> str:
 
 def flags_text(proof: Proof) -> str:
     return "\n".join(f"- {flag.id}: {flag.message}" for flag in proof.flags)
-
-
-def baseline_text(baseline: Baseline) -> str:
-    """One or two sentences for a brief."""
-    said = f"Before any change, the suite gave: {outcome(baseline.receipt)}."
-    return f"{said} These tests already fail: {some(baseline.failing, 30)}." if baseline.failing else said
 
 
 def receipts_text(repo: Repo, receipts: Iterable[Receipt]) -> str:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from helm_tools.proof import flags, limits
+from helm_tools.proof import flags, notes
 from helm_tools.proof.bench import Job
 from helm_tools.proof.cells import Cells
 from helm_tools.proof.census import take_census
@@ -51,7 +51,7 @@ class Square:
             found,
             blind=broken is not None and _summary(broken.receipt) == _summary(self._green.receipt),
             receipts=[tried.receipt for tried in (old_tests, new_tests, broken) if tried],
-            notes=limits.about_the_square(change, baseline, new_tests, old_tests),
+            notes=notes.about_the_square(change, baseline, new_tests, old_tests),
         )
 
     def _run(self, cell: Cell, commit: str, shown: str) -> Tried:

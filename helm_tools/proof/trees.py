@@ -6,12 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from helm_tools.git.repo import Repo
-
-_SIGNATURE = {
-    f"GIT_{role}_{part}": value
-    for role in ("AUTHOR", "COMMITTER")
-    for part, value in {"NAME": "Helm", "EMAIL": "helm@localhost"}.items()
-}
+from helm_tools.git.snapshot import HELM_IDENTITY
 
 
 @dataclass(frozen=True)
@@ -64,4 +59,4 @@ def mixed(repo: Repo, commit: str, entries: Mapping[str, Entry]) -> str:
         tree = repo.git(*own_index, "write-tree", env=env)
     # With its parent's message, a suite that reads the history sees nothing odd.
     message = repo.git("log", "-1", "--no-show-signature", "--format=%B", commit)
-    return repo.git("commit-tree", "--no-gpg-sign", "-p", commit, tree, stdin=message, env=_SIGNATURE)
+    return repo.git("commit-tree", "--no-gpg-sign", "-p", commit, tree, stdin=message, env=HELM_IDENTITY)

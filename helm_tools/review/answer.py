@@ -1,16 +1,15 @@
 """Turns the reviewer's structured answer into a verdict."""
 
-import json
-
 from helm_tools.claude.model import Json
+from helm_tools.documents.schema import load_schema
 from helm_tools.review.model import Criterion, Finding, FlagAnswer, Verdict
-from helm_tools.shared.paths import plugin_root
 from helm_tools.shared.secrets import redact
+from helm_tools.shared.text import readable
 
 
 def schema_for(criteria: int) -> Json:
     """With the count in the schema, Claude Code sends a short answer back, which saves a whole session."""
-    schema: Json = json.loads((plugin_root() / "schemas" / "verdict.schema.json").read_text())
+    schema = load_schema("verdict")
     del schema["$schema"]  # Claude Code's validator knows only an older draft by name
     schema["properties"]["criteria"] |= {"minItems": criteria, "maxItems": criteria}
     return schema
@@ -51,4 +50,4 @@ def verdict_from(answer: Json, commit: str) -> Verdict:
 
 def _clean(text: str) -> str:
     """A reviewer that finds a secret tends to quote it."""
-    return redact(text).encode(errors="replace").decode().strip()
+    return readable(redact(text)).strip()

@@ -5,12 +5,13 @@ import shutil
 from collections.abc import Collection
 from pathlib import Path
 
+from helm_tools.proof.for_reviewer import reviewer_notes
 from helm_tools.proof.model import Proof
-from helm_tools.proof.notes import reviewer_notes
 from helm_tools.review.guidance import guidance
 from helm_tools.review.request import ReviewRequest
 from helm_tools.review.rules import unmet_criteria
 from helm_tools.shared.templates import render
+from helm_tools.shared.text import readable
 
 # In characters. All the parts at their longest take about 40,000 tokens, which leaves room to read code.
 LONGEST_DIFF = 50_000
@@ -49,7 +50,7 @@ def write_brief(request: ReviewRequest, start: str, checkout: Path, supplied: Pa
         files=part("files.txt", repo.diff(start, request.commit, options=("--numstat", "--summary"))),
         diff=part("change.diff", repo.diff(start, request.commit), LONGEST_DIFF),
     )
-    return text.encode(errors="replace").decode()
+    return readable(text)
 
 
 def _flags(proof: Proof) -> str:

@@ -9,8 +9,7 @@ from helm_tools.proof.model import Proof
 from helm_tools.review.model import Verdict
 from helm_tools.shared.blocker import Blocker
 
-FLAG_OPEN = "flag_open"
-FLAG_CODES = frozenset({FLAG_OPEN})  # the objections that a person's approval answers
+FLAG_OPEN = "flag_open"  # the one objection that a person's approval answers
 PERSON = "person"  # stands among the authors for work that no model wrote
 _MEND = "have it mended and reviewed again"
 

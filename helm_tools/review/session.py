@@ -14,8 +14,6 @@ from helm_tools.review.request import Reviewed, ReviewListener, ReviewRequest
 from helm_tools.shared.paths import write_atomically
 from helm_tools.shared.secrets import redact
 
-__all__ = ["ReviewListener", "ReviewRequest", "Reviewed", "review"]
-
 # Ways, besides the project's settings, by which the author's words could reach the model.
 UNINSTRUCTED = {
     "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1",  # `@path` in the diff would attach that file, past the hook

@@ -64,10 +64,8 @@ def _repository_in(url: str) -> list[str]:
 
 
 def _of_pull(repo: Repo, forge: Forge, pull: PullRequest, base: str | None) -> Subject:
-    if not repo.commit(pull.head):  # a fork's branch is not on origin, but this ref is
-        with repo.lock():
-            alone = ("--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-gc")
-            remote.contact(repo, "fetch", *alone, "--refmap=", "origin", f"refs/pull/{pull.number}/head")
+    if not repo.commit(pull.head):
+        remote.fetch_pull(repo, pull.number)
     if not repo.commit(pull.head):
         remote.fetch(repo, pull.branch)
     if not repo.commit(pull.head):

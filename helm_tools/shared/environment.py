@@ -1,6 +1,6 @@
 """Chooses which variables reach the programs that Helm starts."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 FORGE_TOKENS = frozenset(
     {
@@ -47,6 +47,17 @@ def for_git(environ: Mapping[str, str]) -> dict[str, str]:
     """Git with nobody to ask, in the language whose messages Helm can recognise."""
     quiet = {"GIT_TERMINAL_PROMPT": "0", "GIT_EDITOR": "true", "GIT_OPTIONAL_LOCKS": "0", "LANGUAGE": "en"}
     return without(environ, _GIT_LOCATION) | quiet
+
+
+def git_settings(environ: Mapping[str, str], settings: Iterable[tuple[str, str]]) -> dict[str, str]:
+    """The variables that give git these settings, after those that `environ` gives it already."""
+    given = environ.get("GIT_CONFIG_COUNT", "")
+    count = int(given) if given.isdecimal() else 0
+    variables: dict[str, str] = {}
+    for key, value in settings:
+        variables |= {f"GIT_CONFIG_KEY_{count}": key, f"GIT_CONFIG_VALUE_{count}": value}
+        count += 1
+    return variables | {"GIT_CONFIG_COUNT": str(count)}
 
 
 def for_project_command(environ: Mapping[str, str], keys: Collection[str] = ()) -> dict[str, str]:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from helm_tools.shared.secrets import redact
+from helm_tools.shared.text import readable
 from helm_tools.store.db import query, transaction
 
 
@@ -33,7 +34,7 @@ def chain_head() -> tuple[int, str]:
 
 def append(run: str, kind: str, text: str, data: Mapping[str, object] | None = None) -> int:
     """Record an event, without its secrets. `text` is the line that a person reads."""
-    text = redact(text).encode(errors="replace").decode()
+    text = readable(redact(text))
     with transaction():
         entry = (time.time(), run, kind, text, json.dumps(_redacted(data or {})))
         sql = "INSERT INTO events (at, run, kind, text, data, hash) VALUES (?, ?, ?, ?, ?, ?) RETURNING id"

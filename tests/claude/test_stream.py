@@ -11,8 +11,9 @@ import pytest
 
 from helm_tools.claude import log
 from helm_tools.claude.endings import cut_short, on_exit
-from helm_tools.claude.fields import Lines, parse
+from helm_tools.claude.fields import parse
 from helm_tools.claude.final_messages import FinalMessages
+from helm_tools.claude.lines import Lines
 from helm_tools.claude.link import private_folder
 from helm_tools.claude.meter import Meter
 from helm_tools.claude.model import SessionSpec

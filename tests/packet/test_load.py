@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from helm_tools.documents.fault import Refused
 from helm_tools.documents.formats import branch
 from helm_tools.documents.schema import load_schema
-from helm_tools.packet.load import load_packet, normal_form, packet_from, packet_yaml
+from helm_tools.documents.write import yaml_text
+from helm_tools.packet.load import load_packet, normal_form, packet_from
 from helm_tools.packet.model import Budget
 from tests.support.documents import PACKET, faults
 from tests.support.programs import helmctl
@@ -83,7 +84,7 @@ def test_both_written_forms_give_the_packet_back(load):
     extra = {"task": task, "branch_name": "1.10", "budget": {"usd": 2.5}, "env": {"PORT": "${PORT_web}"}}
     packet = packet_from(normal_form(load(PACKET)) | extra, "test")
     assert packet.task == task
-    assert load(packet_yaml(packet)) == load(json.dumps(normal_form(packet))) == packet
+    assert load(yaml_text(normal_form(packet))) == load(json.dumps(normal_form(packet))) == packet
     jsonschema.validate(normal_form(packet), load_schema("packet"))
 
 

@@ -6,7 +6,7 @@ import venv
 import pytest
 
 from helm_tools.git.repo import Repo
-from helm_tools.proof.notes import reviewer_notes
+from helm_tools.proof.for_reviewer import reviewer_notes
 from tests.support.shop import (
     CODE,
     FIXED,

@@ -5,7 +5,7 @@ import pytest
 from helm_tools.proof import square
 from helm_tools.proof.model import Suite
 from helm_tools.proof.passing import is_named
-from helm_tools.proof.report import baseline_text, failure_text, square_markdown
+from helm_tools.proof.report import failure_text, square_markdown
 from tests.support.repos import commit, new_repo
 from tests.support.shop import (
     CODE,
@@ -114,7 +114,6 @@ def test_the_baseline_names_what_already_fails(prover_for, tmp_path):
     with prover_for(new_repo(tmp_path / "shop", RED_SHOP), UNITTEST) as prover:
         baseline = prover.baseline("HEAD")
     assert (baseline.failing, baseline.cannot_start) == (("test_shop.Shop.test_floor",), False)
-    assert "already fail: test_shop.Shop.test_floor" in baseline_text(baseline)
 
 
 @pytest.mark.parametrize(
