@@ -103,8 +103,8 @@ def _prerequisites(run: Run) -> list[Blocker]:
         return []
     found = []
     for other in run.packet.after:
-        state = query("SELECT state FROM runs WHERE id = ?", [other])[0]["state"]
-        if state == State.CANCELLED:
+        state = registry.state_of(other)
+        if state is State.CANCELLED:
             next_step = (
                 f"`helmctl resume {run.id}` starts it all the same; `helmctl cancel {run.id}` drops it"
             )

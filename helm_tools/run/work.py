@@ -24,8 +24,8 @@ from helm_tools.proof.model import Suite
 from helm_tools.proof.prover import Prover
 from helm_tools.run.core import events as e
 from helm_tools.run.core.record import Escalation, Run
-from helm_tools.run.core.state import SUPERVISED, State
-from helm_tools.run.stored import budget, storage
+from helm_tools.run.core.state import SUPERVISED
+from helm_tools.run.stored import budget, registry, storage
 from helm_tools.run.stored.folders import Folders
 from helm_tools.run.workplace import environment
 from helm_tools.run.workplace.furnish import furnish
@@ -33,7 +33,6 @@ from helm_tools.shared.environment import for_project_command
 from helm_tools.shared.locks import locked
 from helm_tools.shared.secrets import redact
 from helm_tools.store import events
-from helm_tools.store.db import query
 
 LOOK_EVERY_SECONDS = 1.0
 
@@ -106,10 +105,7 @@ class Work:
         state = self.run.state
         with self.clock.stopped():
             while (left := until - time.time()) > 0 and not self.stopping.wait(min(left, LOOK_EVERY_SECONDS)):
-                if (
-                    State(query("SELECT state FROM runs WHERE id = ?", [self.run.id])[0]["state"])
-                    is not state
-                ):
+                if registry.state_of(self.run.id) is not state:
                     break
 
     def merge_turn(self) -> AbstractContextManager[None]:

@@ -70,6 +70,12 @@ def test_restarts_cost_no_attempt_but_do_not_go_on_for_ever():
     assert after(working, *[e.Revived(), e.Admitted()] * 11)[0].escalation.code == "supervisor_dies"
 
 
+def test_an_outage_does_not_count_as_waiting_for_checks():
+    checks, outage = e.Waiting((BLOCKER,), 100), e.Waiting((BLOCKER,), 130, wake_at=9000)
+    run, _ = after(at_the_gate(), checks, outage, e.Waiting((BLOCKER,), 9000))
+    assert 9000 - run.waiting_since == 30
+
+
 def test_repairs_are_capped_and_a_follow_up_costs_none():
     spent = at_the_gate(repairs=3)
     assert after(spent, e.RepairStarted(Repair("red")))[0].escalation.code == "repairs_spent"

@@ -139,7 +139,8 @@ def _(event: e.Revived, run: Run) -> Run:
 
 @_apply.register
 def _(event: e.Waiting, run: Run) -> Run:
-    since = run.waiting_since or event.since
+    """A wait with a set end, as for a forge that is down, does not use up the time that checks may take."""
+    since = (run.waiting_since or event.since) + (event.wake_at - event.since if event.wake_at else 0)
     return replace(
         run, state=State.WAITING, blockers=event.blockers, wake_at=event.wake_at, waiting_since=since
     )

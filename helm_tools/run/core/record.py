@@ -127,5 +127,10 @@ class Run:
         return self.local_branch or self.packet.branch_name
 
     @property
+    def snapshot_ref(self) -> str:
+        """Where unfinished work is saved before it could be lost."""
+        return f"refs/helm/runs/{self.id}"
+
+    @property
     def attempt(self) -> int:
         return self.failures.get(self.stage, 0) + 1

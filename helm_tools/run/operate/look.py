@@ -44,9 +44,8 @@ def _look(work: Work) -> None:
         work.apply(e.Unsettled())
         return
     blockers = merge_blockers(merge_facts.gather(work, pull))
-    lasting = [
-        each for each in blockers if each.code != "mergeable_unknown"
-    ]  # which any push to the target causes
+    # Any push to the target makes the forge unsure for a moment.
+    lasting = [each for each in blockers if each.code != "mergeable_unknown"]
     work.apply(e.Ready(tuple(lasting)) if remedy(lasting) is Remedy.READY else e.Unsettled())
 
 

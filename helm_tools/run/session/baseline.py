@@ -17,9 +17,8 @@ def start(work: Work) -> None:
     prover = work.prover(stop=lambda: ended.is_set() or work.stopping.is_set())
 
     def take() -> None:
-        with contextlib.suppress(
-            Stopped, HelmError, OSError
-        ):  # `settle` meets the same trouble, and reports it
+        # `settle` meets the same trouble, and reports it.
+        with contextlib.suppress(Stopped, HelmError, OSError):
             baseline = prover.baseline(run.base)
             if not baseline.cannot_start:
                 storage.apply(run.id, e.BaselineTaken(baseline))

@@ -14,11 +14,11 @@ from helm_tools.run.core import events as e
 from helm_tools.run.core.feedback import Asks, open_feedback, quoted
 from helm_tools.run.core.gate import MergeFacts, Remedy, merge_blockers, remedy
 from helm_tools.run.core.record import Escalation, Repair
-from helm_tools.run.core.repairs import repair_for
 from helm_tools.run.core.state import SUPERVISED
 from helm_tools.run.steps import merge_facts, prepare
 from helm_tools.run.steps.announce import announce
 from helm_tools.run.steps.publish import ended_on_forge
+from helm_tools.run.steps.repairs import repair_for
 from helm_tools.run.steps.take_stock import take_push
 from helm_tools.run.work import Work
 from helm_tools.shared.blocker import Blocker

@@ -42,7 +42,7 @@ def take_push(work: Work, theirs: str) -> None:
     _require_own_branch(work)
     why = "someone else pushed to the branch"
     if worktree.head() == run.pushed and not worktree.is_ancestor(run.pushed, theirs):
-        snapshot(worktree, f"refs/helm/runs/{run.id}")  # they rewrote it, and Helm has nothing unpublished
+        snapshot(worktree, run.snapshot_ref)  # they rewrote it, and Helm has nothing unpublished
         worktree.git("reset", "--keep", "--no-recurse-submodules", theirs)
         submodules.update(worktree, only_known=work.policy.sandbox)
     elif not work.take_in(theirs, f"Merge the commits pushed to {run.packet.branch_name}"):

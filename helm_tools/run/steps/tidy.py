@@ -23,7 +23,7 @@ TEARDOWN_SECONDS = 300
 
 
 def snapshot_ref(run: Run) -> str:
-    return f"refs/helm/runs/{run.id}"
+    return run.snapshot_ref
 
 
 def tidy(work: Work) -> None:
@@ -59,7 +59,7 @@ def tear_down(work: Work) -> None:
 
 def _keep_work(work: Work) -> None:
     if (work.folders.worktree / ".git").exists():
-        snapshot(work.worktree, snapshot_ref(work.run))
+        snapshot(work.worktree, work.run.snapshot_ref)
 
 
 def _remove_all(work: Work) -> None:
@@ -71,7 +71,7 @@ def _remove_all(work: Work) -> None:
 def remove_worktrees(run: Run, repo: Repo) -> str:
     """Says where work went that is not on the target, if there was any."""
     folders = Folders.of(run.id)
-    worktree, ref = Repo(folders.worktree), snapshot_ref(run)
+    worktree, ref = Repo(folders.worktree), run.snapshot_ref
     tip = repo.commit(f"refs/heads/{run.branch}") if run.base else None
     landed = tip == run.base or (run.state is not State.CANCELLED and tip in (run.pushed or run.head, None))
     dirty = False

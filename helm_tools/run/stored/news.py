@@ -5,8 +5,8 @@ from helm_tools.chat.model import PERSON, Message
 from helm_tools.notify import announce
 from helm_tools.run.core.record import Run
 from helm_tools.run.core.state import State
-from helm_tools.run.stored.status import iso
 from helm_tools.shared.secrets import redact
+from helm_tools.shared.times import iso
 from helm_tools.store import events, facts
 from helm_tools.store.db import query, transaction
 

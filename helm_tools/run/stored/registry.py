@@ -24,6 +24,11 @@ def ids_in(*states: State) -> list[str]:
     return [row["id"] for row in rows]
 
 
+def state_of(run_id: str) -> State:
+    """As stored, so never `interrupted`."""
+    return State(query("SELECT state FROM runs WHERE id = ?", [run_id])[0]["state"])
+
+
 def status_of(run_id: str) -> Status:
     stored = _stored(run_id)
     if stored["state"] not in SUPERVISED or "fleet" in stored or lock.is_held(run_id):

@@ -1,6 +1,5 @@
 """A run's status: the public view of its record. `schemas/status.schema.json` describes it."""
 
-from datetime import UTC, datetime
 from pathlib import Path
 
 import msgspec
@@ -9,6 +8,7 @@ from helm_tools.run.core.record import Escalation, Run
 from helm_tools.run.core.state import SUPERVISED, State
 from helm_tools.run.stored.folders import Folders
 from helm_tools.run.stored.registry import Status
+from helm_tools.shared.times import iso
 
 TITLE_LENGTH = 200
 
@@ -52,10 +52,6 @@ def status(run: Run, now: float) -> Status:
 
 def title(run: Run) -> str:
     return run.packet.task.strip().partition("\n")[0][:TITLE_LENGTH]
-
-
-def iso(moment: float) -> str:
-    return datetime.fromtimestamp(moment, UTC).isoformat(timespec="seconds")
 
 
 def _escalation(escalation: Escalation, artifacts: Path) -> dict[str, object]:

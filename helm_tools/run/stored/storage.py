@@ -31,19 +31,19 @@ def load(run_id: str) -> Run:
 
 def create(run: Run) -> None:
     with transaction():
-        row = [run.id, run.project, run.packet.branch_name, run.created_at, *_columns(run)]
-        columns = "id, project, branch, created_at, state, updated_at, status, record"
-        query(f"INSERT INTO runs ({columns}) VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
+        _write("INSERT", run)
         events.append(run.id, "created", f"created; paid for by {run.environment.payer}")
 
 
-def put(run: Run, shown: dict[str, object] | None = None) -> None:
+def put(run: Run, shown: registry.Status | None = None) -> None:
     """Keep a copy of a record that the fleet owns, with the status to show for it."""
-    state, now, own_status, record = _columns(run)
-    row = [shown["state"] if shown else state, now, json.dumps(shown) if shown else own_status, record]
+    _write("INSERT OR REPLACE", run, shown)
+
+
+def _write(verb: str, run: Run, shown: registry.Status | None = None) -> None:
     columns = "id, project, branch, created_at, state, updated_at, status, record"
-    sql = f"INSERT OR REPLACE INTO runs ({columns}) VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
-    query(sql, [run.id, run.project, run.packet.branch_name, run.created_at, *row])
+    row = [run.id, run.project, run.packet.branch_name, run.created_at, *_columns(run, shown)]
+    query(f"{verb} INTO runs ({columns}) VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
 
 
 def apply(run_id: str, event: Event) -> Run:
@@ -81,10 +81,11 @@ def _without_secrets(run: Run, before: Run) -> Run:
     return run
 
 
-def _columns(run: Run) -> tuple[str, float, str, str]:
+def _columns(run: Run, shown: registry.Status | None = None) -> tuple[str, float, str, str]:
     """`json` writes what msgspec cannot: a file name or a variable that is not UTF-8."""
     now = time.time()
-    return run.state.value, now, redact(json.dumps(status(run, now))), json.dumps(msgspec.to_builtins(run))
+    shown = shown or status(run, now)
+    return shown["state"], now, redact(json.dumps(shown)), json.dumps(msgspec.to_builtins(run))
 
 
 def _break_news(run: Run) -> None:

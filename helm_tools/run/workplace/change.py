@@ -12,6 +12,7 @@ from helm_tools.run.stored import artifacts
 from helm_tools.run.stored.folders import Folders
 from helm_tools.shared.secrets import secrets_in
 from helm_tools.shared.stage import Stage
+from helm_tools.shared.wording import some
 
 # What running a suite leaves behind in a project whose .gitignore forgot it.
 CACHES = (
@@ -85,7 +86,7 @@ def problems(run: Run, worktree: Repo, stage: Stage) -> list[str]:
         found.append(f"Helm's own files are committed: {', '.join(ours)}; `git rm --cached` them and commit")
     others = protected_changes(run, worktree, run.base, run.pushed) if run.pushed else []
     if touched := [name for name in protected_changes(run, worktree, base, head) if name not in others]:
-        found.append(f"protected paths changed: {_some(touched)}; restore them from {base:.12} and commit")
+        found.append(f"protected paths changed: {some(touched, 10)}; restore them from {base:.12} and commit")
     if secrets := added_secrets(worktree, head, base, run.pushed):
         found.append(f"{'; '.join(secrets[:5])}; rewrite your unpushed commits so that none holds it")
     return found
@@ -104,7 +105,7 @@ def own_base(run: Run, worktree: Repo, head: str) -> str:
 
 def _unfinished(run: Run, worktree: Repo, head: str, stage: Stage) -> Iterator[str]:
     if left := uncommitted(run, worktree):
-        yield f"work is uncommitted: {_some(left)}; commit it, or remove what is not meant to stay"
+        yield f"work is uncommitted: {some(left, 10)}; commit it, or remove what is not meant to stay"
     kept = run.pushed or run.base
     if not worktree.is_ancestor(kept, head):
         yield f"the branch no longer holds {kept:.12}, which is published; `git merge {kept}`"
@@ -115,7 +116,3 @@ def _unfinished(run: Run, worktree: Repo, head: str, stage: Stage) -> Iterator[s
             yield "there is no commit that changes anything; make the change and commit it, or escalate"
     elif stage is Stage.IMPLEMENTATION and run.repair and run.repair.needs_commit and head == run.head:
         yield "there is no new commit; make the change and commit it, or escalate if none is needed"
-
-
-def _some(names: list[str]) -> str:
-    return ", ".join(names[:10]) + (f" and {len(names) - 10} more" if len(names) > 10 else "")
