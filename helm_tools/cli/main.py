@@ -65,7 +65,7 @@ class Commands(click.Group):
             }
             if listed:
                 with formatter.section(group):
-                    formatter.write_dl([(f"{n:9}", c.get_short_help_str(90)) for n, c in listed.items()])
+                    formatter.write_dl([(f"{n:10}", c.get_short_help_str(90)) for n, c in listed.items()])
 
 
 @click.group(cls=Commands, epilog=EXAMPLES, context_settings={"help_option_names": ["-h", "--help"]})
