@@ -1,0 +1,112 @@
+"""A review that a person asks for: from what they typed to a packet, a proof and a judgment."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from helm_tools.git.repo import Repo
+from helm_tools.packet.model import Packet
+from helm_tools.policy.model import Policy
+from helm_tools.proof.model import Proof, Suite
+from helm_tools.proof.standalone import prove_branch
+from helm_tools.review import rules
+from helm_tools.review.model import Verdict
+from helm_tools.review.report import verdict_markdown
+from helm_tools.review.request import ReviewRequest
+from helm_tools.review.standalone import Tally, review_with_retries
+from helm_tools.review.subject import Subject
+from helm_tools.shared.blocker import Blocker
+from helm_tools.shared.errors import BadInput, HelmError
+from helm_tools.shared.paths import state_subdir
+
+NO_TASK = "No task was given. Work out from the change what it sets out to do, and judge it by that."
+USUAL_CRITERION = "The change does all of its task correctly, and breaks nothing else."
+
+
+@dataclass(frozen=True)
+class Asked:
+    task: str | None
+    criteria: tuple[str, ...]
+    constraints: tuple[str, ...]
+    test_command: str | None
+    setup_command: str | None
+    authors: tuple[str, ...]
+
+    def check(self) -> None:
+        texts = {"--task": [self.task], "--criterion": self.criteria, "--test-command": [self.test_command]}
+        for option, values in texts.items():
+            if any(value is not None and not value.strip() for value in values):
+                raise BadInput(f"{option} is empty", "give it a text, or leave it out")
+        if self.setup_command and not self.test_command:
+            raise BadInput("--setup-command serves only the proof", "add --test-command, or leave it out")
+
+
+@dataclass(frozen=True)
+class Judgment:
+    blockers: tuple[Blocker, ...]
+    verdict: Verdict | None = None
+    text: str = ""
+    cost_usd: float = 0
+    posted: str | None = None
+
+
+@dataclass(frozen=True)
+class Hearing:
+    repo: Repo
+    policy: Policy
+    subject: Subject
+    asked: Asked
+
+    @property
+    def packet(self) -> Packet:
+        return Packet(
+            task=self.asked.task or NO_TASK,
+            project_dir=str(self.repo.path),
+            success_criteria=self.asked.criteria or (USUAL_CRITERION,),
+            constraints=self.asked.constraints,
+            branch_name=self.subject.name,
+            test_command=self.asked.test_command or "none",
+            pr_target=self.subject.target,
+            setup_command=self.asked.setup_command,
+        )
+
+    def prove(self, say: Callable[[str], None]) -> Proof | None:
+        if self.packet.untested:
+            return None
+        subject = self.subject
+        return prove_branch(self.repo, Suite.of(self.packet), subject.base, subject.commit, os.environ, say)
+
+    def judge(self, proof: Proof | None, tally: Tally) -> Judgment:
+        if proof and not proof.passed:  # no verdict could outweigh it, so none is paid for
+            message = f"the proof failed: {proof.reason}"
+            return Judgment((Blocker("proof_failed", message, "mend that, then review again"),))
+        verdict = review_with_retries(self._request(proof), tally)
+        models = self.asked.authors, verdict.models, self.policy
+        blockers = [*rules.objections(verdict, self.packet, proof), rules.family_blocker(*models)]
+        text = verdict_markdown(verdict, self.packet, proof, rules.who_wrote_and_reviewed(*models))
+        return Judgment(tuple(filter(None, blockers)), verdict, text, round(tally.usd, 6))
+
+    def post(self, judgment: Judgment) -> Judgment:
+        forge, pull = self.subject.forge, self.subject.pull
+        if not (forge and pull and judgment.verdict):
+            return judgment
+        try:
+            forge.comment(pull.number, f"asked-review-{judgment.verdict.commit}", judgment.text)
+        except HelmError as error:  # the verdict is paid for, so it is still shown
+            refused = Blocker("not_posted", error.message, error.next_step)
+            return replace(judgment, blockers=(*judgment.blockers, refused))
+        return replace(judgment, posted=pull.url)
+
+    def _request(self, proof: Proof | None) -> ReviewRequest:
+        return ReviewRequest(
+            repo=self.repo,
+            base=self.subject.base,
+            commit=self.subject.commit,
+            packet=self.packet,
+            folder=state_subdir("reviews", f"{self.subject.commit:.12}-{os.urandom(2).hex()}"),
+            environ=os.environ,
+            max_usd=self.policy.limits.usd,
+            proof=proof,
+            account=self.subject.account,
+            policy=self.policy,
+        )
