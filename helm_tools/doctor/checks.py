@@ -25,6 +25,7 @@ from helm_tools.store.db import query, store_file
 
 OLDEST_GIT = (2, 31)  # for GIT_CONFIG_COUNT, through which git refuses an agent's push
 LEAST_FREE_BYTES = 500_000_000
+_NO_LOGIN_SEEN = "if it has one"
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,11 @@ class Finding:
     ok: bool
     message: str
     next_step: str = ""
+    warning: bool = False
+
+
+class Doubt(HelmError):
+    """Runs can start, but perhaps not as the person means them to."""
 
 
 def examine(folder: Path) -> Iterator[Finding]:
@@ -41,6 +47,8 @@ def examine(folder: Path) -> Iterator[Finding]:
     for name, check in CHECKS.items():
         try:
             yield Finding(name, True, check(folder))
+        except Doubt as doubt:
+            yield Finding(name, True, doubt.message, doubt.next_step, warning=True)
         except HelmError as error:
             if error.message not in seen:
                 yield Finding(name, False, error.message, error.next_step)
@@ -60,10 +68,13 @@ def _helm(_: Path) -> str:
     return f"{__version__}, on Python {platform.python_version()}"
 
 
-def _git(_: Path) -> str:
+def _git(folder: Path) -> str:
     version = Repo(Path("/")).git("--version").removeprefix("git version ")
     if tuple(map(int, re.findall(r"\d+", version)[:2])) < OLDEST_GIT:
         raise HelmError(f"git {version} is too old", "install git {}.{} or later".format(*OLDEST_GIT))
+    if Repo(folder).attempt("var", "GIT_AUTHOR_IDENT").code:
+        next_step = "set user.name and user.email with `git config --global`"
+        raise Doubt(f"{version}, but it does not know who you are, so agents cannot commit", next_step)
     return version
 
 
@@ -87,11 +98,23 @@ def _store(_: Path) -> str:
 
 def _policy(_: Path) -> str:
     _refuse(key_blockers(load_policy(), os.environ))
-    return str(policy_file()) if policy_file().exists() else f"the defaults; there is no {policy_file()}"
+    file = policy_file()
+    if file.exists():
+        return str(file)
+    if os.environ.get("HELMCTL_POLICY"):
+        message = f"HELMCTL_POLICY names {file}, which does not exist, so the defaults apply"
+        raise Doubt(message, "correct the path, or unset the variable")
+    other = file.with_suffix(".yml")
+    return str(other) if other.exists() else f"the defaults; there is no {file}"
 
 
 def _account(_: Path) -> str:
-    return who_pays(os.environ, default_route(load_policy())).description
+    payer = who_pays(os.environ, default_route(load_policy())).description
+    if _NO_LOGIN_SEEN in payer:
+        raise Doubt(
+            payer, "Helm sees none there: `claude auth status` tells, and `claude auth login` makes one"
+        )
+    return payer
 
 
 def _settings(folder: Path) -> str:
@@ -124,7 +147,11 @@ def _forge(folder: Path) -> str:
         return "not checked: this folder is in no project (--dir names one)"
     forge = forge_for(repo, load_policy())
     if forge is None:
-        return "none that Helm knows, so runs end ready, to be merged by hand"
+        message = "none that Helm knows, so runs end ready, to be merged by hand"
+        raise Doubt(
+            message,
+            "give the project an `origin`; for GitHub `gh auth login`, for Gitea `forges` in the policy",
+        )
     forge.preflight()
     return forge.name
 

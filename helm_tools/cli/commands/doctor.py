@@ -12,7 +12,10 @@ GROUP = "Upkeep"
 @dir_option
 @json_option
 def command(folder: Path | None, as_json: bool) -> None:
-    """Check the installation, the policy and a project's forge. It costs nothing."""
+    """Check the installation, the policy and a project's forge. It costs nothing.
+
+    It exits 1 if a check fails. A warning is something that you may not have meant, and does not count.
+    """
     import sys
 
     from helm_tools.doctor.checks import examine
@@ -22,7 +25,10 @@ def command(folder: Path | None, as_json: bool) -> None:
     for found in examine(Repo.containing(folder.expanduser()).path if folder else Path.cwd()):
         findings.append(found)
         if not as_json:
-            mark = colour("ok  ", fg="green") if found.ok else colour("FAIL", fg="red")
+            word, fg = (
+                ("warn", "yellow") if found.warning else ("ok  ", "green") if found.ok else ("FAIL", "red")
+            )
+            mark = colour(word, fg=fg)
             click.echo(f"{mark}  {found.name:8}  {printable(found.message)}")
             if found.next_step:
                 click.echo(f"{'':16}{printable(found.next_step)}")
