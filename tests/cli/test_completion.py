@@ -64,6 +64,9 @@ def test_a_shell_completes_a_run(shell, script, stored_runs):
         ("run pack", ["file,pack"]),
         ("usage --run b", ["plain,blog-0001"]),
         ("status %", []),
+        ("defaults set mer", ["plain,merge"]),
+        ("defaults unset bud", ["plain,budget"]),
+        ("prove --dir sh", ["file,sh"]),
     ],
 )
 def test_offers(line, expected, stored_runs):

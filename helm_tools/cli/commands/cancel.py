@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import click
 
 from helm_tools.cli.following import run_argument
@@ -24,6 +26,7 @@ def command(name: str, as_json: bool) -> None:
         return
     say(f"{run_id} is {status['state']}.")
     if status["state"] == "cancelled" and status["head"]:
-        say(f"Its work is kept in {status['worktree']}, until `helmctl clean` saves and removes it.")
+        if Path(status["worktree"]).is_dir():
+            say(f"Its work is kept in {status['worktree']}, until `helmctl clean` saves and removes it.")
         if status["pr_url"]:
             say(f"Its pull request is left as it is: {status['pr_url']}")

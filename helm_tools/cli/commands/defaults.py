@@ -18,11 +18,21 @@ EXAMPLES = """\b
 Examples:
   helmctl defaults --dir ~/shop
   helmctl defaults set merge when_clean
+  helmctl defaults unset merge
+"""
+SET = """\b
+Examples:
+  helmctl defaults set merge when_clean
   helmctl defaults set test_command "make test"
   helmctl defaults set protected_paths "migrations/**" "*.lock"
   helmctl defaults set budget.usd 5
-  helmctl defaults unset budget
 """
+
+
+def _keys(_ctx: click.Context, _param: click.Parameter, typed: str) -> list[str]:
+    from helm_tools.documents.schema import load_schema
+
+    return [key for key in load_schema("defaults")["properties"] if key.startswith(typed)]
 
 
 @click.group("defaults", invoke_without_command=True, epilog=EXAMPLES)
@@ -38,15 +48,18 @@ def command(ctx: click.Context, folder: Path | None, as_json: bool) -> None:
         ctx.default_map = {ctx.invoked_subcommand: {"folder": folder, "as_json": as_json}}
         return
     from helm_tools.run.draft.defaults import project_defaults, project_target
-    from helm_tools.run.draft.origin import branches_of
+    from helm_tools.run.draft.origin import branches_of, commit_of
 
     repo = _repo(folder)
     branches = branches_of(repo)
-    _show(repo, project_defaults(repo, project_target(repo, branches).value, branches), as_json)
+    target = project_target(repo, branches).value
+    _show(repo, project_defaults(repo, target, branches), as_json)
+    if target and (commit := commit_of(repo, branches, target)):
+        _warn_of_unread_file(repo, commit, f"origin's {target}" if branches.on_origin else target)
 
 
-@command.command("set", epilog=EXAMPLES, context_settings={"ignore_unknown_options": True})
-@click.argument("key")
+@command.command("set", epilog=SET, context_settings={"ignore_unknown_options": True})
+@click.argument("key", shell_complete=_keys)
 @click.argument("value", nargs=-1, required=True)
 @dir_option
 @json_option
@@ -59,8 +72,8 @@ def set_default(key: str, value: tuple[str, ...], folder: Path | None, as_json: 
     _show_remembered(repo, as_json)
 
 
-@command.command("unset", epilog=EXAMPLES)
-@click.argument("key")
+@command.command("unset", epilog="Example: helmctl defaults unset budget")
+@click.argument("key", shell_complete=_keys)
 @dir_option
 @json_option
 def unset_default(key: str, folder: Path | None, as_json: bool) -> None:
@@ -85,6 +98,17 @@ def _persons_repo(folder: Path | None) -> "Repo":
 
     require_person("defaults")
     return _repo(folder)
+
+
+def _warn_of_unread_file(repo: "Repo", commit: str, target: str) -> None:
+    """Whoever has just written the file expects it to count."""
+    from helm_tools.run.draft.defaults import FILES
+
+    for name in FILES:
+        if (file := repo.path / name).is_file():
+            here = file.read_bytes().decode(errors="surrogateescape")
+            if here.splitlines() != (repo.read(commit, name) or "").splitlines():
+                say(f"warning: Helm reads {name} only from {target}, and yours differs from that", err=True)
 
 
 def _show_remembered(repo: "Repo", as_json: bool) -> None:

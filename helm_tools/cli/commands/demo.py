@@ -64,8 +64,8 @@ def _in_the_terminal(as_json: bool) -> None:
     from helm_tools.run.operate.start import start
     from helm_tools.run.stored import registry
 
-    say(INTRODUCTION, err=as_json)
     with rehearsal(shop.SCRIPT) as folder:
+        say(INTRODUCTION, err=as_json)
         run = start(shop.make_project(folder))
         try:
             follow_and_exit(run.id, as_json=as_json)
@@ -73,5 +73,20 @@ def _in_the_terminal(as_json: bool) -> None:
             if registry.status_of(run.id)["state"] in ACTIVE:  # its model ends with this process
                 control.cancel(run.id)
                 say("The demo's run is cancelled.", err=True)
-            look = f"HELMCTL_HOME={shlex.quote(str(folder / 'state'))} helmctl open {run.id}"
-            say(f"\nTo read its pull request: {look}", err=as_json)
+            elif registry.status_of(run.id)["pr_url"]:
+                look = f"HELMCTL_HOME={shlex.quote(str(folder / 'state'))} {_as_typed()} open {run.id}"
+                say(f"\nTo read its pull request: {look}", err=as_json)
+
+
+def _as_typed() -> str:
+    """The demo is often the first command, run by its path, before `helmctl` is on PATH."""
+    import shlex
+    import shutil
+    import sys
+    from pathlib import Path
+
+    from helm_tools.shared.paths import plugin_root
+
+    paths = [Path(sys.argv[0]).absolute(), plugin_root() / "bin" / "helmctl"]
+    found = [path for path in paths if path.name == "helmctl" and path.is_file()]
+    return shlex.quote(str(found[0])) if found and not shutil.which("helmctl") else "helmctl"

@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from helm_tools.cli.output import json_option, print_json, say
+from helm_tools.cli.project import dir_option
 from helm_tools.shared.errors import BadInput
 
 GROUP = "Checking"
@@ -28,20 +29,27 @@ Exit codes: 0 passed with no flag, 1 failed or flagged, 2 bad input.
 @click.option(
     "--test-command", "command", required=True, metavar="CMD", help="Runs the suite, from the root."
 )
-@click.option("--dir", "folder", default=".", metavar="D", help="The repository. [default: this one]")
+@dir_option
 @click.option("--setup-command", metavar="CMD", help="Installs dependencies in the clean checkout.")
 @click.option("--junit-xml", metavar="PATH", help="The report that the suite writes: a file, folder or glob.")
 @click.option("--test-path", "test_paths", multiple=True, metavar="GLOB", help="More files that are tests.")
-@click.option("--tolerate", "tolerated_failures", multiple=True, metavar="TEST", help="May go on failing.")
+@click.option(
+    "--tolerate", "tolerated_failures", multiple=True, metavar="TEST", help="A test that may go on failing."
+)
 @click.option("--quick-command", metavar="CMD", help="Runs the four cells; the full suite then runs once.")
 @click.option(
-    "--timeout", "timeout_seconds", type=float, default=3600, metavar="S", help="For one run. [default: 3600]"
+    "--timeout",
+    "timeout_seconds",
+    type=float,
+    default=3600,
+    metavar="S",
+    help="For one run of the suite. [default: 3600]",
 )
 @click.option("--fresh", is_flag=True, help="Run each cell, even if this tree has a receipt.")
 @click.option("--markdown", is_flag=True, help="Print the table as a pull request shows it.")
 @json_option
 def command(
-    base: str, head: str, folder: str, fresh: bool, markdown: bool, as_json: bool, **fields: Any
+    base: str, head: str, folder: Path | None, fresh: bool, markdown: bool, as_json: bool, **fields: Any
 ) -> None:
     """Prove a branch's tests, with no model.
 
@@ -57,7 +65,7 @@ def command(
         raise BadInput("--markdown and --json were both given", "choose one")
     suite = Suite(**fields)
     check_suite(suite)
-    repo = Repo.containing(Path(folder).expanduser())
+    repo = Repo.containing((folder or Path()).expanduser())
     old, new = commits_to_compare(repo, base, head)
     for warning in warnings(repo, old, new):
         say(f"warning: {warning}", err=True)

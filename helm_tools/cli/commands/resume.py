@@ -1,7 +1,7 @@
 import click
 
 from helm_tools.cli.following import Amount, detach_option, follow_and_exit, run_argument
-from helm_tools.cli.output import json_option
+from helm_tools.cli.output import json_option, say
 
 GROUP = "Steering"
 EXAMPLES = """\b
@@ -13,7 +13,12 @@ Examples:
 
 @click.command("resume", epilog=EXAMPLES)
 @run_argument
-@click.option("--answer", default="", metavar="TEXT", help="Your answer or advice. It stays in force.")
+@click.option(
+    "--answer",
+    default="",
+    metavar="TEXT",
+    help="Your answer or advice; - reads standard input. It stays in force.",
+)
 @click.option("--usd", type=Amount(), metavar="N", help="The run's new budget in dollars, in all.")
 @click.option("--minutes", type=Amount(), metavar="N", help="The run's new budget in minutes, in all.")
 @click.option("--here", is_flag=True, help="Use this shell's variables and account from now on.")
@@ -23,10 +28,18 @@ def command(
     name: str, answer: str, usd: float | None, minutes: float | None, here: bool, detach: bool, as_json: bool
 ) -> None:
     """Carry on with a run that has stopped."""
+    from helm_tools.documents.read import read_prose
+    from helm_tools.run.core.state import ENDED
     from helm_tools.run.operate import control
     from helm_tools.run.stored import registry
     from helm_tools.store import events
 
     run_id, seen = registry.find(name), events.chain_head()[0]
-    control.resume(run_id, answer, usd=usd, minutes=minutes, here=here)
+    state = registry.status_of(run_id)["state"]
+    control.resume(run_id, read_prose("-") if answer == "-" else answer, usd=usd, minutes=minutes, here=here)
+    if state in ENDED:
+        say(
+            f"{run_id} is already {state}, so there is nothing to resume. More work needs a new run.",
+            err=True,
+        )
     follow_and_exit(run_id, as_json=as_json, detach=detach, after=seen)

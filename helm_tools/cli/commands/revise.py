@@ -16,15 +16,17 @@ Examples:
 
 @click.command("revise", epilog=EXAMPLES)
 @run_argument
-@click.argument("text")
+@click.argument("words", nargs=-1, required=True, metavar="TEXT")
 @dir_option
 @detach_option
 @json_option
-def command(name: str, text: str, folder: Path | None, detach: bool, as_json: bool) -> None:
+def command(name: str, words: tuple[str, ...], folder: Path | None, detach: bool, as_json: bool) -> None:
     """Ask for more on an open pull request.
 
-    RUN may also be a branch of your own, a pull request's address or #12. Helm then adopts it.
+    RUN may also be a branch of your own, a pull request's address or '#12'. Helm then adopts it. A TEXT of -
+    is read from standard input.
     """
+    from helm_tools.documents.read import read_prose
     from helm_tools.run.operate import control
     from helm_tools.run.operate.adopt import adopt
     from helm_tools.run.operate.follow import refresh
@@ -33,6 +35,7 @@ def command(name: str, text: str, folder: Path | None, detach: bool, as_json: bo
     from helm_tools.store import events
 
     require_person("revise")
+    text = read_prose("-") if words == ("-",) else " ".join(words)
     run_id, seen = registry.lookup(name), events.chain_head()[0]
     if run_id and (run_id.startswith(name) or registry.status_of(run_id)["state"] != "cancelled"):
         refresh([run_id])

@@ -1,8 +1,12 @@
+import os
+import shlex
+
 import click
 
 from helm_tools.cli.completion import files
 from helm_tools.cli.following import announce_and_submit, detach_option, follow_and_exit
 from helm_tools.cli.output import json_option
+from helm_tools.shared.errors import BadInput
 
 GROUP = "Everyday"
 EXAMPLES = """\b
@@ -30,6 +34,15 @@ def command(file: str, fleet: bool, detach: bool, as_json: bool) -> None:
     from helm_tools.shared.inside import require_person
 
     require_person("run")
+    if _is_a_sentence(file):
+        next_step = (
+            f"for a task, draft a packet first: helmctl packet draft {shlex.quote(file)} | helmctl run -"
+        )
+        raise BadInput(f'there is no file "{file}"', next_step, code="bad_document")
     run = checked(load_packet(file), fleet=fleet)
     announce_and_submit(run, as_json=as_json)
     follow_and_exit(run.id, as_json=as_json, detach=detach)
+
+
+def _is_a_sentence(file: str) -> bool:
+    return " " in file and not file.endswith((".yaml", ".yml", ".json")) and not os.path.lexists(file)
