@@ -16,12 +16,6 @@ PROVIDERS = {
     "CLAUDE_CODE_USE_FOUNDRY": "Microsoft Foundry",
     "CLAUDE_CODE_USE_GATEWAY": "a Claude gateway",
 }
-KEYS = MODEL_KEYS | {
-    "ANTHROPIC_AWS_API_KEY",
-    "ANTHROPIC_FOUNDRY_AUTH_TOKEN",
-    "ANTHROPIC_IDENTITY_TOKEN",
-    "CLAUDE_CODE_OAUTH_REFRESH_TOKEN",
-}
 _MODELS = (
     "ANTHROPIC_MODEL",
     "ANTHROPIC_SMALL_FAST_MODEL",
@@ -53,7 +47,7 @@ def inherited(environ: Mapping[str, str]) -> dict[str, str]:
 
 
 def steers_traffic(name: str) -> bool:
-    return name in PROVIDERS or name in KEYS or bool(_TRAFFIC.fullmatch(name))
+    return name in PROVIDERS or name in MODEL_KEYS or bool(_TRAFFIC.fullmatch(name))
 
 
 def pays_for_itself(route: ResolvedRoute) -> bool:
@@ -65,7 +59,7 @@ def route_variables(route: ResolvedRoute, environ: Mapping[str, str]) -> dict[st
     """What the route sets. An empty value means that the variable must not be set."""
     chosen = {}
     if pays_for_itself(route):
-        chosen = dict.fromkeys([*KEYS, *PROVIDERS, "ANTHROPIC_PROFILE", "ANTHROPIC_UNIX_SOCKET"], "")
+        chosen = dict.fromkeys([*MODEL_KEYS, *PROVIDERS, "ANTHROPIC_PROFILE", "ANTHROPIC_UNIX_SOCKET"], "")
         chosen |= _credentials(route, environ)
     if route.config_dir:
         chosen["CLAUDE_CONFIG_DIR"] = route.config_dir

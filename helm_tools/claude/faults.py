@@ -1,5 +1,7 @@
 """Reads faults of the model's endpoint from the stream's fields. What a model says is never one."""
 
+import time
+
 from helm_tools.claude.fields import blocks, mapping, number, text
 from helm_tools.claude.model import Fault, FaultKind, Json, ResolvedRoute, Window
 from helm_tools.shared.secrets import redact
@@ -19,6 +21,7 @@ _KINDS = {
 _HARMLESS = ("", "max_output_tokens")
 # The first retry may renew a login. More of them only put off the message for minutes.
 _LOGIN_RETRIES = 2
+_LONGEST_WINDOW_SECONDS = 366 * 24 * 3600
 
 
 class Faults:
@@ -49,15 +52,21 @@ class Faults:
             reported = {text(info, "rateLimitType") or "usage": info}
         for name, window in reported.items():
             if (used := number(window, "utilization")) is not None:
-                self.windows[name] = Window(name, round(used * 100, 1), number(window, "resetsAt"))
+                self.windows[name] = Window(name, round(used * 100, 1), _reset(window))
 
     def _fault(self, error: str, said: str) -> Fault:
         message = redact(" ".join(said.split()))[:500]
         if error == "rate_limit" and self._rejection:
             next_step = "the run goes on by itself when the limit resets"
-            return Fault(FaultKind.USAGE_LIMIT, message, next_step, number(self._rejection, "resetsAt"))
+            return Fault(FaultKind.USAGE_LIMIT, message, next_step, _reset(self._rejection))
         kind = _KINDS.get(error, FaultKind.OTHER)
         return Fault(kind, message, _next_step(kind, self._route))
+
+
+def _reset(window: object) -> float | None:
+    """A gateway may count in milliseconds. Believed, that would close the route to every run for good."""
+    moment = number(window, "resetsAt")
+    return moment if moment and moment < time.time() + _LONGEST_WINDOW_SECONDS else None
 
 
 def _next_step(kind: FaultKind, route: ResolvedRoute) -> str:

@@ -3,6 +3,7 @@
 import json
 
 from helm_tools.claude.model import Json
+from helm_tools.shared.text import readable
 
 _LARGEST = 1e15
 
@@ -32,7 +33,7 @@ def items(value: object, *path: str) -> list[object]:
 
 def text(value: object, *path: str) -> str:
     found = _at(value, path)
-    return found if isinstance(found, str) else ""
+    return readable(found) if isinstance(found, str) else ""
 
 
 def number(value: object, *path: str) -> float | None:

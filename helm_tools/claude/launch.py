@@ -12,7 +12,7 @@ from helm_tools.claude.fields import text
 from helm_tools.claude.model import Json, SessionSpec
 from helm_tools.claude.program import find_claude
 from helm_tools.claude.sandbox import cache_variables, ignore_placeholders, sandbox_settings
-from helm_tools.shared.environment import FORGE_TOKENS, for_project_command, without
+from helm_tools.shared.environment import FORGE_TOKENS, MODEL_KEYS, for_project_command, without
 from helm_tools.shared.paths import plugin_root, state_subdir
 from helm_tools.shared.secrets import is_secret, remember
 from helm_tools.shared.stage import AGENT_STAGES, Stage
@@ -47,7 +47,7 @@ def prepare(spec: SessionSpec, session_id: str, private: Path, *, sideload: bool
     env = {name: value for name, value in env.items() if value or name not in fixed}
     if spec.policy.sandbox:
         env |= ignore_placeholders(spec, env, private)
-    for name in environment.KEYS & env.keys():
+    for name in MODEL_KEYS & env.keys():
         remember(f"the value of {name}", env[name])
     (private / "gh").mkdir()
     (private / "shell.sh").write_text(_shell_script(spec, env))
@@ -88,7 +88,7 @@ def _mcp_servers(spec: SessionSpec) -> Json:
 def _passed_on(spec: SessionSpec, servers: Json) -> dict[str, str]:
     """No key but the caller's own login, and those that the policy hands to an MCP server by name."""
     environ = environment.inherited(spec.environ)
-    kept = {*environment.KEYS, *re.findall(r"\$\{(\w+)", json.dumps(servers))}
+    kept = {*MODEL_KEYS, *re.findall(r"\$\{(\w+)", json.dumps(servers))}
     others = for_project_command(environ, spec.policy.key_variables)
     return others | {name: value for name, value in environ.items() if name in kept}
 
@@ -124,7 +124,7 @@ def _for_the_shell_only(spec: SessionSpec) -> list[str]:
 
 def _shell_script(spec: SessionSpec, env: dict[str, str]) -> str:
     """Runs before each of the agents' commands, and after the user's shell profile, which may export keys."""
-    hidden = {*environment.KEYS, *FORGE_TOKENS, *spec.policy.key_variables, "HELMCTL_SOCKET"}
+    hidden = {*MODEL_KEYS, *FORGE_TOKENS, *spec.policy.key_variables, "HELMCTL_SOCKET"}
     if spec.policy.sandbox:
         # The sandbox sets its own proxy variables.
         hidden |= {n for n, value in env.items() if is_secret(n, value) and not n.upper().endswith("_PROXY")}

@@ -1,5 +1,6 @@
 """Reads the addresses of remotes, pull requests and issues."""
 
+import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -43,7 +44,7 @@ def parse_remote(url: str) -> Address | Path | None:
         return Path("/", unquote(url.removeprefix("file://").partition("/")[2]))
     if "://" not in url:
         if ":" not in url.partition("/")[0]:
-            return Path(url).expanduser()
+            return Path(os.path.expanduser(url))
         if not (found := _SCP_LIKE.fullmatch(url)):
             return None
         url = f"ssh://{found[1]}/{found[2]}"

@@ -62,7 +62,7 @@ def _fetch(repo: Repo, refspec: str) -> Finished:
 
 def remote_branches(repo: Repo) -> dict[str, str]:
     """Each branch that origin has now, and its commit."""
-    rows = (line.split("\t") for line in _listing(repo, "--heads", "origin").splitlines())
+    rows = (line.split("\t") for line in _listing(repo, "--heads", "origin").split("\n") if line)
     return {ref.removeprefix("refs/heads/"): commit for commit, ref in rows}
 
 

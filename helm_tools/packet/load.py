@@ -60,4 +60,15 @@ def _paths_are_within_the_project(data: Data) -> Iterator[Fault]:
                 )
 
 
-RULES = (_branch_is_not_the_target, _paths_are_within_the_project, _full_suite_needs_a_quick_command)
+def _report_is_within_the_checkout(data: Data) -> Iterator[Fault]:
+    """Helm deletes a stale report, and the suite runs in a checkout of Helm's own."""
+    if (report := data.get("junit_xml", "")).startswith(("/", "~/")):
+        yield Fault(("junit_xml",), f"{quoted(report)} is absolute", "give it from the top of the repository")
+
+
+RULES = (
+    _branch_is_not_the_target,
+    _paths_are_within_the_project,
+    _report_is_within_the_checkout,
+    _full_suite_needs_a_quick_command,
+)

@@ -55,9 +55,22 @@ def _take(into: dict[str, Any], donor: dict[str, Any], keys: Collection[str]) ->
             into.pop(key, None)
 
 
+def _package_data(text: str) -> dict[str, Any]:
+    """npm reads past a byte order mark."""
+    return dict(json.loads(text.removeprefix("\ufeff")))
+
+
+def package_scripts(text: str) -> dict[str, str]:
+    """Empty if the package.json cannot be read."""
+    try:
+        return {name: str(script) for name, script in dict(_package_data(text)["scripts"]).items()}
+    except (ValueError, LookupError, TypeError, RecursionError):
+        return {}
+
+
 def _package(text: str, donor: str, tasks: Collection[str]) -> str:
     try:
-        mixed, other = dict(json.loads(text)), dict(json.loads(donor or "{}"))
+        mixed, other = _package_data(text), _package_data(donor or "{}")
         scripts = dict(mixed.get("scripts", {}))
         _take(scripts, dict(other.get("scripts", {})), sorted(tasks))
     except (ValueError, TypeError, RecursionError):
@@ -65,7 +78,7 @@ def _package(text: str, donor: str, tasks: Collection[str]) -> str:
     _take(mixed, other, _PACKAGE_KEYS)
     if scripts or "scripts" in mixed:
         mixed["scripts"] = scripts
-    return text if mixed == json.loads(text) else json.dumps(mixed, indent=2) + "\n"
+    return text if mixed == _package_data(text) else json.dumps(mixed, indent=2) + "\n"
 
 
 def make_rules(text: str) -> dict[str, str]:

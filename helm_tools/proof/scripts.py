@@ -1,6 +1,5 @@
 """Finds the scripts that a test command calls. They are its harness."""
 
-import json
 import posixpath
 import re
 import shlex
@@ -9,7 +8,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from helm_tools.proof.files import name_of, suffix_of
-from helm_tools.proof.manifests import MAKEFILES, make_rules
+from helm_tools.proof.manifests import MAKEFILES, make_rules, package_scripts
 
 _LAUNCHERS = re.compile(
     r"\w+=.*|-.*|[\d.]+[smh]?|env|exec|time|timeout|nice|command|if|then|else|do|!|\{|npx|uv|poetry|pipenv|pdm|run"
@@ -116,15 +115,13 @@ class _Finder:
             self.follow(text, folder, caller=path)
 
     def _package_script(self, name: str, folder: str) -> None:
-        try:
-            manifest = self._read(posixpath.normpath(posixpath.join(folder, "package.json")))
-            scripts = dict(json.loads(manifest)["scripts"])
-        except (ValueError, LookupError, TypeError):
+        scripts = package_scripts(self._read(posixpath.normpath(posixpath.join(folder, "package.json"))))
+        if not scripts:
             return
         for each in (f"pre{name}", name, f"post{name}"):
             if each not in self.called.tasks and not re.search(r"build|compile|install", each):
                 self.called.tasks.add(each)
-                self.follow(str(scripts.get(each, "")), folder, caller="")
+                self.follow(scripts.get(each, ""), folder, caller="")
 
     def _make(self, targets: list[str], folder: str) -> None:
         paths = [posixpath.normpath(posixpath.join(folder, name)) for name in MAKEFILES]

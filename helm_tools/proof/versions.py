@@ -84,7 +84,7 @@ class Toolbox:
             if re.search(sign, used) and (number := re.search(r"\d+(?:\.\d+)+", self.ask(tool, option))):
                 found[tool] = number[0]
         for package in {"jest", "vitest", "mocha"}.intersection(re.findall(r"\w+", used)):
-            with contextlib.suppress(OSError, ValueError, LookupError):
+            with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
                 manifest = self._checkout / "node_modules" / package / "package.json"
                 found[package] = str(json.loads(manifest.read_bytes())["version"])
         return found

@@ -2,6 +2,11 @@
 
 import json
 import os
+import time
+from functools import partial
+
+from helm_tools.claude import stream
+from helm_tools.claude.watchdog import Watchdog
 
 
 def wrapped(tmp_path, line):
@@ -15,3 +20,16 @@ def wrapped(tmp_path, line):
 def write_json(path, value):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(json.dumps(value))
+
+
+def count_stalls_only_while(monkeypatch, counts):
+    """A busy machine can take longer than a short `stall_seconds` to start Claude Code, or a command."""
+    counted, last = 0.0, time.monotonic()
+
+    def clock():
+        nonlocal counted, last
+        before, last = last, time.monotonic()
+        counted += last - before if counts() else 0
+        return counted
+
+    monkeypatch.setattr(stream, "Watchdog", partial(Watchdog, clock=clock))

@@ -9,6 +9,8 @@ from helm_tools.claude.cost import priced
 from helm_tools.claude.model import Ending, FaultKind, ResolvedRoute, Usage, Window
 from helm_tools.demo.script import bash, http_error, no_credit, say, usage_limit
 from helm_tools.policy.model import Limits, Policy, Price
+from tests.claude.listener import Recorder
+from tests.claude.setting import count_stalls_only_while
 from tests.support.model import scripted_model
 
 
@@ -52,7 +54,9 @@ def test_a_route_that_is_down_is_waited_for(session, monkeypatch, retries):
     monkeypatch.setenv("CLAUDE_CODE_MAX_RETRIES", retries)
     with scripted_model():
         pass  # nothing listens on its port now
-    outcome, _ = session(stall_seconds=5)
+    heard = Recorder()
+    count_stalls_only_while(monkeypatch, lambda: any("retrying" in line for line in heard.activities))
+    outcome, _ = session(listener=heard, stall_seconds=2)
     assert outcome.fault.kind is FaultKind.OVERLOADED
 
 

@@ -2,6 +2,7 @@
 
 import json
 import threading
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -11,7 +12,7 @@ from helm_tools.claude.model import Ending
 from helm_tools.demo.script import bash, hang, say, served, together, verdict, write
 from helm_tools.shared.paths import plugin_root
 from tests.claude.listener import Recorder, decision
-from tests.claude.setting import wrapped
+from tests.claude.setting import count_stalls_only_while, wrapped
 from tests.support.model import scripted_model
 
 SCHEMA = {"type": "object", "required": ["verdict"], "properties": {"verdict": {"enum": ["approve", "fix"]}}}
@@ -20,6 +21,16 @@ SCHEMA = {"type": "object", "required": ["verdict"], "properties": {"verdict": {
 def reviewer(work, **changes):
     prompt = f"Helm stage: review\nWorktree: {work}\n## Success criteria\n1. one\n   more\n2. two\n"
     return {"agent": "reviewer", "prompt": prompt, "json_schema": SCHEMA, "project_settings": False} | changes
+
+
+def processes_in(folder):
+    """This process may have other children, such as a server that earlier tests started."""
+    found = []
+    for child in psutil.Process().children(recursive=True):
+        with suppress(psutil.Error):
+            if child.cwd() == str(folder):
+                found.append(child)
+    return found
 
 
 def test_a_stage_works_and_is_reported(session, work, scratch_home):
@@ -123,12 +134,15 @@ def test_a_listeners_error_ends_the_session_before_the_call(session, work):
     with scripted_model({"testing": [[bash("touch a")]]}), pytest.raises(ZeroDivisionError):
         session(listener=Recorder(fail))
     assert not (work / "a").exists()
-    assert not psutil.Process().children()
+    assert not processes_in(work)
 
 
-def test_a_silent_model_is_a_stall_and_a_long_command_is_not(session, work):
-    with scripted_model({"testing": [[bash("sleep 6; touch slept"), hang()]]}) as model:
-        outcome, _ = session(stall_seconds=5)
+def test_a_silent_model_is_a_stall_and_a_long_command_is_not(session, work, monkeypatch):
+    with scripted_model({"testing": [[bash("touch busy; sleep 4; mv busy slept"), hang()]]}) as model:
+        count_stalls_only_while(
+            monkeypatch, lambda: (work / "busy").exists() or len(model.requests_of("testing")) == 2
+        )
+        outcome, _ = session(stall_seconds=2)
     assert outcome.ending is Ending.STALLED
     assert (work / "slept").exists()
     assert len(model.requests_of("testing")) == 2
@@ -157,7 +171,7 @@ def test_silenced_hooks_end_the_session(session, tmp_path):
 
 def test_a_nested_claude_code_is_not_taken_for_the_session(session, work):
     def nested(request):
-        socket = psutil.Process().children(recursive=True)[1].environ()["HELMCTL_SOCKET"]
+        socket = processes_in(work)[0].environ()["HELMCTL_SOCKET"]
         assert Path(socket).parent.stat().st_mode & 0o077 == 0
         variables = f"HELMCTL_SOCKET={socket} ANTHROPIC_API_KEY=dummy"
         return bash(f"{variables} \"$HELMCTL_CLAUDE\" --plugin-dir '{plugin_root()}' -p hi >out </dev/null")

@@ -5,19 +5,23 @@ import random
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
+import msgspec
 import pytest
 
 from helm_tools.claude import log
 from helm_tools.claude.endings import cut_short, on_exit
+from helm_tools.claude.faults import Faults
 from helm_tools.claude.fields import parse
 from helm_tools.claude.final_messages import FinalMessages
 from helm_tools.claude.lines import Lines
 from helm_tools.claude.link import private_folder
 from helm_tools.claude.meter import Meter
-from helm_tools.claude.model import SessionSpec
+from helm_tools.claude.model import FaultKind, ResolvedRoute, SessionSpec, Window
 from helm_tools.claude.stream import Stream
+from helm_tools.claude.transcripts import Transcripts
 from helm_tools.claude.watchdog import Watchdog
 from helm_tools.demo.script import bash, http_error
 from helm_tools.policy.model import Policy, Price
@@ -73,7 +77,42 @@ def test_a_damaged_stream_raises_nothing(session, work):
             cut_short(spec, stream, True, None)
         assert on_exit(spec, stream, True, 0, "").ending
         assert 0 <= heard.total("usd") < 100
+        assert msgspec.json.encode([heard.usage, heard.activities, stream.faults.fault])
     assert parse(b"[" * 100_000) == {}
+
+
+def test_half_an_emoji_can_be_stored():
+    messages = FinalMessages()
+    stop = parse(b'{"agent_id": "a", "last_assistant_message": "Done \\ud83d"}')
+    assert msgspec.json.decode(msgspec.json.encode(messages.at_stop(stop))) == ["Done \ufffd"]
+
+
+def test_a_reset_in_milliseconds_does_not_close_the_route_for_good():
+    faults = Faults(ResolvedRoute())
+    faults.note_limits({"status": "rejected", "utilization": 1, "resetsAt": time.time() * 1000})
+    faults.note_message({"error": "rate_limit"})
+    assert (faults.fault.kind, faults.fault.resets_at) == (FaultKind.USAGE_LIMIT, None)
+    assert list(faults.windows.values()) == [Window("usage", 100, None)]
+
+
+def test_a_transcript_is_read_in_whatever_pieces_it_is_written(tmp_path):
+    dice = random.Random(1)
+    reply = {"id": "a", "stop_reason": "end_turn", "usage": {"output_tokens": 5}}
+    for round_ in range(40):
+        file = tmp_path / f"{round_}/subagents/agent-x.jsonl"
+        file.parent.mkdir(parents=True)
+        transcripts, read = Transcripts(), []
+        transcripts.follow({"transcript_path": f"{tmp_path}/{round_}.jsonl", "agent_id": "x"})
+        entries = [
+            *(damaged({"message": reply}, dice) for _ in range(9)),
+            {"message": reply | {"id": "last"}},
+        ]
+        rest = b"".join(json.dumps(entry).encode() + b"\n" for entry in entries)
+        with file.open("wb", buffering=0) as writing:
+            while rest:
+                rest = rest[writing.write(rest[: dice.randint(1, 200)]) :]
+                read += transcripts.finished_replies()
+        assert [each["usage"] for each in read if each["id"] == "last"] == [reply["usage"]]
 
 
 def test_lines_are_whole_and_an_endless_one_is_dropped(monkeypatch):

@@ -61,7 +61,7 @@ def test_a_long_run_of_one_sign_is_cut(piece):
 
 
 def test_secrets_and_unsendable_characters_go():
-    assert defuse("ghp" + "_" + "a" * 36 + " a\0b \udcff") == "[redacted] ab ?"
+    assert defuse("ghp" + "_" + "a" * 36 + " a\0b \udcff") == "[redacted] ab \ufffd"
 
 
 def test_a_title_is_one_short_line():

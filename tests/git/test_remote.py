@@ -79,3 +79,8 @@ def test_ssh_keeps_the_users_options_and_runs_in_batch_mode(repo, tmp_path):
     with pytest.raises(HelmError, match="-i key -o BatchMode=yes") as caught:
         remote.fetch(repo, "main")
     assert caught.value.code == "remote_login"
+
+
+def test_a_branch_may_hold_what_python_takes_for_a_line_break(origin, repo):
+    git(origin, "branch", "a\u2028b")
+    assert remote.remote_branches(repo) == dict.fromkeys(["a\u2028b", "main"], repo.head())

@@ -150,3 +150,5 @@ def test_any_messages_are_read(stage, messages):
     ending = read_ending(stage, messages)
     assert (ending.kind is EndingKind.EMPTY) == (not "".join(messages).strip())
     assert pr_title_and_body(ending.text, "The task")[0]
+    assert all(question_options(ending.text))
+    assert "" not in (reminder(stage, ending.text), handoff_problem(ending.text))

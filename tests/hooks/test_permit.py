@@ -1,8 +1,11 @@
 import json
+import subprocess
 
 import pytest
+from hypothesis import given
 
 from helm_tools.hooks.permit import permission_for
+from tests.support.documents import jumbles
 from tests.support.programs import helmctl
 
 
@@ -85,3 +88,25 @@ def test_a_broken_event_does_not_refuse_the_call():
     done = helmctl("permit", stdin="[]")
     assert (done.returncode, done.stdout) == (1, "")
     assert "Traceback" not in done.stderr
+
+
+PIECES = [
+    *" \n;&|'\"`$()<>#\\",
+    "helmctl status",
+    "helmctl approve",
+    " --help",
+    " --",
+    " <<'E'\n",
+    "\nE",
+    "other",
+]
+
+
+@given(jumbles(PIECES))
+def test_what_gets_a_free_pass_runs_nothing_but_helmctl(tmp_path_factory, rest):
+    script = f"helmctl status{rest}"
+    if (found := permission(script)) and found.decision == "allow":
+        stand_in = 'helmctl() { [[ $1 == status || $* == *--help* ]] || echo "$*"; }; PATH=; '
+        folder = tmp_path_factory.getbasetemp()
+        done = subprocess.run(["bash", "-c", stand_in + script], cwd=folder, input=b"", capture_output=True)
+        assert done.stdout + done.stderr == b""

@@ -79,6 +79,13 @@ def test_leaving_the_suite_to_checks_needs_a_quick_command(load):
     assert load(PACKET + "full_suite: checks\nquick_test_command: make one\n").full_suite == "checks"
 
 
+@pytest.mark.parametrize("report", ["/srv/shop/report.xml", "~/report.xml"])
+def test_a_report_outside_the_proofs_checkout_is_refused(load, report):
+    """Helm deletes a stale report before each cell."""
+    [fault] = faults(load, f"{PACKET}junit_xml: {report}\n")
+    assert f'junit_xml: "{report}" is absolute | give it from the top of the repository' in fault
+
+
 def test_both_written_forms_give_the_packet_back(load):
     task = "Fix: this #12\n\n  and that " * 9000 + "too"
     extra = {"task": task, "branch_name": "1.10", "budget": {"usd": 2.5}, "env": {"PORT": "${PORT_web}"}}

@@ -11,7 +11,12 @@ from tests.support.repos import commit, new_repo
 
 @pytest.fixture(autouse=True)
 def quick_pytest(scratch_home, monkeypatch):
-    """The suites under proof need none of this project's pytest plugins, which are slow to load."""
+    """The suites under proof need none of this project's pytest plugins, which are slow to load.
+
+    They get a temporary folder of their own too. In the shared one, a pytest that uses `tmp_path` ends by
+    deleting all that older sessions left there, which takes minutes.
+    """
+    monkeypatch.setenv("PYTEST_DEBUG_TEMPROOT", str(scratch_home))
     monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
 
 

@@ -26,6 +26,11 @@ def test_no_model_or_forge_key_reaches_it(run):
     assert run('echo "[$ANTHROPIC_API_KEY$GH_TOKEN]$PORT"', GH_TOKEN="x", PORT="8").tail == "[]8"
 
 
+def test_nor_does_any_other_key_that_claude_code_reads(run):
+    names = ["CLAUDE_CODE_OAUTH_REFRESH_TOKEN", "ANTHROPIC_AWS_API_KEY", "ANTHROPIC_FOUNDRY_AUTH_TOKEN"]
+    assert run(f'echo "[${"$".join(names)}]"', **dict.fromkeys(names, "x")).tail == "[]"
+
+
 def test_secrets_are_kept_out_of_the_log_though_they_come_in_pieces(run, tmp_path):
     token, password = "ghp" + "_" + "a1" * 18, "correct-" + "horse-battery"
     run(f"printf {token[:10]}; sleep 0.2; echo {token[10:]} $DB_PASSWORD", DB_PASSWORD=password)

@@ -1,5 +1,7 @@
 """No output, however mangled, breaks a parser; and generated reports are read back exactly."""
 
+import json
+import re
 from xml.sax.saxutils import quoteattr
 
 import msgspec
@@ -10,8 +12,9 @@ from hypothesis import strategies as st
 from helm_tools.proof.runners import compiled, javascript, python, tap
 from helm_tools.proof.runners.asking import verbose_command
 from helm_tools.proof.runners.junit import read_report
-from helm_tools.proof.runners.read import READERS
+from helm_tools.proof.runners.read import READERS, read_results
 from helm_tools.proof.runners.sources import Sources
+from tests.support.documents import json_values, jumbles
 
 SOURCES = Sources(["m.py", "a.test.js", "tests/it.rs"])
 OUTCOMES = ("passed", "failed", "skipped")
@@ -124,6 +127,40 @@ def test_a_junit_report_is_read_whole_or_not_at_all(tmp_path_factory, tests, par
     assert found == {f"m.py::T::{name}[{parameter}]": outcome for name, outcome in tests.items()}
     report.write_text(text[:-cut])
     assert read_report(report, SOURCES).runner == ""
+
+
+COMMAND_PIECES = [
+    "go test",
+    "npm test",
+    "jest",
+    "python -m unittest",
+    "cargo test",
+    "npx ",
+    "A=1 ",
+    "--",
+    "x",
+]
+
+
+@given(command=jumbles([*COMMAND_PIECES, *" \n;&|()'\"\\#"]), scripts=json_values(["scripts", "test"]))
+def test_asking_only_ever_adds_to_a_command(tmp_path_factory, command, scripts):
+    folder = tmp_path_factory.getbasetemp()
+    (folder / "package.json").write_text(json.dumps(scripts))
+    asked = iter(verbose_command(command, folder))
+    assert all(character in asked for character in command)
+
+
+LOG_PIECES = [line for first, lines, last in FORMATS.values() for line in (first, *lines, last)]
+LOG_PIECES += ["a test$ ", "a test: ", "  ---", "  ...", "  location: ", "RERUN ", "\x1b[", "\r"]
+LOG_PIECES += ['{"Output":"--- FAIL: T\\ud800 (0s)"}', '{"Output":"FAIL\\tp\\t0s"}']
+
+
+@given(pieces=st.lists(st.tuples(st.sampled_from(LOG_PIECES), st.sampled_from([b"\n"] * 4 + [b"", b"\xff"]))))
+def test_any_mixture_of_runners_gives_results_that_can_be_stored(tmp_path_factory, pieces):
+    log = tmp_path_factory.getbasetemp() / "mixed.log"
+    log.write_bytes(b"".join(re.sub(r"{\w*}", "1", text).encode() + end for text, end in pieces))
+    results = read_results(log, [], SOURCES, log.parent)
+    assert msgspec.json.decode(msgspec.json.encode(results), type=type(results)) == results
 
 
 def test_tape_counts_its_assertions_under_their_test():

@@ -67,6 +67,13 @@ def test_a_committed_report_is_not_believed(prove):
     assert "wrote no JUnit report at out.xml" in proof.notes[0]
 
 
+@pytest.mark.parametrize("pattern", ["out", "out/*.xml", "**/a.xml", "out/**.xml"])
+def test_reports_are_found_by_folder_or_by_any_glob(prove, pattern):
+    report = '<testsuite><testcase classname="a" name="b"/></testsuite>'
+    proof = prove({}, {}, f"mkdir out; echo '{report}' >out/a.xml", junit_xml=pattern)
+    assert (proof.passed, proof.receipts[-1].passed) == (True, 1)
+
+
 def test_an_old_failure_is_tolerated_only_by_name(prove, prover_for, tmp_path):
     proof = prove(RED_SHOP, {"shop.py": REFACTORED}, UNITTEST, tolerated_failures=("test_floor",))
     assert (flags(proof), proof.tolerated) == ([], ("test_shop.Shop.test_floor",))

@@ -99,6 +99,14 @@ def test_a_rename_keeps_what_is_checked():
     assert not carries_on(tax, "def test_x():\n    assert True\n")
 
 
+def test_a_package_file_is_read_past_its_byte_order_mark():
+    old, new = ("\ufeff" + json.dumps({"scripts": {"test": line}}) for line in ("sh all.sh", "true"))
+    called = called_by("npm test", {"package.json", "all.sh"}, {"package.json": old}.get)
+    assert called.files == {"all.sh"}
+    mixed = with_test_settings("package.json", new, old, called.tasks)
+    assert json.loads(mixed) == {"scripts": {"test": "sh all.sh"}}
+
+
 def test_scripts_are_followed_through_tasks_but_not_into_the_product():
     files = {
         "package.json": json.dumps(

@@ -57,7 +57,7 @@ def test_text_that_is_not_utf8_is_shown(tmp_path, brief):
     repo = shop(tmp_path / "shop")
     (repo.path / "latin.txt").write_bytes(b"caf\xe9\n")
     commit(repo.path, {})
-    assert b"+caf?" in brief(repo).encode()
+    assert "+caf\ufffd" in brief(repo)
 
 
 def test_a_later_round_has_the_open_points_and_only_the_authors_new_changes(tmp_path, brief):

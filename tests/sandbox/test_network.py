@@ -6,9 +6,12 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from helm_tools.sandbox.hosts import is_allowed
 from helm_tools.sandbox.proxy import serving
+from tests.support.documents import jumbles
 
 FETCH = """
 import http.client, os, sys, urllib.parse
@@ -115,3 +118,19 @@ def test_the_users_own_proxy_carries_allowed_requests_only(server):
     assert lines == ("CONNECT packages.test:443 HTTP/1.1", "GET http://packages.test/a HTTP/1.1")
     assert headers[1].get_all("Host") == ["packages.test"]
     assert base64.b64decode(headers[0]["Proxy-Authorization"].split()[1]) == b"me:p@ss"
+
+
+REQUEST_PIECES = ["GET ", "CONNECT ", "http://", "host", "99999", " HTTP/1.1", "\r\n", *":/@[] \0\xff"]
+
+
+def test_any_request_for_a_host_that_is_not_allowed_gets_a_refusal():
+    @given(jumbles(REQUEST_PIECES[:2]), jumbles(REQUEST_PIECES), st.sampled_from(["", " HTTP/1.1\r\n\r\n"]))
+    def ask(start, middle, end):
+        with socket.socket(socket.AF_UNIX) as client:
+            client.connect(f"{folder}/proxy")
+            client.sendall((start + middle + end).encode("latin-1"))
+            client.shutdown(socket.SHUT_WR)
+            assert client.recv(12) in (b"HTTP/1.1 400", b"HTTP/1.1 403")
+
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder, serving(Path(folder, "proxy"), [], {}):
+        ask()

@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import Any
 
 from helm_tools.shared.secrets import redact
+from helm_tools.shared.text import readable
 
 Json = dict[str, Any]
 _FREE_TEXT = ("title", "body", "summary", "text", "description")
@@ -30,13 +31,13 @@ class Reply:
     @property
     def message(self) -> str:
         if not isinstance(self.data, dict):
-            return redact(str(self.data or ""))[:200].strip() or f"HTTP {self.status}"
+            return _clean(str(self.data or ""))[:200].strip() or f"HTTP {self.status}"
         causes = [
             cause.get("message") or " ".join(map(str, cause.values())) if isinstance(cause, dict) else cause
-            for cause in self.data.get("errors") or ()
+            for cause in self._errors
         ]
         said = ": ".join(str(part) for part in (self.data.get("message"), *causes) if part)
-        return redact(said)[:1000] or f"HTTP {self.status}"
+        return _clean(said)[:1000] or f"HTTP {self.status}"
 
     @property
     def rate_limit_seconds(self) -> float | None:
@@ -46,16 +47,21 @@ class Reply:
         refused = self.status == 403 and (spent or after or "rate limit" in self.message.lower())
         if not (refused or self.status == 429 or "RATE_LIMITED" in self.error_types):
             return None
-        if after.isdigit():
+        if after.isdecimal():
             return int(after)
         reset = str(self.headers.get("x-ratelimit-reset", ""))
-        return max(int(reset) - time.time(), 1) if spent and reset.isdigit() else 60
+        return max(int(reset) - time.time(), 1) if spent and reset.isdecimal() else 60
 
     @property
     def error_types(self) -> set[str]:
         """GraphQL reports its errors in a 200."""
-        errors = self.data.get("errors") or () if isinstance(self.data, dict) else ()
-        return {error.get("type", "") for error in errors if isinstance(error, dict)}
+        return {str(error.get("type")) for error in self._errors if isinstance(error, dict)}
+
+    @property
+    def _errors(self) -> list[Any]:
+        """A proxy in front of the forge has its own idea of this field."""
+        errors = self.data.get("errors") if isinstance(self.data, dict) else None
+        return errors if isinstance(errors, list) else [errors]
 
 
 def decode(text: str) -> Any:
@@ -68,7 +74,11 @@ def decode(text: str) -> Any:
 def _without_secrets(record: Json) -> Json:
     """Replies are cached in the store, and people paste tokens into comments."""
     record.pop("temp_clone_token", None)
-    return record | {key: redact(text) for key in _FREE_TEXT if isinstance(text := record.get(key), str)}
+    return record | {key: _clean(text) for key in _FREE_TEXT if isinstance(text := record.get(key), str)}
+
+
+def _clean(text: str) -> str:
+    return readable(redact(text))
 
 
 def login_of(user: Json | None) -> str:

@@ -1,13 +1,14 @@
 """Asks runners to name each test. Nothing here changes which tests there are, or whether one passes."""
 
 import contextlib
-import json
 import os
 import re
 import shlex
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
+
+from helm_tools.proof.manifests import package_scripts
 
 # Where a command can begin: its start or an operator, then any variables and a launcher.
 _BEGINS = (
@@ -30,6 +31,8 @@ _FLAGS = [
 ]
 _NPM_TEST = r"(?:npm (?:run(?:-script)? )?|(?:yarn|pnpm) (?:run )?)(?P<script>test[\w:-]*)"
 _OWN_REPORT = re.compile(r"--junit-?xml[= ]+([\w./-]+)")
+# A shell takes these for one star, and `Path.glob` refuses them.
+_STARS_IN_A_NAME = re.compile(r"(?<=[^/])\*\*+|\*\*+(?=[^/])")
 
 
 def verbose_command(command: str, checkout: Path) -> str:
@@ -57,8 +60,8 @@ def _calls(runner: str, command: str) -> list[re.Match[str]]:
 def _flag_for_script(name: str, checkout: Path) -> str | None:
     """Arguments reach only the last command of a package's script."""
     try:
-        script = str(json.loads((checkout / "package.json").read_bytes())["scripts"][name])
-    except (OSError, ValueError, LookupError, TypeError):
+        script = package_scripts((checkout / "package.json").read_text("utf-8", "replace")).get(name, "")
+    except OSError:
         return None
     for runner, flag, needless in _FLAGS[-2:]:
         for found in _calls(runner, script):
@@ -115,7 +118,7 @@ class Reports:
             elif (self._checkout / pattern).is_dir():
                 found += sorted((self._checkout / pattern).rglob("*.xml"))
             else:
-                found += sorted(self._checkout.glob(pattern))
+                found += sorted(self._checkout.glob(_STARS_IN_A_NAME.sub("*", pattern)))
         return [path for path in found if _is_report(path)]
 
     def remove(self) -> None:

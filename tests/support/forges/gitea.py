@@ -1,5 +1,6 @@
 """A person at a real Gitea."""
 
+import re
 import secrets
 
 from tests.support.forges.hosted import HostedSite
@@ -35,8 +36,23 @@ class GiteaSite(HostedSite):
         self.call(OWNER, "POST", "/branch_protections", rule_name=branch, **required, **rules)
 
     def merge(self, number):
-        eventually(lambda: self.call(OWNER, "GET", f"/pulls/{number}")["mergeable"])
-        self.call(COLLEAGUE, "POST", f"/pulls/{number}/merge", Do="squash")
+        """After a push, Gitea moves the pull request's ref and checks it again, each in its own time."""
+        eventually(lambda: self._has_caught_up(number))
+        eventually(lambda: self._merged(number))
+
+    def _has_caught_up(self, number):
+        [ref] = self.call(OWNER, "GET", f"/git/refs/pull/{number}/head")
+        pull = self.call(OWNER, "GET", f"/pulls/{number}")
+        return pull["mergeable"] and ref["object"]["sha"] == pull["head"]["sha"]
+
+    def _merged(self, number):
+        try:
+            self.call(COLLEAGUE, "POST", f"/pulls/{number}/merge", Do="squash")
+        except AssertionError as refusal:
+            if not re.search("try again later|out of date", str(refusal), re.IGNORECASE):
+                raise
+            return False
+        return True
 
     def block(self, number, on):
         owner, name = self.full_name.split("/")
