@@ -1,22 +1,39 @@
 """The manual's commands, links and examples are true."""
 
+import ast
 import re
 import shlex
+import shutil
+import subprocess
+from pathlib import Path
 
 import click
 import pytest
 import yaml
 
+from helm_tools.claude.model import Ending, FaultKind
 from helm_tools.cli.main import helmctl
+from helm_tools.demo import shop
 from helm_tools.documents.read import read_data
 from helm_tools.documents.schema import load_schema
 from helm_tools.run.core import gate
 from helm_tools.run.core.state import State
+from helm_tools.shared.stage import AGENT_STAGES, Stage
+from tests.support.model import scripted_model
 from tests.support.programs import ROOT
 
 FILES = [path for pattern in ("*.md", "docs/*.md", "schemas/*.md") for path in sorted(ROOT.glob(pattern))]
 PAGES = {str(path.relative_to(ROOT)): path.read_text() for path in FILES}
 CALL = re.compile(r"(?:^(?:\$ )?|`|bin/|\| )helmctl ([^`\n]+)", re.MULTILINE)
+# What differs from one run to the next: times, commits, the run's id and the scripted model's address.
+VARYING = re.compile(r"\d\d:\d\d:\d\d|\b[0-9a-f]{7,12}\b|(?<=shop-)\w{4}|, at 127\.0\.0\.1:\d+")
+# An error in any of these can reach a supervisor, which escalates with its code.
+UNDER_A_SUPERVISOR = (
+    "run/core run/session run/steps run/workplace run/supervisor.py run/queue.py run/stored/budget.py "
+    "claude forge git sandbox store documents memory/packs.py shared/process.py shared/locks.py"
+)
+# The run waits these out, or they only answer a person's command.
+NEVER_ESCALATED = {"forge_unavailable", "remote_unreachable", "ended", "no_worktree", "tmux"}
 each_page = pytest.mark.parametrize("name", PAGES)
 
 
@@ -79,3 +96,55 @@ def test_every_command_state_and_blocker_is_documented():
     ]
     assert [word for word in [*commands, *State] if f"`{word}" not in PAGES["docs/commands.md"]] == []
     assert [code for code in gate.REMEDIES if f"`{code}`" not in PAGES["docs/merge.md"]] == []
+
+
+def codes_in(file):
+    for call in (node for node in ast.walk(ast.parse(file.read_text())) if isinstance(node, ast.Call)):
+        given = [keyword.value for keyword in call.keywords if keyword.arg == "code"]
+        if ast.unparse(call.func).endswith(("Escalation", "escalate", "Restarted", "Blocker")):
+            given += call.args[:1]
+        yield from (each.value for each in given if isinstance(each, ast.Constant) and each.value)
+
+
+def test_every_code_that_can_stop_a_run_is_in_the_troubleshooting():
+    places = [ROOT / "helm_tools" / name for name in UNDER_A_SUPERVISOR.split()]
+    files = [file for place in places for file in ([place] if place.suffix else place.rglob("*.py"))]
+    stops = (gate.Remedy.STOP, gate.Remedy.ESCALATE)
+    codes = {
+        *(code for file in files for code in codes_in(file)),
+        *(code for code, remedy in gate.REMEDIES.items() if remedy in stops),
+        *(f"{stage}_failed" for stage in (*AGENT_STAGES, Stage.REVIEW)),
+        *(set(FaultKind) - {FaultKind.OVERLOADED, FaultKind.OTHER}),  # `route_down` and `model_fault`
+        Ending.STALLED,
+        Ending.CRASHED,
+    } - NEVER_ESCALATED
+    assert len(codes) > 60
+    assert sorted(code for code in codes if f"`{code}`" not in PAGES["docs/troubleshooting.md"]) == []
+
+
+def steady(text):
+    return VARYING.sub("", text.replace(str(Path.home()), "/home/me"))
+
+
+def test_the_first_run_goes_as_it_is_shown():
+    shop.make_project(Path.home())
+    session = "".join(re.findall(r"```console\n(.*?)```", PAGES["docs/first-run.md"], re.DOTALL))
+    (enter, _), *steps = re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", session, re.MULTILINE)
+    with scripted_model(shop.SCRIPT):
+        for command, shown in steps:
+            done = subprocess.run(
+                f"{enter} && {command}", shell=True, capture_output=True, text=True, timeout=200
+            )
+            assert done.returncode == 0, command + done.stdout + done.stderr
+            pattern = r"(?:.*\n)*".join(map(re.escape, steady(shown).split("...\n")))
+            assert re.fullmatch(pattern, steady(done.stdout)), command + "\n" + done.stdout
+    assert "not domain" in (Path.home() / "shop" / "signup.py").read_text()
+
+
+def test_the_readme_quotes_the_demo():
+    quoted = re.findall(r"^\d\d:\d\d:\d\d .*", PAGES["README.md"], re.MULTILINE)
+    said = subprocess.run(["helmctl", "demo"], capture_output=True, text=True, timeout=200).stdout
+    lines = iter(steady(said).splitlines())
+    assert quoted
+    assert [line for line in quoted if steady(line) not in lines] == [], said
+    shutil.rmtree(re.search(r"HELMCTL_HOME=(\S+)/state ", said)[1])
