@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from helm_tools.policy.model import Limits
+from helm_tools.proof.model import Flag, FlagCode
 from helm_tools.run.core import events as e
 from helm_tools.run.core.machine import MOST_RESTARTS, Step, advance
 from helm_tools.run.core.record import Escalation, Repair, Run
@@ -74,6 +75,18 @@ def test_an_outage_does_not_count_as_waiting_for_checks():
     checks, outage = e.Waiting((BLOCKER,), 100), e.Waiting((BLOCKER,), 130, wake_at=9000)
     run, _ = after(at_the_gate(), checks, outage, e.Waiting((BLOCKER,), 9000))
     assert 9000 - run.waiting_since == 30
+
+
+def test_testing_hears_of_a_flag_once_and_again_only_if_it_has_grown():
+    def proved(*tests):
+        flag = Flag("tests_lost:test_cart.py", FlagCode.TESTS_LOST, "it lost some", tests)
+        return e.Proved(BASE, replace(PROOF, flags=(flag,)))
+
+    heard, _ = after(new_run(state=State.RUNNING, stage=Stage.PROVE), proved("one"))
+    assert heard.stage is Stage.TESTING
+    repaired, _ = after(heard, proved("one"), e.RepairStarted(Repair("red")))
+    assert after(repaired, proved("one"))[0].stage is Stage.PR
+    assert after(repaired, proved("one", "two"))[0].stage is Stage.TESTING
 
 
 def test_repairs_are_capped_and_a_follow_up_costs_none():

@@ -3,7 +3,9 @@
 from dataclasses import replace
 
 from helm_tools.policy.model import Policy
-from helm_tools.run.steps.pull_text import with_facts
+from helm_tools.run.steps.pull_text import with_facts, written
+from helm_tools.run.stored import artifacts
+from helm_tools.run.stored.folders import Folders
 from tests.support.records import VERDICT, at_the_gate
 
 
@@ -11,3 +13,9 @@ def test_an_approval_that_authorises_nothing_is_not_shown_as_one():
     assert "**approve**" in with_facts("", at_the_gate(), Policy(), None)
     unanswered = at_the_gate(verdict=replace(VERDICT, criteria=()))
     assert "**not approved, as points are open**" in with_facts("", unanswered, Policy(), None)
+
+
+def test_the_worktrees_path_is_not_published():
+    run = at_the_gate()
+    artifacts.save(run.id, "pr.md", f"# Count it\n\nSee `{Folders.of(run.id).worktree}/src/cart.py`.\n")
+    assert written(run) == ("Count it", "See `src/cart.py`.")

@@ -319,6 +319,7 @@ class Resumed(Command):
     limits: Limits
     answer: str = ""
     environment: Environment | None = None
+    messages_before: int = 0
 
     @property
     def line(self) -> str:
@@ -342,6 +343,7 @@ class PlanApproved(Command):
 @dataclass(frozen=True)
 class Revised(Command):
     text: str
+    messages_before: int = 0
 
     @property
     def line(self) -> str:

@@ -259,7 +259,10 @@ def _(event: e.Proved, run: Run) -> Run:
     run = replace(run, base=event.base, proof=proof)
     if proof and not proof.passed:
         return _send_back(run, Stage.TESTING, event.trouble)
-    if proof and proof.flags and not run.flags_heard:
+    flags = {" ".join([flag.id, *flag.tests]) for flag in proof.flags} if proof else set()
+    are_new = not flags <= set(run.known_flags)
+    run = replace(run, known_flags=tuple(sorted(flags)))
+    if are_new and not run.flags_heard:
         return replace(_go(run, Stage.TESTING), failure=event.trouble, flags_heard=True)
     return _go(run, Stage.PR)
 
@@ -372,16 +375,22 @@ def _(event: e.Resumed, run: Run) -> Run:
         after = replace(after, repairs=0)
     if stop.code == "same_family":
         after = _go(after, Stage.REVIEW)
-    return _answered(after, stop, event.answer)
+    return _answered(after, stop, event)
 
 
-def _answered(run: Run, stop: Escalation, answer: str) -> Run:
+def _instruct(run: Run, text: str, messages_before: int) -> Run:
+    places = (*run.messages_before, messages_before)
+    return replace(run, instructions=(*run.instructions, text), messages_before=places)
+
+
+def _answered(run: Run, stop: Escalation, event: e.Resumed) -> Run:
+    answer = event.answer
     if stop.feedback:
         replies = [Reply(feedback, answer) for feedback in stop.feedback if answer]
         return replace(run, handled=(*run.handled, *stop.feedback), replies=(*run.replies, *replies))
     if not answer:
         return run
-    run = replace(run, instructions=(*run.instructions, _standing_alone(answer, stop)))
+    run = _instruct(run, _standing_alone(answer, stop), event.messages_before)
     if run.stage in AFTER_CODE and (stop.code in ANSWERED_WITH_CODE or not stop.code):
         return _rework(run, Repair("the person's answer", answer, asked=True, needs_commit=False))
     return run
@@ -411,7 +420,7 @@ def _(event: e.PlanApproved, run: Run) -> Run:
 
 @_apply.register
 def _(event: e.Revised, run: Run) -> Run:
-    run = replace(_become(run, State.QUEUED), instructions=(*run.instructions, event.text), failures={})
+    run = replace(_instruct(_become(run, State.QUEUED), event.text, event.messages_before), failures={})
     if run.stage in BEFORE_CODE:
         return run
     unfinished = run.repair or Repair("")

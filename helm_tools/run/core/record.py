@@ -99,11 +99,14 @@ class Run:
     just_asked: bool = False
     handoff: str = ""
     instructions: tuple[str, ...] = ()
+    # For each of the latest instructions, how many chat messages the person had sent before it.
+    messages_before: tuple[int, ...] = ()
     take_stock: bool = False  # the person may have changed the worktree
     authors: tuple[str, ...] = ()  # the models that served the writing stages
 
     proof: Proof | None = None
-    flags_heard: bool = False
+    flags_heard: bool = False  # in this round
+    known_flags: tuple[str, ...] = ()  # those of the last passing proof, each with its tests
     described: bool = False  # the pr stage has written the pull request's text
     pushed: str = ""
     pull: Pull | None = None

@@ -6,7 +6,7 @@ import signal
 from collections.abc import Iterator
 from dataclasses import replace
 
-from helm_tools.chat import room
+from helm_tools.chat import delivery, room
 from helm_tools.chat.model import THE_PERSON
 from helm_tools.policy.load import load_policy
 from helm_tools.run import queue
@@ -99,14 +99,15 @@ def _resumed(run: Run, answer: str, usd: float | None, minutes: float | None, *,
         usd=usd or max(run.limits.usd, limits.usd),
         minutes=minutes or max(run.limits.minutes, limits.minutes),
     )
+    event = e.Resumed(limits, answer, messages_before=len(delivery.instructions(run.id)))
     if run.fleet:
-        return e.Resumed(limits, answer)
+        return event
     if here or code in ("auth", "billing"):
-        return e.Resumed(limits, answer, environment.capture(os.environ, run.packet, policy))
+        return replace(event, environment=environment.capture(os.environ, run.packet, policy))
     restored = environment.restore(run.environment, os.environ, policy, own=True)
     if run.stage is not Stage.MERGE and (blocker := environment.payer_blocker(run, restored)):
         raise HelmError(f"{run.id} was not resumed: {blocker.message}", blocker.next_step, code=blocker.code)
-    return e.Resumed(limits, answer)
+    return event
 
 
 def revive(run_id: str) -> None:
@@ -150,7 +151,7 @@ def revise(run_id: str, text: str) -> None:
         _require_open(run, "start a new run for more work")
         if run.state in SUPERVISED:
             _require_open(_halt(run, e.Paused()), "start a new run for more work")
-        _carry_out(run, e.Revised(text))
+        _carry_out(run, e.Revised(text, len(delivery.instructions(run_id))))
 
 
 def pause(run_id: str) -> None:

@@ -22,9 +22,12 @@ _TEMPLATES = tuple(
 
 
 def instructions(run: Run, *, leave_out: frozenset[int] = frozenset()) -> tuple[str, ...]:
-    """All that the person has said since the packet."""
-    said = [message.text for message in delivery.instructions(run.id) if message.id not in leave_out]
-    return (*run.instructions, *said)
+    """All that the person has said since the packet, in order: where two differ, the later one holds."""
+    from_the_start = (0,) * (len(run.instructions) - len(run.messages_before))
+    given = zip(from_the_start + run.messages_before, run.instructions, strict=True)
+    messages = enumerate(delivery.instructions(run.id))
+    said = [(place, message.text) for place, message in messages if message.id not in leave_out]
+    return tuple(text for _, text in sorted([*given, *said], key=lambda each: each[0]))
 
 
 def heard(run: Run) -> tuple[str, ...]:

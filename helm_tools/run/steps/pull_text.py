@@ -7,6 +7,7 @@ from helm_tools.proof.report import square_markdown
 from helm_tools.review.rules import objections, who_wrote_and_reviewed
 from helm_tools.run.core.record import Run
 from helm_tools.run.stored import artifacts
+from helm_tools.run.stored.folders import Folders
 from helm_tools.run.stored.status import title
 from helm_tools.shared.templates import render
 from helm_tools.store import events
@@ -17,7 +18,9 @@ LONGEST_PROSE = 40_000  # a forge takes 65,536 characters, and the proof must ne
 
 
 def written(run: Run) -> tuple[str, str]:
-    heading, prose = pr_title_and_body(artifacts.read(run.id, "pr.md"), title(run))
+    """Agents often give absolute paths, which mean nothing to a reader and name the person's folders."""
+    text = artifacts.read(run.id, "pr.md").replace(f"{Folders.of(run.id).worktree}/", "")
+    heading, prose = pr_title_and_body(text, title(run))
     return heading, prose.replace(START, "").replace(END, "")[:LONGEST_PROSE]
 
 
