@@ -47,12 +47,16 @@ def show_all(epics: Sequence[EpicView]) -> None:
 
 
 class Progress:
-    """Prints a line whenever a child's state changes."""
+    """Prints a line whenever a child's state changes, and when something holds the epic up."""
 
     def __init__(self) -> None:
         self._states: dict[str, str] = {}
+        self._reason = ""
 
     def __call__(self, epic: EpicView) -> None:
+        if epic.state is EpicState.RUNNING and epic.reason not in ("", self._reason):
+            say(f"warning: {epic.reason}", err=True)
+        self._reason = epic.reason
         for child in epic.children:
             if child.run and self._states.get(child.key) != child.state:
                 say(f"{child.key} is {child.state} ({child.run}) {child.pr_url or ''}".rstrip())

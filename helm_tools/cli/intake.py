@@ -4,10 +4,15 @@ import os
 import signal
 import threading
 import time
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 import click
 
 from helm_tools.cli.output import say
+
+if TYPE_CHECKING:
+    from helm_tools.packet.model import Packet
 
 test_command_option = click.option(
     "--test-command", metavar="CMD", help="Runs the suite. By default, the policy's or the project's."
@@ -23,6 +28,13 @@ def pass_on_news() -> None:
 
         for trouble in catch_up():
             say(f"warning: {trouble}", err=True)
+
+
+def warn_of(packets: "Iterable[Packet]") -> None:
+    from helm_tools.intake.launch import cautions
+
+    for caution in cautions(packets):
+        say(f"Warning: {caution}", err=True)
 
 
 def stop_on_signals() -> threading.Event:

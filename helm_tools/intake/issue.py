@@ -85,7 +85,7 @@ def take(
             return Taken(holder, is_new=False)
         else:
             theirs = replace(wanted, branch_name=begun.branch, pr_target=begun.target)
-            run = start.checked(replace(theirs, context=(*wanted.context, BEGUN)), adopt=True)
+            run = launch.checked(replace(theirs, context=(*wanted.context, BEGUN)), adopt=True)
         launch.enqueue(run, url, issue=number, label=label, epic=epic, environment=environment)
         return Taken(run.id, is_new=True)
 

@@ -1,22 +1,41 @@
 """Starts a run for an issue, a plan or a schedule, on a branch that nothing else has."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
 
 from helm_tools.git.repo import Repo
 from helm_tools.intake import links
 from helm_tools.packet.model import Packet
+from helm_tools.policy.load import load_policy
 from helm_tools.run.core.record import Environment, Run
 from helm_tools.run.draft.branch import free_branch_name
 from helm_tools.run.operate import start
+from helm_tools.run.workplace.cautions import cautions_for
 from helm_tools.store.db import transaction
 
 
 def on_fresh_branch(packet: Packet) -> Run:
     """Checked, and not stored yet."""
     repo = Repo.containing(Path(packet.project_dir))
-    return start.checked(replace(packet, branch_name=free_branch_name(repo, packet.branch_name)))
+    return checked(replace(packet, branch_name=free_branch_name(repo, packet.branch_name)))
+
+
+def checked(packet: Packet, *, adopt: bool = False) -> Run:
+    return start.checked(packet, adopt=adopt, fleet=_to_the_fleet())
+
+
+def cautions(packets: Iterable[Packet]) -> list[str]:
+    """What `helmctl run` would warn of, each once. A worker gives its own warnings."""
+    if _to_the_fleet():
+        return []
+    distinct = {(packet.project_dir, *packet.env.items()): packet for packet in packets}
+    return list(dict.fromkeys(caution for packet in distinct.values() for caution in cautions_for(packet)))
+
+
+def _to_the_fleet() -> bool:
+    fleet = load_policy().fleet
+    return bool(fleet and fleet.intake)
 
 
 def enqueue(
@@ -35,7 +54,7 @@ def enqueue(
     """
     run = replace(run, source=source, closes=issue, environment=environment or run.environment)
     links.add(run.id, source, issue=issue, label=label, epic=epic)  # it counts only once the run is stored
-    if start.is_for_fleet(run):
+    if run.fleet:
         start.submit(run)
         also()
         return

@@ -7,7 +7,7 @@ from typing import Literal
 
 from helm_tools.forge.errors import ForgeUnavailable
 from helm_tools.forge.issues import Issue, Labelling
-from helm_tools.intake import comments, links, packets
+from helm_tools.intake import comments, launch, links, packets
 from helm_tools.intake.epics import storage as epics
 from helm_tools.intake.issue import is_parent, stop, take
 from helm_tools.intake.jobs import explained
@@ -17,8 +17,10 @@ from helm_tools.packet.model import Packet
 from helm_tools.policy.load import load_policy
 from helm_tools.policy.model import Policy, Watch
 from helm_tools.run import queue
+from helm_tools.run.stored import storage
 from helm_tools.shared.errors import HelmError
 from helm_tools.shared.templates import render
+from helm_tools.store import events
 from helm_tools.store.archive import is_archived
 
 
@@ -28,11 +30,11 @@ class Outcome:
     subject: str  # an issue's address, or a project
     why: str = ""
     run: str | None = None
+    warnings: tuple[str, ...] = ()
 
     def __str__(self) -> str:
-        return " ".join(filter(None, [self.action, self.run and f"{self.run} for", self.subject])) + (
-            f": {self.why}" if self.why else ""
-        )
+        what = " ".join(filter(None, [self.action, self.run and f"{self.run} for", self.subject]))
+        return "\nWarning: ".join([f"{what}: {self.why}" if self.why else what, *self.warnings])
 
 
 def poll() -> Iterator[Outcome]:
@@ -120,8 +122,18 @@ def _consider(
         label=label,
     )
     if taken.is_new:
+        warnings = _warn(tracker, taken.run)
         queue.dispatch(own=[taken.run])
-        yield Outcome("started", issue.url, run=taken.run)
+        yield Outcome("started", issue.url, run=taken.run, warnings=warnings)
+
+
+def _warn(tracker: Tracker, run_id: str) -> tuple[str, ...]:
+    """Nobody may be at the terminal, so each warning also goes to the run's log, and once as a notice."""
+    found = launch.cautions([storage.load(run_id).packet])
+    for caution in found:
+        events.append(run_id, "caution", f"warning: {caution}")
+        announce(tracker.repo.path, f"caution-{caution}", f"Helm: a warning about {run_id}", caution)
+    return tuple(found)
 
 
 def _objection(tracker: Tracker, issue: Issue, labelling: Labelling) -> str:

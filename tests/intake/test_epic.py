@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from helm_tools.cli.epic_view import Progress
 from helm_tools.intake.epics.advance import advance
 from helm_tools.intake.epics.view import all_epics
 from helm_tools.intake.upkeep import catch_up
@@ -123,18 +124,22 @@ def test_closed_issues_and_blockers_outside(site):
     site.close(outside)
     set_archived(site.project, True)
     advance(epic().id)
-    assert (epic().state, states()) == ("paused", "done next")
+    assert (epic().state, states()) == ("paused", "done held")
     set_archived(site.project, False)
     advance(epic().id)
     assert states() == "done queued"
 
 
-def test_an_outage_delays_the_next_child_and_loses_nothing(site):
+def test_an_outage_delays_the_next_child_and_loses_nothing(site, capsys):
     accepted(site, {"a": [], "b": ["a"]})
     merge(run_of(0))
     site.server.rate_limit(1)
     assert "limiting requests" in catch_up()[0]
     assert (epic().state, states()) == ("running", "merged next")
+    progress = Progress()
+    progress(epic())
+    progress(epic())
+    assert capsys.readouterr().err.count("limiting requests") == 1
     call("status")
     assert (epic().reason, states()) == ("", "merged queued")
 

@@ -120,6 +120,34 @@ def test_what_the_page_hides_is_no_part_of_the_task():
     assert markup.visible(body) == "Fix it.\n\n`<!-- a -->`\n\n```html\n<!-- b -->\n```"
 
 
+MARKUP = [
+    "\n",
+    "\n\n",
+    " ",
+    "> ",
+    "- ",
+    "[x] ",
+    "`",
+    "<pre>",
+    "</pre>",
+    "<br>",
+    "<",
+    "[",
+    "](",
+    ")",
+    "\ud800",
+]
+WORDS = ["Parent: ", "Blocked by: ", "Closes ", "#", "7", "٣", "9" * 18, "o/r", "https://", "h:", "/issues/"]
+
+
+@given(st.lists(st.sampled_from([*MARKUP, *WORDS, "Blocked by: https://", "/o/r/issues/7"])).map("".join))
+def test_any_text_names_only_issues_that_could_exist(body):
+    for read in (lines.parents, lines.blockers, lines.task_list):
+        assert read(issue(body, trusted=False), "o/r") == []
+        for link in [*read(issue(body), "o/r"), *lines.closed_by(body, "o/r")]:
+            assert link.repository and 0 <= link.number < 2**63
+
+
 def test_references():
     body = (
         "Blocked by: #1, O/R#2 and [#3](x) (the API)\ndepends on https://forge.example/else/where/issues/4\n"

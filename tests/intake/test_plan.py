@@ -1,3 +1,4 @@
+import contextlib
 import re
 from dataclasses import fields
 
@@ -9,13 +10,18 @@ from hypothesis import strategies as st
 from helm_tools.documents.schema import load_schema
 from helm_tools.intake.epics.drawing import lanes
 from helm_tools.intake.epics.from_file import read_plan
+from helm_tools.intake.epics.model import Graph
 from helm_tools.intake.epics.view import ChildView, all_epics
+from helm_tools.intake.records import decode, encode
 from helm_tools.intake.upkeep import catch_up
 from helm_tools.packet.model import Packet
+from helm_tools.run.operate import control
 from helm_tools.run.stored import storage
-from helm_tools.shared.errors import BadInput
+from helm_tools.shared.errors import BadInput, HelmError
+from helm_tools.store.archive import set_archived
 from tests.intake.steps import call, merge, run_ids
-from tests.support.programs import ROOT
+from tests.support import runs
+from tests.support.programs import ROOT, helmctl
 
 
 def write_plan(project, packets, **more):
@@ -67,6 +73,41 @@ def test_a_child_that_cannot_start_holds_no_other_and_cancelling_keeps_the_place
     assert [child["state"] for child in call("epic", plan, "-y", "-d")["children"]] == ["queued"] * 2
 
 
+def test_a_run_that_merges_or_does_not_stop_keeps_no_other_from_being_cancelled(shop, monkeypatch):
+    plan = write_plan(shop, [{"name": name} for name in "abc"], parallel=3)
+    call("epic", plan, "--accept", "--detach")
+    (merging, stuck, _), cancel = run_ids(), control.cancel
+
+    def unlucky(run_id, why):
+        if run_id == merging:
+            merge(run_id)
+        if run_id == stuck:
+            raise HelmError("its supervisor does not stop", code="busy")
+        cancel(run_id, why)
+
+    monkeypatch.setattr(control, "cancel", unlucky)
+    with pytest.raises(HelmError, match="does not stop"):
+        call("epic", plan, "--cancel")
+    assert [storage.load(run_id).state for run_id in run_ids()] == ["merged", "queued", "cancelled"]
+
+
+def test_a_child_in_another_project_that_is_archived_stops_the_epic_and_says_so(shop, tmp_path):
+    blog = runs.project(tmp_path / "other")
+    plan = write_plan(shop, [{"name": "a"}, {"name": "b", "after": "a", "project_dir": str(blog)}])
+    call("epic", plan, "--accept", "--detach")
+    set_archived(blog, True)
+    merge(run_ids()[0])
+    assert call("epic", plan, code=3)["reason"] == "b waits for its project (archived)"
+    set_archived(blog, False)
+    assert call("epic", plan, "--detach")["children"][1]["state"] == "queued"
+
+
+def test_a_shared_database_is_warned_of_once_before_the_plan_is_accepted(shop):
+    plan = write_plan(shop, [{"name": "a"}, {"name": "b"}])
+    asked = helmctl("epic", plan, env={"PGDATABASE": "shop"})
+    assert (asked.returncode, asked.stderr.count("does not replace PGDATABASE")) == (3, 1)
+
+
 def test_a_plan_that_is_spoilt_holds_and_one_that_is_removed_goes_on(shop):
     plan = write_plan(shop, [{"name": "a"}, {"name": "b", "after": "a"}])
     call("epic", plan, "--accept", "--detach")
@@ -102,6 +143,26 @@ def test_defaults_fill_in_and_lists_add_up(tmp_path):
 def test_a_faulty_plan(tmp_path, packets, reason):
     with pytest.raises(BadInput, match=reason):
         read_plan(write_plan(tmp_path / "shop", packets))
+
+
+FIELDS = ["name", "branch_name", "task", "after", "constraints", "context", "env", "budget", "project_dir"]
+VALUES = st.recursive(
+    st.sampled_from([None, True, 1, -1.5, "", "a", "b", "~", "/shop", "a b", "a\0", "\ud800"]),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.sampled_from(["usd", "A"]), inner),
+    max_leaves=3,
+)
+ENTRIES = st.dictionaries(st.sampled_from(FIELDS), VALUES, max_size=2)
+
+
+@given(
+    st.lists(ENTRIES, max_size=3), st.dictionaries(st.sampled_from(["title", "budget", "parallel"]), VALUES)
+)
+def test_any_plan_is_read_or_refused(tmp_path_factory, entries, more):
+    packets = [{"name": name} | entry for name, entry in zip("abc", entries, strict=False)]
+    with contextlib.suppress(BadInput):
+        graph = read_plan(write_plan(tmp_path_factory.getbasetemp() / "shop", packets, **more))
+        assert len({child.key for child in graph.children}) == len(packets)
+        assert decode(encode(graph), Graph, "it") == graph
 
 
 def test_a_plan_takes_every_field_of_a_packet():

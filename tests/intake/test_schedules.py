@@ -1,18 +1,24 @@
+import contextlib
 import json
+import math
 import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from helm_tools.intake.schedules.firing import RETRY_SECONDS, fire_due
-from helm_tools.intake.schedules.timing import following, read_timing
+from helm_tools.intake.schedules.timing import following, in_words, read_timing
+from helm_tools.run.operate import start
 from helm_tools.run.stored import storage
-from helm_tools.shared.errors import BadInput
+from helm_tools.shared.errors import BadInput, HelmError
 from helm_tools.store.archive import set_archived
 from tests.intake.steps import call, escalate, merge, run_ids
 from tests.support import runs
+from tests.support.programs import helmctl
 
 HOUR = 3600
 BERLIN = ZoneInfo("Europe/Berlin")
@@ -68,6 +74,31 @@ def test_a_faulty_timing(when, reason):
         read_timing(time.time(), **when)
 
 
+def typed(*pieces):
+    return st.lists(st.sampled_from(pieces), max_size=6).map("".join) | st.text(max_size=8)
+
+
+CRON_FIELD = st.sampled_from(["*", "1", "L", "5L", "1#5", "*/2"]) | typed(
+    *"*/-,#L019", "31", "mon", "feb", "²"
+)
+SPANS = typed(*"019.hmwd -", "٣", "9" * 12, "weeks", "nan")
+WHEN = {
+    "cron": st.lists(CRON_FIELD, min_size=5, max_size=5).map(" ".join),
+    "every": SPANS,
+    "delay": SPANS,
+    "at": typed("2031-01-31", "9999-12-31", "0001-01-01", "9:30", "23:59", "24:00", *" TZ+-", "-23:59"),
+}
+
+
+@given(st.one_of(st.fixed_dictionaries({name: text}) for name, text in WHEN.items()))
+def test_any_timing_is_refused_or_lies_ahead_and_can_be_told(when):
+    now = berlin("2027-03-28 01:59")
+    with contextlib.suppress(BadInput):
+        timing, first = read_timing(now, zone="Europe/Berlin", **when)
+        assert now < first < (following(timing, first, first) or math.inf)
+        assert in_words(timing)
+
+
 def add(shop, *flags):
     file = shop.parent / "packet.json"
     file.write_text(json.dumps(runs.packet(shop)))
@@ -99,11 +130,12 @@ def test_missed_times_fire_once_never_overlap_and_stop_at_the_count(shop):
 def test_pausing_and_archiving(shop):
     add(shop, "--every", "1h", "--in", "1s", "--name", "hourly")
     add(shop, "--in", "1s", "--name", "once")
+    both_due = time.time() + 1
     with pytest.raises(BadInput, match="already"):
         add(shop, "--in", "1s", "--name", "once")
     for name in ("hourly", "once"):
         assert call("schedule", "pause", name)["state"] == "paused"
-    time.sleep(1)
+    runs.until(lambda: time.time() > both_due)
     assert fired(0) == []
     for name in ("hourly", "once"):
         call("schedule", "resume", name)
@@ -125,3 +157,19 @@ def test_a_run_that_cannot_start_is_tried_again_and_keeps_its_payer(shop, monkey
     assert fired(1) == []
     [run_id] = fired(1 + RETRY_SECONDS / HOUR)
     assert runs.status(run_id)["payer"] == payer
+
+
+def test_a_run_that_cannot_be_handed_in_is_not_tried_again_at_once(shop, monkeypatch):
+    def refuse(run):
+        raise HelmError("it was turned away")
+
+    add(shop, "--in", "1h")
+    monkeypatch.setattr(start, "enqueue", refuse)
+    assert (fired(1), fired(1)) == (["it was turned away"], [])
+    assert "turned away" in call("schedule", "list")[0]["note"]
+
+
+def test_adding_one_warns_of_a_shared_database(shop):
+    packet = json.dumps(runs.packet(shop))
+    added = helmctl("schedule", "add", "-", "--in", "1h", stdin=packet, env={"PGDATABASE": "shop"})
+    assert "does not replace PGDATABASE" in added.stderr

@@ -20,7 +20,8 @@ def actions():
 
 def next_second():
     """Forges keep whole seconds."""
-    time.sleep(1.05 - time.time() % 1)
+    now = int(time.time())
+    runs.until(lambda: time.time() > now + 1.05)
 
 
 @on_both
@@ -88,6 +89,14 @@ def test_an_idle_poll_costs_only_304s_in_a_new_process(site):
     site.server.requests.clear()
     assert [each["action"] for each in runs.ask("watch", "--once")] == ["ignored", "ignored"]
     assert {request.status for request in site.server.requests} == {304}
+
+
+def test_a_shared_database_is_warned_of_in_the_poll_and_in_the_runs_log(site, monkeypatch):
+    monkeypatch.setenv("PGDATABASE", "shop")
+    site.make_issue("One", labels=["helm"])
+    [started] = poll()
+    assert "does not replace PGDATABASE" in str(started)
+    assert "does not replace PGDATABASE" in runs.log_of(started.run)
 
 
 def test_what_waits(site):

@@ -78,4 +78,4 @@ def test_a_scheduled_run_with_nothing_to_do_ends_unchanged(tmp_path):
         call("schedule", "add", tmp_path / "packet.json", "--in", "1s")
         with serving(tmp_path / "serve.log"):
             [run_id] = runs.until(run_ids)
-        assert runs.reaches(run_id, "unchanged")["pr_url"] is None
+            assert runs.reaches(run_id, "unchanged")["pr_url"] is None

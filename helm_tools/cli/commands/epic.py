@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NoReturn
 import click
 
 from helm_tools.cli.following import INTERRUPTED_BY_KEYBOARD, Amount, detach_option
-from helm_tools.cli.intake import test_command_option
+from helm_tools.cli.intake import test_command_option, warn_of
 from helm_tools.cli.output import json_option, print_json, say
 from helm_tools.cli.project import dir_option
 
@@ -120,6 +120,7 @@ def _ask(epic: "Epic", *, accept: bool, as_json: bool) -> None:
 
     view = view_of(epic)
     epic_view.show_one(view, err=as_json)
+    warn_of(child.packet for child in epic.graph.children)
     if accept or (sys.stdin.isatty() and click.confirm("\nStart it?", err=True)):
         return
     say(f"\nNothing new was started. To accept this graph, add: --accept --graph {view.graph}", err=True)

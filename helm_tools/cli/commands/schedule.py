@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from helm_tools.cli.completion import files
+from helm_tools.cli.intake import warn_of
 from helm_tools.cli.output import json_option, print_json, say
 
 if TYPE_CHECKING:
@@ -72,6 +73,7 @@ def add(file: str, max_count: int | None, name: str | None, as_json: bool, **whe
     schedule = control.add(load_packet(file), timing, first_at, name=name, max_count=max_count)
     _show(schedule, as_json)
     say(f"Paid for by {schedule.environment.payer}.", err=as_json)
+    warn_of([schedule.packet])
     if not is_serving():
         say("Note: it fires only while `helmctl serve` runs, or on `helmctl schedule tick`.", err=True)
 

@@ -20,7 +20,6 @@ from helm_tools.run import queue
 from helm_tools.shared.errors import BadInput, HelmError
 from helm_tools.shared.templates import render
 from helm_tools.store import events
-from helm_tools.store.archive import is_archived
 
 _PASSING = (ForgeUnavailable, RemoteUnreachable)
 _UNSTARTED = (Unstarted.NEXT, Unstarted.PENDING, Unstarted.HELD)
@@ -91,8 +90,7 @@ def _next_child(epic: Epic, view: EpicView, failed: set[str]) -> Child | None:
     if view.state is not EpicState.RUNNING or at_work >= epic.parallel or view.free_usd < LEAST_USD:
         return None
     ready = {child.key for child in view.children if child.state == Unstarted.NEXT} - failed
-    waiting = (child for child in epic.graph.children if child.key in ready)
-    return next((child for child in waiting if not is_archived(child.packet.project_dir)), None)
+    return next((child for child in epic.graph.children if child.key in ready), None)
 
 
 def _with_share(child: Child, view: EpicView) -> Child:

@@ -142,11 +142,18 @@ def cancel(epic_id: str) -> None:
     with storage.in_hand(epic_id):
         storage.save(replace(storage.load(epic_id), cancelled=True), live=False)
         events.append("", "epic", f"cancelled the epic {epic_id}", {"epic": epic_id})
+        troubles = []
         # The queued ones go first, or each would start in the place of the one before.
         for link in sorted(links.of_epic(epic_id), key=lambda link: link.state != State.QUEUED):
-            if not links.of_run(link.run)[0].ended:
-                control.cancel(link.run, "its epic was cancelled")
-                links.release(link.run)
+            try:
+                if not link.ended:
+                    control.cancel(link.run, "its epic was cancelled")
+                    links.release(link.run)
+            except HelmError as error:  # the others must not go on spending
+                if error.code != "ended":
+                    troubles.append(error)
+        if troubles:
+            raise troubles[0]
 
 
 def nudge(epic_id: str) -> list[str]:

@@ -135,6 +135,7 @@ def _unstarted(child: Child, earlier: Mapping[str, ChildView]) -> tuple[Unstarte
     unmet = [earlier[key] for key in child.after if earlier[key].state not in SUCCEEDED]
     stuck = [f"{other.key} ({other.state})" for other in unmet if other.state not in _ON_ITS_WAY]
     stuck += [f"#{number} (outside the epic)" for number in child.waits_for]
+    stuck += ["its project (archived)"] if is_archived(child.packet.project_dir) else []
     if stuck:
         return Unstarted.HELD, f"waits for {', '.join(stuck)}"
     note = f"written by {child.stranger}, who has no write access" if child.stranger else ""
@@ -172,7 +173,7 @@ def _waiting_for_person(command: str, left: Iterable[ChildView]) -> tuple[EpicSt
     stopped = [child for child in left if child.run]
     if not stopped:
         first = next(iter(left))
-        return EpicState.ESCALATED, f"{first.key} {first.note}", f"see to that issue, then `{command}`"
+        return EpicState.ESCALATED, f"{first.key} {first.note}", f"see to that, then `{command}`"
     first = min(stopped, key=lambda child: child.state == State.READY)
     reason = ", ".join(f"{child.key} is {child.state}" for child in stopped)
     if first.state == State.CANCELLED:

@@ -52,16 +52,20 @@ def _is_due(schedule: Schedule, now: float) -> bool:
 
 
 def _fire(schedule: Schedule, now: float) -> str:
-    stamp = datetime.fromtimestamp(now, ZoneInfo(schedule.timing.zone))
-    packet = replace(schedule.packet, branch_name=f"{schedule.packet.branch_name}-{stamp:%Y%m%d-%H%M%S}")
     try:
-        run = launch.on_fresh_branch(packet)
-    except HelmError as error:
+        return _start(schedule, now)
+    except (HelmError, OSError) as error:
         trouble = f"its run could not start: {explained(error)}"
         storage.save(replace(schedule, trouble=trouble, retry_at=now + RETRY_SECONDS))
         key = f"{schedule.source}-{schedule.count}"
         announce(schedule.project, key, f"Helm: the schedule {schedule.id} needs you", trouble)
         raise
+
+
+def _start(schedule: Schedule, now: float) -> str:
+    stamp = datetime.fromtimestamp(now, ZoneInfo(schedule.timing.zone))
+    branch = f"{schedule.packet.branch_name}-{stamp:%Y%m%d-%H%M%S}"
+    run = launch.on_fresh_branch(replace(schedule.packet, branch_name=branch))
     count = schedule.count + 1
     next_at = (
         None if count == schedule.max_count else following(schedule.timing, schedule.next_at or now, now)

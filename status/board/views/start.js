@@ -61,7 +61,8 @@ function edited({ draft, ...packet }) {
 }
 
 function review(packet) {
-  const { sources, notes, memory, pays, budget } = packet.draft;
+  const { sources, notes, warnings, memory, pays, budget } = packet.draft;
+  const remarks = [...warnings.map((text) => `Warning: ${text}`), ...notes, ...memory];
   const start = () =>
     act("start", async () => {
       const status = await post("runs", edited(packet));
@@ -84,7 +85,7 @@ function review(packet) {
     h("div.pairs", Object.entries(LINES).map(line), Object.entries(BUDGET).map(amount)),
     authority(edited(packet)),
     facts([["Paid by", pays], ...others.map(([field, value]) => [field, h("code", JSON.stringify(value))])]),
-    notes.length + memory.length > 0 && h("ul.notes", [...notes, ...memory].map((text) => h("li", withCode(text)))),
+    remarks.length > 0 && h("ul.notes", remarks.map((text) => h("li", withCode(text)))),
     problem(page.failures.get("start")),
     h("div.buttons", button("Start the run", "start", { style: "primary" })),
   );
