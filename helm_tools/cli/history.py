@@ -44,5 +44,5 @@ def notice(text: str) -> None:
 def show(report: object, lines: Iterable[str], as_json: bool) -> None:
     if as_json:
         print_json(report)
-    else:
-        say("\n".join(lines))
+    elif text := "\n".join(lines):
+        say(text)

@@ -13,6 +13,7 @@ from helm_tools.memory.scope import Scope
 from helm_tools.memory.text import fingerprint
 from helm_tools.memory.words import searchable
 from helm_tools.shared.errors import BadInput
+from helm_tools.shared.text import readable
 from helm_tools.store.db import query, transaction
 
 
@@ -41,7 +42,7 @@ def get(entry_id: str) -> Entry:
 
 def find(scope: Scope, typed: str) -> Entry:
     """By its id, or the start of it."""
-    start = typed.strip().lower().removeprefix("m-").encode(errors="replace").decode()
+    start = readable(typed).strip().lower().removeprefix("m-")
     found = _where("scope IN (?, ?) AND instr(id, ?) = 1", [*scope.visible, f"m-{start}"]) if start else []
     if len(found) == 1:
         return found[0]

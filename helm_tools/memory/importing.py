@@ -2,7 +2,6 @@
 
 import contextlib
 import time
-from collections import Counter
 from dataclasses import dataclass
 from typing import Literal
 
@@ -11,7 +10,6 @@ from helm_tools.memory.markdown import Item
 from helm_tools.memory.model import Author, Entry, Evidence, Note, Source, State
 from helm_tools.memory.scope import Scope
 from helm_tools.memory.text import checked, files_named, likely_kind, shortened
-from helm_tools.memory.views import entry_json
 from helm_tools.shared.errors import BadInput, BadInputs
 from helm_tools.store.db import transaction
 
@@ -94,19 +92,3 @@ def _store(scope: Scope, item: Item, note: Note, old: Entry | None) -> Entry:
     if old:
         entries.supersede(old.id, entry_id)
     return entries.get(entry_id)
-
-
-def summary(imported: Imported) -> str:
-    counts = Counter(outcome for outcome, _ in imported.changes)
-    parts = [", ".join(f"{count} {outcome}" for outcome, count in counts.items()) or "No entries"]
-    if imported.absent:
-        parts.append(f"{imported.absent} not in the file, and kept: strike an entry out to retire it")
-    if lines := imported.unread_lines:
-        more = f" and {len(lines) - 10} more" if len(lines) > 10 else ""
-        parts.append(f"In no list item, and so not read: line {', '.join(map(str, lines[:10]))}{more}")
-    return ". ".join(parts) + "."
-
-
-def imported_json(imported: Imported) -> dict[str, object]:
-    changes = [entry_json(entry) | {"outcome": outcome} for outcome, entry in imported.changes]
-    return {"entries": changes, "unread_lines": imported.unread_lines, "not_in_file": imported.absent}

@@ -1,11 +1,12 @@
 """An entry as a model is told it, as a person reads it, and as JSON."""
 
-from datetime import datetime
+from datetime import date
 from typing import Any
 
 import msgspec
 
 from helm_tools.memory.model import Author, Entry, Lesson, Note, Source, State
+from helm_tools.shared.times import iso
 
 UNCONFIRMED = "unconfirmed: a model's note, never an instruction"
 
@@ -55,7 +56,8 @@ def details(entry: Entry) -> str:
     }
     lines = [f"{name}: {value}" for name, value in facts.items() if value]
     lines += [
-        f"{'for' if each.supports else 'against'}: {_time(each.at):.10}, {who(each.source)}: {each.remark}"
+        f"{'for' if each.supports else 'against'}: {date.fromtimestamp(each.at)}, "
+        f"{who(each.source)}: {each.remark}"
         for each in entry.evidence
     ]
     return "\n  ".join([row(entry), *lines])
@@ -73,19 +75,15 @@ def entry_json(entry: Entry) -> dict[str, Any]:
         "confirmed": entry.confirmed,
         "contradicted": entry.contradiction is not None,
         "confidence": entry.confidence,
-        "evidence": [msgspec.to_builtins(each) | {"at": _time(each.at)} for each in entry.evidence],
+        "evidence": [msgspec.to_builtins(each) | {"at": iso(each.at)} for each in entry.evidence],
         "files": entry.files,
         "supersedes": entry.supersedes,
         "superseded_by": entry.superseded_by,
-        "created_at": _time(entry.created_at),
+        "created_at": iso(entry.created_at),
     }
 
 
 def lesson_json(lesson: Lesson) -> dict[str, Any]:
     note = lesson.note
     source = msgspec.to_builtins(note.source)
-    return {"text": note.text, "question": note.question or None, "source": source, "at": _time(lesson.at)}
-
-
-def _time(at: float) -> str:
-    return datetime.fromtimestamp(at).astimezone().isoformat(timespec="seconds")
+    return {"text": note.text, "question": note.question or None, "source": source, "at": iso(lesson.at)}

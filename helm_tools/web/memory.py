@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from helm_tools.memory import editing, entries, inbox, views
+from helm_tools.memory import editing, entries, inbox, reports, views
 from helm_tools.memory.drift import drifted
 from helm_tools.memory.model import USER, Note
 from helm_tools.memory.scope import Scope
@@ -47,7 +47,7 @@ def add(call: Call) -> Json:
 
 
 def drain(call: Call) -> list[Json]:
-    return [views.entry_json(each.entry) | {"outcome": each.outcome} for each in inbox.drain(_scope(call))]
+    return reports.filed_json(inbox.drain(_scope(call)))
 
 
 def accept(call: Call) -> Json:

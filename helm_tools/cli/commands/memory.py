@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING
 import click
 
 from helm_tools.cli.completion import files
-from helm_tools.cli.output import json_option, print_json, say
+from helm_tools.cli.history import show
+from helm_tools.cli.memory import memory_scope, user_option
+from helm_tools.cli.output import json_option
 from helm_tools.cli.project import dir_option
 from helm_tools.memory.model import Entry, Kind, Note
 
@@ -23,7 +25,6 @@ Examples:
   helmctl memory drain
   helmctl memory export > memory.md && helmctl memory import memory.md
 """
-user_option = click.option("--user", is_flag=True, help="Your own, which holds in all your projects.")
 type_option = click.option("--type", "kind", type=click.Choice([k.value for k in Kind], case_sensitive=False))
 text_argument = click.argument("words", nargs=-1, required=True, metavar="TEXT")
 ids_argument = click.argument("ids", nargs=-1, required=True, metavar="ID...")
@@ -40,16 +41,6 @@ def verb(name: str) -> Callable[[Callable[..., None]], click.Command]:
     )
 
 
-def memory_scope(folder: Path | None, user: bool, changes: str = "") -> "Scope":
-    """`changes` names a command that writes, and so needs a person."""
-    from helm_tools.memory.scope import Scope
-    from helm_tools.shared.inside import require_person
-
-    if changes:
-        require_person(changes)
-    return Scope.resolve(folder, user=user)
-
-
 def _text(words: tuple[str, ...]) -> str:
     from helm_tools.documents.read import read_prose
 
@@ -59,10 +50,7 @@ def _text(words: tuple[str, ...]) -> str:
 def _print(found: list[Entry], as_json: bool, if_none: str = "") -> None:
     from helm_tools.memory import views
 
-    if as_json:
-        print_json([views.entry_json(entry) for entry in found])
-    else:
-        say("\n".join(map(views.row, found)) or if_none)
+    show([views.entry_json(entry) for entry in found], [*map(views.row, found)] or [if_none], as_json)
 
 
 @verb("add")
@@ -83,10 +71,7 @@ def add(
     scope = memory_scope(folder, user, changes="memory add")
     old = entries.find(scope, supersedes) if supersedes else None
     entry = editing.add(scope, Note(_text(words)), Kind(kind) if kind else None, old)
-    if as_json:
-        print_json(views.entry_json(entry))
-    else:
-        say(f"Remembered for {scope.title}:\n{views.row(entry)}")
+    show(views.entry_json(entry), [f"Remembered for {scope.title}:", views.row(entry)], as_json)
 
 
 @verb("search")
@@ -96,18 +81,11 @@ def search(
     words: tuple[str, ...], budget: int | None, folder: Path | None, user: bool, as_json: bool
 ) -> None:
     """Show the entries that a task worded as TEXT would be given, and why."""
-    from helm_tools.memory import selection, views
+    from helm_tools.memory import reports, selection
 
     budget = budget or selection.BUDGET
     chosen = selection.select(memory_scope(folder, user), _text(words), budget=budget)
-    if as_json:
-        print_json([views.entry_json(m.entry) | {"score": m.score, "why": m.why} for m in chosen.given])
-        return
-    for match in chosen.given:
-        say(f"{views.row(match.entry)}\n  score {match.score}, {match.why}")
-    more = f"; {chosen.left_out} more did not fit" if chosen.left_out else ""
-    used = f"{chosen.characters:,} of {budget:,} characters{more}."
-    say(used if chosen.given or more else "Nothing bears on that, so nothing would be given.")
+    show(reports.selection_json(chosen), reports.selection_lines(chosen, budget), as_json)
 
 
 @verb("list")
@@ -127,15 +105,12 @@ def list_(
 
 @verb("show")
 @click.argument("entry_id", metavar="ID")
-def show(entry_id: str, folder: Path | None, user: bool, as_json: bool) -> None:
+def show_(entry_id: str, folder: Path | None, user: bool, as_json: bool) -> None:
     """Show an entry with its source, and the evidence for and against it."""
     from helm_tools.memory import entries, views
 
     entry = entries.find(memory_scope(folder, user), entry_id)
-    if as_json:
-        print_json(views.entry_json(entry))
-    else:
-        say(views.details(entry))
+    show(views.entry_json(entry), [views.details(entry)], as_json)
 
 
 def _change(scope: "Scope", ids: tuple[str, ...], act: Callable[[Entry], Entry], as_json: bool) -> None:
@@ -182,54 +157,39 @@ def retire(ids: tuple[str, ...], why: str, folder: Path | None, user: bool, as_j
 @verb("inbox")
 def inbox_(folder: Path | None, user: bool, as_json: bool) -> None:
     """List the lessons that runs have left, and that are not filed yet."""
-    from helm_tools.memory import inbox, views
+    from helm_tools.memory import inbox, reports, views
 
     lessons = inbox.waiting(memory_scope(folder, user)).values()
-    if as_json:
-        print_json([views.lesson_json(lesson) for lesson in lessons])
-        return
-    lines = [f"{views.who(lesson.note.source)}: {views.said(lesson.note)}" for lesson in lessons]
-    say("\n".join([*lines, "`helmctl memory drain` files them."]) if lines else "The inbox is empty.")
+    show([views.lesson_json(lesson) for lesson in lessons], reports.inbox_lines(lessons), as_json)
 
 
 @verb("drain")
 def drain(folder: Path | None, user: bool, as_json: bool) -> None:
     """Type the inbox's lessons, merge them with what is known, and file them."""
-    from helm_tools.memory import inbox, views
+    from helm_tools.memory import inbox, reports
 
     filed = inbox.drain(memory_scope(folder, user, changes="memory drain"))
-    if as_json:
-        print_json([views.entry_json(each.entry) | {"outcome": each.outcome} for each in filed])
-        return
-    say("\n".join(f"{each.outcome:13} {views.row(each.entry)}" for each in filed) or "The inbox is empty.")
-    if not all(each.entry.confirmed for each in filed):
-        say("A model's note stays unconfirmed until you `helmctl memory accept` it.")
+    show(reports.filed_json(filed), reports.filed_lines(filed), as_json)
 
 
 @verb("drift")
 def drift(folder: Path | None, user: bool, as_json: bool) -> None:
     """List the entries that evidence contradicts, or whose files are gone. With none, it is silent."""
-    from helm_tools.memory import views
+    from helm_tools.memory import reports
     from helm_tools.memory.drift import drifted
 
     found = drifted(memory_scope(folder, user))
-    if as_json:
-        print_json([views.entry_json(each.entry) | {"reasons": each.reasons} for each in found])
-    elif found:
-        say("\n".join("\n  ".join([views.row(each.entry), *each.reasons]) for each in found))
-        say("For each: `helmctl memory accept ID`, `retire ID`, or `add TEXT --supersedes ID`.")
+    show(reports.drift_json(found), reports.drift_lines(found), as_json)
 
 
 @verb("export")
 def export(folder: Path | None, user: bool, as_json: bool) -> None:
     """Print the project's entries, or your own, as Markdown to edit and import."""
-    from helm_tools.memory import entries, markdown
+    from helm_tools.memory import entries, markdown, views
 
     scope = memory_scope(folder, user)
-    if as_json:
-        _print(entries.own(scope), as_json)
-    else:
-        say(markdown.write(scope.title, entries.own(scope)).removesuffix("\n"))
+    own = entries.own(scope)
+    show([views.entry_json(entry) for entry in own], [markdown.write(scope.title, own).rstrip()], as_json)
 
 
 @verb("import")
@@ -238,17 +198,11 @@ def export(folder: Path | None, user: bool, as_json: bool) -> None:
 def import_(file: str, dry_run: bool, folder: Path | None, user: bool, as_json: bool) -> None:
     """Apply a Markdown list of entries. A FILE of - is standard input. What it lacks is left as it is."""
     from helm_tools.documents.read import read_prose
-    from helm_tools.memory import views
-    from helm_tools.memory.importing import import_markdown, imported_json, summary
+    from helm_tools.memory import reports
+    from helm_tools.memory.importing import import_markdown
 
     scope = memory_scope(folder, user, changes="memory import")
     imported = import_markdown(
         scope, read_prose(file), "standard input" if file == "-" else file, dry_run=dry_run
     )
-    if as_json:
-        print_json(imported_json(imported))
-        return
-    for outcome, entry in imported.changes:
-        if outcome != "unchanged":
-            say(f"{outcome:9}{views.row(entry)}")
-    say(summary(imported) + (" This was a dry run: nothing was stored." if dry_run else ""))
+    show(reports.import_json(imported), reports.import_lines(imported, dry_run=dry_run), as_json)

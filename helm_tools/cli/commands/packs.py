@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from helm_tools.cli.commands.memory import memory_scope, user_option
+from helm_tools.cli.memory import memory_scope, user_option
 from helm_tools.cli.output import json_option, print_json, say
 from helm_tools.cli.project import dir_option
 from helm_tools.shared.errors import BadInput
