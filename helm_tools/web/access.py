@@ -87,7 +87,7 @@ def check_origin(headers: Mapping[str, str]) -> None:
 
 def check_role(role: Role, needed: Role) -> None:
     if role is Role.NOBODY:
-        next_step = "open the link that `helmctl serve` printed; each start makes a new one"
+        next_step = "open the link that `helmctl serve` printed, or get a new one with `helmctl serve --link`"
         raise Refused(401, "no_token", "this board needs its link", next_step)
     if role < needed:
         raise Refused(403, "read_only", "this link is read-only", "ask whoever runs `helmctl serve`")

@@ -18,6 +18,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from helm_tools import __version__
 from helm_tools.shared.errors import BadInput, BadInputs, HelmError
 from helm_tools.shared.paths import plugin_root
+from helm_tools.web import invitation
 from helm_tools.web.access import HEADERS, Access, Refused, Role, check_origin, check_role
 from helm_tools.web.call import Call
 from helm_tools.web.live import Pulse
@@ -32,9 +33,12 @@ def board_app(access: Access, pulse: Pulse, *, demo: bool) -> ASGIApp:
     folder = plugin_root() / "status" / "board"
     page = (folder / "index.html").read_bytes()
 
-    async def front(request: Request) -> Response:
-        if access.role_of(token := request.query_params.get("token", "")):
+    def front(request: Request) -> Response:
+        token = request.query_params.get("token", "")
+        if access.role_of(token):
             return _signed_in(access, token)
+        if token and invitation.redeem(token):
+            return _signed_in(access, access.owner)
         # The page holds no data. Without the cookie, it says how to get in.
         return Response(page, 200 if _role(access, request) else 401, media_type="text/html")
 

@@ -6,7 +6,6 @@ from typing import Any
 
 from helm_tools.chat import room
 from helm_tools.chat.views import message_json
-from helm_tools.history.times import iso
 from helm_tools.history.usage import usage
 from helm_tools.run.core.record import Run
 from helm_tools.run.core.state import State
@@ -15,6 +14,7 @@ from helm_tools.run.stored.registry import Status
 from helm_tools.shared.paths import state_dir
 from helm_tools.shared.secrets import redact
 from helm_tools.shared.stage import Stage
+from helm_tools.shared.times import iso
 from helm_tools.store import events
 from helm_tools.store.db import query
 from helm_tools.web import asking, files, prose
@@ -71,7 +71,7 @@ def _stages(status: Status) -> list[Json]:
             "name": stage,
             "progress": "done" if place < reached else "here" if place == reached else "ahead",
             "visits": visits[stage],
-            "began_at": iso(began.get(stage, 0)),
+            "began_at": iso(began[stage]) if stage in began else None,
             "cost_usd": spent[stage].cost_usd if stage in spent else 0,
             "minutes": spent[stage].minutes if stage in spent else 0,
         }

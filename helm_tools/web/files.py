@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 
-from helm_tools.proof.log import plain
 from helm_tools.shared.paths import state_dir
 from helm_tools.shared.secrets import redact
+from helm_tools.shared.text import plain
 from helm_tools.web import prose
 from helm_tools.web.access import Refused
 from helm_tools.web.call import Call, Json

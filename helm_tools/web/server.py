@@ -70,14 +70,16 @@ def _listening(host: str, port: int | None) -> socket.socket:
     return listener
 
 
-def links_text(access: Access) -> str:
+def links_text(access: Access, *, full: bool = True, read_only: bool = True) -> str:
     """The first link is the full one."""
-    lines = [f"Board:     {access.link(access.owner)}", f"Read-only: {access.link(access.reader)}"]
-    for address in _addresses() if is_wildcard(access.host) else []:
-        lines += [
-            f"From another device: {access.link(access.owner, address)}",
-            f"          read-only: {access.link(access.reader, address)}",
-        ]
+    tokens = {"Board:    ": full and access.owner, "Read-only:": read_only and access.reader}
+
+    def links(host: str = "") -> list[str]:
+        return [f"{label} {access.link(token, host)}" for label, token in tokens.items() if token]
+
+    lines = links()
+    if is_wildcard(access.host):
+        lines += ["From another device:", *(f"  {link}" for host in _addresses() for link in links(host))]
     if not is_loopback(access.host):
         lines.append(
             "warning: other machines can reach the board, over plain HTTP. Whoever has the full link, or can "

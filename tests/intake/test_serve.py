@@ -56,7 +56,7 @@ def test_the_unit_starts_serve_on_this_state_folder_and_holds_no_secret(monkeypa
     text = written.path.read_text()
     assert token not in text
     assert "GITEA_TOKEN" in written.secrets
-    assert "KillMode=process" in text
+    assert "KillMode=process" in text and "--no-link" in text
     values = [line.replace("%%", "%").partition("=") for line in text.splitlines()]
     [argv] = [shlex.split(value) for key, _, value in values if key == "ExecStart"]
     environ = dict(shlex.split(value)[0].split("=", 1) for key, _, value in values if key == "Environment")

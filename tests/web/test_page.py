@@ -43,14 +43,14 @@ def empty_states(tab):
     tab.shows("No runs yet")
     assert "token" not in tab.page.url and tab.page.evaluate("document.cookie") == ""
     tab.check()
+    tab.go("/runs/absent", 'There is no run "absent"')
     tab.go("/epics", "No epics yet")
     tab.go("/schedules", "No schedules yet")
     tab.go("/memory", "Nothing here")
     tab.go("/search", "No sessions yet")
     tab.go("/usage", "Nothing was spent")
     tab.go("/constructor", "The board has no such page")
-    tab.go("/runs/absent", 'There is no run "absent"')
-    tab.was_refused(404)
+    tab.was_refused(404)  # only now, as a page that has failed asks again at each change
 
 
 def text_stays_text(tab):
@@ -196,9 +196,9 @@ STEPS = (
 def other_links(browser, access):
     tab = Tab(browser, access.link("wrong"))
     tab.shows("Open the link that helmctl serve printed")
-    tab.was_refused(401)
     tab.page.goto(f"{access.link(access.reader)}#/runs/moving")
     tab.shows("Ready to merge")
+    tab.was_refused(401)
     expect(tab.page.get_by_role("banner")).to_contain_text("Read-only")
     assert tab.page.locator("main :is(textarea, button:not(.small))").count() == 0
     assert tab.page.get_by_role("link", name="New run").count() == 0 and tab.faults == []

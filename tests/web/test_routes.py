@@ -1,10 +1,14 @@
 """What the JSON routes give."""
 
+import json
 import os
 import re
 import time
+from contextlib import ExitStack
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from helm_tools.run.core.state import State
 from helm_tools.run.stored import lock, registry
@@ -91,14 +95,16 @@ def test_bad_requests_get_the_fact_and_a_next_step(owner):
 
 def test_the_stream_tells_of_a_write_and_of_a_supervisor_that_dies(owner):
     stored("one", state=State.RUNNING)
-    with owner.get("/api/events", stream=True) as reply:
-        assert reply.headers["content-type"].startswith("text/event-stream")
-        versions = (int(line[5:]) for line in reply.iter_lines() if line.startswith(b"data:"))
-        with lock.taken("one"):
+    with ExitStack() as supervisor:
+        supervisor.enter_context(lock.taken("one"))  # before the first look, which would count it as a change
+        with owner.get("/api/events", stream=True) as reply:
+            assert reply.headers["content-type"].startswith("text/event-stream")
+            versions = (int(line[5:]) for line in reply.iter_lines() if line.startswith(b"data:"))
             assert next(filter(None, versions)) == 1
             events.append("one", "activity", "Read a file")
             assert next(versions) == 2
-        assert next(versions) == 3
+            supervisor.close()
+            assert next(versions) == 3
 
 
 def test_a_run_whose_files_or_record_are_elsewhere_still_shows(owner):
@@ -165,6 +171,24 @@ def test_a_diff_has_each_file_with_numbered_lines(owner, tmp_path):
 )
 def test_markdown_gives_text_and_a_few_plain_tags(markdown, inner):
     assert prose.tree(markdown) == [["p", {}, inner]]
+
+
+def made_of(*pieces):
+    return st.lists(st.sampled_from(pieces)).map("".join)
+
+
+@given(made_of(*"\n\n |-*>#`![]()<a", "1. ", "~~", "](javascript:x)", "](http://h)", "&#0;", "\ud800"))
+def test_any_markdown_gives_only_plain_tags_and_web_links(markdown):
+    tree = json.dumps(prose.tree(markdown))
+    assert all(address.startswith("http") for address in re.findall(r'\{"href": "(.*?)"', tree))
+    assert not re.search(r'\["(?:img|script|h1|h2|)", \{', tree)
+
+
+@given(made_of("\ndiff --git ", "a/x b/x", "\n@@ ", "-1,2 +3 @@", "\n+++ b/", *'\n+-\\ "\r', "\u202e", "9"))
+def test_any_patch_gives_lines_with_nothing_hidden(patch):
+    for file in changes.files_in(patch):
+        assert file["added"] + file["removed"] <= len(file["lines"])
+        assert not re.search("[\r\u202e]", file["name"] + "".join(line[3] for line in file["lines"]))
 
 
 def test_the_manual_lists_exactly_the_routes():

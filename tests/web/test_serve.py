@@ -2,11 +2,13 @@
 
 import re
 import socket
+from itertools import takewhile
 
 import psutil
 
 from helm_tools.run.core.state import State
-from helm_tools.web import server
+from helm_tools.store import facts
+from helm_tools.web import invitation, server
 from tests.support.programs import helmctl
 from tests.web.boards import Client, started, stored
 
@@ -26,6 +28,27 @@ def test_it_prints_both_links_on_loopback_and_stops_with_a_page_open():
         assert full.origin.startswith("http://127.0.0.1:")
         stream = full.get("/api/events", stream=True)
     assert stream.text.startswith("retry:")
+
+
+def test_a_service_logs_no_full_link_and_a_person_gets_one_that_works_once():
+    with started("serve", "--port", "0", "--no-link") as process:
+        logged = "".join(takewhile(lambda line: " serving " not in line, process.stdout))
+        [shared] = re.findall(r"http\S+", logged)
+        assert Client.of(shared).read("session")["read_only"]
+        assert helmctl("serve", "--link", env={"HELMCTL_RUN": "shop-0001"}).returncode == 1
+
+        [link] = re.findall(r"http\S+", helmctl("serve", "--link").stdout)
+        assert link.partition("=")[2] not in str(facts.in_scope("board"))
+        person = Client.of(link)
+        assert not person.read("session")["read_only"]
+        assert Client(person.origin).get(link).status_code == 401
+    assert "no board is being served" in helmctl("serve", "--link").stderr
+
+
+def test_an_invitation_expires(access, stranger, monkeypatch):
+    monkeypatch.setattr(invitation, "GOOD_MINUTES", -1)
+    invitation.note_address(access)
+    assert stranger.get(access.link(invitation.invite().owner)).status_code == 401
 
 
 def test_without_the_extra_it_serves_on_and_says_how_to_get_the_board():

@@ -14,6 +14,7 @@ Examples:
   helmctl serve
   helmctl serve --port 8080
   helmctl serve --install
+  helmctl serve --link
 """
 
 
@@ -36,7 +37,11 @@ Examples:
     flag_value="launchd" if sys.platform == "darwin" else "systemd",
     help="Write the file with which this system keeps it running, and exit.",
 )
-def command(port: int | None, host: str | None, interval: float | None, install: str | None) -> None:
+@click.option("--no-link", is_flag=True, help="Leave the board's full link out, as the output goes to a log.")
+@click.option("--link", is_flag=True, help="Print a full link to the board that is being served, and exit.")
+def command(
+    port: int | None, host: str | None, interval: float | None, install: str | None, no_link: bool, link: bool
+) -> None:
     """Show the board, take labelled issues and fire schedules.
 
     It also moves epics on, and revives interrupted runs. One serves each state folder.
@@ -49,21 +54,26 @@ def command(port: int | None, host: str | None, interval: float | None, install:
 
     require_person("serve")
     load_policy()
+    if link:
+        _invite()
+        return
     if install:
         given = {"--port": port, "--host": host, "--interval": interval}
         _install(install, [f"{flag}={value}" for flag, value in given.items() if value is not None])
         return
     stop = stop_on_signals()
-    with only_server(), _board(host, port):
+    with only_server(), _board(host, port, logged=no_link):
         log(f"serving {state_dir()}")
         serve(stop, log, interval or 60)
     log("stopped; the runs go on")
 
 
 @contextmanager
-def _board(host: str | None, port: int | None) -> Iterator[None]:
+def _board(host: str | None, port: int | None, *, logged: bool) -> Iterator[None]:
     from helm_tools import web
+    from helm_tools.web import invitation
 
+    invitation.forget_address()  # of an earlier `serve`
     if not web.is_installed():
         log(f"this installation has no board; to get it, {web.HOW_TO_GET}")
         yield
@@ -71,8 +81,24 @@ def _board(host: str | None, port: int | None) -> Iterator[None]:
     from helm_tools.web.server import links_text, serving
 
     with serving(host, port) as access:
-        say(links_text(access))
+        invitation.note_address(access)
+        say(links_text(access, full=not logged))
+        if logged:
+            say("`helmctl serve --link` prints the full link.")
         yield
+
+
+def _invite() -> None:
+    from helm_tools.intake.serve import is_serving
+    from helm_tools.web import invitation
+
+    if not is_serving():
+        invitation.forget_address()
+    invited = invitation.invite()
+    from helm_tools.web.server import links_text
+
+    say(links_text(invited, read_only=False))
+    say(f"It signs in one browser, within {invitation.GOOD_MINUTES} minutes.")
 
 
 def _install(kind: str, options: list[str]) -> None:
@@ -83,4 +109,4 @@ def _install(kind: str, options: list[str]) -> None:
     if service.secrets:
         say(f"It holds no secret. Put these in {service.secrets_file}, with mode 600, as NAME=value lines:")
         say(f"  {', '.join(service.secrets)}")
-    say(f"Turn it on with:\n  {service.start}")
+    say(f"Turn it on with:\n  {service.start}\nThen `helmctl serve --link` prints the board's link.")
