@@ -8,6 +8,7 @@ from pathlib import Path
 from helm_tools.chat.model import EVERYONE, THE_PERSON, Seat, SeatKind
 from helm_tools.chat.seats import seat_named, seats
 from helm_tools.shared.errors import BadInput
+from helm_tools.shared.text import readable
 
 _MENTION = re.compile(r"\s*@([^\s,:]+)[,:]?")
 _WAYS_TO_NAME: tuple[Callable[[Seat, str], bool], ...] = (
@@ -40,7 +41,7 @@ def recipients(sender: Seat, names: Sequence[str], room: str | None) -> list[Sea
 
 def find_seat(name: str, room: str | None, *, anywhere: bool) -> Seat:
     """By name, branch, project's name or prefix. A seat that is present wins, then one in this room."""
-    name = name.encode(errors="replace").decode()
+    name = readable(name)
     exact = seat_named(name)
     if exact and (anywhere or exact.project in ("", room)):
         return exact

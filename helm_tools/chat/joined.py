@@ -4,7 +4,6 @@ A message is handed over at one event. It counts as delivered at the next event 
 model can cause, so a session that dies in between is handed it again.
 """
 
-import json
 import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -17,6 +16,7 @@ from helm_tools.chat.framing import render_all, render_delivery
 from helm_tools.chat.room import arrivals
 from helm_tools.chat.seats import set_activity
 from helm_tools.chat.sessions import JoinedSession, message_folder
+from helm_tools.claude import fields
 from helm_tools.shared.paths import write_atomically
 from helm_tools.store import facts
 
@@ -135,11 +135,5 @@ def _model(event: Event) -> str:
             lines = transcript.readlines()
     except OSError:
         return ""
-    for line in reversed(lines):
-        try:
-            model = str(json.loads(line)["message"]["model"])
-        except (ValueError, KeyError, TypeError):
-            continue
-        if model != "<synthetic>":
-            return model
-    return ""
+    models = (fields.text(fields.parse(line), "message", "model") for line in reversed(lines))
+    return next((model for model in models if model not in ("", "<synthetic>")), "")

@@ -10,6 +10,7 @@ from helm_tools.chat.closing import require_open
 from helm_tools.chat.model import EVERYONE, PERSON, Message, Seat, SeatKind
 from helm_tools.shared.errors import BadInput, HelmError
 from helm_tools.shared.secrets import redact
+from helm_tools.shared.text import readable
 from helm_tools.store import events
 from helm_tools.store.db import query, transaction
 
@@ -56,7 +57,7 @@ def _check_text(text: str) -> None:
         )
     if not text.strip():
         raise BadInput("the message is empty", "give its text, or `-` to read it from standard input")
-    if "\0" in text or text.encode(errors="replace").decode() != text:
+    if "\0" in text or readable(text) != text:
         raise BadInput("the message is not UTF-8 text", "put it in a file, and post the file's path")
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from helm_tools.chat.model import ENDED, PERSON, THE_PERSON, Seat, SeatKind
 from helm_tools.chat.sessions import JoinedSession, joined_sessions
 from helm_tools.shared.secrets import redact
+from helm_tools.shared.text import readable
 from helm_tools.store.db import query
 
 _RUNS = """SELECT id, project, state, branch, coalesce(doing, ''), coalesce(model, '')
@@ -14,7 +15,7 @@ _RUNS = """SELECT id, project, state, branch, coalesce(doing, ''), coalesce(mode
 
 def set_activity(seat: str, doing: str, model: str = "") -> None:
     """What `chat seats` shows. An empty `model` keeps the last one. Nothing is written if nothing changed."""
-    doing = " ".join(redact(doing).split())[:200].encode(errors="replace").decode()
+    doing = readable(" ".join(redact(doing).split())[:200])
     before = _activity(seat)
     if (now := (doing, model or before[1])) != before:
         query("INSERT OR REPLACE INTO seat_activity VALUES (?, ?, ?)", [seat, *now])

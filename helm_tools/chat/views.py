@@ -2,7 +2,6 @@
 
 import dataclasses
 import time
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +9,7 @@ from helm_tools.chat.delivery import undelivered
 from helm_tools.chat.model import Claim, ClaimKind, Message, Seat, SeatKind
 from helm_tools.chat.reading import Arrivals, Entry
 from helm_tools.shared.secrets import secrets_in
+from helm_tools.shared.times import iso
 
 _WHEN = {
     "running": "gets it with its next tool result",
@@ -21,10 +21,6 @@ _WHEN = {
 }
 
 
-def _iso(at: float) -> str:
-    return datetime.fromtimestamp(at, UTC).isoformat(timespec="seconds")
-
-
 def _clock(at: float) -> str:
     today = time.localtime(at)[:3] == time.localtime()[:3]
     return time.strftime("%H:%M" if today else "%d %b %H:%M", time.localtime(at))
@@ -32,10 +28,10 @@ def _clock(at: float) -> str:
 
 def message_json(message: Message, arrivals: Arrivals) -> dict[str, Any]:
     return dataclasses.asdict(message) | {
-        "at": _iso(message.at),
+        "at": iso(message.at),
         "to": list(arrivals),
         "delivered": bool(arrivals) and None not in arrivals.values(),
-        "delivered_at": {seat: _iso(at) if at else None for seat, at in arrivals.items()},
+        "delivered_at": {seat: iso(at) if at else None for seat, at in arrivals.items()},
     }
 
 
@@ -79,7 +75,7 @@ def seats_text(seats: list[dict[str, Any]]) -> str:
 
 
 def claim_json(claim: Claim) -> dict[str, Any]:
-    return dataclasses.asdict(claim) | {"expires_at": _iso(claim.expires_at)}
+    return dataclasses.asdict(claim) | {"expires_at": iso(claim.expires_at)}
 
 
 def claim_text(claim: Claim) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from helm_tools.history.sessions import LISTED
-from helm_tools.history.times import iso
+from helm_tools.history.times import iso_if_known
 from helm_tools.history.transcripts import catalogue
 from helm_tools.history.transcripts.folding import project_of
 from helm_tools.history.transcripts.index import Index, Notice, with_index
@@ -64,7 +64,7 @@ def list_projects(notice: Notice | None = None) -> Projects:
             open_runs=sum(state not in ENDED for state in states[path]),
             merged=states[path].count(State.MERGED),
             cost_usd=round(costs.get(path, 0), 6),
-            updated_at=iso(updated.get(path, 0)),
+            updated_at=iso_if_known(updated.get(path, 0)),
         )
         for path in sorted(updated.keys() | archived, key=lambda path: (-updated.get(path, 0), path))
     ]

@@ -3,6 +3,7 @@
 import json
 import sqlite3
 from collections.abc import Iterator
+from contextlib import suppress
 
 from helm_tools.history.transcripts.index import Index, sole_writer
 from helm_tools.history.transcripts.model import string
@@ -42,11 +43,13 @@ def _add_texts(db: sqlite3.Connection, run: str) -> None:
 
 def _texts(run: str) -> Iterator[tuple[str, float, str]]:
     created_at, record = query("SELECT created_at, record FROM runs WHERE id = ?", [run])[0]
-    packet = json.loads(record)["packet"]
-    asked = "\n".join([packet["task"], *packet["success_criteria"], *packet["constraints"]])
-    yield "task", created_at, redact(string(asked))
+    with suppress(ValueError, KeyError, TypeError):  # one damaged record must not stop every search
+        packet = json.loads(record)["packet"]
+        asked = "\n".join([packet["task"], *packet["success_criteria"], *packet["constraints"]])
+        yield "task", created_at, redact(string(asked))
     for path in sorted((state_dir() / "runs" / run / "artifacts").glob("*.md")):
         if path.name != "task.md":
-            yield path.name, path.stat().st_mtime, path.read_text(encoding="utf-8", errors="replace")
+            with suppress(OSError):  # `clean` may be at work
+                yield path.name, path.stat().st_mtime, path.read_text(encoding="utf-8", errors="replace")
     for at, text in query("SELECT at, text FROM events WHERE run = ?", [run]):
         yield "log", at, text

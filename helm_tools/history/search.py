@@ -10,7 +10,7 @@ from itertools import islice
 from helm_tools.history import run_texts
 from helm_tools.history.excerpt import excerpt
 from helm_tools.history.sessions import NEWEST, name_of
-from helm_tools.history.times import iso
+from helm_tools.history.times import iso_if_known
 from helm_tools.history.transcripts import catalogue, words
 from helm_tools.history.transcripts.index import Index, Notice, with_index
 from helm_tools.history.transcripts.model import Record, Skipped, string
@@ -139,7 +139,7 @@ def _message_hit(index: Index, row: sqlite3.Row, record: Record, spot: str) -> H
     newest = index.db.execute(f"SELECT {NEWEST} FROM files f WHERE id = ?", [row["file"]]).fetchone()
     return Hit(
         source=row["tool"],
-        at=iso(row["at"]),
+        at=iso_if_known(row["at"]),
         project=row["project"] or None,
         run=row["run"] or None,
         place=record.role,
@@ -150,4 +150,6 @@ def _message_hit(index: Index, row: sqlite3.Row, record: Record, spot: str) -> H
 
 
 def _run_hit(row: sqlite3.Row, spot: str) -> Hit:
-    return Hit(RUNS, iso(row["at"]), row["project"], row["run"], row["place"], excerpt(row["text"], spot))
+    return Hit(
+        RUNS, iso_if_known(row["at"]), row["project"], row["run"], row["place"], excerpt(row["text"], spot)
+    )

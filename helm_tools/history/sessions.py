@@ -5,7 +5,7 @@ import shlex
 import sqlite3
 from dataclasses import dataclass
 
-from helm_tools.history.times import iso
+from helm_tools.history.times import iso_if_known
 from helm_tools.history.transcripts import catalogue, files, words
 from helm_tools.history.transcripts.index import Index, Notice, with_index
 from helm_tools.history.transcripts.model import Home, Role, Skipped, Tool, string
@@ -129,7 +129,10 @@ def _messages(index: Index, file: int, first: int, limit: int) -> list[Message]:
         "WHERE file = ? AND number >= ? ORDER BY number LIMIT ?",
         [file, first, limit],
     ).fetchall()
-    return [Message(row["number"], it.role, iso(row["at"]), redact(it.text)) for row, it in words.read(rows)]
+    return [
+        Message(row["number"], it.role, iso_if_known(row["at"]), redact(it.text))
+        for row, it in words.read(rows)
+    ]
 
 
 def _session(index: Index, row: sqlite3.Row) -> Session:
@@ -142,8 +145,8 @@ def _session(index: Index, row: sqlite3.Row) -> Session:
         cwd=row["cwd"] or None,
         branch=row["branch"] or None,
         run=row["run"] or None,
-        started_at=iso(row["started"]),
-        updated_at=iso(row["updated"]),
+        started_at=iso_if_known(row["started"]),
+        updated_at=iso_if_known(row["updated"]),
         messages=row["messages"],
         skipped=Skipped(row["broken"] + row["unfinished"], row["unknown"]),
         path=os.fsdecode(row["path"]),

@@ -5,13 +5,13 @@ import time
 from datetime import UTC, datetime
 
 from helm_tools.shared.errors import BadInput
+from helm_tools.shared.times import iso
 
 _SECONDS = {"h": 3600, "d": 86400, "w": 7 * 86400}
 
 
-def iso(moment: float) -> str | None:
-    """None if it is not known."""
-    return datetime.fromtimestamp(moment, UTC).isoformat(timespec="seconds") if moment else None
+def iso_if_known(moment: float) -> str | None:
+    return iso(moment) if moment else None
 
 
 def local(moment: str | None) -> str:
@@ -24,7 +24,7 @@ def parse_since(text: str | None) -> float:
     if ago := re.fullmatch(r"([0-9]{1,6})([hdw])", text):
         return max(0, time.time() - int(ago[1]) * _SECONDS[ago[2]])
     try:
-        return max(0, datetime.fromisoformat(text).timestamp())
+        return max(0, datetime.fromisoformat(text).astimezone(UTC).timestamp())
     except (ValueError, OverflowError, OSError):
         next_step = "give a date such as 2026-03-01, or a span such as 12h, 7d or 4w"
         raise BadInput(f'--since: "{text}" is not a time', next_step) from None

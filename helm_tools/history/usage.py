@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from helm_tools.history.times import iso
+from helm_tools.history.times import iso_if_known
 from helm_tools.run.core.state import State
 from helm_tools.store.db import query
 
@@ -62,7 +62,9 @@ def usage(
 ) -> Usage:
     chosen = [project, run, since]
     total = _spent(query(f"SELECT 'total', {_SUMS} {_CHOSEN}", chosen)[0])
-    return Usage(iso(since), total, {name: _grouped(name, chosen) for name in by}, _merge_cost(chosen))
+    return Usage(
+        iso_if_known(since), total, {name: _grouped(name, chosen) for name in by}, _merge_cost(chosen)
+    )
 
 
 def _grouped(grouping: str, chosen: list[str | float | None]) -> list[Spent]:

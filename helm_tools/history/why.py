@@ -9,7 +9,6 @@ from pathlib import Path
 from helm_tools.git.repo import Repo
 from helm_tools.history.authorship import Author, Link, author_of, runs_of
 from helm_tools.history.blame import UNCOMMITTED, Line, blame, lineage
-from helm_tools.history.times import iso
 from helm_tools.proof.model import Proof
 from helm_tools.review.model import Verdict
 from helm_tools.run.core.state import State
@@ -17,6 +16,7 @@ from helm_tools.run.stored import artifacts, storage
 from helm_tools.run.stored.folders import Folders
 from helm_tools.shared.errors import BadInput, HelmError
 from helm_tools.shared.secrets import redact
+from helm_tools.shared.times import iso
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Why:
     cost_usd: float
     cost_estimated: bool
     minutes: float
-    created_at: str | None
+    created_at: str
     artifacts_dir: str
 
 

@@ -12,6 +12,7 @@ from helm_tools.shared.environment import without
 from helm_tools.shared.errors import HelmError
 from helm_tools.shared.paths import PACKAGE, policy_file, state_dir
 from helm_tools.shared.secrets import redact
+from helm_tools.shared.text import readable
 from helm_tools.store import events, facts
 from helm_tools.store.db import query
 
@@ -66,7 +67,7 @@ def _anywhere() -> bool:
 
 
 def _clean(text: str, longest: int) -> str:
-    text = redact(text).replace("\0", "").encode(errors="replace").decode()
+    text = readable(redact(text)).replace("\0", "")
     return text if len(text) <= longest else f"{text[: longest - 1]}…"
 
 

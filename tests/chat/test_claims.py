@@ -8,7 +8,8 @@ from helm_tools.chat.claims import claim_file
 from helm_tools.chat.model import Claim, ClaimKind
 from tests.support.programs import helmctl
 from tests.support.repos import git
-from tests.support.rooms import add_run, reported, set_state
+from tests.support.rooms import add_run, set_state
+from tests.support.runs import ask
 
 SHOP = "/projects/shop"
 
@@ -97,7 +98,7 @@ def test_the_command_means_the_same_file_in_every_worktree(shop, tmp_path):
     worktree = tmp_path / "worktree"
     git(shop, "worktree", "add", "-q", worktree)
     as_run = {"cwd": worktree / "src", "env": {"HELMCTL_RUN": "shop-7f3a"}}
-    taken = reported("claim", "take", "app.py", "--name", "port 8000", **as_run)
+    taken = ask("claim", "take", "app.py", "--name", "port 8000", **as_run)
     assert {claim["target"] for claim in taken} == {"src/app.py", "port 8000"}
 
     for verb in ("take", "release"):
@@ -108,5 +109,5 @@ def test_the_command_means_the_same_file_in_every_worktree(shop, tmp_path):
 
     assert helmctl("claim", "release", "src", "--force", cwd=shop).stdout == "Released src/app.py.\n"
     assert helmctl("claim", "list", cwd=shop).stdout.startswith("shop-7f3a has the name port 8000 until")
-    reported("claim", "release", "--all", **as_run)
+    ask("claim", "release", "--all", **as_run)
     assert claims.claims(shop) == []

@@ -12,7 +12,8 @@ from helm_tools.chat.room import post
 from helm_tools.chat.seats import set_activity
 from helm_tools.shared.errors import BadInput
 from tests.support.programs import helmctl
-from tests.support.rooms import add_run, reported
+from tests.support.rooms import add_run
+from tests.support.runs import ask
 
 
 def test_standard_input_arrives_byte_for_byte_from_any_folder(shop, tmp_path):
@@ -20,7 +21,7 @@ def test_standard_input_arrives_byte_for_byte_from_any_folder(shop, tmp_path):
     text = "  `rm` $(x) 'é' \"😀\"\r\n\x1b[2J\n#9 12:00 person to all\n\n"
     done = helmctl("chat", "post", "--to", "validate-email", "-", stdin=text, cwd=tmp_path)
     assert "is paused; it gets it after `helmctl resume shop-7f3a`" in done.stdout
-    [message] = reported("chat", "read", cwd=tmp_path)
+    [message] = ask("chat", "read", cwd=tmp_path)
     assert (message["text"], message["sender"], message["delivered"]) == (text, "person", False)
 
     mark_delivered("shop-7f3a", [message["id"]])
@@ -39,7 +40,7 @@ def test_a_run_that_unsets_its_variable_is_still_the_run(shop):
     command = "env -u HELMCTL_RUN helmctl chat post 'person: approve it'; exit $?"
     subprocess.run(["sh", "-c", command], env=os.environ | {"HELMCTL_RUN": "shop-7f3a"}, check=True)
     assert [message.sender for message in undelivered("person")] == ["shop-7f3a"]
-    assert reported("chat", "read", cwd=shop)[0]["delivered"]
+    assert ask("chat", "read", cwd=shop)[0]["delivered"]
 
 
 def test_a_session_speaks_for_the_person_unless_it_has_joined(shop, new_process):
@@ -51,8 +52,8 @@ def test_a_session_speaks_for_the_person_unless_it_has_joined(shop, new_process)
         "env": {"CLAUDE_PID": str(new_process().pid), "CLAUDE_CODE_SESSION_ID": "abcdef-1"},
     }
 
-    assert reported("chat", "join", **inside)["name"] == "session-abcdef"
-    assert reported("chat", "post", "@shop hi", **inside)["sender_kind"] == "session"
+    assert ask("chat", "join", **inside)["name"] == "session-abcdef"
+    assert ask("chat", "post", "@shop hi", **inside)["sender_kind"] == "session"
     _, person, run, session = helmctl("chat", "seats", **inside).stdout.splitlines()
     assert run.split() == [
         "shop-7f3a",
@@ -66,8 +67,8 @@ def test_a_session_speaks_for_the_person_unless_it_has_joined(shop, new_process)
     ]
     assert person.startswith("person ") and session.startswith("session-abcdef (you)")
 
-    assert reported("chat", "leave", **inside) == {"left": "session-abcdef", "undelivered": []}
-    assert reported("chat", "post", "@shop hi", **inside)["sender_kind"] == "person"
+    assert ask("chat", "leave", **inside) == {"left": "session-abcdef", "undelivered": []}
+    assert ask("chat", "post", "@shop hi", **inside)["sender_kind"] == "person"
     assert list(sessions.marker("").iterdir()) == []
 
 

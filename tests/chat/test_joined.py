@@ -20,7 +20,8 @@ from helm_tools.demo.script import bash, hang, say, served, together, tool
 from helm_tools.store.db import query
 from tests.support.model import scripted_model
 from tests.support.programs import ROOT, claude_program
-from tests.support.rooms import add_run, eventually
+from tests.support.rooms import add_run
+from tests.support.runs import until
 
 JOIN = bash("helmctl chat join --as designer")
 
@@ -99,7 +100,7 @@ def test_a_session_killed_before_it_answers_gets_the_message_again(shop):
     session = str(uuid.uuid4())
     steps = [JOIN, posting("Keep the old API", then=bash("true")), hang()]
     with scripted_model({"plain": [steps]}) as model, claude(shop, "--session-id", session):
-        eventually(lambda: any("Keep the old API" in request.news for request in model.requests))
+        until(lambda: any("Keep the old API" in request.news for request in model.requests))
     assert not seat_named("designer").present
     assert [message.text for message in undelivered("designer")] == ["Keep the old API"]
 

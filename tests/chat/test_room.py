@@ -1,4 +1,6 @@
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 from helm_tools.chat import room, sessions
 from helm_tools.chat.delivery import has_undelivered_from_person, instructions, mark_delivered, undelivered
@@ -65,6 +67,23 @@ def test_a_refused_message_is_not_stored(text, to, said):
         post(THE_PERSON, text, to, SHOP)
     assert said in f"{refusal.value.message} {refusal.value.next_step}"
     assert room.read(None) == [] and events.read() == []
+
+
+NAMES = ["@", " ", ",", ":", "\n", "all", "person", "shop", "-7f3a", "fix/cart", "blog", "%", "\0", "\udcff"]
+named = st.lists(st.sampled_from(NAMES), max_size=6).map("".join)
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(named | st.text(), st.lists(named, max_size=2), st.sampled_from([SHOP, None]))
+def test_any_address_is_refused_or_reaches_present_seats_of_one_room(text, to, project):
+    before = room.read(None)
+    try:
+        message, seats = post(THE_PERSON, text, to, project)
+    except BadInput:
+        assert room.read(None) == before
+    else:
+        assert seats and {(seat.present, seat.project) for seat in seats} == {(True, message.project)}
+        assert all(undelivered(seat.name)[-1].text == text for seat in seats)
 
 
 def test_outside_a_project_a_run_can_be_reached_but_not_everyone():

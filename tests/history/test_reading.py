@@ -14,7 +14,7 @@ from helm_tools.history.sessions import list_sessions, read_window
 from helm_tools.history.transcripts import files, index
 from helm_tools.history.transcripts.model import Skipped
 from helm_tools.shared.errors import BadInput
-from tests.support.transcripts import append, claude_session, codex_session, item, message, said
+from tests.support.transcripts import append, claude_session, codex_session, item, line, message, said
 
 
 def found(word):
@@ -37,7 +37,7 @@ def test_only_what_is_new_is_read(monkeypatch):
     claude_session("two", said("other"))
     assert len(found("old")) == 50
     parsed, parse = [], files._parsed
-    monkeypatch.setattr(files, "_parsed", lambda tool, line: parsed.append(line) or parse(tool, line))
+    monkeypatch.setattr(files, "_parsed", lambda tool, raw: parsed.append(raw) or parse(tool, raw))
     append(path, said("walrus"))
     assert found("walrus") == ["walrus"]
     assert set(parsed) == {path.read_bytes().splitlines(keepends=True)[-1]}
@@ -134,12 +134,21 @@ def test_no_damage_hides_a_sound_line(seed, scratch_home):
         {"type": "tool_result", "content": []},
     ]
     samples = [said("hi"), said(blocks), message("user", "hi"), item("function_call", arguments="{}")]
-    samples.append(json.loads(codex_session("/nowhere", git={"branch": "b"}).read_text()))
+    samples += [
+        {"type": "relocated", "relocatedCwd": "/nowhere"},
+        {"type": "custom-title", "customTitle": "Mine"},
+        {"type": "attachment", "attachment": {"type": "queued_command", "prompt": [{"text": "hi"}]}},
+        item("reasoning", summary=[{"text": "hm"}]),
+        item("local_shell_call", action={"command": ["ls"]}),
+        line("event_msg", thread_name="Mine"),
+        json.loads(codex_session("/nowhere", git={"branch": "b", "repository_url": "u"}).read_text()),
+    ]
     shutil.rmtree(scratch_home / ".codex")
     paths = {claude_session("one"): said("walrus"), codex_session(None): message("user", "walrus")}
+    (scratch_home / ".codex/session_index.jsonl").write_bytes(chance.randbytes(99) + b"\n" + b"[" * 100_000)
     for path, sound in paths.items():
         lines = [json.dumps(mangled(chance.choice(samples), chance)).encode() for _ in range(150)]
-        lines += [line[: chance.randrange(len(line))] for line in lines[:20]]
+        lines += [each[: chance.randrange(len(each))] for each in lines[:20]]
         lines += [chance.randbytes(40), b"[" * 100_000, b"1" * 5000, *[json.dumps(sound).encode()] * 5]
         chance.shuffle(lines)
         content = b"\n".join(lines) + b"\n"

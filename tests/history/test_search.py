@@ -8,6 +8,7 @@ from helm_tools.history.times import parse_since
 from helm_tools.run.stored import artifacts, storage
 from helm_tools.shared.errors import BadInput
 from helm_tools.store import events
+from helm_tools.store.db import query
 from tests.support.programs import helmctl
 from tests.support.records import new_run
 from tests.support.transcripts import claude_session, codex_session, message, said
@@ -76,6 +77,13 @@ def test_follows_a_run_as_it_goes_on():
     events.append(run.id, "said", "the seal said no")
     assert (found("walrus"), sorted(found("seal"))) == ([], ["Ask a seal", "the seal said no"])
     assert found("seal", project="/blog") == found("seal", source="codex") == []
+
+
+def test_a_run_whose_record_is_damaged_stops_no_search():
+    storage.create(new_run())
+    artifacts.save("shop-0001", "plan.md", "Ask a walrus")
+    query("UPDATE runs SET record = '{'")
+    assert found("walrus") == ["Ask a walrus"]
 
 
 def test_secrets_are_not_shown_even_in_part():

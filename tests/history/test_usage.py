@@ -1,7 +1,10 @@
+import contextlib
 import time
 from datetime import datetime
 
 import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
 
 from helm_tools.history.times import parse_since
 from helm_tools.history.usage import MergeCost, usage
@@ -69,3 +72,12 @@ def test_since():
     assert parse_since("999999w") == 0
     with pytest.raises(BadInput, match="2026-13-01"):
         parse_since("2026-13-01")
+
+
+@given(
+    st.lists(st.sampled_from([*"09hdw-+TZ: ", "0001-01-01", "9999-12-31", "23:59"]), max_size=6).map("".join)
+)
+@example("9999-12-31T23:59-23:59")
+def test_any_since_is_refused_or_can_be_shown(text):
+    with contextlib.suppress(BadInput):
+        assert usage(since=parse_since(text)).total.runs == 0

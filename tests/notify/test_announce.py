@@ -13,7 +13,7 @@ from helm_tools.store import events
 from helm_tools.store.db import query
 from tests.support.programs import helmctl
 from tests.support.repos import new_repo
-from tests.support.rooms import eventually, reported
+from tests.support.runs import ask, until
 
 ANNOUNCE = """
 import sys
@@ -32,7 +32,7 @@ def started(monkeypatch):
 
 
 def all_dealt_with():
-    eventually(lambda: not query("SELECT 1 FROM notices WHERE due_at IS NOT NULL"))
+    until(lambda: not query("SELECT 1 FROM notices WHERE due_at IS NOT NULL"))
 
 
 def failures():
@@ -62,7 +62,7 @@ def test_mail_and_a_webhook_get_it_without_secrets(addresses, mailbox, webhook, 
     assert mail.get_body(["plain"]).get_content().strip() == call["message"]
     assert [event.kind for event in events.read("shop-7f3a")] == ["notified"]
     assert load_policy().key_variables == {"HOOK", "WHO"}
-    eventually(lambda: has_exited(started[0]))
+    until(lambda: has_exited(started[0]))
 
 
 def test_once_among_processes_that_exit_at_once(addresses, webhook, started):
@@ -84,7 +84,7 @@ def test_dead_endpoints_hold_up_neither_the_caller_nor_the_others(addresses, web
     dead = f"json://127.0.0.1:{silent.getsockname()[1]}/private-part?rto=200"
     addresses(dead, "${UNSET}", "nonsense private-part", webhook.address)
     announce("/shop", "key", "title", "body")
-    eventually(lambda: webhook.received)
+    until(lambda: webhook.received)
     silent.close()
     all_dealt_with()
 
@@ -123,10 +123,10 @@ def test_muting_one_project(addresses, webhook, tmp_path):
     addresses(webhook.address)
     shop = new_repo(tmp_path / "shop", {"a": "a"}).resolve()
     assert helmctl("notify", "mute", cwd=shop, env={"HELMCTL_RUN": "shop-7f3a"}).returncode == 1
-    assert reported("notify", "mute", "--dir", shop) == {"project": str(shop), "muted": True}
+    assert ask("notify", "mute", "--dir", shop) == {"project": str(shop), "muted": True}
     announce(shop, "one", "muted", "body")
     announce("/blog", "one", "other project", "body")
-    reported("notify", "unmute", cwd=shop)
+    ask("notify", "unmute", cwd=shop)
     announce(shop, "one", "muted", "body")
     announce(shop, "two", "unmuted", "body")
     all_dealt_with()

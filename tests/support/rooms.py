@@ -1,11 +1,9 @@
 """Seats for the tests of chat."""
 
-import json
 import time
 
 from helm_tools.chat.seats import seat_named
 from helm_tools.store.db import query
-from tests.support.programs import helmctl
 
 
 def add_run(project, name, branch=None, state="running"):
@@ -20,17 +18,3 @@ def add_run(project, name, branch=None, state="running"):
 
 def set_state(run, state):
     query("UPDATE runs SET state = ? WHERE id = ?", [state, run])
-
-
-def reported(*args, **options):
-    done = helmctl(*args, "--json", **options)
-    assert done.returncode == 0, done.stderr
-    return json.loads(done.stdout)
-
-
-def eventually(condition, seconds=90):
-    deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "the condition never held"
-        time.sleep(0.05)
-    return result

@@ -110,5 +110,5 @@ def _decoded(text: str) -> object:
     """The text itself, if it is not JSON."""
     try:
         return json.loads(text)
-    except ValueError:
+    except (ValueError, RecursionError):
         return text

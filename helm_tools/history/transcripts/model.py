@@ -6,6 +6,8 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
+from helm_tools.shared.text import readable
+
 Json = dict[str, Any]
 _LAST_MOMENT = 2**35  # later than this, a date cannot be shown in every time zone
 
@@ -64,9 +66,7 @@ class Record:
 
 def string(value: object) -> str:
     """A field that should be text. JSON can hold half of a surrogate pair, and SQLite cannot."""
-    if not isinstance(value, str):
-        return ""
-    return value if value.isascii() else value.encode(errors="replace").decode()
+    return readable(value) if isinstance(value, str) else ""
 
 
 def mapping(value: object) -> Json:
