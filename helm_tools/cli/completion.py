@@ -29,4 +29,4 @@ def run_ids(_ctx: click.Context, _param: click.Parameter, typed: str) -> "list[C
         rows = query(sql, [len(typed), printable(typed), MOST]) if store_file().exists() else []
     except (HelmError, OSError):
         return []
-    return [CompletionItem(run_id, help=printable(f"{state}, {branch}")) for run_id, state, branch in rows]
+    return [CompletionItem(run_id, help=printable(f"{state} on {branch}")) for run_id, state, branch in rows]

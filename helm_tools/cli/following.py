@@ -8,7 +8,7 @@ import click
 from helm_tools.cli.completion import run_ids
 from helm_tools.cli.intake import pass_on_news
 from helm_tools.cli.output import print_json, say
-from helm_tools.run.core.state import exit_code
+from helm_tools.run.core.state import ACTIVE, exit_code
 from helm_tools.run.operate.follow import follow
 from helm_tools.run.stored import registry
 
@@ -61,7 +61,7 @@ def follow_and_exit(
         sys.exit(INTERRUPTED_BY_KEYBOARD)
     if as_json:
         print_json(status)
-    elif detach:
+    elif detach and status["state"] in ACTIVE:
         say(f"{run_id} is {status['state']}. Follow it with `helmctl wait {run_id}`.")
     else:
         say()
@@ -92,4 +92,4 @@ def announce(run: "Run", *, as_json: bool) -> None:
     for note in granted.notes:
         say(f"Note: {note}", err=as_json)
     for caution in cautions_for(run.packet):
-        say(f"Warning: {caution}", err=True)
+        say(f"warning: {caution}", err=True)

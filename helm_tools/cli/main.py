@@ -16,6 +16,17 @@ from helm_tools.run.stored import elsewhere
 from helm_tools.shared.errors import BadInput, BadInputs, HelmError
 
 GROUPS = ("Everyday", "Steering", "Checking", "Intake", "History", "Fleet", "Upkeep")
+# What people type from habit, where spelling would suggest nothing or the wrong thing.
+_MEANT = {
+    "draft": "packet draft",
+    "help": "--help",
+    "kill": "cancel",
+    "list": "status",
+    "ls": "status",
+    "merge": "approve",
+    "start": "run",
+    "stop": "pause",
+}
 EXAMPLES = """\b
 Examples:
   helmctl demo
@@ -45,8 +56,8 @@ class Commands(click.Group):
             return None
         import difflib
 
-        near = difflib.get_close_matches(cmd_name, names, 1)
-        hint = f" Did you mean {near[0]!r}?" if near else ""
+        near = _MEANT.get(cmd_name) or next(iter(difflib.get_close_matches(cmd_name, names, 1)), None)
+        hint = f" Did you mean {near!r}?" if near else ""
         raise click.UsageError(f"No such command {cmd_name!r}.{hint}", ctx)
 
     def invoke(self, ctx: click.Context) -> object:

@@ -1,5 +1,6 @@
 """Statuses, for a person."""
 
+import os
 import shutil
 import sys
 import textwrap
@@ -9,15 +10,16 @@ import click
 
 from helm_tools.cli.output import colour, printable, say
 from helm_tools.run.stored.registry import Status
+from helm_tools.store import events
 
 MOST_ENDED = 10
 MOST_QUEUED = 10
 _COLOURS = {"merged": "green", "ready": "green", "escalated": "red", "interrupted": "red", "paused": "yellow"}
-_TO_COPY = ("pull", "report", "next")  # a line break would spoil these
+_TO_COPY = ("pull", "report", "work in", "next")  # a line break would spoil these
 _GROUPS = {
     "Needs you": ("escalated", "interrupted", "ready", "paused"),
-    "Merged": ("merged",),
     "At work": ("running", "waiting", "queued"),
+    "Merged": ("merged",),
     "Ended with no merge": ("unchanged", "cancelled"),
 }
 
@@ -61,14 +63,23 @@ def _rows(status: Status) -> Iterator[tuple[str, str]]:
     )
     if escalation:
         yield "why", escalation["message"]
+        yield "code", escalation["code"]
         yield from ((f"option {n}", option) for n, option in enumerate(escalation["options"], 1))
         yield "report", escalation["report"]
     for blocker in status["blockers"]:
         if not escalation or blocker["message"] != escalation["message"]:
             is_next = blocker["next_step"] == status["next_action"]
             yield "blocker", blocker["message"] + ("" if is_next else f" (next: {blocker['next_step']})")
+    if status["state"] == "cancelled":
+        yield from _cancelled(status)
     yield "wakes at", status["wake_at"] or ""
     yield "next", "" if status["next_action"] == "nothing" else status["next_action"]
+
+
+def _cancelled(status: Status) -> Iterator[tuple[str, str]]:
+    for event in events.read(status["id"], kinds=["cancelled"]):
+        yield "why", event.text
+    yield "work in", status["worktree"] if os.path.isdir(status["worktree"]) else ""
 
 
 def show_one(status: Status) -> None:

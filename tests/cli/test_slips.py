@@ -85,3 +85,25 @@ def test_the_demo_ends_with_a_command_that_works_with_no_helmctl_on_path():
 
     assert "### Proof of" in opened.stdout, demo.stdout + demo.stderr + opened.stderr
     shutil.rmtree(re.match(r"HELMCTL_HOME=(\S+)/state ", command)[1])
+
+
+@pytest.mark.parametrize(("typed", "meant"), [("merge", "approve"), ("ls", "status"), ("staus", "status")])
+def test_an_unknown_command_leads_to_the_one_that_was_meant(typed, meant):
+    done = helmctl(typed)
+    assert (done.returncode, f"Did you mean '{meant}'?" in done.stderr) == (2, True)
+
+
+def test_a_policy_that_is_named_and_missing_is_warned_of(tmp_path):
+    env = {"HELMCTL_POLICY": str(tmp_path / "polcy.yaml")}
+    draft = helmctl("packet", "draft", "Fix the totals", cwd=runs.project(tmp_path), env=env)
+    assert "polcy.yaml, which does not exist" in draft.stderr
+
+
+def test_a_cancelled_run_says_why_and_is_not_offered_to_follow():
+    storage.create(new_run(state=State.PAUSED))
+    runs.ask("cancel", "shop-0001")
+
+    shown = helmctl("resume", "shop-0001", "--detach").stdout
+
+    assert "cancelled: by a person" in shown
+    assert "helmctl wait" not in shown

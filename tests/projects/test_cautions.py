@@ -56,6 +56,6 @@ def test_check_and_run_warn_and_quote_no_password(checkout):
     packet = json.dumps(runs.packet(checkout, setup_command="false"))
     for words, code in ((("packet", "check"), 0), (("run",), 3)):
         done = person.types(checkout, *words, "-", "--json", stdin=packet, code=code)
-        assert "Warning: .env is copied into each run" in done.stderr
+        assert "warning: .env is copied into each run" in done.stderr
         assert password not in done.stderr + done.stdout
         assert json.loads(done.stdout)

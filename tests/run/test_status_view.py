@@ -29,6 +29,7 @@ def test_prose_fits_80_columns_and_a_path_stays_whole(asking, capsys, monkeypatc
     lines.remove(f"  report     {asking['escalation']['report']}")
     assert max(map(len, lines)) <= 80
     assert "  option 2   No" in lines
+    assert "  code       question" in lines
 
 
 def test_a_pipe_gets_whole_lines(asking, capsys):

@@ -47,7 +47,7 @@ def draft(task: tuple[str, ...], folder: Path | None, as_json: bool) -> None:
     say(draft_yaml(drafted).removesuffix("\n"))
     if not sys.stdout.isatty():  # where the draft goes to a file, nobody may read its comments
         for caution in drafted.warnings:
-            say(f"Warning: {caution}", err=True)
+            say(f"warning: {caution}", err=True)
     if drafted.missing:
         say(f"Not inferred: {', '.join(drafted.missing)}. Fill that in before you run the packet.", err=True)
 
@@ -71,7 +71,7 @@ def check(file: str, as_json: bool) -> None:
     granted = authority(packet, load_policy())
     files_named(packet)
     for caution in cautions_for(packet):
-        say(f"Warning: {caution}", err=True)
+        say(f"warning: {caution}", err=True)
     if as_json:
         print_json(normal_form(packet))
         return

@@ -13,7 +13,7 @@ def terms(granted: Authority) -> list[str]:
 
 
 def draft_yaml(draft: Draft) -> str:
-    head = [f"Pays: {draft.pays}", *terms(draft.authority), *(f"Note: {note}" for note in draft.notes)]
+    head = [f"Paid for by: {draft.pays}", *terms(draft.authority), *(f"Note: {note}" for note in draft.notes)]
     head += [f"Warning: {line}" for line in draft.warnings]
     head += [f"Memory: {line}" for line in draft.memory]
     comments = {

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import signal
 from collections.abc import Iterator
 from dataclasses import replace
@@ -121,6 +122,10 @@ def revive(run_id: str) -> None:
 
 def approve(run_id: str, commit: str | None = None) -> None:
     """Approve the plan, or the merge of the commit that the person saw."""
+    # An empty one, as from a variable that is not set, must not approve whatever is there.
+    if commit is not None and not re.fullmatch(r"[0-9a-fA-F]{7,64}", commit):
+        next_step = f"give at least its first 7 characters, as `helmctl status {run_id}` shows them"
+        raise BadInput(f'"{commit}" is not the id of a commit', next_step)
     with _in_hand(run_id, "approve") as run:
         _require_open(run, "there is nothing left to approve")
         if run.escalation and run.escalation.code == "plan":
@@ -132,7 +137,7 @@ def approve(run_id: str, commit: str | None = None) -> None:
 
 
 def _check_approval(run: Run, commit: str | None) -> None:
-    if commit and not (len(commit) >= 7 and run.head.startswith(commit.lower())):
+    if commit and not run.head.startswith(commit.lower()):
         message = f"{run.id} is at {run.head:.12}, not at {commit}"
         raise HelmError(
             message, f"look at `helmctl diff {run.id}`, then approve that commit", code="head_moved"

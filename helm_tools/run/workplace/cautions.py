@@ -10,6 +10,7 @@ from helm_tools.packet.model import Packet
 from helm_tools.run.workplace.environment import is_per_run
 from helm_tools.run.workplace.furnish import INCLUDE, ignored, included_files, is_dotenv, settings_text
 from helm_tools.shared.errors import BadInput
+from helm_tools.shared.paths import policy_file
 
 MOST_FILES = 200
 _ADDRESS = re.compile(
@@ -37,11 +38,18 @@ def cautions(project: Repo, env: Mapping[str, str]) -> list[str]:
     """`env` is the packet's. No value is quoted, as an address often holds a password."""
     project = Repo(project.project)  # the main checkout, which the files are copied from
     return [
+        *_policy_missing(),
         *_left_behind(project),
         *(note for name in included_files(project)[:MOST_FILES] for note in _in_file(project, name, env)),
         *_in_shell(env),
         *_the_same_for_all(env),
     ]
+
+
+def _policy_missing() -> Iterator[str]:
+    """A slip in its path would silently lift the policy's limits."""
+    if os.environ.get("HELMCTL_POLICY") and not policy_file().exists():
+        yield f"HELMCTL_POLICY names {policy_file()}, which does not exist, so the defaults apply."
 
 
 def _left_behind(project: Repo) -> Iterator[str]:
