@@ -6,7 +6,7 @@ from xml.sax.saxutils import quoteattr
 
 import msgspec
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from helm_tools.proof.runners import compiled, javascript, python, tap
@@ -156,6 +156,7 @@ LOG_PIECES += ['{"Output":"--- FAIL: T\\ud800 (0s)"}', '{"Output":"FAIL\\tp\\t0s
 
 
 @given(pieces=st.lists(st.tuples(st.sampled_from(LOG_PIECES), st.sampled_from([b"\n"] * 4 + [b"", b"\xff"]))))
+@example(pieces=[(text, b"\n") for text in LOG_PIECES[-2:]])
 def test_any_mixture_of_runners_gives_results_that_can_be_stored(tmp_path_factory, pieces):
     log = tmp_path_factory.getbasetemp() / "mixed.log"
     log.write_bytes(b"".join(re.sub(r"{\w*}", "1", text).encode() + end for text, end in pieces))

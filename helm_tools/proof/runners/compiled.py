@@ -9,6 +9,7 @@ from dataclasses import replace
 from helm_tools.proof.results import Case, Outcome, Results, counted
 from helm_tools.proof.runners.signs import totals
 from helm_tools.proof.runners.sources import Sources
+from helm_tools.shared.text import readable
 
 GO = re.compile(
     r'^(?:ok  |FAIL|\?   )\t\S+(?:\t| \[)|"Output":"(?:ok  |FAIL|\?   )\\t\S+(?:\\t| \[)', re.MULTILINE
@@ -35,7 +36,7 @@ def _go_lines(lines: Iterable[str]) -> Iterable[str]:
             event = json.loads(line)
         except (ValueError, RecursionError):
             continue
-        if "--- " in (text := str(event.get("Output")).rstrip()) or _GO_PACKAGE.match(text):
+        if "--- " in (text := readable(str(event.get("Output"))).rstrip()) or _GO_PACKAGE.match(text):
             packages.setdefault(str(event.get("Package")), []).append(text)
     for texts in packages.values():
         yield from texts
