@@ -18,10 +18,11 @@ from helm_tools.run.operate.start import limits_for
 from helm_tools.run.steps import pull_text
 from helm_tools.run.stored import artifacts, registry, storage
 from helm_tools.run.workplace import environment
+from helm_tools.run.workplace.cautions import cautions
 from helm_tools.run.workplace.target import target_commit
 from helm_tools.shared.errors import HelmError
 from helm_tools.shared.stage import Stage
-from helm_tools.store import facts
+from helm_tools.store import events, facts
 
 _MESSAGES = "fleet_messages"
 
@@ -50,6 +51,9 @@ def take_in(job: Job, repo: Repo, forge: Forge, worker: str) -> Run:
         artifacts.save(run.id, "plan.md", job.texts["plan.md"])
     run = replace(run, handoff=run.handoff and artifacts.read(run.id, "handoff.md"))
     storage.put(run)
+    if job.worker != worker:
+        for caution in cautions(repo, run.packet.env):
+            events.append(run.id, "caution", f"warning, on the worker {worker}: {caution}")
     post(run, job.messages)
     return run
 

@@ -10,7 +10,6 @@ from helm_tools.git.repo import Repo
 from helm_tools.git.snapshot import commit_tree, snapshot, unfinished
 from helm_tools.hooks.scope import HELM_FILES
 from helm_tools.run.core.record import Run
-from helm_tools.run.steps.tidy import snapshot_ref
 from helm_tools.run.stored import artifacts
 from helm_tools.run.stored.folders import Folders
 from helm_tools.run.workplace import change
@@ -62,7 +61,7 @@ def put_aside(run: Run, repo: Repo) -> None:
     """Keep in a snapshot what an earlier shift left on this machine, and could not report."""
     path = Folders.of(run.id).worktree
     if (path / ".git").exists():
-        snapshot(Repo(path), snapshot_ref(run))
+        snapshot(Repo(path), run.snapshot_ref)
         worktrees.remove(repo, path)
         repo.git("update-ref", "-d", f"refs/heads/{run.branch}")
 

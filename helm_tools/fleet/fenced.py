@@ -86,7 +86,7 @@ class ShiftWork(Work):
             _ask(RELEASE)
 
 
-class Shift(Supervisor):
+class ShiftSupervisor(Supervisor):
     work_type = ShiftWork
     _waits_since: float | None = None
 
@@ -111,4 +111,4 @@ def work_a_shift(run_id: str) -> None:
     with lock.taken(run_id, patience=10) as held:
         if held is None:
             raise HelmError(f"another process works on {run_id} on this worker", code="busy")
-        supervise(run_id, os.dup(held), Shift)
+        supervise(run_id, os.dup(held), ShiftSupervisor)

@@ -8,11 +8,10 @@ from contextlib import contextmanager
 
 from filelock import FileLock, Timeout
 
-from helm_tools.claude.program import claude_version
-from helm_tools.claude.routes import key_blockers
+from helm_tools.git.repo import Repo
 from helm_tools.policy.model import Policy
+from helm_tools.run.operate import start
 from helm_tools.run.stored import elsewhere
-from helm_tools.sandbox import sandbox_blocker
 from helm_tools.shared.errors import BadInput, HelmError
 from helm_tools.shared.paths import policy_file, state_subdir
 from helm_tools.store import facts
@@ -30,9 +29,7 @@ def check(policy: Policy, labels: list[str]) -> None:
         raise BadInput(
             f"these labels cannot be used: {', '.join(labels)}", f"give at most {MOST_LABELS} plain words"
         )
-    claude_version(os.environ)
-    for blocker in filter(None, [*key_blockers(policy, os.environ), sandbox_blocker(policy, os.environ)]):
-        raise HelmError(blocker.message, blocker.next_step, code=blocker.code)
+    start.check_machine(Repo(state_subdir()), policy)  # it has no project yet
 
 
 @contextmanager

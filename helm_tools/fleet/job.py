@@ -5,6 +5,7 @@ from typing import Any
 
 RUN_WORKFLOW = "helm-run"
 WORKFLOWS_QUEUE = "helm"
+PREREQUISITE_CANCELLED = "PrerequisiteCancelled"  # the one order that a workflow gives itself
 
 
 def shared_queue(labels: list[str]) -> str:
@@ -69,7 +70,7 @@ class Progress:
     delivered: list[str] = field(default_factory=list)
     texts: dict[str, str] = field(default_factory=dict)
     leaving: bool = False  # its worker takes no more shifts
-    refused: bool = False  # its worker could not even begin, and holds none of the work
+    refused: bool = False  # its worker could not begin the shift, or read the order; `lines` says why
 
 
 @dataclass
@@ -105,7 +106,8 @@ class Job:
     texts: dict[str, str] = field(default_factory=dict)
     messages: list[Message] = field(default_factory=list)
     orders: list[Order] = field(default_factory=list)
-    obeyed: list[str] = field(default_factory=list)
+    obeyed: list[str] = field(default_factory=list)  # or refused
+    refusals: dict[str, str] = field(default_factory=dict)  # why, by the order's id
 
 
 @dataclass

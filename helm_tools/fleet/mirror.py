@@ -6,6 +6,7 @@ from dataclasses import replace
 from helm_tools.chat import delivery
 from helm_tools.fleet import packing
 from helm_tools.fleet.job import Job, Message
+from helm_tools.run.core.record import Run
 from helm_tools.run.stored import artifacts, storage
 from helm_tools.run.stored.folders import Folders
 from helm_tools.store import events, facts
@@ -28,7 +29,7 @@ def save(job: Job) -> None:
         kept = _kept(job.id)
         if job.revision <= kept["revision"]:
             return
-        storage.put(replace(packing.unpack(job.packet, job.record), fleet=True), _shown(job))
+        _put(_unpacked(job), job)
         unseen = job.line_count - kept["lines"]
         for line in job.lines[-unseen:] if unseen > 0 else ():
             events.append(job.id, line.kind, line.text, line.data)
@@ -41,10 +42,15 @@ def save(job: Job) -> None:
 
 def save_status_alone(job: Job) -> None:
     """With no worker to answer a query, the server still has the status."""
-    if revision(job.id) < 0:
-        storage.put(replace(packing.unpack(job.packet, job.record), fleet=True), _shown(job))
-    else:
-        storage.put(storage.load(job.id), _shown(job))
+    _put(_unpacked(job) if revision(job.id) < 0 else storage.load(job.id), job)
+
+
+def _unpacked(job: Job) -> Run:
+    return replace(packing.unpack(job.packet, job.record), fleet=True)
+
+
+def _put(run: Run, job: Job) -> None:
+    storage.put(run, _shown(job) | {"project": run.project})
 
 
 def _save_texts(job: Job) -> None:
@@ -63,7 +69,6 @@ def _shown(job: Job) -> dict[str, object]:
     needs = f"one with its origin{''.join(f', the label {label}' for label in job.labels)} and a free place"
     queued = [{"code": "no_worker", "message": waits, "next_step": f"`helmctl workers` must list {needs}"}]
     return status | {
-        "project": packing.unpack(job.packet, job.record).project,
         "artifacts_dir": str(folder),
         "escalation": stop,
         "blockers": queued if status["state"] == "queued" else status["blockers"],

@@ -8,13 +8,9 @@ from dataclasses import replace
 
 import msgspec
 
-from helm_tools.fleet.job import Line, Order, Progress
+from helm_tools.fleet.job import Line, Progress
 from helm_tools.packet.load import normal_form, packet_from
-from helm_tools.run.core import events as e
-from helm_tools.run.core.machine import advance
-from helm_tools.run.core.record import Environment, Escalation, Run
-from helm_tools.run.core.state import ENDED, State
-from helm_tools.run.stored import escalation, news
+from helm_tools.run.core.record import Environment, Run
 from helm_tools.run.stored.status import status
 from helm_tools.shared.secrets import redact
 
@@ -53,28 +49,3 @@ def unpack(packet: str, record: str) -> Run:
 def progress_of(run: Run, lines: list[Line]) -> Progress:
     shown = json.loads(redact(json.dumps(status(run, time.time()))))
     return Progress(pack_record(run), shown, run.wake_at, lines)
-
-
-def decide(packet: str, record: str, order: Order) -> Progress:
-    """Apply an order through the same state machine as on one machine."""
-    progress = after_event(unpack(packet, record), _event(order))
-    return replace(progress, texts=progress.texts | order.texts)
-
-
-def after_event(before: Run, event: e.Event) -> Progress:
-    after, _ = advance(before, event)
-    lines = [Line("order", redact(event.line))] if event.line and after != before else []
-    if after.state is not before.state and after.state in (State.ESCALATED, *ENDED):
-        lines.append(Line(news.KIND, escalation.headline(after), {"state": after.state.value}))
-    stop = after.escalation if after.escalation != before.escalation else None
-    return replace(
-        progress_of(after, lines), texts={"escalation.md": escalation.report(after, stop)} if stop else {}
-    )
-
-
-def _event(order: Order) -> e.Event:
-    if order.kind == "PrerequisiteCancelled":
-        message = f"it comes after {order.fields['other']}, which was cancelled"
-        return e.Escalated(Escalation("prerequisite_cancelled", message))
-    kinds = {kind.__name__: kind for kind in e.Command.__subclasses__()}
-    return msgspec.convert(order.fields, kinds[order.kind]) if order.kind in kinds else e.StockTaken()

@@ -8,7 +8,7 @@ import time
 from dataclasses import replace
 from typing import IO
 
-from helm_tools.fleet import cache, checkpoint, fenced, packing
+from helm_tools.fleet import cache, checkpoint, fenced, orders, packing
 from helm_tools.fleet.job import Job, Line
 from helm_tools.fleet.link import Link, Unreachable
 from helm_tools.fleet.origins import clone_of
@@ -29,6 +29,24 @@ REPORT_SECONDS = 15  # for spending alone; anything else is reported at once
 _UNREPORTED = ("activity", "created")  # what an agent does is transcript, and stays on the worker
 
 
+class Backlog:
+    """The lines of a run's log that its workflow has yet to get. It reads each event once."""
+
+    def __init__(self, run_id: str) -> None:
+        self._run_id, self._seen = run_id, events.chain_head()[0]
+        self._lines: list[Line] = []
+
+    def lines(self) -> list[Line]:
+        for event in events.read(self._run_id, after=self._seen):
+            self._seen = event.id
+            if event.kind not in _UNREPORTED:
+                self._lines.append(Line(event.kind, event.text[:2000], event.data))
+        return self._lines
+
+    def clear(self) -> None:
+        self._lines = []
+
+
 class Shift:
     def __init__(self, job: Job, link: Link, ending: threading.Event) -> None:
         self.job, self.link, self.ending = job, link, ending
@@ -41,7 +59,7 @@ class Shift:
         if job.worker != link.lease.worker:
             forge.preflight()
         self.forge, self.saver = forge, checkpoint.Saver(self.repo, forge)
-        self._seen = events.chain_head()[0]
+        self._backlog = Backlog(job.id)
         self._reported: Run | None = None
         self._reported_at = self._saved_at = self._confirmed_at = time.monotonic()
 
@@ -120,24 +138,20 @@ class Shift:
         if staged or now - self._saved_at > min(60, self.job.takeover_seconds / 2):
             self._saved_at = now
             self._save(run)
-        if moved or self._lines() or (run != before and now - self._reported_at > REPORT_SECONDS):
+        if moved or self._backlog.lines() or (run != before and now - self._reported_at > REPORT_SECONDS):
             self._report(run)
 
     def _save(self, run: Run) -> None:
         if (found := self.saver.prepare(run)) and self.link.is_holder():
             self.saver.push(run, *found)
 
-    def _lines(self) -> list[events.Event]:
-        return [each for each in events.read(self.job.id, after=self._seen) if each.kind not in _UNREPORTED]
-
     def _report(self, run: Run, *, leaving: bool = False) -> None:
-        found = self._lines()
-        progress = packing.progress_of(run, [Line(each.kind, each.text[:2000], each.data) for each in found])
+        progress = packing.progress_of(run, self._backlog.lines())
         stopped = run.state is State.ESCALATED
         texts = {name: artifacts.read(run.id, name)[:100_000] for name in packing.TEXTS if stopped}
         texts = {name: text for name, text in texts.items() if text}
         self.link.report(replace(progress, delivered=cache.delivered(run.id), texts=texts, leaving=leaving))
-        self._seen = found[-1].id if found else self._seen
+        self._backlog.clear()
         self._reported, self._reported_at = run, time.monotonic()
 
     def _finish(self, leaving: bool) -> None:
@@ -147,7 +161,7 @@ class Shift:
                 self.forge.set_ref(checkpoint.ref_of(run.id), None)
         elif self._reported or packing.pack_record(run) != self.job.record:
             self._save(run)
-        if leaving or self._lines() or packing.pack_record(run) != self.job.record:
+        if leaving or self._backlog.lines() or packing.pack_record(run) != self.job.record:
             self._report(run, leaving=leaving)
 
 
@@ -157,5 +171,5 @@ def refuse(job: Job, link: Link, error: HelmError) -> None:
     stop = Escalation(
         error.code, f"on the worker {link.lease.worker}: {error.message}", next_step=error.next_step
     )
-    progress = packing.after_event(run, e.Escalated(stop))
+    progress = orders.after_event(run, e.Escalated(stop))
     link.report(replace(progress, refused=True))

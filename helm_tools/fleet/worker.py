@@ -16,7 +16,7 @@ from temporalio.exceptions import ApplicationError
 from temporalio.service import RPCError, RPCStatusCode
 from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 
-from helm_tools.fleet import connection, origins, packing
+from helm_tools.fleet import connection, orders, origins
 from helm_tools.fleet import job as wire
 from helm_tools.fleet.job import Lease, Order, Progress, WorkerState
 from helm_tools.fleet.link import Link, Unreachable
@@ -149,7 +149,7 @@ class Host:
 
     @activity.defn
     async def decide(self, packet: str, record: str, order: Order) -> Progress:
-        return await asyncio.to_thread(packing.decide, packet, record, order)
+        return await asyncio.to_thread(orders.decide, packet, record, order)
 
     @activity.defn
     async def state_of(self, run_id: str) -> str:

@@ -74,7 +74,7 @@ class RunWorkflow:
             self.job.after.pop(0)
             self.job.idle = 0
         if state == "cancelled":
-            self.job.orders.append(Order(f"after-{other}", "PrerequisiteCancelled", {"other": other}))
+            self.job.orders.append(Order(f"after-{other}", wire.PREREQUISITE_CANCELLED, {"other": other}))
         elif state not in ENDED:
             self.job.idle += 1
             await _until(lambda: bool(self.job.orders), min(60, self.job.idle))
@@ -89,6 +89,9 @@ class RunWorkflow:
         )
         job.orders.pop(0)
         job.obeyed = [*job.obeyed[-20:], order.id]
+        job.refusals = {name: why for name, why in job.refusals.items() if name in job.obeyed}
+        if progress.refused:
+            job.refusals[order.id] = progress.lines[0].text
         job.idle = 0
         self._take(progress)
         job.untidy = bool(job.worker) and self.state in ("paused", "cancelled")

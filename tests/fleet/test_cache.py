@@ -1,28 +1,78 @@
-from helm_tools.fleet import cache, packing
-from helm_tools.fleet.job import Job
-from helm_tools.fleet.origins import clone_of, origin_of
+"""A worker's own side of a run, with no server."""
+
+import json
+
+import pytest
+
+from helm_tools.fleet import cache, handover, home
+from helm_tools.fleet.origins import clone_of
+from helm_tools.fleet.shift import Backlog
 from helm_tools.forge.find import forge_for
 from helm_tools.git import worktrees
 from helm_tools.packet.load import packet_from
-from helm_tools.policy.model import Policy
+from helm_tools.policy.model import FleetPolicy, Policy
 from helm_tools.run.steps.prepare import prepare
 from helm_tools.run.stored.folders import Folders
 from helm_tools.run.work import Work
+from helm_tools.shared.errors import HelmError
+from helm_tools.store import events
 from tests.support import repos, runs
 from tests.support.records import new_run
 
 
-def test_work_that_was_never_reported_is_put_aside_and_does_not_block_the_branch(tmp_path):
-    checkout = runs.project(tmp_path)
-    run = new_run(packet=packet_from(runs.packet(checkout), "a test"))
-    job = Job(run.id, origin_of(str(checkout)), packing.pack_packet(run), packing.pack_record(run), {}, 60)
+@pytest.fixture
+def checkout(tmp_path):
+    return runs.project(tmp_path)
+
+
+@pytest.fixture
+def job(checkout):
+    run = new_run(project=str(checkout), packet=packet_from(runs.packet(checkout), "a test"))
+    return handover.job_for(run, 60)
+
+
+def take_in(job):
     clone = clone_of(job.origin)
-    left = worktrees.add(clone, Folders.of(run.id).worktree, clone.head(), run.branch)
+    cache.take_in(job, clone, forge_for(clone, Policy()), "one")
+
+
+def test_work_that_was_never_reported_is_put_aside_and_does_not_block_the_branch(checkout, job):
+    clone = clone_of(job.origin)
+    left = worktrees.add(clone, Folders.of(job.id).worktree, clone.head(), "count-first")
     repos.commit(left.path, {"unreported.md": "kept\n"})
 
-    cache.take_in(job, clone, forge_for(clone, Policy()), "one")
-    with Work(run.id) as work:
+    take_in(job)
+    with Work(job.id) as work:
         prepare(work)
 
     assert (work.run.stage, work.run.head) == ("discovery", runs.origin_tip(checkout))
-    assert clone.read(f"refs/helm/runs/{run.id}", "unreported.md") == "kept\n"
+    assert clone.read(f"refs/helm/runs/{job.id}", "unreported.md") == "kept\n"
+
+
+def test_the_person_hears_once_of_a_database_that_the_worker_would_share(job, monkeypatch):
+    monkeypatch.setenv("PGDATABASE", "shop")
+    backlog = Backlog(job.id)
+    take_in(job)
+    job.worker = "one"
+    take_in(job)
+    [line] = backlog.lines()
+    assert "on the worker one" in line.text and "PGDATABASE" in line.text
+
+
+def test_the_backlog_reads_each_event_once_and_keeps_a_line_until_it_is_reported(monkeypatch):
+    backlog, read, seen = Backlog("one"), events.read, []
+    monkeypatch.setattr(events, "read", lambda *args, **more: seen.append(read(*args, **more)) or seen[-1])
+    events.append("one", "pushed", "first")
+    events.append("one", "activity", "Read a file")
+    assert [line.text for line in backlog.lines()] == [line.text for line in backlog.lines()] == ["first"]
+    events.append("one", "merged", "second")
+    backlog.clear()
+    assert [line.text for line in backlog.lines()] == ["second"]
+    assert list(map(len, seen)) == [2, 0, 1]
+
+
+def test_a_worker_does_not_start_with_settings_that_would_stop_every_run(scratch_home):
+    (scratch_home / ".claude").mkdir()
+    (scratch_home / ".claude/settings.json").write_text(json.dumps({"permissions": {"deny": ["Bash"]}}))
+    with pytest.raises(HelmError, match="which every run needs"):
+        home.check(Policy(fleet=FleetPolicy("127.0.0.1:9", repositories=("*",))), [])

@@ -12,7 +12,12 @@ from pathlib import Path
 import pytest
 
 from helm_tools.demo.script import bash, hang, say
+from helm_tools.fleet import client, orders
+from helm_tools.fleet.job import Order
 from helm_tools.fleet.origins import is_allowed
+from helm_tools.policy.load import load_policy
+from helm_tools.run.stored import storage
+from helm_tools.shared.errors import HelmError
 from tests.support import repos, runs
 from tests.support.fleet import Fleet, free_port
 from tests.support.forges import project_on
@@ -25,6 +30,11 @@ pytestmark = pytest.mark.timeout(600)
 
 def saved_refs(site):
     return repos.git(site.project, "ls-remote", site._person_origin, "refs/helm/*")
+
+
+def wait_until_listed(run_id, machine):
+    """Another machine learns of a run from the server's listing, which lags."""
+    runs.until(lambda: run_id in [each["id"] for each in runs.ask("status", env=machine)])
 
 
 def plain(history):
@@ -48,6 +58,7 @@ def test_another_worker_carries_on_after_a_kill_and_a_restart_of_the_server(tmp_
     ):
         run_id = runs.run(site.project, "--fleet", "--detach")["id"]
         elsewhere = fleet.machine("laptop")
+        wait_until_listed(run_id, elsewhere)
         assert runs.ask("status", run_id, env=elsewhere)["blockers"][0]["code"] == "no_worker"
         first = fleet.worker("one")
 
@@ -141,6 +152,7 @@ def test_a_person_steers_fleet_runs_and_workers_take_only_what_is_theirs(tmp_pat
         )["id"]
         nowhere = runs.run(site.project, "--fleet", "--detach", branch_name="mac", labels=["macos"])["id"]
         assert "plan" in Path(planned["escalation"]["report"]).read_text()
+        wait_until_listed(nowhere, laptop)
         assert runs.ask("cancel", nowhere, env=laptop)["fleet"]["worker"] is None
 
         Path(planned["artifacts_dir"], "plan.md").write_text("Edited by the person.\n")
@@ -184,6 +196,24 @@ def test_an_epic_sends_its_runs_to_the_fleet(tmp_path):
         [first] = runs.until(lambda: runs.ask("status", env=fleet.machine("laptop")))
         assert (first["task"], first["state"], first["fleet"]["worker"]) == ("One", "queued", None)
         assert len(runs.ask("status")) == 1
+
+
+def test_an_order_that_a_worker_cannot_read_is_refused_and_holds_up_no_other(tmp_path, monkeypatch):
+    checkout = runs.project(tmp_path)
+    with Fleet(tmp_path, ["/elsewhere/*"]) as fleet:
+        fleet.worker("old")
+        run_id = runs.run(checkout, "--fleet", "--detach")["id"]
+        fleet_client = client.FleetClient(load_policy().fleet)
+        with pytest.raises(HelmError, match="another machine has just given"):
+            fleet_client.submit(storage.load(run_id))
+
+        for newer in (Order("1", "Rebased"), Order("2", "Cancelled", {"why": ["a", "list"]})):
+            monkeypatch.setattr(orders, "order_for", lambda *_, order=newer: order)
+            with pytest.raises(HelmError, match=f"cannot read the command {newer.kind}"):
+                fleet_client.command(run_id, None)
+
+        assert runs.status(run_id)["state"] == "queued"
+        assert runs.ask("cancel", run_id)["state"] == "cancelled"
 
 
 def test_an_unreachable_server_gets_a_clear_error_and_nothing_is_stored(tmp_path):

@@ -80,7 +80,7 @@ async def started(address, name, states):
             "packet",
             "record",
             progress("queued").status,
-            8,
+            20,
             after=["other"],
         )
         await client.start_workflow(
@@ -90,9 +90,13 @@ async def started(address, name, states):
 
 
 async def resting(handle, shifts, count):
-    async with asyncio.timeout(100):
-        while len(shifts.leases) < count or (await handle.describe()).raw_description.pending_activities:
-            await asyncio.sleep(0.3)
+    loop = asyncio.get_running_loop()
+
+    def idle():
+        described = asyncio.run_coroutine_threadsafe(handle.describe(), loop).result()
+        return not described.raw_description.pending_activities
+
+    await asyncio.to_thread(runs.until, lambda: len(shifts.leases) >= count and idle())
 
 
 async def a_whole_life(address):
@@ -154,7 +158,7 @@ def certificate(folder, name, *options):
     subprocess.run([*make, *files, *options], cwd=folder, check=True, capture_output=True)
 
 
-async def tls_front(folder, port, behind, listening):
+async def tls_front(folder, port, behind, listening, done):
     context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH, cafile=folder / "ca.pem")
     context.load_cert_chain(folder / "leaf.pem", folder / "leaf.key")
     context.verify_mode = ssl.CERT_REQUIRED
@@ -171,20 +175,19 @@ async def tls_front(folder, port, behind, listening):
 
     async with await asyncio.start_server(join, "127.0.0.1", port, ssl=context):
         listening.set()
-        while listening.is_set():
-            await asyncio.sleep(0.1)
+        await asyncio.to_thread(done.wait)
 
 
 def test_tls_with_a_client_certificate_and_an_api_key(tmp_path):
     certificate(tmp_path, "ca")
     extensions = ["-addext", "subjectAltName=IP:127.0.0.1", "-addext", "basicConstraints=CA:FALSE"]
     certificate(tmp_path, "leaf", "-CA", "ca.pem", "-CAkey", "ca.key", *extensions)
-    port, listening = free_port(), threading.Event()
+    port, listening, done = free_port(), threading.Event(), threading.Event()
     with Fleet(tmp_path, []) as fleet:
-        front = tls_front(tmp_path, port, fleet.port, listening)
+        front = tls_front(tmp_path, port, fleet.port, listening, done)
         threading.Thread(target=asyncio.run, args=[front], daemon=True).start()
-        fleet.callback(listening.clear)
-        listening.wait()
+        fleet.callback(done.set)
+        runs.until(listening.is_set)
         settings = {
             "address": f"127.0.0.1:{port}",
             "ca_file": str(tmp_path / "ca.pem"),

@@ -24,7 +24,7 @@ def command(drain: str | None, as_json: bool) -> None:
     require_person("workers")
     if (settings := load_policy().fleet) is None:
         raise no_fleet()
-    workers = connect(settings).workers(drain)
+    workers = connect(settings).server.workers(drain)
     if drain is not None and drain not in (names := [each.name for each in workers]):
         raise BadInput(f'no worker "{drain}" answers', f"these do: {', '.join(names) or 'none'}")
     if as_json:

@@ -1,0 +1,54 @@
+"""A person's command as an order, and what an order does to a run between its shifts."""
+
+import os
+from dataclasses import replace
+
+import msgspec
+
+from helm_tools import __version__
+from helm_tools.fleet.job import PREREQUISITE_CANCELLED, Line, Order, Progress
+from helm_tools.fleet.packing import progress_of, unpack
+from helm_tools.run.core import events as e
+from helm_tools.run.core.machine import advance
+from helm_tools.run.core.record import Escalation, Run
+from helm_tools.run.core.state import ENDED, State
+from helm_tools.run.stored import artifacts, escalation, news
+from helm_tools.shared.secrets import redact
+
+
+def order_for(run_id: str, event: e.Command) -> Order:
+    texts = {"plan.md": artifacts.read(run_id, "plan.md")} if isinstance(event, e.PlanApproved) else {}
+    return Order(os.urandom(8).hex(), type(event).__name__, msgspec.to_builtins(event), texts)
+
+
+def decide(packet: str, record: str, order: Order) -> Progress:
+    """Apply an order through the same state machine as on one machine."""
+    run = unpack(packet, record)
+    if (event := _event(order)) is None:
+        refusal = Line("order", f"a worker with Helm {__version__} cannot read the command {order.kind}")
+        return replace(progress_of(run, [refusal]), record=record, refused=True)
+    progress = after_event(run, event)
+    return replace(progress, texts=progress.texts | order.texts)
+
+
+def after_event(before: Run, event: e.Event) -> Progress:
+    after, _ = advance(before, event)
+    lines = [Line("order", redact(event.line))] if event.line and after != before else []
+    if after.state is not before.state and after.state in (State.ESCALATED, *ENDED):
+        lines.append(Line(news.KIND, escalation.headline(after), {"state": after.state.value}))
+    stop = after.escalation if after.escalation != before.escalation else None
+    return replace(
+        progress_of(after, lines), texts={"escalation.md": escalation.report(after, stop)} if stop else {}
+    )
+
+
+def _event(order: Order) -> e.Event | None:
+    """None for one that only a newer Helm can read."""
+    if order.kind == PREREQUISITE_CANCELLED:
+        message = f"it comes after {order.fields['other']}, which was cancelled"
+        return e.Escalated(Escalation("prerequisite_cancelled", message))
+    kinds = {kind.__name__: kind for kind in e.Command.__subclasses__()}
+    try:
+        return msgspec.convert(order.fields, kinds[order.kind])
+    except (KeyError, msgspec.ValidationError):
+        return None

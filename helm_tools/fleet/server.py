@@ -1,0 +1,166 @@
+"""Each call that a person's machine makes to Temporal. They block, for commands and the board's threads."""
+
+import asyncio
+import contextlib
+import os
+import threading
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from datetime import timedelta
+from typing import Any, TypeVar
+
+from temporalio.api.enums.v1 import TaskQueueType
+from temporalio.api.taskqueue.v1 import TaskQueue
+from temporalio.api.workflowservice.v1 import DescribeTaskQueueRequest
+from temporalio.client import Client, WorkflowFailureError, WorkflowHandle
+from temporalio.common import WorkflowIDReusePolicy
+from temporalio.exceptions import WorkflowAlreadyStartedError
+from temporalio.service import RPCError, RPCStatusCode
+
+from helm_tools.fleet import connection
+from helm_tools.fleet import job as wire
+from helm_tools.fleet.job import Job, WorkerState
+from helm_tools.policy.model import FleetPolicy
+from helm_tools.shared.errors import HelmError
+from helm_tools.shared.times import iso
+
+T = TypeVar("T")
+CALL = timedelta(seconds=15)
+QUERY = timedelta(seconds=5)
+ANSWER = timedelta(seconds=8)
+
+
+class Server:
+    def __init__(self, settings: FleetPolicy) -> None:
+        self._settings = settings
+        self._loop = asyncio.new_event_loop()
+        self._one_at_a_time = threading.Lock()
+        self._client: Client | None = None
+
+    def _call(self, call: Callable[[Client], Awaitable[T]]) -> T:
+        async def connected() -> T:
+            self._client = self._client or await connection.connect(self._settings)
+            return await call(self._client)
+
+        with self._one_at_a_time, connection.explained(self._settings):
+            return self._loop.run_until_complete(connected())
+
+    def start(self, job: Job) -> None:
+        try:
+            self._call(lambda client: _start(client, job))
+        except WorkflowAlreadyStartedError:
+            message = f"another machine has just given a fleet run the id {job.id}"
+            raise HelmError(message, "start it again, which gives it a new id", code="id_taken") from None
+
+    def signal(self, run_id: str, name: str, *args: object) -> None:
+        async def send(client: Client) -> None:
+            with _unless_gone():
+                await _handle(client, run_id).signal(name, args=args, rpc_timeout=CALL)
+
+        self._call(send)
+
+    def job(self, run_id: str) -> Job | None:
+        """As it is now. None if no worker answers."""
+        return self._call(lambda client: _job(_handle(client, run_id)))
+
+    def first_job(self, run_id: str) -> Job | None:
+        """As it was handed in, which the server knows without a worker."""
+        return self._call(lambda client: _first_job(client, run_id))
+
+    def memo(self, run_id: str) -> Mapping[str, Any]:
+        """Its `revision` and its `status`. Empty if the server has dropped it."""
+
+        async def read(client: Client) -> Mapping[str, Any]:
+            with _unless_gone():
+                return await (await _handle(client, run_id).describe(rpc_timeout=CALL)).memo()
+            return {}
+
+        return self._call(read)
+
+    def revisions(self, since: float) -> dict[str, int]:
+        """Of the open runs, and of those that have ended since then. The listing can lag."""
+        wanted = f"ExecutionStatus = 'Running' OR CloseTime > '{iso(since)}'"
+        wanted = f"WorkflowType = '{wire.RUN_WORKFLOW}' AND ({wanted})"
+
+        async def read(client: Client) -> dict[str, int]:
+            return {
+                each.id.removeprefix(wire.workflow_id("")): await each.memo_value("revision", 0)
+                async for each in client.list_workflows(wanted, rpc_timeout=CALL)
+            }
+
+        return self._call(read)
+
+    def workers(self, drain: str | None = None) -> list[WorkerState]:
+        return self._call(lambda client: _workers(client, drain))
+
+
+def _handle(client: Client, run_id: str) -> WorkflowHandle[Any, Any]:
+    return client.get_workflow_handle(wire.workflow_id(run_id))
+
+
+@contextlib.contextmanager
+def _unless_gone() -> Iterator[None]:
+    """The workflow has ended, or the server has dropped it after its retention."""
+    try:
+        yield
+    except RPCError as error:
+        if error.status is not RPCStatusCode.NOT_FOUND:
+            raise
+
+
+async def _start(client: Client, job: Job) -> None:
+    await client.start_workflow(
+        wire.RUN_WORKFLOW,
+        job,
+        id=wire.workflow_id(job.id),
+        task_queue=wire.WORKFLOWS_QUEUE,
+        id_reuse_policy=WorkflowIDReusePolicy.REJECT_DUPLICATE,
+        memo={"revision": 0, "status": job.status},
+        rpc_timeout=CALL,
+    )
+
+
+async def _job(handle: WorkflowHandle[Any, Any]) -> Job | None:
+    try:
+        job: Job = await handle.query("whole", result_type=Job, rpc_timeout=QUERY)
+    except RPCError as error:
+        if error.status is RPCStatusCode.UNAVAILABLE:
+            raise
+        return None
+    return job
+
+
+async def _first_job(client: Client, run_id: str) -> Job | None:
+    with _unless_gone():
+        async for event in _handle(client, run_id).fetch_history_events(page_size=1, rpc_timeout=CALL):
+            started = event.workflow_execution_started_event_attributes.input.payloads
+            job: Job = (await client.data_converter.decode(started, [Job]))[0]
+            return job
+    return None
+
+
+async def _workers(client: Client, drain: str | None) -> list[WorkerState]:
+    """Temporal remembers who polled in the last minutes. Those that answer are there."""
+    request = DescribeTaskQueueRequest(
+        namespace=client.namespace,
+        task_queue=TaskQueue(name=wire.WORKFLOWS_QUEUE),
+        task_queue_type=TaskQueueType.TASK_QUEUE_TYPE_WORKFLOW,
+    )
+    pollers = (await client.workflow_service.describe_task_queue(request, timeout=CALL)).pollers
+    names = sorted({poller.identity for poller in pollers})
+    answers = await asyncio.gather(*(_ask(client, name, name == drain) for name in names))
+    return [answer for answer in answers if answer]
+
+
+async def _ask(client: Client, name: str, drain: bool) -> WorkerState | None:
+    try:
+        state: WorkerState | None = await client.execute_workflow(
+            "helm-ask",
+            drain,
+            id=f"helm-ask-{os.urandom(8).hex()}",
+            task_queue=wire.control_queue(name),
+            result_type=WorkerState,
+            execution_timeout=ANSWER,
+        )
+    except WorkflowFailureError:
+        return None
+    return state
