@@ -10,7 +10,7 @@ from pathlib import Path
 from helm_tools.git.repo import Repo
 from helm_tools.proof import log as logs
 from helm_tools.proof.checkout import Checkout
-from helm_tools.proof.command import Confine, Ran, nothing, run_project_command
+from helm_tools.proof.command import Ran, nothing, run_project_command
 from helm_tools.proof.files import is_dependency_file
 from helm_tools.proof.model import Cell, Receipt, Suite
 from helm_tools.proof.receipts import Tried
@@ -19,6 +19,7 @@ from helm_tools.proof.runners.asking import Reports, verbose_command
 from helm_tools.proof.runners.read import read_results
 from helm_tools.proof.runners.sources import Sources
 from helm_tools.proof.versions import Toolbox
+from helm_tools.sandbox import Confine
 from helm_tools.shared.secrets import redact
 from helm_tools.shared.text import readable
 

@@ -10,11 +10,11 @@ from pathlib import Path
 
 from helm_tools.proof.log import LogWriter, tail
 from helm_tools.proof.model import Stopped
+from helm_tools.sandbox import Confine
 from helm_tools.shared import secrets
 from helm_tools.shared.environment import for_project_command
 from helm_tools.shared.process import Tree
 
-Confine = Callable[[list[str], Path], list[str]]
 POLL_SECONDS = 0.05
 
 

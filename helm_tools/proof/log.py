@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from helm_tools.shared.secrets import redact
-from helm_tools.shared.text import plain as plain
+from helm_tools.shared.text import plain
 
 HEAD_BYTES = 64 << 20
 END_BYTES = 1 << 20

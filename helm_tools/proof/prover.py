@@ -12,11 +12,12 @@ from helm_tools.proof import flags, log, notes, passing
 from helm_tools.proof.bench import Bench, Job, Surroundings
 from helm_tools.proof.cells import Cells
 from helm_tools.proof.change import Change
-from helm_tools.proof.command import Confine, never, nothing, unconfined
+from helm_tools.proof.command import never, nothing, unconfined
 from helm_tools.proof.elsewhere import imported_from_elsewhere
 from helm_tools.proof.model import Baseline, Cell, Flag, Proof, Suite
 from helm_tools.proof.receipts import Tried
 from helm_tools.proof.square import Square
+from helm_tools.sandbox import Confine
 from helm_tools.shared.environment import for_project_command, without
 from helm_tools.shared.errors import BadInput
 from helm_tools.shared.secrets import redact

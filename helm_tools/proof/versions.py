@@ -8,7 +8,7 @@ import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
-from helm_tools.proof.command import Confine
+from helm_tools.sandbox import Confine
 from helm_tools.shared import process
 from helm_tools.shared.errors import HelmError
 

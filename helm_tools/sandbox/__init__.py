@@ -1,5 +1,5 @@
 """Confines a project's set-up and test commands. SECURITY.md says what that protects."""
 
-from helm_tools.sandbox.commands import Wrap, confine, sandbox_blocker
+from helm_tools.sandbox.commands import Confine, confine, sandbox_blocker
 
-__all__ = ["Wrap", "confine", "sandbox_blocker"]
+__all__ = ["Confine", "confine", "sandbox_blocker"]

@@ -15,7 +15,7 @@ from helm_tools.shared.environment import for_project_command
 from helm_tools.shared.errors import HelmError
 from helm_tools.shared.paths import state_subdir
 
-Wrap = Callable[[list[str], Path], list[str]]
+Confine = Callable[[list[str], Path], list[str]]  # from a command and its checkout to the confined command
 PROBE_SECONDS = 300  # a container's first start may fetch its image
 
 
@@ -28,7 +28,7 @@ def confine(
     environ: Mapping[str, str] | None = None,
     readable: Sequence[Path] = (),
     share_caches: bool = False,
-) -> Iterator[Wrap]:
+) -> Iterator[Confine]:
     """Yield a function from a command and its checkout to the confined command, good until the exit.
 
     The command may write in its checkout and in `temp`, and read `common_dir` and `readable`. Its home
