@@ -35,11 +35,10 @@ def after_event(before: Run, event: e.Event) -> Progress:
     after, _ = advance(before, event)
     lines = [Line("order", redact(event.line))] if event.line and after != before else []
     if after.state is not before.state and after.state in (State.ESCALATED, *ENDED):
-        lines.append(Line(news.KIND, escalation.headline(after), {"state": after.state.value}))
+        lines.append(Line(news.KIND, redact(escalation.headline(after)), {"state": after.state.value}))
     stop = after.escalation if after.escalation != before.escalation else None
-    return replace(
-        progress_of(after, lines), texts={"escalation.md": escalation.report(after, stop)} if stop else {}
-    )
+    texts = {"escalation.md": redact(escalation.report(after, stop))} if stop else {}
+    return replace(progress_of(after, lines), texts=texts)
 
 
 def _event(order: Order) -> e.Event | None:

@@ -4,13 +4,15 @@ import json
 
 import pytest
 
-from helm_tools.fleet import cache, handover, home
+from helm_tools.fleet import cache, handover, home, orders
 from helm_tools.fleet.origins import clone_of
 from helm_tools.fleet.shift import Backlog
 from helm_tools.forge.find import forge_for
 from helm_tools.git import worktrees
 from helm_tools.packet.load import packet_from
 from helm_tools.policy.model import FleetPolicy, Policy
+from helm_tools.run.core import events as e
+from helm_tools.run.core.record import Escalation
 from helm_tools.run.steps.prepare import prepare
 from helm_tools.run.stored.folders import Folders
 from helm_tools.run.work import Work
@@ -69,6 +71,13 @@ def test_the_backlog_reads_each_event_once_and_keeps_a_line_until_it_is_reported
     backlog.clear()
     assert [line.text for line in backlog.lines()] == ["second"]
     assert list(map(len, seen)) == [2, 0, 1]
+
+
+def test_a_workers_trouble_takes_no_secret_to_temporal():
+    token = "ghp_" + "a1" * 18
+    progress = orders.after_event(new_run(), e.Escalated(Escalation("error", f"git refused {token}")))
+    assert "git refused [redacted]" in progress.texts["escalation.md"]
+    assert token not in repr(progress)
 
 
 def test_a_worker_does_not_start_with_settings_that_would_stop_every_run(scratch_home):
