@@ -81,13 +81,17 @@ def test_the_profile_is_the_users_newest_preferences_within_its_budget(shop):
     assert "otters" not in str(profile().lines)
 
 
+@pytest.fixture
+def otter():
+    add(Scope(), "The mascot is an otter")
+
+
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(
     st.text()
     | st.lists(st.sampled_from(['"', "*", "NEAR(", "AND", "^", "a:b", "-", " ", "\ud800"])).map("".join)
 )
-def test_no_task_is_taken_for_a_query(task):
-    add(Scope(), "The mascot is an otter")
+def test_no_task_is_taken_for_a_query(otter, task):
     assert given_for(Scope(), f"mascot otter {task}") == ["The mascot is an otter"]
 
 
