@@ -5,7 +5,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from helm_tools.shared.errors import HelmError
@@ -13,6 +13,7 @@ from helm_tools.shared.paths import state_dir, state_subdir
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 BUSY_SECONDS = 60
+MAPPED_BYTES = 2**30
 _open = threading.local()
 _migrated: set[Path] = set()
 
@@ -25,6 +26,13 @@ def query(sql: str, values: Sequence[object] = ()) -> list[sqlite3.Row]:
     """Run one statement. Outside `transaction()` it commits by itself."""
     with _explained():
         return _connection().execute(sql, values).fetchall()
+
+
+def scan(sql: str) -> Iterator[sqlite3.Row]:
+    """Many rows, one at a time. It has its own connection, so queries in between see later writes."""
+    with _explained(), closing(_connect(store_file())) as connection:
+        connection.execute(f"PRAGMA mmap_size = {MAPPED_BYTES}")
+        yield from connection.execute(sql)
 
 
 @contextmanager

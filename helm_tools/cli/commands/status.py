@@ -1,4 +1,5 @@
 import sys
+from collections.abc import Iterator
 
 import click
 
@@ -33,7 +34,7 @@ def command(name: str | None, everything: bool, as_json: bool) -> None:
     if as_json and run_id:
         print_json(registry.status_of(run_id))
     elif as_json:
-        _print_list(registry.status_texts())
+        _print_list(registry.all_as_json())
     else:
         from helm_tools.cli import status_view
 
@@ -43,8 +44,8 @@ def command(name: str | None, everything: bool, as_json: bool) -> None:
             status_view.show_all(registry.statuses(), everything=everything)
 
 
-def _print_list(texts: list[str]) -> None:
+def _print_list(texts: Iterator[str]) -> None:
     """One at a time, as joining them would copy tens of megabytes."""
-    sys.stdout.write("[")
-    sys.stdout.writelines(f",\n{text}" if number else text for number, text in enumerate(texts))
+    sys.stdout.write("[" + next(texts, ""))
+    sys.stdout.writelines(f",\n{text}" for text in texts)
     print("]", flush=True)

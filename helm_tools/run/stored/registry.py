@@ -3,14 +3,14 @@
 import contextlib
 import json
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
 from helm_tools.run.core.state import ENDED, SUPERVISED, State
 from helm_tools.run.stored import elsewhere, lock
 from helm_tools.shared.errors import BadInput, HelmError
-from helm_tools.store.db import query
+from helm_tools.store.db import query, scan
 
 Status = dict[str, Any]
 OPEN = tuple(state for state in State if state not in ENDED)
@@ -45,19 +45,24 @@ def _stored(run_id: str) -> Status:
     return status
 
 
-def status_texts(states: Collection[str] = (), limit: int = -1) -> list[str]:
-    """Statuses as JSON, newest first."""
-    where = f"WHERE state IN ({', '.join('?' * len(states))})" if states else ""
-    # An index alone gives the rows' numbers. Sorting those, and not the statuses, is three times as fast.
-    newest = f"SELECT rowid AS number FROM runs {where} ORDER BY created_at DESC LIMIT ?"
-    sql = f"SELECT id, state, status FROM ({newest}) CROSS JOIN runs ON runs.rowid = number"
-    rows = query(sql, [*states, limit])
-    live = frozenset(map(str, SUPERVISED))
-    return [json.dumps(status_of(run_id)) if state in live else text for run_id, state, text in rows]
-
-
 def statuses(states: Collection[str] = (), limit: int = -1) -> list[Status]:
-    return [json.loads(text) for text in status_texts(states, limit)]
+    """Newest first."""
+    where = f"WHERE state IN ({', '.join('?' * len(states))})" if states else ""
+    rows = query(_newest_first(where, limit), list(states))
+    return [status_of(run_id) if state in SUPERVISED else json.loads(text) for run_id, state, text in rows]
+
+
+def all_as_json() -> Iterator[str]:
+    """Each status as it is stored, newest first. Ten thousand are tens of megabytes."""
+    live = frozenset(map(str, SUPERVISED))
+    for run_id, state, text in scan(_newest_first()):
+        yield json.dumps(status_of(run_id)) if state in live else text
+
+
+def _newest_first(where: str = "", limit: int = -1) -> str:
+    # An index alone gives the rows' numbers. Sorting those, and not the statuses, is three times as fast.
+    newest = f"SELECT rowid AS number FROM runs {where} ORDER BY created_at DESC LIMIT {limit:d}"
+    return f"SELECT id, state, status FROM ({newest}) CROSS JOIN runs ON runs.rowid = number"
 
 
 def find(name: str) -> str:
