@@ -1,9 +1,12 @@
 """Makes and removes the worktrees that keep Helm out of the user's checkout."""
 
+import os
 import shutil
 from pathlib import Path
 
 from helm_tools.git.repo import Repo
+
+MOST_WORKERS = 8  # that write a checkout's files; git itself uses one
 
 
 def add(repo: Repo, path: Path, commit: str, branch: str | None = None) -> Repo:
@@ -23,7 +26,8 @@ def add(repo: Repo, path: Path, commit: str, branch: str | None = None) -> Repo:
         repo.git("worktree", "add", "--quiet", "--no-checkout", *where)
     worktree = Repo(path)
     # The slow part needs no lock. With the user's `submodule.recurse`, it would fail on absent submodules.
-    worktree.git("reset", "--quiet", "--hard", "--no-recurse-submodules")
+    workers = repo.config("checkout.workers") or min(os.cpu_count() or 1, MOST_WORKERS)
+    worktree.git("-c", f"checkout.workers={workers}", "reset", "--quiet", "--hard", "--no-recurse-submodules")
     return worktree
 
 
