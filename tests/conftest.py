@@ -3,12 +3,15 @@
 import os
 import shutil
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
 from tests.support.programs import TOOLS, claude_program
+from tests.support.terminal import Terminal
+from tests.support.webhook import receiving
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -43,6 +46,20 @@ def scratch_home(tmp_path_factory, monkeypatch):
     yield home
     os.environ.pop("HELMCTL_POLICY", None)
     _end_runs(home / "state")
+
+
+@pytest.fixture
+def terminal():
+    with tempfile.TemporaryDirectory(dir="/tmp") as short:  # a socket's path holds about 100 bytes
+        terminal = Terminal(f"{short}/tmux")
+        yield terminal
+        terminal.tmux("kill-server")
+
+
+@pytest.fixture
+def webhook():
+    with receiving() as server:
+        yield server
 
 
 def _end_runs(state):

@@ -4,7 +4,6 @@ import os
 import re
 import subprocess
 import uuid
-from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -18,24 +17,11 @@ from helm_tools.chat.room import post
 from helm_tools.chat.seats import seat_named
 from helm_tools.demo.script import bash, hang, say, served, together, tool
 from helm_tools.store.db import query
+from tests.support.joining import JOIN, claude
 from tests.support.model import scripted_model
-from tests.support.programs import ROOT, claude_program
+from tests.support.programs import ROOT
 from tests.support.rooms import add_run
 from tests.support.runs import until
-
-JOIN = bash("helmctl chat join --as designer")
-
-
-@contextmanager
-def claude(project, *options):
-    argv = [claude_program(), "-p", "Work.", "--plugin-dir", ROOT, "--permission-mode", "dontAsk", *options]
-    with subprocess.Popen(
-        [*argv, "--allowedTools", "Bash,Agent"], cwd=project, stdin=subprocess.DEVNULL
-    ) as process:
-        try:
-            yield process
-        finally:
-            process.kill()
 
 
 def converse(project, script, *options):

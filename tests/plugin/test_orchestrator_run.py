@@ -10,11 +10,11 @@ import yaml
 
 from helm_tools.demo.script import bash, hang, say
 from helm_tools.run.stored import registry
-from tests.plugin.test_orchestrator import PROMPT, install, terminal  # noqa: F401
 from tests.support import runs
 from tests.support.model import scripted_model
 from tests.support.programs import claude_program, helmctl
 from tests.support.runs import CHANGED, FIX
+from tests.support.terminal import PROMPT, install
 
 
 def orchestrator(packet):
@@ -49,7 +49,7 @@ def monitors():
     return following.intersection(runs.processes_of())
 
 
-def test_it_spawns_steers_and_hears_of_a_run(plugin, terminal, tmp_path, monkeypatch):  # noqa: F811
+def test_it_spawns_steers_and_hears_of_a_run(plugin, terminal, tmp_path, monkeypatch):
     checkout = runs.project(tmp_path)
     monkeypatch.setenv("HELMCTL_PYTHON", sys.executable)
     monkeypatch.setenv("PATH", os.environ["PATH"].partition(os.pathsep)[2])  # only the plugin's helmctl

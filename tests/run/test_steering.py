@@ -15,10 +15,8 @@ from helm_tools.chat.model import THE_PERSON
 from helm_tools.chat.room import post
 from helm_tools.chat.seats import seat_named
 from helm_tools.demo.script import bash, hang, say, served, tool, verdict, write
-from tests.chat.test_joined import JOIN, claude
-from tests.notify.conftest import webhook  # noqa: F401
-from tests.plugin.test_orchestrator import terminal  # noqa: F401
 from tests.support import runs
+from tests.support.joining import JOIN, claude
 from tests.support.model import scripted_model
 from tests.support.programs import helmctl
 from tests.support.runs import CHANGED, FIX, committing, until
@@ -48,7 +46,7 @@ def kill_and_resume(run_id):
     return helmctl("resume", run_id, "--json")
 
 
-def test_two_runs_and_a_joined_session_talk(tmp_path, webhook):  # noqa: F811
+def test_two_runs_and_a_joined_session_talk(tmp_path, webhook):
     checkout = runs.project(tmp_path)
     runs.set_policy(notify=[webhook.address])
     pipe, others_spoke, second_spoke = tmp_path / "pipe", threading.Event(), threading.Event()
@@ -200,7 +198,7 @@ def test_a_stage_outlives_compactions_and_a_crash(tmp_path, monkeypatch):
     assert "count the cents" not in model.requests_of("testing")[0].text
 
 
-def test_the_person_takes_over_in_tmux_and_their_changes_are_proved(tmp_path, terminal, monkeypatch):  # noqa: F811
+def test_the_person_takes_over_in_tmux_and_their_changes_are_proved(tmp_path, terminal, monkeypatch):
     monkeypatch.setenv("SHELL", "/bin/sh")
     checkout = runs.project(tmp_path)
     script = {"implementation": [[hang()], [FIX, CHANGED]], "plain": [[say("I know this run.")]]}
