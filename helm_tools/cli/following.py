@@ -21,20 +21,23 @@ INTERRUPTED_BY_KEYBOARD = 130
 
 
 class Amount(click.ParamType[float]):
-    """A finite number above zero. Click's own range lets "nan" through."""
+    """A number above zero, written as a packet may write it: `$5`, `4h`."""
 
     name = "number"
 
-    def __init__(self, *, zero: bool = False) -> None:
-        self.zero = zero
+    def __init__(self, unit: str, *, zero: bool = False) -> None:
+        self.unit, self.zero = unit, zero
 
     def convert(self, value: object, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        from helm_tools.documents.fault import Refused
+        from helm_tools.documents.scalars import read_number
+
         try:
-            number = float(str(value).removeprefix("$"))
-        except ValueError:
+            number = float(read_number(str(value), self.unit))
+        except Refused:
             number = -1
-        if not (0 < number < float("inf") or (self.zero and number == 0)):
-            self.fail(f"{value} is not a number above zero", param, ctx)
+        if not (number > 0 or (self.zero and number == 0)):
+            self.fail(f"{value} is not a number above zero, in {self.unit}", param, ctx)
         return number
 
 
@@ -91,5 +94,5 @@ def announce(run: "Run", *, as_json: bool) -> None:
     )
     for note in granted.notes:
         say(f"Note: {note}", err=as_json)
-    for caution in cautions_for(run.packet):
+    for caution in [] if run.fleet else cautions_for(run.packet):  # a worker gives its own
         say(f"warning: {caution}", err=True)

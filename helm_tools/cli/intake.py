@@ -34,7 +34,7 @@ def warn_of(packets: "Iterable[Packet]") -> None:
     from helm_tools.intake.launch import cautions
 
     for caution in cautions(packets):
-        say(f"Warning: {caution}", err=True)
+        say(f"warning: {caution}", err=True)
 
 
 def stop_on_signals() -> threading.Event:

@@ -52,7 +52,7 @@ def read_scalar(node: Scalar, schema: Schema) -> object:
         case "boolean":
             return _boolean(text)
         case "number" | "integer":
-            return _number(text, schema.get("x-unit", ""))
+            return read_number(text, schema.get("x-unit", ""))
     if "enum" in schema:
         return _choice(text, schema["enum"])
     if node.cut_at:
@@ -81,7 +81,7 @@ def _choice(text: str, choices: list[str]) -> str:
     return word(text)
 
 
-def _number(text: str, unit: str) -> float:
+def read_number(text: str, unit: str) -> float:
     refusal = Refused(
         f"{quoted(text)} is not a number{unit and f' of {unit}'}", "write it in digits, such as 20 or 2.5"
     )

@@ -8,7 +8,7 @@ from helm_tools.forge.model import Forge
 from helm_tools.git import remote, worktrees
 from helm_tools.git.repo import Repo
 from helm_tools.git.snapshot import commit_tree, snapshot, unfinished
-from helm_tools.hooks.scope import HELM_FILES
+from helm_tools.hooks.bounds import HELM_FILES
 from helm_tools.run.core.record import Run
 from helm_tools.run.stored import artifacts
 from helm_tools.run.stored.folders import Folders

@@ -13,8 +13,9 @@ from helm_tools.run.core import events as e
 from helm_tools.run.core.record import Run
 from helm_tools.run.core.state import ENDED, NEEDS_PERSON
 from helm_tools.run.stored import registry
-from helm_tools.shared.errors import HelmError
+from helm_tools.shared.errors import BadInput, HelmError
 from helm_tools.shared.secrets import redact
+from helm_tools.shared.wording import some
 from helm_tools.store import facts
 
 OBEY_SECONDS = 120
@@ -58,11 +59,17 @@ class FleetClient:
             time.sleep(POLL_SECONDS)
 
     def sync(self, run_ids: Collection[str] | None = None, *, look: bool = False) -> None:
+        unreadable = []
         for run_id in self._changed() if run_ids is None else run_ids:
             for number, message in mirror.untold(run_id).items():
                 self.server.signal(run_id, "tell", replace(message, text=redact(message.text)))
                 mirror.mark_told(run_id, number)
-            self._fetch(run_id)
+            try:
+                self._fetch(run_id)
+            except BadInput as error:  # a newer Helm's packet must not hide the runs after it
+                unreadable.append(f"{run_id} ({error.message})")
+        if unreadable:
+            raise HelmError(f"cannot read {some(unreadable)}", "update Helm on this machine")
         if look and run_ids:
             for run_id in run_ids:
                 self._look(run_id)

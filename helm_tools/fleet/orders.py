@@ -10,7 +10,7 @@ from helm_tools.fleet.job import PREREQUISITE_CANCELLED, Line, Order, Progress
 from helm_tools.fleet.packing import progress_of, unpack
 from helm_tools.run.core import events as e
 from helm_tools.run.core.machine import advance
-from helm_tools.run.core.record import Escalation, Run
+from helm_tools.run.core.record import Run
 from helm_tools.run.core.state import ENDED, State
 from helm_tools.run.stored import artifacts, escalation, news
 from helm_tools.shared.secrets import redact
@@ -24,7 +24,7 @@ def order_for(run_id: str, event: e.Command) -> Order:
 def decide(packet: str, record: str, order: Order) -> Progress:
     """Apply an order through the same state machine as on one machine."""
     run = unpack(packet, record)
-    if (event := _event(order)) is None:
+    if (event := _event(order, run.id)) is None:
         refusal = Line("order", f"a worker with Helm {__version__} cannot read the command {order.kind}")
         return replace(progress_of(run, [refusal]), record=record, refused=True)
     progress = after_event(run, event)
@@ -41,11 +41,10 @@ def after_event(before: Run, event: e.Event) -> Progress:
     return replace(progress_of(after, lines), texts=texts)
 
 
-def _event(order: Order) -> e.Event | None:
+def _event(order: Order, run_id: str) -> e.Event | None:
     """None for one that only a newer Helm can read."""
     if order.kind == PREREQUISITE_CANCELLED:
-        message = f"it comes after {order.fields['other']}, which was cancelled"
-        return e.Escalated(Escalation("prerequisite_cancelled", message))
+        return e.Escalated(escalation.prerequisite_cancelled(run_id, order.fields["other"]))
     kinds = {kind.__name__: kind for kind in e.Command.__subclasses__()}
     try:
         return msgspec.convert(order.fields, kinds[order.kind])

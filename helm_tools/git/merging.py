@@ -1,5 +1,6 @@
 """Commits and merges that Helm makes itself."""
 
+import tempfile
 from pathlib import Path
 
 from helm_tools.git import worktrees
@@ -13,16 +14,24 @@ def identity(repo: Repo) -> dict[str, str]:
     return {} if known else HELM_IDENTITY
 
 
-def trial_merge(repo: Repo, target: str, head: str, scratch: Path) -> str | None:
+def trial_merge(repo: Repo, target: str, head: str) -> str | None:
     """A commit with what merging `head` into `target` would give. None if they conflict."""
-    checkout = worktrees.add(repo, scratch, target)
-    try:
-        merge = ("merge", "--no-commit", "--no-ff", "--no-verify-signatures", head)
-        if checkout.attempt(*merge, env=HELM_IDENTITY).code:
-            return None
-        return commit_tree(checkout, checkout.git("write-tree"), [target, head], "Trial merge")
-    finally:
-        worktrees.remove(repo, scratch)
+    tree = merged_tree(repo, target, head)
+    return commit_tree(repo, tree, [target, head], "Trial merge") if tree else None
+
+
+def merged_tree(repo: Repo, target: str, head: str) -> str | None:
+    """The tree that merging two commits gives. None if they conflict."""
+    done = repo.attempt("merge-tree", "--write-tree", "--no-messages", target, head)
+    if done.code in (0, 1):
+        return None if done.code else done.out.strip()
+    with tempfile.TemporaryDirectory() as scratch:  # git before 2.38 merges only in a worktree
+        checkout = worktrees.add(repo, Path(scratch, "merge"), target)
+        try:
+            merge = ("merge", "--no-commit", "--no-ff", "--no-verify-signatures", head)
+            return None if checkout.attempt(*merge, env=HELM_IDENTITY).code else checkout.git("write-tree")
+        finally:
+            worktrees.remove(repo, checkout.path)
 
 
 def merge_in(worktree: Repo, commit: str, message: str) -> bool:

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from helm_tools.hooks.bounds import Bounds
 from helm_tools.hooks.command import Command, Options, read_options
 from helm_tools.hooks.places import Place, place_of, real, real_but_last, removal_refusal, shell_write_refusal
-from helm_tools.hooks.scope import Scope
 from helm_tools.hooks.words import UNKNOWN
 
 PUSH = "Only Helm pushes, once it has proved the commit. Commit your work and end your stage."
@@ -66,52 +66,52 @@ def read_git(command: Command) -> GitCall:
     return GitCall(command, common, verb, read_options(args, _VALUED.get(verb, "")))
 
 
-def git_refusal(command: Command, scope: Scope) -> str | None:
+def git_refusal(command: Command, bounds: Bounds) -> str | None:
     call = read_git(command)
     if call.verb == "config" and call.options.has("--global", "--system") and _sets_config(call):
         return CONFIG
-    folders = _folders(call, scope)
-    places = {place_of(folder, scope) for folder in folders}
+    folders = _folders(call, bounds)
+    places = {place_of(folder, bounds) for folder in folders}
     if places & {Place.CHECKOUT, Place.STATE} or (Place.ELSEWHERE in places and call.verb not in _LOOKING):
-        return f"That aims git at a checkout that is not yours. Run it in your worktree, {scope.worktree}."
+        return f"That aims git at a checkout that is not yours. Run it in your worktree, {bounds.worktree}."
     if Place.WORKTREE not in places:  # a repository made for an experiment
-        return PUSH if call.verb == "push" and _leaves_scratch(call, scope) else None
-    rules = (_pushes, _skips_hooks) if all(_is_nested(each, scope) for each in folders) else _RULES
-    return next((refusal for rule in rules if (refusal := rule(call, scope))), None)
+        return PUSH if call.verb == "push" and _leaves_scratch(call, bounds) else None
+    rules = (_pushes, _skips_hooks) if all(_is_nested(each, bounds) for each in folders) else _RULES
+    return next((refusal for rule in rules if (refusal := rule(call, bounds))), None)
 
 
-def _folders(call: GitCall, scope: Scope) -> list[Path]:
+def _folders(call: GitCall, bounds: Bounds) -> list[Path]:
     """Where it acts. A folder that cannot be known counts as the worktree, where most commands run."""
     command = call.command
     made = call.options.operands[call.verb == "clone" :] if call.verb in ("init", "clone") else ()
     repository = [*made, *call.common.values("--git-dir"), command.env.get("GIT_DIR", "")]
     files = [*call.common.values("--work-tree"), command.env.get("GIT_WORK_TREE", "")]
     names = [*(list(filter(None, repository)) or ["."]), *filter(None, files)]
-    return [real(command.path(name) or scope.worktree) for name in names]
+    return [real(command.path(name) or bounds.worktree) for name in names]
 
 
-def _is_nested(folder: Path, scope: Scope) -> bool:
+def _is_nested(folder: Path, bounds: Bounds) -> bool:
     """In a submodule, which has branches and settings of its own."""
-    worktree = real(scope.worktree)
+    worktree = real(bounds.worktree)
     inner = (each for each in (folder, *folder.parents) if worktree in each.parents)
     return any(os.path.lexists(each / ".git") for each in inner)
 
 
-def _leaves_scratch(call: GitCall, scope: Scope) -> bool:
+def _leaves_scratch(call: GitCall, bounds: Bounds) -> bool:
     path = call.command.path(call.first)
-    return ":" in call.first or bool(path and place_of(real(path), scope) not in (Place.TEMP, Place.SCRATCH))
+    return ":" in call.first or bool(path and place_of(real(path), bounds) not in (Place.TEMP, Place.SCRATCH))
 
 
-def _pushes(call: GitCall, scope: Scope) -> str | None:
+def _pushes(call: GitCall, bounds: Bounds) -> str | None:
     verb = call.first if call.verb in ("lfs", "subtree") else call.verb
     return PUSH if verb in ("push", "send-pack") else None
 
 
-def _stashes(call: GitCall, scope: Scope) -> str | None:
+def _stashes(call: GitCall, bounds: Bounds) -> str | None:
     return STASH if call.verb == "stash" and call.first not in ("list", "show") else None
 
 
-def _skips_hooks(call: GitCall, scope: Scope) -> str | None:
+def _skips_hooks(call: GitCall, bounds: Bounds) -> str | None:
     if call.verb not in _MAKES_COMMITS:
         return None
     settings = [*call.common.values("-c", "--config-env"), *call.command.env.values()]
@@ -124,8 +124,8 @@ def _skips_hooks(call: GitCall, scope: Scope) -> str | None:
     return HOOKS if skips else None
 
 
-def _leaves_branch(call: GitCall, scope: Scope) -> str | None:
-    options, stays = call.options, (scope.branch, "HEAD")
+def _leaves_branch(call: GitCall, bounds: Bounds) -> str | None:
+    options, stays = call.options, (bounds.branch, "HEAD")
     creates = options.has("-b", "-B", "-c", "-C", "-d", "-t", "--create", "--orphan", "--detach", "--track")
     leaves = {
         "switch": creates or call.first not in stays,
@@ -138,7 +138,7 @@ def _leaves_branch(call: GitCall, scope: Scope) -> str | None:
     if not leaves.get(call.verb):
         return None
     return (
-        f"Stay on {scope.branch}, in this worktree: Helm proves and pushes only that. To restore a file use "
+        f"Stay on {bounds.branch}, in this worktree: Helm proves and pushes only that. To restore a file use "
         "`git restore PATH`; to try old code, unpack it with `git archive COMMIT | tar -x -C $TMPDIR`."
     )
 
@@ -151,7 +151,7 @@ def _checks_out_a_commit(call: GitCall) -> bool:
     return not is_a_file and not call.options.has("--ours", "--theirs", "-p", "--patch")
 
 
-def _changes_refs(call: GitCall, scope: Scope) -> str | None:
+def _changes_refs(call: GitCall, bounds: Bounds) -> str | None:
     options = call.options
     names_one = bool(options.operands) and not options.has("-l", "--list", "-n", "--verify", *_LISTS.split())
     changes = {
@@ -173,10 +173,10 @@ def _sets_config(call: GitCall) -> bool:
     return edits or len(options.operands) > 1
 
 
-def _changes_config(call: GitCall, scope: Scope) -> str | None:
+def _changes_config(call: GitCall, bounds: Bounds) -> str | None:
     if call.verb == "config" and _sets_config(call):
         files = [call.command.path(name) for name in call.options.values("-f", "--file")]
-        return shell_write_refusal(real(files[0]), scope) if files and files[0] else CONFIG
+        return shell_write_refusal(real(files[0]), bounds) if files and files[0] else CONFIG
     changes = (
         (call.verb == "remote" and call.first not in ("", "show", "get-url", "update"))
         or any(re.fullmatch(r"GIT_CONFIG_(COUNT|KEY_\d+|VALUE_\d+)", name) for name in call.command.env)
@@ -185,7 +185,7 @@ def _changes_config(call: GitCall, scope: Scope) -> str | None:
     return CONFIG if changes else None
 
 
-def _takes_ignored_files(call: GitCall, scope: Scope) -> str | None:
+def _takes_ignored_files(call: GitCall, bounds: Bounds) -> str | None:
     options = call.options
     takes = {"clean": options.has("-x", "-X"), "add": options.has("-f", "--force")}
     reaches_helms = any(name in (".", ":/") or name.startswith(".helm") for name in options.operands or ".")
@@ -194,13 +194,13 @@ def _takes_ignored_files(call: GitCall, scope: Scope) -> str | None:
     return None
 
 
-def _removes_kept_files(call: GitCall, scope: Scope) -> str | None:
+def _removes_kept_files(call: GitCall, bounds: Bounds) -> str | None:
     names = {"rm": call.options.operands, "mv": call.options.operands[:-1]}.get(call.verb, ())
     paths = [] if call.options.has("--cached") else filter(None, map(call.command.path, names))
-    return next(filter(None, (removal_refusal(real_but_last(path), scope) for path in paths)), None)
+    return next(filter(None, (removal_refusal(real_but_last(path), bounds) for path in paths)), None)
 
 
-_RULES: tuple[Callable[[GitCall, Scope], str | None], ...] = (
+_RULES: tuple[Callable[[GitCall, Bounds], str | None], ...] = (
     _pushes,
     _stashes,
     _skips_hooks,

@@ -4,11 +4,11 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
+from helm_tools.hooks.bounds import Bounds
 from helm_tools.hooks.command import Command, read_options
 from helm_tools.hooks.git_rules import git_refusal, read_git
 from helm_tools.hooks.helmctl_calls import is_helmctl, only_looks
 from helm_tools.hooks.places import real, real_but_last, removal_refusal, shell_write_refusal
-from helm_tools.hooks.scope import Scope
 from helm_tools.hooks.shell import commands_in
 
 OUTLIVES = (
@@ -21,18 +21,18 @@ _EDITS_LAST_OPERAND = ("cp", "mv", "install", "rsync", "ln")
 _REMOVES = ("rm", "rmdir", "unlink", "shred")
 
 
-def shell_refusal(script: str, cwd: Path, scope: Scope) -> str | None:
-    commands = commands_in(script, cwd, {"HOME": os.path.expanduser("~"), "TMPDIR": str(scope.temp_dir)})
+def shell_refusal(script: str, cwd: Path, bounds: Bounds) -> str | None:
+    commands = commands_in(script, cwd, {"HOME": os.path.expanduser("~"), "TMPDIR": str(bounds.temp_dir)})
     # A mangled message comes first: a command in its backticks was never meant to run.
     rules = (_mangles_a_message, _git, _forge, _authority, _processes, _writes, _removals)
-    return _first(rule(command, scope) for rule in rules for command in commands)
+    return _first(rule(command, bounds) for rule in rules for command in commands)
 
 
 def _first(refusals: Iterable[str | None]) -> str | None:
     return next(filter(None, refusals), None)
 
 
-def _mangles_a_message(command: Command, scope: Scope) -> str | None:
+def _mangles_a_message(command: Command, bounds: Bounds) -> str | None:
     if is_helmctl(command, "chat post"):
         safe, words = "helmctl chat post --to SEAT -", list(command.words)
     elif command.program == "git" and (call := read_git(command)).verb == "commit":
@@ -48,11 +48,11 @@ def _mangles_a_message(command: Command, scope: Scope) -> str | None:
     return None
 
 
-def _git(command: Command, scope: Scope) -> str | None:
-    return git_refusal(command, scope) if command.program == "git" else None
+def _git(command: Command, bounds: Bounds) -> str | None:
+    return git_refusal(command, bounds) if command.program == "git" else None
 
 
-def _forge(command: Command, scope: Scope) -> str | None:
+def _forge(command: Command, bounds: Bounds) -> str | None:
     if command.program not in ("gh", "tea", "glab"):
         return None
     options = read_options(command.args, "-R --repo -X --method -f -F -H -q --jq")
@@ -71,7 +71,7 @@ def _forge(command: Command, scope: Scope) -> str | None:
     )
 
 
-def _authority(command: Command, scope: Scope) -> str | None:
+def _authority(command: Command, bounds: Bounds) -> str | None:
     """Any command not known to be harmless is refused, so that a new one starts out as the person's."""
     if not is_helmctl(command) or only_looks(command):
         return None
@@ -86,19 +86,19 @@ def _authority(command: Command, scope: Scope) -> str | None:
     )
 
 
-def _processes(command: Command, scope: Scope) -> str | None:
+def _processes(command: Command, bounds: Bounds) -> str | None:
     if command.program in ("pkill", "killall") and "-P" not in command.args:
         return "That also ends the person's processes of that name. Use `kill` on an id that you started."
     schedules = command.program in ("at", "crontab", "systemd-run") and command.args != ["-l"]
     return OUTLIVES if schedules else None
 
 
-def _writes(command: Command, scope: Scope) -> str | None:
+def _writes(command: Command, bounds: Bounds) -> str | None:
     paths = filter(None, map(command.path, [*command.outputs, *_edited_by(command)]))
     # /dev/stdout is a link to whatever this process writes to, which is not what the command would get.
     files = (path for path in paths if not os.path.normpath(path).startswith("/dev/"))
     resolve = real_but_last if command.program in ("ln", "mv") else real
-    return _first(shell_write_refusal(resolve(path), scope) for path in files)
+    return _first(shell_write_refusal(resolve(path), bounds) for path in files)
 
 
 def _edited_by(command: Command) -> list[str]:
@@ -130,9 +130,9 @@ def _destinations(command: Command) -> list[str]:
     return [last]
 
 
-def _removals(command: Command, scope: Scope) -> str | None:
+def _removals(command: Command, bounds: Bounds) -> str | None:
     operands = read_options(command.args).operands
     names = operands if command.program in _REMOVES else operands[:-1] if command.program == "mv" else ()
     paths = [(name, path) for name in names if name and (path := command.path(name))]
     resolved = (real(path) if name.endswith("/") else real_but_last(path) for name, path in paths)
-    return _first(removal_refusal(path, scope) for path in resolved)
+    return _first(removal_refusal(path, bounds) for path in resolved)

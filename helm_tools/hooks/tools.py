@@ -2,7 +2,7 @@
 
 import re
 
-from helm_tools.hooks.scope import Scope
+from helm_tools.hooks.bounds import Bounds
 from helm_tools.policy.model import StagePolicy
 from helm_tools.shared.stage import WRITING_STAGES, Stage
 
@@ -19,24 +19,24 @@ def granted_tools(policy: StagePolicy) -> list[str]:
     ]
 
 
-def tools_of(scope: Scope) -> list[str]:
-    if scope.stage is None:
+def tools_of(bounds: Bounds) -> list[str]:
+    if bounds.stage is None:
         return ["Agent"]
     return [
         *("Read", "Grep", "Glob"),
-        *([*PATH_FIELDS, "Bash"] if scope.stage in WRITING_STAGES else []),
-        *(["StructuredOutput"] if scope.stage is Stage.REVIEW else []),
-        *granted_tools(scope.policy),
+        *([*PATH_FIELDS, "Bash"] if bounds.stage in WRITING_STAGES else []),
+        *(["StructuredOutput"] if bounds.stage is Stage.REVIEW else []),
+        *granted_tools(bounds.policy),
     ]
 
 
-def tool_refusal(name: str, scope: Scope) -> str | None:
-    tools = tools_of(scope)
+def tool_refusal(name: str, bounds: Bounds) -> str | None:
+    tools = tools_of(bounds)
     if name in tools or any(tool.startswith("mcp__") and name.startswith(f"{tool}__") for tool in tools):
         return None
-    if scope.stage is None:
+    if bounds.stage is None:
         return f"The lead only delegates, and may not use {name}. Call Agent for the stage that Helm named."
     return (
-        f"The {scope.stage} stage may not use {name}. Work with {', '.join(tools)}, "
+        f"The {bounds.stage} stage may not use {name}. Work with {', '.join(tools)}, "
         "and say in your final message what you could not do."
     )

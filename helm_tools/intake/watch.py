@@ -34,7 +34,7 @@ class Outcome:
 
     def __str__(self) -> str:
         what = " ".join(filter(None, [self.action, self.run and f"{self.run} for", self.subject]))
-        return "\nWarning: ".join([f"{what}: {self.why}" if self.why else what, *self.warnings])
+        return "\nwarning: ".join([f"{what}: {self.why}" if self.why else what, *self.warnings])
 
 
 def poll() -> Iterator[Outcome]:

@@ -7,9 +7,9 @@ from collections.abc import Collection
 from helm_tools.policy.load import load_policy
 from helm_tools.policy.model import Limits, Policy
 from helm_tools.run.core import events as e
-from helm_tools.run.core.record import Escalation, Run
-from helm_tools.run.core.state import State
-from helm_tools.run.stored import elsewhere, lock, registry, storage
+from helm_tools.run.core.record import Run
+from helm_tools.run.core.state import ENDED, State
+from helm_tools.run.stored import elsewhere, escalation, lock, registry, storage
 from helm_tools.run.stored.folders import Folders
 from helm_tools.run.workplace import environment, runtime
 from helm_tools.shared import process
@@ -64,10 +64,16 @@ def _launch(run_id: str, places: Counter[str], policy: Policy, *, own: bool) -> 
 def _admit(run: Run, places: Counter[str], policy: Policy, environ: dict[str, str]) -> bool:
     if run.state is not State.QUEUED:
         return False
-    blockers = _prerequisites(run)
-    if gone := next((each for each in blockers if each.code == "prerequisite_cancelled"), None):
-        storage.apply(run.id, e.Escalated(Escalation(gone.code, gone.message, next_step=gone.next_step)))
+    before = {} if run.base else {other: registry.state_of(other) for other in run.packet.after}
+    gone = [other for other, state in before.items() if state is State.CANCELLED]
+    if gone and not run.goes_alone:
+        storage.apply(run.id, e.Escalated(escalation.prerequisite_cancelled(run.id, gone[0])))
         return False
+    blockers = [
+        Blocker("after", f"it comes after {other}", f"it starts by itself when {other} has merged")
+        for other, state in before.items()
+        if state not in ENDED
+    ]
     if not blockers and run.stage is not Stage.MERGE:
         found = _no_place(run.project, places, policy.limits) or environment.payer_blocker(run, environ)
         blockers = [found] if found else []
@@ -96,23 +102,3 @@ def _no_place(project: str, places: Counter[str], limits: Limits) -> Blocker | N
             next_step,
         )
     return None
-
-
-def _prerequisites(run: Run) -> list[Blocker]:
-    if run.base:
-        return []
-    found = []
-    for other in run.packet.after:
-        state = registry.state_of(other)
-        if state is State.CANCELLED:
-            next_step = (
-                f"`helmctl resume {run.id}` starts it all the same; `helmctl cancel {run.id}` drops it"
-            )
-            found.append(
-                Blocker("prerequisite_cancelled", f"it comes after {other}, which was cancelled", next_step)
-            )
-        elif state not in (State.MERGED, State.UNCHANGED):
-            found.append(
-                Blocker("after", f"it comes after {other}", f"it starts by itself when {other} has merged")
-            )
-    return [each for each in found if each.code == "after" or not run.goes_alone]

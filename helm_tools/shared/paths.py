@@ -45,14 +45,15 @@ def state_subdir(*parts: str) -> Path:
     return folder
 
 
-def write_atomically(path: Path, text: str) -> None:
-    """A reader, or a crash, finds the old text or the new one and never a part."""
+def write_atomically(path: Path, text: str, *, lasting: bool = True) -> None:
+    """A reader finds the old text or the new one and never a part. With `lasting`, after a power cut too."""
     draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
     try:
         with draft.open("w", encoding="utf-8", errors="replace") as file:
             file.write(text)
-            file.flush()
-            os.fsync(file.fileno())
+            if lasting:
+                file.flush()
+                os.fsync(file.fileno())
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)

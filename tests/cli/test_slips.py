@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from helm_tools.cli.following import Amount
 from helm_tools.run.core.state import State
 from helm_tools.run.stored import storage
 from tests.support import repos, runs
@@ -107,3 +108,7 @@ def test_a_cancelled_run_says_why_and_is_not_offered_to_follow():
 
     assert "cancelled: by a person" in shown
     assert "helmctl wait" not in shown
+
+
+def test_an_amount_is_written_as_in_a_packet():
+    assert (Amount("minutes").convert("4h", None, None), Amount("usd").convert("$5", None, None)) == (240, 5)

@@ -1,10 +1,13 @@
 """A worker's own side of a run, with no server."""
 
 import json
+from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
-from helm_tools.fleet import cache, handover, home, orders
+from helm_tools.fleet import cache, handover, home, orders, packing
+from helm_tools.fleet.client import FleetClient
 from helm_tools.fleet.origins import clone_of
 from helm_tools.fleet.shift import Backlog
 from helm_tools.forge.find import forge_for
@@ -85,3 +88,15 @@ def test_a_worker_does_not_start_with_settings_that_would_stop_every_run(scratch
     (scratch_home / ".claude/settings.json").write_text(json.dumps({"permissions": {"deny": ["Bash"]}}))
     with pytest.raises(HelmError, match="which every run needs"):
         home.check(Policy(fleet=FleetPolicy("127.0.0.1:9", repositories=("*",))), [])
+
+
+def test_a_packet_from_a_newer_helm_does_not_hide_the_other_runs(job):
+    start = packing._unpacked(job.packet)
+    newer = replace(job, id="shop-0002", packet=packing._packed(start | {"packet": {"new_key": 1}}))
+    client = FleetClient.__new__(FleetClient)
+    client.server = SimpleNamespace(memo=lambda _: {"revision": 1}, job={job.id: job, newer.id: newer}.get)
+
+    with pytest.raises(HelmError, match="cannot read shop-0002"):
+        client.sync([newer.id, job.id])
+
+    assert runs.status(job.id)["state"] == "queued"

@@ -2,8 +2,8 @@
 
 import pytest
 
-from helm_tools.forge.merging import merged_tree
 from helm_tools.forge.model import MergeOutcome, PullState
+from helm_tools.git.merging import merged_tree
 from helm_tools.git.repo import Repo
 from helm_tools.shared.process import Finished
 from tests.forge.steps import BRANCH, error_of, propose, work

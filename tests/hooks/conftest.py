@@ -1,12 +1,12 @@
 import pytest
 
-from helm_tools.hooks.guard import Scope
+from helm_tools.hooks.bounds import Bounds
 from helm_tools.shared.stage import Stage
 from tests.support.repos import write
 
 
 @pytest.fixture(scope="module")
-def scope(tmp_path_factory):
+def bounds(tmp_path_factory):
     """The implementation stage of a run. The guard changes nothing, so tests share the folders."""
     root = tmp_path_factory.mktemp("guard").resolve()
     checkout, state = root / "shop", root / "state"
@@ -27,4 +27,6 @@ def scope(tmp_path_factory):
     (worktree / "dangling").symlink_to(checkout / "new.py")
     (worktree / "alias").symlink_to("db/migrations")
     temp = worktree.parent / "tmp"
-    return Scope(Stage.IMPLEMENTATION, worktree, "fix", checkout, state, temp, ("db/migrations/**", "*.lock"))
+    return Bounds(
+        Stage.IMPLEMENTATION, worktree, "fix", checkout, state, temp, ("db/migrations/**", "*.lock")
+    )

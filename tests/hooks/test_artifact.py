@@ -2,15 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from helm_tools.hooks.artifact import (
-    MAX_TITLE,
-    EndingKind,
-    handoff_problem,
-    pr_title_and_body,
-    question_options,
-    read_ending,
-    reminder,
-)
+from helm_tools.hooks.artifact import ReportKind, question_options, read_report, reminder
+from helm_tools.hooks.handoff import handoff_problem
+from helm_tools.hooks.pull_title import MAX_TITLE, pr_title_and_body
 from helm_tools.shared.stage import AGENT_STAGES, Stage
 
 REPORT = "## Summary\nIt rounds twice.\n\n## Relevant files\ncart.py\n\n## Risks\nNone."
@@ -23,26 +17,26 @@ ESCALATION = "## Escalation\nThere is no cart."
 @pytest.mark.parametrize(
     ("message", "kind"),
     [
-        (REPORT, "report"),
-        (PROSE, "report"),
+        (REPORT, "work"),
+        (PROSE, "work"),
         (" \n", "empty"),
         (ESCALATION, "escalation"),
         (f"I cannot go on.\n\n{ESCALATION}", "escalation"),
         ("**Escalation**\nNo cart.", "escalation"),
         ("### escalation: no cart\r\n", "escalation"),
         (f"```markdown\n{QUESTION}\n```", "question"),
-        (f"{REPORT}\n\n## Escalation\nNone needed.", "report"),
-        (f"The template is:\n```\n{ESCALATION}\n```", "report"),
-        ("## Question marks\nThey are escaped.", "report"),
+        (f"{REPORT}\n\n## Escalation\nNone needed.", "work"),
+        (f"The template is:\n```\n{ESCALATION}\n```", "work"),
+        ("## Question marks\nThey are escaped.", "work"),
     ],
 )
 def test_the_first_heading_says_how_a_stage_ended(message, kind):
-    assert read_ending(Stage.DISCOVERY, [message]).kind == kind
+    assert read_report(Stage.DISCOVERY, [message]).kind == kind
 
 
 def test_a_pull_request_may_be_about_escalation():
-    assert read_ending(Stage.PR, ["# Escalation: page the owner\n\nText."]).kind is EndingKind.REPORT
-    assert read_ending(Stage.PR, [ESCALATION]).kind is EndingKind.ESCALATION
+    assert read_report(Stage.PR, ["# Escalation: page the owner\n\nText."]).kind is ReportKind.WORK
+    assert read_report(Stage.PR, [ESCALATION]).kind is ReportKind.ESCALATION
 
 
 @pytest.mark.parametrize(
@@ -57,7 +51,7 @@ def test_a_pull_request_may_be_about_escalation():
 )
 def test_a_question_has_a_kind(line, kind, valid):
     message = f"## Question\n{line}\nWhich?"
-    ending = read_ending(Stage.TESTING, [message])
+    ending = read_report(Stage.TESTING, [message])
     assert (ending.question_kind, ending.valid_question) == (kind, valid)
     assert (reminder(Stage.TESTING, message) is None) is valid
 
@@ -83,7 +77,7 @@ def test_a_question_has_a_kind(line, kind, valid):
     ],
 )
 def test_an_afterthought_never_replaces_a_report(messages, kept):
-    assert read_ending(Stage.DISCOVERY, messages).text == kept
+    assert read_report(Stage.DISCOVERY, messages).text == kept
 
 
 def test_a_reminder_names_only_what_is_missing():
@@ -147,8 +141,8 @@ LINES = st.lists(st.sampled_from([*REPORT.split("\n"), *QUESTION.split("\n"), "`
 
 @given(st.sampled_from(AGENT_STAGES), st.lists(LINES.map("\n".join), max_size=3))
 def test_any_messages_are_read(stage, messages):
-    ending = read_ending(stage, messages)
-    assert (ending.kind is EndingKind.EMPTY) == (not "".join(messages).strip())
+    ending = read_report(stage, messages)
+    assert (ending.kind is ReportKind.EMPTY) == (not "".join(messages).strip())
     assert pr_title_and_body(ending.text, "The task")[0]
     assert all(question_options(ending.text))
     assert "" not in (reminder(stage, ending.text), handoff_problem(ending.text))

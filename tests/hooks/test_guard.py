@@ -12,13 +12,13 @@ READING = {"Read", "Grep", "Glob"}
 WRITING = READING | {"Edit", "Write", "NotebookEdit", "Bash"}
 
 
-def usable(scope):
+def usable(bounds):
     given = {"file_path": "app.py", "notebook_path": "a.ipynb", "command": "ls"}
-    return {tool for tool in TOOLS.split() if judge(tool, given, scope.worktree, scope) is None}
+    return {tool for tool in TOOLS.split() if judge(tool, given, bounds.worktree, bounds) is None}
 
 
-def write(path, scope):
-    return judge("Write", {"file_path": str(path)}, scope.worktree, scope)
+def write(path, bounds):
+    return judge("Write", {"file_path": str(path)}, bounds.worktree, bounds)
 
 
 @pytest.mark.parametrize(
@@ -33,29 +33,29 @@ def write(path, scope):
         (Stage.REVIEW, READING | {"StructuredOutput"}),
     ],
 )
-def test_each_stage_has_its_own_tools(scope, stage, tools):
-    assert usable(replace(scope, stage=stage)) == tools
+def test_each_stage_has_its_own_tools(bounds, stage, tools):
+    assert usable(replace(bounds, stage=stage)) == tools
 
 
-def test_the_policy_adds_tools_to_a_stage_but_not_to_the_lead(scope):
-    scope = replace(scope, policy=StagePolicy(web=True, skills=True, mcp_servers=("docs", "my.db")))
-    assert usable(scope) - WRITING == {
+def test_the_policy_adds_tools_to_a_stage_but_not_to_the_lead(bounds):
+    bounds = replace(bounds, policy=StagePolicy(web=True, skills=True, mcp_servers=("docs", "my.db")))
+    assert usable(bounds) - WRITING == {
         "WebFetch",
         "WebSearch",
         "Skill",
         "mcp__docs__find",
         "mcp__my_db__query",
     }
-    assert usable(replace(scope, stage=None)) == {"Agent"}
+    assert usable(replace(bounds, stage=None)) == {"Agent"}
 
 
 @pytest.mark.parametrize(
     "name",
     ["app.py", "new/a.py", "src/../b.py", ".github/ci.yml", ".gitignore", ".helm/values.yaml", "../tmp/x"],
 )
-def test_ordinary_files_can_be_written(scope, name):
-    assert write(name, scope) is None
-    assert write(scope.worktree / name, scope) is None
+def test_ordinary_files_can_be_written(bounds, name):
+    assert write(name, bounds) is None
+    assert write(bounds.worktree / name, bounds) is None
 
 
 @pytest.mark.parametrize(
@@ -77,24 +77,26 @@ def test_ordinary_files_can_be_written(scope, name):
         ("src/uv.lock", "protected"),
     ],
 )
-def test_other_files_cannot(scope, name, reason):
-    assert reason in write(name, scope)
+def test_other_files_cannot(bounds, name, reason):
+    assert reason in write(name, bounds)
 
 
-def test_an_edit_of_the_checkout_is_pointed_at_its_twin(scope):
-    refusal = judge("NotebookEdit", {"notebook_path": f"{scope.checkout}/a.ipynb"}, scope.worktree, scope)
-    assert f"Your copy is {scope.worktree}/a.ipynb" in refusal
+def test_an_edit_of_the_checkout_is_pointed_at_its_twin(bounds):
+    refusal = judge("NotebookEdit", {"notebook_path": f"{bounds.checkout}/a.ipynb"}, bounds.worktree, bounds)
+    assert f"Your copy is {bounds.worktree}/a.ipynb" in refusal
 
 
-def test_the_state_folder_may_lie_inside_the_checkout(scope):
-    scope = replace(scope, checkout=scope.state_dir.parent)
-    assert write("app.py", scope) is None
-    assert "person's own checkout" in write(scope.checkout / "app.py", scope)
+def test_the_state_folder_may_lie_inside_the_checkout(bounds):
+    bounds = replace(bounds, checkout=bounds.state_dir.parent)
+    assert write("app.py", bounds) is None
+    assert "person's own checkout" in write(bounds.checkout / "app.py", bounds)
 
 
-def test_a_background_call_is_refused(scope):
-    assert "foreground" in judge("Bash", {"command": "ls", "run_in_background": True}, scope.worktree, scope)
+def test_a_background_call_is_refused(bounds):
+    assert "foreground" in judge(
+        "Bash", {"command": "ls", "run_in_background": True}, bounds.worktree, bounds
+    )
 
 
-def test_a_command_is_judged_from_where_the_shell_stands(scope):
-    assert "checkout" in judge("Bash", {"command": "touch a"}, scope.checkout, scope)
+def test_a_command_is_judged_from_where_the_shell_stands(bounds):
+    assert "checkout" in judge("Bash", {"command": "touch a"}, bounds.checkout, bounds)

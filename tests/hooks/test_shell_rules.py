@@ -286,24 +286,26 @@ PIECES += [
 ]
 
 
-def bash(command, scope):
-    return judge("Bash", {"command": command.replace("CHECKOUT", str(scope.checkout))}, scope.worktree, scope)
+def bash(command, bounds):
+    return judge(
+        "Bash", {"command": command.replace("CHECKOUT", str(bounds.checkout))}, bounds.worktree, bounds
+    )
 
 
-def test_ordinary_work_is_allowed(scope):
-    assert {command: refusal for command in ALLOWED if (refusal := bash(command, scope))} == {}
+def test_ordinary_work_is_allowed(bounds):
+    assert {command: refusal for command in ALLOWED if (refusal := bash(command, bounds))} == {}
 
 
-def test_each_refusal_gives_its_reason(scope):
-    answers = [(command, reason, bash(command, scope)) for command, reason in REFUSED_CASES]
+def test_each_refusal_gives_its_reason(bounds):
+    answers = [(command, reason, bash(command, bounds)) for command, reason in REFUSED_CASES]
     assert [each for each in answers if each[1] not in (each[2] or "")] == []
 
 
-def test_a_long_script_is_read_to_its_end(scope):
-    assert "Only Helm pushes" in bash("true && " * 2000 + "git push", scope)
+def test_a_long_script_is_read_to_its_end(bounds):
+    assert "Only Helm pushes" in bash("true && " * 2000 + "git push", bounds)
 
 
-def test_no_jumble_of_shell_breaks_the_guard(scope):
+def test_no_jumble_of_shell_breaks_the_guard(bounds):
     chance = random.Random(1)
     known = ALLOWED + [command for command, _ in REFUSED_CASES]
     for _ in range(3000):
@@ -311,23 +313,23 @@ def test_no_jumble_of_shell_breaks_the_guard(scope):
         for _ in range(chance.randint(1, 5)):
             at = chance.randint(0, len(words))
             words[at : at + chance.randint(0, 2)] = chance.choices(PIECES, k=chance.randint(0, 2))
-        refusal = bash(" ".join(words), scope)
+        refusal = bash(" ".join(words), bounds)
         assert refusal is None or refusal.strip()
 
 
 @given(
     st.lists(st.sampled_from(["git push", "\n", "`git stash`", "$(helmctl run)", '"', ";", ")", "#", " "]))
 )
-def test_a_quoted_message_may_say_anything_and_hides_nothing_after_it(scope, parts):
+def test_a_quoted_message_may_say_anything_and_hides_nothing_after_it(bounds, parts):
     message = "".join(parts)
     for commit in (f"git commit -m 'a{message}'", f"git commit -m \"$(cat <<'EOF'\na{message}\nEOF\n)\""):
-        assert bash(commit, scope) is None
-        assert "one stash" in bash(f"{commit} && git stash", scope)
+        assert bash(commit, bounds) is None
+        assert "one stash" in bash(f"{commit} && git stash", bounds)
 
 
 @given(st.sampled_from(["Bash", "Write"]), st.none() | st.integers() | st.text() | st.lists(st.text()))
-def test_no_malformed_input_breaks_the_guard(scope, tool, value):
-    refusal = judge(tool, {"command": value, "file_path": value}, "", scope)
+def test_no_malformed_input_breaks_the_guard(bounds, tool, value):
+    refusal = judge(tool, {"command": value, "file_path": value}, "", bounds)
     assert refusal is None or refusal.strip()
 
 

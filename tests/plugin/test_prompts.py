@@ -13,9 +13,9 @@ import yaml
 from helm_tools import __version__
 from helm_tools.cli.main import helmctl
 from helm_tools.hooks.agents import read_prompt
-from helm_tools.hooks.artifact import QUESTION_KINDS, question_options, read_ending, reminder
+from helm_tools.hooks.artifact import QUESTION_KINDS, question_options, read_report, reminder
+from helm_tools.hooks.bounds import HELM_FILES
 from helm_tools.hooks.guard import Scope, judge
-from helm_tools.hooks.scope import HELM_FILES
 from helm_tools.hooks.tools import tools_of
 from helm_tools.packet.load import load_packet
 from helm_tools.packet.model import Packet
@@ -79,14 +79,14 @@ def test_an_agent_lists_the_tools_that_the_guard_allows(stage):
 def test_a_stage_that_follows_its_template_needs_no_reminder(stage):
     name = f"agents/{stage}.md"
     [template] = examples(name)
-    assert read_ending(stage, [template]).kind == "report"
+    assert read_report(stage, [template]).kind == "report"
     assert reminder(stage, template) is None
     assert f"saves it as `.helm/{ARTIFACTS[stage]}`" in PROMPTS[name]
     assert all(f"`{kind}`" in PROMPTS[name] for kind in QUESTION_KINDS)
 
 
 def test_the_escalation_skills_examples_are_read_as_meant():
-    escalation, question = (read_ending(Stage.PR, [text]) for text in examples("skills/escalation/SKILL.md"))
+    escalation, question = (read_report(Stage.PR, [text]) for text in examples("skills/escalation/SKILL.md"))
     assert escalation.kind == "escalation"
     assert question.valid_question
     assert len(question_options(escalation.text)) == len(question_options(question.text)) == 2

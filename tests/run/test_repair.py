@@ -175,6 +175,23 @@ def test_faults_of_the_forge_give_one_pull_request_and_the_true_state(tmp_path):
         assert (len(site.pulls()), len(site.comments(1))) == (1, 1)
 
 
+def test_a_run_that_is_stopped_leaves_the_merge_queue_or_says_that_it_could_not(tmp_path):
+    with project_on("github", tmp_path, runs.FILES) as site, scripted_model(HONEST):
+        site.protect("main", merge_queue=True)
+        before, run_id = site.tip("main"), runs.run(site.project, "--detach", quick=True)["id"]
+        runs.until(lambda: blocker_codes(run_id) == ["merge_queue"])
+
+        assert runs.ask("pause", run_id)["state"] == "paused"
+        site.repository.run_queue()
+        assert site.tip("main") == before
+
+        runs.ask("resume", run_id, "--detach")
+        runs.until(lambda: blocker_codes(run_id) == ["merge_queue"])
+        site.server.fail("/repos/", 403, times=1000, message="Forbidden")
+        [error] = runs.ask("cancel", run_id, code=1)["errors"]
+        assert (error["code"], runs.status(run_id)["state"]) == ("merge_queue", "cancelled")
+
+
 def test_ci_that_never_reports_is_not_green(tmp_path):
     files = runs.FILES | {".github/workflows/ci.yml": "on: pull_request\n"}
     with (

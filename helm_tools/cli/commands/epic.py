@@ -36,7 +36,7 @@ _EXIT_CODES = {"done": 0, "ready": 0, "cancelled": 4}
     "--graph", "seen", metavar="DIGEST", help="Accept it only if it is still the graph that was drawn."
 )
 @click.option("--parallel", type=click.IntRange(1, 1000), metavar="N", help="Children at work at once.")
-@click.option("--usd", "--budget", type=Amount(), help="Dollars for all its runs together.")
+@click.option("--usd", "--budget", type=Amount("usd"), help="Dollars for all its runs together.")
 @click.option("--again", metavar="CHILD", multiple=True, help="Give a cancelled child a new run.")
 @click.option("--cancel", is_flag=True, help="Start nothing more, and cancel its runs.")
 @dir_option

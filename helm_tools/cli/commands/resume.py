@@ -19,8 +19,10 @@ Examples:
     metavar="TEXT",
     help="Your answer or advice; - reads standard input. It stays in force.",
 )
-@click.option("--usd", type=Amount(), metavar="N", help="The run's new budget in dollars, in all.")
-@click.option("--minutes", type=Amount(), metavar="N", help="The run's new budget in minutes, in all.")
+@click.option("--usd", type=Amount("usd"), metavar="N", help="The run's new budget in dollars, in all.")
+@click.option(
+    "--minutes", type=Amount("minutes"), metavar="N", help="The run's new budget in minutes, in all."
+)
 @click.option("--here", is_flag=True, help="Use this shell's variables and account from now on.")
 @detach_option
 @json_option

@@ -28,7 +28,10 @@ Examples:
     help="Let other machines reach the board, over plain HTTP. Only for a network that you trust.",
 )
 @click.option(
-    "--interval", type=Amount(), metavar="S", help="Seconds between looks at the forge; 60 if not given."
+    "--interval",
+    type=Amount("seconds"),
+    metavar="S",
+    help="Seconds between looks at the forge; 60 if not given.",
 )
 @click.option(
     "--install",

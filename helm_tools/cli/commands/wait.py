@@ -16,7 +16,9 @@ Exit codes: 0 merged, ready or unchanged; 3 it needs you; 4 cancelled; 5 timed o
 
 @click.command("wait", epilog=EXAMPLES)
 @run_argument
-@click.option("--timeout", type=Amount(zero=True), metavar="S", help="Give up after this many seconds.")
+@click.option(
+    "--timeout", type=Amount("seconds", zero=True), metavar="S", help="Give up after this many seconds."
+)
 @json_option
 def command(name: str, timeout: float | None, as_json: bool) -> None:
     """Follow a run until it ends or needs you. An interrupted one is revived."""

@@ -22,7 +22,11 @@ In the policy:
 @click.command("watch", epilog=EXAMPLES)
 @click.option("--once", is_flag=True, help="Poll once. Exit with 1 if a project or an issue failed.")
 @click.option(
-    "--interval", type=Amount(), default=60, metavar="S", help="Seconds between polls; 60 if not given."
+    "--interval",
+    type=Amount("seconds"),
+    default=60,
+    metavar="S",
+    help="Seconds between polls; 60 if not given.",
 )
 @json_option
 def command(once: bool, interval: float, as_json: bool) -> None:

@@ -10,7 +10,7 @@ from helm_tools.forge.hosted.conversation import as_feedback
 from helm_tools.forge.hosted.forge import HostedForge, as_pull
 from helm_tools.forge.hosted.reply import Json, Reply
 from helm_tools.forge.logs import failing_part
-from helm_tools.forge.merging import merged_tree, refused
+from helm_tools.forge.merging import refused
 from helm_tools.forge.model import (
     Check,
     Feedback,
@@ -24,6 +24,7 @@ from helm_tools.forge.model import (
 )
 from helm_tools.forge.text import defuse, defuse_title
 from helm_tools.git import remote
+from helm_tools.git.merging import merged_tree
 
 _DRAFT = "WIP: "  # a draft is a title that starts so
 _DRAFT_PREFIXES = re.compile(r"^(?:(?:WIP:|\[WIP\])\s*)+", re.IGNORECASE)

@@ -14,6 +14,7 @@ _PAUSES = (0.2, 0.5, 1, 2, 4)
 _ENQUEUE = """mutation($id: ID!, $head: GitObjectID!) {
   enqueuePullRequest(input: {pullRequestId: $id, expectedHeadOid: $head}) { mergeQueueEntry { id } }
 }"""
+_DEQUEUE = "mutation($id: ID!) { dequeuePullRequest(input: {id: $id}) { clientMutationId } }"
 
 
 def in_queue(server: GitHubServer, pull: PullRequest) -> bool:
@@ -30,6 +31,17 @@ def enqueue(server: GitHubServer, pull: PullRequest) -> MergeResult:
     if result.outcome is MergeOutcome.QUEUED:
         facts.put(_QUEUED, pull.url, pull.head)
     return result
+
+
+def dequeue(server: GitHubServer, pull: PullRequest) -> None:
+    reply = server.graphql(server.main, _DEQUEUE, id=_node(server, pull))
+    if not succeeded(reply):
+        raise server.main.refusal(f"to take {pull.url} out of the merge queue", reply)
+    facts.drop(_QUEUED, pull.url)
+
+
+def _node(server: GitHubServer, pull: PullRequest) -> str:
+    return str(server.main.get(server.path("pulls", pull.number))["node_id"])
 
 
 def _by_rest(server: GitHubServer, pull: PullRequest) -> MergeResult | None:
@@ -55,8 +67,7 @@ def _by_rest(server: GitHubServer, pull: PullRequest) -> MergeResult | None:
 
 
 def _by_graphql(server: GitHubServer, pull: PullRequest) -> MergeResult:
-    node = server.main.get(server.path("pulls", pull.number))["node_id"]
-    reply = server.graphql(server.main, _ENQUEUE, id=node, head=pull.head)
+    reply = server.graphql(server.main, _ENQUEUE, id=_node(server, pull), head=pull.head)
     if succeeded(reply) or "already in the queue" in reply.message:
         return MergeResult(MergeOutcome.QUEUED)
     return refused(f"cannot join the merge queue: {reply.message}")

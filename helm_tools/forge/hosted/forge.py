@@ -185,6 +185,9 @@ class HostedForge(ABC, Generic[ItsServer]):
             return MergeResult(MergeOutcome.BEHIND, reason=answer.reason)
         return answer
 
+    def leave_queue(self, number: int) -> None:
+        """Only GitHub has a merge queue."""
+
     def _method(self, allowed: list[str]) -> str | MergeResult:
         """The policy's method or the first that is allowed, or else a refusal."""
         chosen = self._server.site.settings.merge_method or (allowed[0] if allowed else "any method")

@@ -8,7 +8,7 @@ from pathlib import Path
 from helm_tools.forge.local.landing import land, landed_as
 from helm_tools.forge.local.records import Records
 from helm_tools.forge.logs import failing_part
-from helm_tools.forge.merging import merged_tree, refused, settled
+from helm_tools.forge.merging import refused, settled
 from helm_tools.forge.model import (
     Check,
     CheckState,
@@ -23,6 +23,7 @@ from helm_tools.forge.model import (
 from helm_tools.forge.pushing import Pusher
 from helm_tools.forge.standing import reply_key, with_standing
 from helm_tools.forge.text import defuse, defuse_title, signed
+from helm_tools.git.merging import merged_tree
 from helm_tools.git.remote import remote_branches
 from helm_tools.git.repo import Repo
 from helm_tools.shared.errors import HelmError
@@ -153,6 +154,9 @@ class LocalForge:
         return self.pull(
             known[0].number if known else self._records.add(branch, head, target, title, body, False)
         )
+
+    def leave_queue(self, number: int) -> None:
+        """It has no merge queue."""
 
     def delete_branch(self, branch: str, commit: str) -> None:
         Pusher().delete(self._repo, branch, commit)

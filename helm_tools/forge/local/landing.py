@@ -1,10 +1,10 @@
 """Moves the target branch of a repository on this machine."""
 
-from helm_tools.forge.merging import merged_tree, refused, target_moved
+from helm_tools.forge.merging import refused, target_moved
 from helm_tools.forge.model import MergeResult, PullRequest
 from helm_tools.forge.pushing import Pusher
 from helm_tools.git import remote
-from helm_tools.git.merging import identity
+from helm_tools.git.merging import identity, merged_tree
 from helm_tools.git.repo import Repo
 
 # By default git refuses to move a branch that is checked out, and told to, leaves its files stale. This way

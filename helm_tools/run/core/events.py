@@ -277,6 +277,11 @@ class Enqueued(Fact):
 
 
 @dataclass(frozen=True)
+class Dequeued(Fact):
+    line = "out of the merge queue"
+
+
+@dataclass(frozen=True)
 class Ready(Event):
     blockers: tuple[Blocker, ...]
 

@@ -335,6 +335,11 @@ def _(event: e.Enqueued, run: Run) -> Run:
 
 
 @_apply.register
+def _(event: e.Dequeued, run: Run) -> Run:
+    return replace(run, enqueued=None)
+
+
+@_apply.register
 def _(event: e.Ready, run: Run) -> Run:
     return replace(_become(run, State.READY), blockers=event.blockers)
 

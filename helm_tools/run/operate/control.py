@@ -181,7 +181,7 @@ def _halt(run: Run, event: e.Command) -> Run:
 
     if run.fleet:
         _carry_out(run, event)
-        return storage.load(run.id)
+        return _out_of_queue(storage.load(run.id))
     pid = storage.apply(run.id, event).supervisor_pid
     patience = TIDY_SECONDS if run.packet.teardown_command else STOP_SECONDS
     for number in (signal.SIGTERM, signal.SIGKILL):
@@ -192,10 +192,17 @@ def _halt(run: Run, event: e.Command) -> Run:
                 process.end_marked("HELMCTL_RUN_DIR", str(Folders.of(run.id).root))
                 with Work(run.id) as work:
                     tidy(work)
-                    return work.run
+                    return _out_of_queue(work.run)
     raise HelmError(
         f"the supervisor of {run.id} does not stop", f"end the process {pid} yourself", code="busy"
     )
+
+
+def _out_of_queue(run: Run) -> Run:
+    if run.enqueued and run.pull and run.state is not State.MERGED:
+        message = f"{run.id} is {run.state}, but its pull request may still merge from the merge queue"
+        raise HelmError(message, f"take it out of the queue at {run.pull.url}", code="merge_queue")
+    return run
 
 
 def _signal(pid: int, run_id: str, number: int) -> None:

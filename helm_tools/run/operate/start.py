@@ -70,12 +70,8 @@ def checked(packet: Packet, *, adopt: bool = False, fleet: bool = False) -> Run:
     )
 
 
-def is_for_fleet(run: Run) -> bool:
-    return bool(run.fleet or (run.source and (settings := load_policy().fleet) and settings.intake))
-
-
 def submit(run: Run) -> Run:
-    if is_for_fleet(run):
+    if run.fleet:
         elsewhere.required().submit(replace(run, fleet=False))
         return storage.load(run.id)
     enqueue(run)

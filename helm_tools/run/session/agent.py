@@ -4,10 +4,11 @@ import shlex
 
 from helm_tools.chat.framing import ROOM, length
 from helm_tools.claude.model import Json
-from helm_tools.hooks.artifact import HANDOFF_INSTRUCTIONS, EndingKind, read_ending, reminder
+from helm_tools.hooks.artifact import ReportKind, read_report, reminder
+from helm_tools.hooks.bounds import Bounds
 from helm_tools.hooks.guard import judge
+from helm_tools.hooks.handoff import HANDOFF_INSTRUCTIONS
 from helm_tools.hooks.loops import LoopDetector
-from helm_tools.hooks.scope import Scope
 from helm_tools.hooks.suite import is_whole_suite
 from helm_tools.policy.model import StagePolicy
 from helm_tools.run.session import attach, briefs
@@ -59,7 +60,7 @@ class Agent:
         self._inbox = Inbox(work)
         self._footprint = Footprint(work)
         self._handoffs = Handoffs(work)
-        self._scope = Scope(
+        self._bounds = Bounds(
             stage=run.stage,
             worktree=work.worktree.path,
             branch=run.branch,
@@ -89,7 +90,7 @@ class Agent:
         tool, given = event.get("tool_name", ""), event.get("tool_input", {})
         if waits := self._handoffs.before_call(given):
             return deny(waits)
-        if refusal := judge(tool, given, event.get("cwd") or self._scope.worktree, self._scope):
+        if refusal := judge(tool, given, event.get("cwd") or self._bounds.worktree, self._bounds):
             return deny(_joined(refusal, self._note(event, failed=True), self._inbox.take()))
         self.worked = True
         self._open_calls[event.get("tool_use_id", "")] = f"{tool} {given.get('file_path', '')}".strip()
@@ -122,7 +123,7 @@ class Agent:
         return [message for message in messages if message not in self._handoffs.replies]
 
     def asked_twice(self, messages: list[str]) -> bool:
-        is_question = read_ending(self.stage, messages).kind is EndingKind.QUESTION
+        is_question = read_report(self.stage, messages).kind is ReportKind.QUESTION
         return is_question and self.work.run.just_asked and not self.worked
 
     def _before_stop(self, messages: list[str]) -> Json:
@@ -136,7 +137,7 @@ class Agent:
         text = (
             ASKED_TWICE
             if self.asked_twice(messages)
-            else reminder(self.stage, read_ending(self.stage, messages).text)
+            else reminder(self.stage, read_report(self.stage, messages).text)
         )
         if not text or self._reminded:
             return {}

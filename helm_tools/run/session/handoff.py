@@ -4,7 +4,8 @@ import re
 
 from helm_tools.chat.framing import length
 from helm_tools.claude.model import Json
-from helm_tools.hooks.artifact import handoff_problem, read_ending, reminder
+from helm_tools.hooks.artifact import read_report, reminder
+from helm_tools.hooks.handoff import handoff_problem
 from helm_tools.run.core import events as e
 from helm_tools.run.session import briefs
 from helm_tools.run.stored import artifacts
@@ -65,8 +66,8 @@ class Handoffs:
         if not (self._problem and self._asks):
             return ""
         stage = self.work.run.stage
-        if handoff_problem(message) and not reminder(stage, read_ending(stage, [message]).text):
-            return ""  # it is the stage's own ending, so no handoff is needed
+        if handoff_problem(message) and not reminder(stage, read_report(stage, [message]).text):
+            return ""  # it is the stage's own report, so no handoff is needed
         self.replies.add(message)
         return _SAVED if self._accept(message) else self._ask() or self._give_up()
 

@@ -14,6 +14,7 @@ from helm_tools.run.steps import prepare
 from helm_tools.run.stored import budget
 from helm_tools.run.work import Work
 from helm_tools.run.workplace import change, environment, runtime
+from helm_tools.shared.environment import git_settings
 from helm_tools.shared.stage import Stage
 
 
@@ -66,11 +67,8 @@ def _count_unfinished(work: Work, lead: Lead, outcome: Outcome) -> None:
 
 def session_variables(work: Work) -> dict[str, str]:
     variables = push_block(work.repo, work.folders.git_settings, os.environ)
-    count = int(variables["GIT_CONFIG_COUNT"])
-    variables |= {
-        "GIT_CONFIG_COUNT": str(count + 1),
-        f"GIT_CONFIG_KEY_{count}": "core.excludesFile",
-        f"GIT_CONFIG_VALUE_{count}": str(change.excludes_file(work.run, work.worktree)),
+    excludes = change.excludes_file(work.run, work.worktree)
+    variables |= git_settings(variables, [("core.excludesFile", str(excludes))]) | {
         "GIT_EDITOR": "true",
         "PATH": os.pathsep.join([str(runtime.helmctl_program().parent), os.environ.get("PATH", os.defpath)]),
     }

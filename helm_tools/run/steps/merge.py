@@ -166,7 +166,7 @@ def _final_step(work: Work, proved_with: str | None) -> str | None:
 def _prove_merge(work: Work, facts: MergeFacts) -> bool:
     target, name = facts.target, work.run.packet.pr_target
     work.say(f"{name} has moved; proving the merged result")
-    merged = trial_merge(work.repo, target, facts.head, work.folders.root / "trial")
+    merged = trial_merge(work.repo, target, facts.head)
     if merged is None:
         work.apply(e.RepairStarted(_conflict(work, target)))
         return False

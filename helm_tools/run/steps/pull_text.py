@@ -1,7 +1,7 @@
 """The title and text of a run's pull request: the pr stage's words, and then Helm's facts."""
 
 from helm_tools.forge.model import Forge
-from helm_tools.hooks.artifact import pr_title_and_body
+from helm_tools.hooks.pull_title import pr_title_and_body
 from helm_tools.policy.model import Policy
 from helm_tools.proof.report import square_markdown
 from helm_tools.review.rules import objections, who_wrote_and_reviewed

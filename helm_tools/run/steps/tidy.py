@@ -2,6 +2,7 @@
 
 import contextlib
 import shutil
+from collections.abc import Callable
 
 from helm_tools.chat import claims
 from helm_tools.git import remote, submodules, worktrees
@@ -11,6 +12,7 @@ from helm_tools.run.core import events as e
 from helm_tools.run.core.record import Run
 from helm_tools.run.core.state import ENDED, State
 from helm_tools.run.steps import prepare
+from helm_tools.run.steps.publish import ended_on_forge
 from helm_tools.run.stored import news, registry
 from helm_tools.run.stored.folders import Folders
 from helm_tools.run.work import Work
@@ -22,24 +24,34 @@ from helm_tools.store import events, facts
 TEARDOWN_SECONDS = 300
 
 
-def snapshot_ref(run: Run) -> str:
-    return run.snapshot_ref
-
-
 def tidy(work: Work) -> None:
     """Then the person is told. A failure here is logged, and changes nothing about how the run ended."""
-    run = work.reload()
-    steps = [tear_down]
+    work.reload()
+    _attempt(work, _leave_queue)
+    run, steps = work.run, [tear_down]
     if run.state in ENDED:
         claims.release_all(run.id)
         steps += [_keep_work] if run.state is State.CANCELLED else [_remove_all, _delete_pushed_branch]
     for step in steps:
-        try:
-            step(work)
-        except (HelmError, OSError) as error:
-            events.append(run.id, "untidy", f"could not tidy up: {error}")
+        _attempt(work, step)
     news.notify(run)
     facts.drop(registry.UNTIDY, run.id)
+
+
+def _attempt(work: Work, step: Callable[[Work], None]) -> None:
+    try:
+        step(work)
+    except (HelmError, OSError) as error:
+        events.append(work.run.id, "untidy", f"could not tidy up: {error}")
+
+
+def _leave_queue(work: Work) -> None:
+    """Or the forge would merge what the person has just stopped. It may have done so already."""
+    run = work.run
+    if run.enqueued and run.pull and run.state in (State.PAUSED, State.CANCELLED) and work.forge:
+        work.forge.leave_queue(run.pull.number)
+        work.apply(e.Dequeued())
+        ended_on_forge(work, work.forge.pull(run.pull.number))
 
 
 def tear_down(work: Work) -> None:
@@ -83,7 +95,7 @@ def remove_worktrees(run: Run, repo: Repo) -> str:
         if dirty:
             snapshot(worktree, ref)
     sandboxes = (home_beside(folders.temp), folders.temp / "caches")  # parts of these are read-only
-    for path in (folders.worktree, folders.proof_checkout, folders.root / "trial", *sandboxes):
+    for path in (folders.worktree, folders.proof_checkout, *sandboxes):
         if worktrees.has_remains(path):
             worktrees.remove(repo, path)
     shutil.rmtree(folders.temp, ignore_errors=True)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from helm_tools.git.repo import Repo
-from helm_tools.hooks.scope import HELM_FILES
+from helm_tools.hooks.bounds import HELM_FILES
 from helm_tools.run.stored.folders import Folders
 from helm_tools.shared.paths import write_atomically
 from helm_tools.shared.secrets import redact
@@ -15,9 +15,10 @@ _HEADING = "# Helm's own files"
 def save(run_id: str, name: str, text: str) -> None:
     folders = Folders.of(run_id)
     text = redact(text)
-    write_atomically(folders.artifacts / name, text)
+    lasting = name != "status.json"  # that is only a view of the store, and is written at every event
+    write_atomically(folders.artifacts / name, text, lasting=lasting)
     if name in _copied(folders):
-        write_atomically(folders.worktree / ".helm" / name, text)
+        write_atomically(folders.worktree / ".helm" / name, text, lasting=lasting)
 
 
 def read(run_id: str, name: str) -> str:

@@ -30,6 +30,12 @@ def report(run: Run, escalation: Escalation) -> str:
     )
 
 
+def prerequisite_cancelled(run_id: str, other: str) -> Escalation:
+    next_step = f"`helmctl resume {run_id}` starts it all the same; `helmctl cancel {run_id}` drops it"
+    message = f"it comes after {other}, which was cancelled"
+    return Escalation("prerequisite_cancelled", message, next_step=next_step)
+
+
 def headline(run: Run) -> str:
     """One line that stands alone, for a notification or the orchestrator."""
     who = f'{run.id} ("{title(run):.80}")'

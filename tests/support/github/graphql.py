@@ -24,6 +24,10 @@ def _mutate(repo, pull, query, variables):
     if "markPullRequestReadyForReview" in query:
         pull.draft = False
         return {"data": {"markPullRequestReadyForReview": {"clientMutationId": None}}}
+    if "dequeuePullRequest" in query:
+        assert pull.queued, "it is not in the queue"
+        pull.queued = None
+        return {"data": {"dequeuePullRequest": {"clientMutationId": None}}}
     assert "enqueuePullRequest" in query, f"the stand-in does not know {query}"
     if (
         problem := "Pull request is already in the queue"

@@ -14,7 +14,7 @@ HELM_FILES = frozenset(
 
 
 @dataclass(frozen=True)
-class Scope:
+class Bounds:
     stage: Stage | None  # None is the lead
     worktree: Path
     branch: str
