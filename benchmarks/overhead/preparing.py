@@ -10,7 +10,7 @@ from benchmarks.overhead.measure import Cost, Row, call, compared, end_descendan
 from tests.support import repos, runs
 
 FILES = 100_000
-ROUNDS = 1  # each one writes, and later removes, hundreds of thousands of files
+ROUNDS = 3  # each one writes, and later removes, hundreds of thousands of files
 
 
 def large_project(folder: Path) -> Path:

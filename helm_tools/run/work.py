@@ -49,6 +49,7 @@ class Work:
         self.stopping = threading.Event()
         self.held = ExitStack()
         self.baseline_job: threading.Thread | None = None
+        self.baseline_may_start = threading.Event()
 
     def __enter__(self) -> Self:
         return self

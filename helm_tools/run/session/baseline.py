@@ -9,6 +9,9 @@ from helm_tools.run.stored import storage
 from helm_tools.run.work import Work
 from helm_tools.shared.errors import HelmError
 
+# Its checkout waits for a stage's first tool call, or this long, as it would slow the session's start.
+HEAD_START_SECONDS = 10
+
 
 def start(work: Work) -> None:
     if work.run.baseline or work.run.packet.untested or work.baseline_job:
@@ -17,6 +20,9 @@ def start(work: Work) -> None:
     prover = work.prover(stop=lambda: ended.is_set() or work.stopping.is_set())
 
     def take() -> None:
+        work.baseline_may_start.wait(HEAD_START_SECONDS)
+        if ended.is_set():
+            return
         # `settle` meets the same trouble, and reports it.
         with contextlib.suppress(Stopped, HelmError, OSError):
             baseline = prover.baseline(run.base)
@@ -26,11 +32,13 @@ def start(work: Work) -> None:
     work.baseline_job = job = threading.Thread(target=take, daemon=True)
     job.start()
     work.held.callback(job.join)
+    work.held.callback(work.baseline_may_start.set)
     work.held.callback(ended.set)
 
 
 def arrived(work: Work, patience: float) -> bool:
     """Whether implementation may start, after waiting this long at most."""
+    work.baseline_may_start.set()
     if work.baseline_job:
         work.baseline_job.join(patience)
     return work.run.packet.untested or work.reload().baseline is not None
@@ -38,6 +46,7 @@ def arrived(work: Work, patience: float) -> bool:
 
 def settle(work: Work) -> bool:
     """Wait for the baseline. False if the suite cannot start, and the run has escalated."""
+    work.baseline_may_start.set()
     if work.baseline_job and work.baseline_job.is_alive():
         work.say("waiting for the baseline")
         with work.clock.stopped():  # most of it may be the queue; the suite has a timeout of its own

@@ -55,6 +55,7 @@ class Lead(Watcher):
         name = event.get("hook_event_name")
         if event.get("agent_id") or name in ("PreCompact", "PostCompact", "SessionStart"):
             if self._live:
+                self.work.baseline_may_start.set()
                 return self._live.hook(event)
             return deny("No stage is at work.") if name == "PreToolUse" else {}
         if name == "PreToolUse":
