@@ -3,16 +3,29 @@
 import tempfile
 import time
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
+from statistics import median
 
 from benchmarks.overhead import scene
-from benchmarks.overhead.measure import Cost, Row, await_orphans, call, compared, interleaved, timed
+from benchmarks.overhead.measure import Cost, Row, await_orphans, call, compared, duration, interleaved, timed
 from helm_tools.demo.script import Script, Step, bash, say, tool
+from helm_tools.store import events
 from tests.support import runs
 from tests.support.model import scripted_model
 
-ROUNDS = 3
+ROUNDS = 5
 REPLY_SECONDS = 1
+# Each part of a run, and how the line of its log that ends it begins. The last ends with the supervisor.
+PARTS = (
+    ("`helmctl run`: imports and checks", "created"),
+    ("The supervisor's imports, and the worktree", "worktree made"),
+    ("The building session", "testing finished"),
+    ("The proof", "Helm ran the suite"),
+    ("The pr stage's session, and the push", "pushed"),
+    ("The reviewer's session", "review of"),
+    ("The gate, the merge and tidying up", ""),
+)
 
 
 def read(name: str) -> Step:
@@ -31,6 +44,12 @@ def work(suite: str) -> dict[str, list[Step]]:
     }
 
 
+def seconds_of_parts(run_id: str, began: float, ended: float) -> list[float]:
+    log = events.read(run_id)
+    marks = [next(event.at for event in log if event.text.startswith(line)) for _, line in PARTS[:-1]]
+    return [later - earlier for earlier, later in pairwise([began, *marks, ended])]
+
+
 class Pair:
     """Helm goes first, and the plain session then matches its counts."""
 
@@ -39,6 +58,7 @@ class Pair:
         self.tally = folder / "suite-runs"
         self.suite = f"echo >>{self.tally}; {runs.TEST_COMMAND}"
         self.turns = self.suite_runs = 0
+        self.parts: list[list[float]] = []
 
     def fresh_project(self) -> Path:
         """Its own commit, or the baseline would come from the cache."""
@@ -56,8 +76,10 @@ class Pair:
         checkout = self.fresh_project()
 
         def act() -> None:
-            assert runs.run(checkout, test_command=self.suite)["state"] == "merged"
+            began, status = time.time(), runs.run(checkout, test_command=self.suite)
+            assert status["state"] == "merged"
             await_orphans()
+            self.parts.append(seconds_of_parts(status["id"], began, time.time()))
 
         script = {stage: [steps] for stage, steps in work(self.suite).items()}
         cost, self.turns = self.timed_with(script, act)
@@ -93,3 +115,6 @@ def rows(folder: Path) -> Iterator[Row]:
         costs = interleaved({"helm": pair.helm, "plain": pair.plain}, rounds)
         run = f"A whole run of {pair.turns} turns and {pair.suite_runs} suite runs"
         yield compared(f"{run}, against plain Claude Code; the model {model}", 1.5, *costs.values())
+        if not seconds:
+            for (name, _), taken in zip(PARTS, map(median, zip(*pair.parts, strict=True)), strict=True):
+                yield Row(f"… {name}", "", f"{taken / costs['plain'].clock:.2f}", measured=duration(taken))

@@ -50,6 +50,7 @@ def build(work: Work) -> None:
         writable_dirs=(work.folders.temp,),
     )
     outcome = run_session(spec, lead)
+    work.baseline_may_start.set()
     if watching.ran_to_its_end(work, route, outcome) or (outcome.ending is Ending.STOPPED and lead.gave_up):
         _count_unfinished(work, lead, outcome)
 
