@@ -14,8 +14,8 @@ from helm_tools import __version__
 from helm_tools.cli.main import helmctl
 from helm_tools.hooks.agents import read_prompt
 from helm_tools.hooks.artifact import QUESTION_KINDS, question_options, read_report, reminder
-from helm_tools.hooks.bounds import HELM_FILES
-from helm_tools.hooks.guard import Scope, judge
+from helm_tools.hooks.bounds import HELM_FILES, Bounds
+from helm_tools.hooks.guard import judge
 from helm_tools.hooks.tools import tools_of
 from helm_tools.packet.load import load_packet
 from helm_tools.packet.model import Packet
@@ -40,7 +40,7 @@ def examples(name):
 
 
 def scope_of(stage):
-    return Scope(stage, Path("/state/worktree"), "fix", Path("/shop"), Path("/state"), Path("/state/tmp"))
+    return Bounds(stage, Path("/state/worktree"), "fix", Path("/shop"), Path("/state"), Path("/state/tmp"))
 
 
 @pytest.mark.parametrize("call", sorted(CALLS))
@@ -95,8 +95,8 @@ def test_the_escalation_skills_examples_are_read_as_meant():
 @pytest.mark.parametrize("name", ["agents/implementation.md", "agents/testing.md", "status/brief.md.j2"])
 def test_the_guard_allows_what_a_stage_is_told_to_run(name):
     commands = re.findall(r"(?<!no )`((?:git|helmctl) [^`]+)`", PROMPTS[name])
-    scope = scope_of(Stage.IMPLEMENTATION)
-    assert {judge("Bash", {"command": command}, scope.worktree, scope) for command in commands} == {None}
+    bounds = scope_of(Stage.IMPLEMENTATION)
+    assert {judge("Bash", {"command": command}, bounds.worktree, bounds) for command in commands} == {None}
 
 
 def test_the_orchestrators_packet_is_valid(tmp_path):

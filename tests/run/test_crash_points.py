@@ -109,7 +109,7 @@ def test_half_a_removal_does_not_replace_the_snapshot(work, monkeypatch):
 
 def test_half_a_remade_worktree_is_not_taken_for_the_persons_deletions(work, monkeypatch):
     def die_before_the_checkout(repo, *args, git=Repo.git, **options):
-        if args[0] == "reset":
+        if "reset" in args:
             raise Death
         return git(repo, *args, **options)
 

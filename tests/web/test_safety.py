@@ -209,7 +209,7 @@ def test_an_approval_is_bound_to_a_commit(owner):
     with_plan("plan")
     for name, body, expected in [
         ("one", {"commit": OTHER}, (409, "head_moved")),
-        ("one", {"commit": HEAD[:3]}, (409, "head_moved")),
+        ("one", {"commit": HEAD[:3]}, (400, "error")),
         ("one", {"commit": ""}, (400, "error")),
         ("one", {}, (400, "error")),
         ("plan", {"commit": HEAD}, (409, "not_ready")),
