@@ -12,6 +12,8 @@ from helm_tools.claude.model import Payer, ResolvedRoute
 
 _CLOUD_IDENTITY = ("AWS_PROFILE", "ANTHROPIC_VERTEX_PROJECT_ID", "ANTHROPIC_FOUNDRY_RESOURCE")
 
+NO_LOGIN_SEEN = "if it has one"
+
 
 def who_pays(environ: Mapping[str, str], route: ResolvedRoute) -> Payer:
     """The fingerprint changes when the account or the endpoint does, and a renewed login keeps it."""
@@ -56,7 +58,7 @@ def _login(environ: Mapping[str, str]) -> tuple[str, str]:
         identity = text(account, "accountUuid") + text(account, "organizationUuid")
         return f"the Claude Code login of {email}", identity or email
     folder = settings.config_dir(environ)
-    return f"Claude Code's login in {folder}, if it has one", str(folder)
+    return f"Claude Code's login in {folder}, {NO_LOGIN_SEEN}", str(folder)
 
 
 def _endpoint(url: str) -> str:

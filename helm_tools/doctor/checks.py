@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from helm_tools import __version__
-from helm_tools.claude.account import who_pays
+from helm_tools.claude.account import NO_LOGIN_SEEN, who_pays
 from helm_tools.claude.preflight import setting_blockers
 from helm_tools.claude.program import claude_version, find_claude
 from helm_tools.claude.routes import default_route, key_blockers
@@ -25,7 +25,6 @@ from helm_tools.store.db import query, store_file
 
 OLDEST_GIT = (2, 31)  # for GIT_CONFIG_COUNT, through which git refuses an agent's push
 LEAST_FREE_BYTES = 500_000_000
-_NO_LOGIN_SEEN = "if it has one"
 
 
 @dataclass(frozen=True)
@@ -74,7 +73,7 @@ def _git(folder: Path) -> str:
         raise HelmError(f"git {version} is too old", "install git {}.{} or later".format(*OLDEST_GIT))
     if Repo(folder).attempt("var", "GIT_AUTHOR_IDENT").code:
         next_step = "set user.name and user.email with `git config --global`"
-        raise Doubt(f"{version}, but it does not know who you are, so agents cannot commit", next_step)
+        raise Doubt(f"{version}, but it does not know who you are, so commits are made as Helm", next_step)
     return version
 
 
@@ -110,7 +109,7 @@ def _policy(_: Path) -> str:
 
 def _account(_: Path) -> str:
     payer = who_pays(os.environ, default_route(load_policy())).description
-    if _NO_LOGIN_SEEN in payer:
+    if NO_LOGIN_SEEN in payer:
         raise Doubt(
             payer, "Helm sees none there: `claude auth status` tells, and `claude auth login` makes one"
         )

@@ -40,10 +40,8 @@ def install(kind: str, options: Sequence[str]) -> Service:
     plain["HELMCTL_HOME"] = str(state_dir())
     if "HELMCTL_POLICY" in plain:
         plain["HELMCTL_POLICY"] = str(policy_file())
-    argv, secrets_file = (
-        [*lasting_argv(), "serve", "--no-link", *options],
-        policy_file().with_name("serve.env"),
-    )
+    argv = [*lasting_argv(), "serve", "--no-link", *options]
+    secrets_file = policy_file().with_name("serve.env")
     if kind == "systemd":
         config = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
         path, text = config / "systemd/user/helmctl.service", _unit(argv, plain, secrets_file)

@@ -39,7 +39,7 @@ def examples(name):
     return re.findall(r"^```markdown\n(.*?)^```", PROMPTS[name], re.MULTILINE | re.DOTALL)
 
 
-def scope_of(stage):
+def bounds_of(stage):
     return Bounds(stage, Path("/state/worktree"), "fix", Path("/shop"), Path("/state"), Path("/state/tmp"))
 
 
@@ -72,14 +72,14 @@ def test_no_prompt_has_a_line_that_could_pass_for_helms(name):
 @pytest.mark.parametrize("stage", [None, *AGENT_STAGES])
 def test_an_agent_lists_the_tools_that_the_guard_allows(stage):
     front, _ = read_prompt(ROOT / "agents" / f"{stage or 'lead'}.md")
-    assert set(front["tools"].split(", ")) == set(tools_of(scope_of(stage)))
+    assert set(front["tools"].split(", ")) == set(tools_of(bounds_of(stage)))
 
 
 @pytest.mark.parametrize("stage", AGENT_STAGES)
 def test_a_stage_that_follows_its_template_needs_no_reminder(stage):
     name = f"agents/{stage}.md"
     [template] = examples(name)
-    assert read_report(stage, [template]).kind == "report"
+    assert read_report(stage, [template]).kind == "work"
     assert reminder(stage, template) is None
     assert f"saves it as `.helm/{ARTIFACTS[stage]}`" in PROMPTS[name]
     assert all(f"`{kind}`" in PROMPTS[name] for kind in QUESTION_KINDS)
@@ -95,7 +95,7 @@ def test_the_escalation_skills_examples_are_read_as_meant():
 @pytest.mark.parametrize("name", ["agents/implementation.md", "agents/testing.md", "status/brief.md.j2"])
 def test_the_guard_allows_what_a_stage_is_told_to_run(name):
     commands = re.findall(r"(?<!no )`((?:git|helmctl) [^`]+)`", PROMPTS[name])
-    bounds = scope_of(Stage.IMPLEMENTATION)
+    bounds = bounds_of(Stage.IMPLEMENTATION)
     assert {judge("Bash", {"command": command}, bounds.worktree, bounds) for command in commands} == {None}
 
 
