@@ -12,7 +12,7 @@ from helm_tools.policy.model import FleetPolicy
 from helm_tools.run.core import events as e
 from helm_tools.run.core.record import Run
 from helm_tools.run.core.state import ENDED, NEEDS_PERSON
-from helm_tools.run.stored import registry
+from helm_tools.run.stored import registry, storage
 from helm_tools.shared.errors import BadInput, HelmError
 from helm_tools.shared.secrets import redact
 from helm_tools.shared.wording import some
@@ -47,10 +47,12 @@ class FleetClient:
             raise HelmError(refusal, "update Helm on the workers; nothing was changed", code="old_worker")
 
     def _once_done_with(self, run_id: str, order: Order) -> Job:
-        deadline = time.monotonic() + OBEY_SECONDS
+        """It is the shift after a stop that takes the pull request out of a merge queue."""
+        deadline, enqueued = time.monotonic() + OBEY_SECONDS, storage.load(run_id).enqueued
         while True:
             job = self.server.job(run_id)
-            if job and (order.id in job.obeyed or job.status["state"] in ENDED):
+            obeyed = job and (order.id in job.obeyed or job.status["state"] in ENDED)
+            if job and obeyed and not (enqueued and job.untidy):
                 return job
             if time.monotonic() > deadline or (job is None and not self.server.workers()):
                 message = f"the fleet has stored the command for {run_id}, but no worker has carried it out"

@@ -167,6 +167,8 @@ class RunWorkflow:
     @workflow.signal
     def order(self, order: Order) -> None:
         if order.id not in [*self.job.obeyed, *(each.id for each in self.job.orders)]:
+            if "messages_before" in order.fields:  # its sender could count only its own machine's
+                order.fields["messages_before"] = len(self.job.messages)
             self.job.orders.append(order)
 
     @workflow.signal

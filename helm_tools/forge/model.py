@@ -172,8 +172,8 @@ class Forge(Protocol):
         `target_at` is atomic on the local forge, checked just beforehand elsewhere, and ignored by a queue.
         """
 
-    def leave_queue(self, number: int) -> None:
-        """Take it out of the merge queue, if the forge has one and it is there."""
+    def leave_queue(self, number: int) -> bool:
+        """Take it out of the merge queue. False if it was in none."""
 
     def delete_branch(self, branch: str, commit: str) -> None:
         """Only if it is still at `commit`."""

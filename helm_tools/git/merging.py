@@ -21,8 +21,9 @@ def trial_merge(repo: Repo, target: str, head: str) -> str | None:
 
 
 def merged_tree(repo: Repo, target: str, head: str) -> str | None:
-    """The tree that merging two commits gives. None if they conflict."""
-    done = repo.attempt("merge-tree", "--write-tree", "--no-messages", target, head)
+    """The tree that merging two commits gives, as a server would merge them. None if they conflict."""
+    with repo.without_checkout() as (nowhere, env):
+        done = nowhere.attempt("merge-tree", "--write-tree", "--no-messages", target, head, env=env)
     if done.code in (0, 1):
         return None if done.code else done.out.strip()
     with tempfile.TemporaryDirectory() as scratch:  # git before 2.38 merges only in a worktree

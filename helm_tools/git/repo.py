@@ -3,9 +3,9 @@
 import os
 import re
 import tempfile
-from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
 
@@ -129,20 +129,23 @@ class Repo:
         return None if found.code else found.out
 
     def diff(self, base: str, head: str, *paths: str, options: Sequence[str] = ()) -> str:
-        """The patch between two commits, given by id.
-
-        It is taken with no checkout and no index, where `.gitattributes` cannot call source binary.
-        """
+        """The patch between two commits, given by id. No `.gitattributes` can call source binary in it."""
         plain = ("--no-color", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none", "-M")
         command = ("-c", "core.quotePath=false", "diff", *plain, "--src-prefix=a/", "--dst-prefix=b/")
+        with self.without_checkout() as (nowhere, env):
+            return nowhere.git(*command, *options, base, head, "--", *paths, env=env)
+
+    @contextmanager
+    def without_checkout(self) -> Iterator[tuple["Repo", dict[str, str]]]:
+        """A place and variables with which git sees the commits, but no index and no `.gitattributes`."""
         with tempfile.TemporaryDirectory() as empty:
-            nowhere = {
+            env = {
                 "GIT_DIR": str(self.common_dir),
                 "GIT_WORK_TREE": empty,
                 "GIT_INDEX_FILE": str(Path(empty, "no-index")),
                 "GIT_LITERAL_PATHSPECS": "1",
             }
-            return Repo(Path(empty)).git(*command, *options, base, head, "--", *paths, env=nowhere)
+            yield replace(self, path=Path(empty)), env
 
 
 def _tree(repo: Repo, commit: str) -> str:

@@ -17,6 +17,7 @@ from helm_tools.policy.model import FleetPolicy, Policy
 from helm_tools.run.core import events as e
 from helm_tools.run.core.record import Escalation
 from helm_tools.run.steps.prepare import prepare
+from helm_tools.run.stored import storage
 from helm_tools.run.stored.folders import Folders
 from helm_tools.run.work import Work
 from helm_tools.shared.errors import HelmError
@@ -100,3 +101,13 @@ def test_a_packet_from_a_newer_helm_does_not_hide_the_other_runs(job):
         client.sync([newer.id, job.id])
 
     assert runs.status(job.id)["state"] == "queued"
+
+
+def test_a_stop_waits_for_the_shift_that_leaves_the_merge_queue(job):
+    storage.put(replace(packing.unpack(job.packet, job.record), enqueued="1" * 40))
+    order = orders.order_for(job.id, e.Paused())
+    answers = [replace(job, obeyed=[order.id], untidy=untidy) for untidy in (True, False)]
+    client = FleetClient.__new__(FleetClient)
+    client.server = SimpleNamespace(job=lambda _: answers.pop(0))
+
+    assert not client._once_done_with(job.id, order).untidy

@@ -37,7 +37,7 @@ class Shifts:
     """Each shift takes the next state of the list. With "lost" it stops its heartbeats."""
 
     def __init__(self, client, states):
-        self.client, self.states, self.leases = client, list(states), []
+        self.client, self.states, self.leases, self.orders = client, list(states), [], []
 
     @activity.defn
     async def shift(self, lease: Lease) -> None:
@@ -52,6 +52,7 @@ class Shifts:
 
     @activity.defn
     async def decide(self, packet: str, record: str, order: Order) -> Progress:
+        self.orders.append(order)
         return progress("queued")
 
     @activity.defn
@@ -107,8 +108,9 @@ async def a_whole_life(address):
         await handle.signal("report", args=[lost, progress("merged")])
         await handle.signal("tell", Message("1", "Keep the old API"))
         await resting(handle, shifts, 4)
-        await handle.signal("order", Order("1", "Approved"))
+        await handle.signal("order", Order("1", "Revised", {"text": "More", "messages_before": 0}))
         assert await handle.result() == "merged"
+        assert [order.fields["messages_before"] for order in shifts.orders] == [1]
         assert [lease.attempt for lease in shifts.leases] == [1, 2, 1, 1, 1]
         return await handle.fetch_history()
 

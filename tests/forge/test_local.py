@@ -105,3 +105,11 @@ def test_an_older_git_gives_the_same_merged_tree(local):
     for repo in (local.repo, OlderGit(local.project)):
         assert git(local.project, "show", f"{merged_tree(repo, apart, ours)}:app.py") == "one\n2\nthree"
         assert merged_tree(repo, clashing, ours) is None
+
+
+def test_what_the_person_has_checked_out_does_not_sway_a_trial_merge(local):
+    ours = work(local)
+    git(local.project, "checkout", "-q", "main")
+    clashing = work(local, {"app.py": "one\nII\nthree\n"})
+    (local.project / ".gitattributes").write_text("* merge=union\n")
+    assert merged_tree(local.repo, clashing, ours) is None

@@ -75,6 +75,8 @@ def test_an_outage_does_not_count_as_waiting_for_checks():
     checks, outage = e.Waiting((BLOCKER,), 100), e.Waiting((BLOCKER,), 130, wake_at=9000)
     run, _ = after(at_the_gate(), checks, outage, e.Waiting((BLOCKER,), 9000))
     assert 9000 - run.waiting_since == 30
+    met_twice, _ = after(at_the_gate(), outage, outage)
+    assert met_twice.waiting_since == 9000
 
 
 def test_testing_hears_of_a_flag_once_and_again_only_if_it_has_grown():

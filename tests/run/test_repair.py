@@ -191,6 +191,27 @@ def test_a_run_that_is_stopped_leaves_the_merge_queue_or_says_that_it_could_not(
         [error] = runs.ask("cancel", run_id, code=1)["errors"]
         assert (error["code"], runs.status(run_id)["state"]) == ("merge_queue", "cancelled")
 
+        site.server.faults.clear()
+        runs.ask("cancel", run_id)
+        site.repository.run_queue()
+        assert site.tip("main") == before
+
+
+def test_a_follow_up_takes_a_run_that_timed_out_in_the_merge_queue_out_of_it(tmp_path):
+    script = {"implementation": [[FIX, CHANGED], [hang()]]}
+    policy = {"limits": {"checks_seconds": 2}}
+    with project_on("github", tmp_path, runs.FILES, policy) as site, scripted_model(script):
+        site.protect("main", merge_queue=True)
+        before = site.tip("main")
+        assert runs.run(site.project, quick=True, code=3)["escalation"]["code"] == "checks_timeout"
+        assert runs.ask("resume", "shop", code=3)["escalation"]["code"] == "checks_timeout"
+
+        runs.ask("revise", "shop", "Also handle the empty case", "--detach")
+
+        site.repository.run_queue()
+        assert site.tip("main") == before
+        runs.ask("cancel", "shop")
+
 
 def test_ci_that_never_reports_is_not_green(tmp_path):
     files = runs.FILES | {".github/workflows/ci.yml": "on: pull_request\n"}

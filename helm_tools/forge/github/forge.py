@@ -127,9 +127,10 @@ class GitHubForge(HostedForge[GitHubServer]):
         path = self._server.path("pulls", number, "comments", feedback.thread, "replies")
         self._server.worker.write("POST", path, body=body)
 
-    def leave_queue(self, number: int) -> None:
+    def leave_queue(self, number: int) -> bool:
         if (pull := self.pull(number)).in_queue:
             queue.dequeue(self._server, pull)
+        return pull.in_queue
 
     def _ask_to_merge(self, pull: PullRequest, title: str, rules: Rules) -> MergeResult | None:
         server = self._server

@@ -185,8 +185,8 @@ class HostedForge(ABC, Generic[ItsServer]):
             return MergeResult(MergeOutcome.BEHIND, reason=answer.reason)
         return answer
 
-    def leave_queue(self, number: int) -> None:
-        """Only GitHub has a merge queue."""
+    def leave_queue(self, number: int) -> bool:
+        return False  # only GitHub has a merge queue
 
     def _method(self, allowed: list[str]) -> str | MergeResult:
         """The policy's method or the first that is allowed, or else a refusal."""

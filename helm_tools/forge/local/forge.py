@@ -155,8 +155,8 @@ class LocalForge:
             known[0].number if known else self._records.add(branch, head, target, title, body, False)
         )
 
-    def leave_queue(self, number: int) -> None:
-        """It has no merge queue."""
+    def leave_queue(self, number: int) -> bool:
+        return False
 
     def delete_branch(self, branch: str, commit: str) -> None:
         Pusher().delete(self._repo, branch, commit)

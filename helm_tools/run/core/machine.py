@@ -140,7 +140,8 @@ def _(event: e.Revived, run: Run) -> Run:
 @_apply.register
 def _(event: e.Waiting, run: Run) -> Run:
     """A wait with a set end, as for a forge that is down, does not use up the time that checks may take."""
-    since = (run.waiting_since or event.since) + (event.wake_at - event.since if event.wake_at else 0)
+    excused = event.wake_at - event.since if event.wake_at else 0
+    since = min(run.waiting_since or event.since, event.since) + excused
     return replace(
         run, state=State.WAITING, blockers=event.blockers, wake_at=event.wake_at, waiting_since=since
     )
@@ -375,7 +376,9 @@ def _(event: e.Resumed, run: Run) -> Run:
         take_stock=run.state not in ACTIVE and run.stage in AFTER_CODE,
     )
     if run.escalation or run.state is State.READY:
-        after = replace(after, failures={}, chases=0, enqueued=None)
+        after = replace(after, failures={}, chases=0)
+    if stop.code == "merge_queue":
+        after = replace(after, enqueued=None)
     if stop.code == "repairs_spent":
         after = replace(after, repairs=0)
     if stop.code == "same_family":

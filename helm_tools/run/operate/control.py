@@ -81,7 +81,7 @@ def resume(
                 elsewhere.sync([run_id] if run.fleet else [])
             return
         event = _resumed(run, answer.strip(), usd, minutes, here=here)
-        if (event.environment or event.answer) and run.state in SUPERVISED:
+        if (event.environment or event.answer) and _is_moving(run):
             # Else the step in hand could end later, and move the run past the work that is asked for.
             _require_open(_halt(run, e.Paused()), "start a new run for more work")
         _carry_out(run, event)
@@ -154,7 +154,7 @@ def revise(run_id: str, text: str) -> None:
         raise BadInput("the follow-up is empty", "say what should change")
     with _in_hand(run_id, "revise") as run:
         _require_open(run, "start a new run for more work")
-        if run.state in SUPERVISED:
+        if _is_moving(run):
             _require_open(_halt(run, e.Paused()), "start a new run for more work")
         _carry_out(run, e.Revised(text, len(delivery.instructions(run_id))))
 
@@ -170,8 +170,14 @@ def cancel(run_id: str, why: str = "by a person") -> None:
     with _in_hand(run_id, "cancel") as run:
         if run.state is not State.CANCELLED:
             _require_open(run, "there is nothing to cancel")
+        if run.state is not State.CANCELLED or (run.enqueued and not run.fleet):
             _halt(run, e.Cancelled(why))
     queue.dispatch()
+
+
+def _is_moving(run: Run) -> bool:
+    """A merge queue goes on though the run has no supervisor."""
+    return run.state in SUPERVISED or bool(run.enqueued)
 
 
 def _halt(run: Run, event: e.Command) -> Run:

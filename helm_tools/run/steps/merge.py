@@ -64,6 +64,7 @@ def _look(work: Work) -> MergeFacts | None:
 
 def _in_queue(work: Work, pull: PullRequest) -> bool:
     if pull.in_queue:
+        work.apply(e.Enqueued(work.run.head))  # if a person put it there, or a crash lost the record
         _wait(work, [Blocker("merge_queue", "it is in the merge queue", "Helm waits for the result")])
     elif work.run.enqueued == work.run.head:
         work.escalate("merge_queue", "the merge queue dropped it", next_step="see why on the pull request")
@@ -111,7 +112,7 @@ def _conflict(work: Work, target: str) -> Repair:
 
 def _wait(work: Work, blockers: Sequence[Blocker]) -> None:
     now, limit = time.time(), work.run.limits.checks_seconds
-    waited = now - (work.run.waiting_since or now)
+    waited = max(0, now - (work.run.waiting_since or now))
     if waited >= limit:
         message = f"after {limit:g} s (limits.checks_seconds), {blockers[0].message}"
         stop = Escalation("checks_timeout", message, next_step="see why on the forge")

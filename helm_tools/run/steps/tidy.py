@@ -19,6 +19,7 @@ from helm_tools.run.work import Work
 from helm_tools.run.workplace import change
 from helm_tools.sandbox.mounts import home_beside
 from helm_tools.shared.errors import HelmError
+from helm_tools.shared.stage import Stage
 from helm_tools.store import events, facts
 
 TEARDOWN_SECONDS = 300
@@ -48,8 +49,8 @@ def _attempt(work: Work, step: Callable[[Work], None]) -> None:
 def _leave_queue(work: Work) -> None:
     """Or the forge would merge what the person has just stopped. It may have done so already."""
     run = work.run
-    if run.enqueued and run.pull and run.state in (State.PAUSED, State.CANCELLED) and work.forge:
-        work.forge.leave_queue(run.pull.number)
+    stopped = run.state in (State.PAUSED, State.CANCELLED) and (run.enqueued or run.stage is Stage.MERGE)
+    if stopped and run.pull and work.forge and (work.forge.leave_queue(run.pull.number) or run.enqueued):
         work.apply(e.Dequeued())
         ended_on_forge(work, work.forge.pull(run.pull.number))
 
