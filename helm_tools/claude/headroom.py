@@ -11,7 +11,7 @@ from helm_tools.claude.model import ResolvedRoute, Window
 from helm_tools.claude.routes import DEFAULT, resolve, serves, why_not
 from helm_tools.policy.model import Policy, Route
 from helm_tools.shared.blocker import Blocker
-from helm_tools.shared.times import iso
+from helm_tools.shared.times import iso_if_known
 
 
 @dataclass(frozen=True)
@@ -59,20 +59,16 @@ def _report(policy: Policy, route: ResolvedRoute, environ: Mapping[str, str]) ->
         payer=who_pays(environ, route).description,
         state=blocker.code if blocker else "ready",
         blocker=blocker,
-        wake_at=_if_known(refusal.wake_at if refusal else None),
+        wake_at=iso_if_known(refusal.wake_at if refusal else None),
         headroom=tuple(_headroom(w) for w in known.windows.values() if not w.resets_at or w.resets_at > now),
-        measured_at=_if_known(known.measured_at),
+        measured_at=iso_if_known(known.measured_at),
     )
 
 
 def _headroom(window: Window) -> Headroom:
     return Headroom(
-        window.name, max(0, round(100 - (window.used_percent or 0), 1)), _if_known(window.resets_at)
+        window.name, max(0, round(100 - (window.used_percent or 0), 1)), iso_if_known(window.resets_at)
     )
-
-
-def _if_known(moment: float | None) -> str | None:
-    return iso(moment) if moment else None
 
 
 def report_text(report: AccountReport) -> str:

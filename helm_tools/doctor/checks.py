@@ -16,7 +16,7 @@ from helm_tools.claude.routes import default_route, key_blockers
 from helm_tools.doctor.hooks import CANNOT_TRY, try_hooks
 from helm_tools.forge.find import forge_for
 from helm_tools.git.repo import Repo
-from helm_tools.policy.load import load_policy
+from helm_tools.policy.load import load_policy, named_but_missing
 from helm_tools.sandbox import sandbox_blocker
 from helm_tools.shared.blocker import Blocker
 from helm_tools.shared.errors import BadInput, HelmError
@@ -100,8 +100,7 @@ def _policy(_: Path) -> str:
     file = policy_file()
     if file.exists():
         return str(file)
-    if os.environ.get("HELMCTL_POLICY"):
-        message = f"HELMCTL_POLICY names {file}, which does not exist, so the defaults apply"
+    if message := named_but_missing():
         raise Doubt(message, "correct the path, or unset the variable")
     other = file.with_suffix(".yml")
     return str(other) if other.exists() else f"the defaults; there is no {file}"

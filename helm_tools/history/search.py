@@ -10,11 +10,11 @@ from itertools import islice
 from helm_tools.history import run_texts
 from helm_tools.history.excerpt import excerpt
 from helm_tools.history.sessions import NEWEST, name_of
-from helm_tools.history.times import iso_if_known
 from helm_tools.history.transcripts import catalogue, words
 from helm_tools.history.transcripts.index import Index, Notice, with_index
 from helm_tools.history.transcripts.model import Record, Skipped, string
 from helm_tools.shared.errors import BadInput
+from helm_tools.shared.times import iso_if_known
 
 RUNS = "runs"
 # Of more matches than this, only the last that were indexed are sorted by time.

@@ -5,13 +5,13 @@ import shlex
 import sqlite3
 from dataclasses import dataclass
 
-from helm_tools.history.times import iso_if_known
 from helm_tools.history.transcripts import catalogue, files, words
 from helm_tools.history.transcripts.index import Index, Notice, with_index
 from helm_tools.history.transcripts.model import Home, Role, Skipped, Tool, string
 from helm_tools.run.core.state import ENDED
 from helm_tools.shared.errors import BadInput
 from helm_tools.shared.secrets import redact
+from helm_tools.shared.times import iso_if_known
 from helm_tools.store.db import query
 
 # A session can have several files: Codex starts one on a revert, and a folder can be copied.

@@ -5,13 +5,8 @@ import time
 from datetime import UTC, datetime
 
 from helm_tools.shared.errors import BadInput
-from helm_tools.shared.times import iso
 
 _SECONDS = {"h": 3600, "d": 86400, "w": 7 * 86400}
-
-
-def iso_if_known(moment: float) -> str | None:
-    return iso(moment) if moment else None
 
 
 def local(moment: str | None) -> str:

@@ -4,8 +4,8 @@ import sqlite3
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from helm_tools.history.times import iso_if_known
 from helm_tools.run.core.state import State
+from helm_tools.shared.times import iso_if_known
 from helm_tools.store.db import query
 
 _KEYS = {

@@ -6,6 +6,13 @@ from helm_tools.policy.model import Policy
 from helm_tools.shared.paths import policy_file
 
 
+def named_but_missing() -> str | None:
+    """What to warn of, as a slip in that path would silently lift the policy's limits."""
+    if os.environ.get("HELMCTL_POLICY") and not policy_file().exists():
+        return f"HELMCTL_POLICY names {policy_file()}, which does not exist, so the defaults apply"
+    return None
+
+
 def load_policy() -> Policy:
     """With no file, the defaults. That is the usual case, and it loads no parser."""
     named = policy_file()

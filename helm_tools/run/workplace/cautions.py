@@ -7,10 +7,10 @@ from pathlib import Path
 
 from helm_tools.git.repo import Repo
 from helm_tools.packet.model import Packet
+from helm_tools.policy.load import named_but_missing
 from helm_tools.run.workplace.environment import is_per_run
 from helm_tools.run.workplace.furnish import INCLUDE, ignored, included_files, is_dotenv, settings_text
 from helm_tools.shared.errors import BadInput
-from helm_tools.shared.paths import policy_file
 
 MOST_FILES = 200
 _ADDRESS = re.compile(
@@ -47,9 +47,8 @@ def cautions(project: Repo, env: Mapping[str, str]) -> list[str]:
 
 
 def _policy_missing() -> Iterator[str]:
-    """A slip in its path would silently lift the policy's limits."""
-    if os.environ.get("HELMCTL_POLICY") and not policy_file().exists():
-        yield f"HELMCTL_POLICY names {policy_file()}, which does not exist, so the defaults apply."
+    if message := named_but_missing():
+        yield f"{message}."
 
 
 def _left_behind(project: Repo) -> Iterator[str]:
