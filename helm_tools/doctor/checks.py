@@ -4,7 +4,7 @@ import os
 import platform
 import re
 import shutil
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,6 +17,8 @@ from helm_tools.doctor.hooks import CANNOT_TRY, try_hooks
 from helm_tools.forge.find import forge_for
 from helm_tools.git.repo import Repo
 from helm_tools.policy.load import load_policy, named_but_missing
+from helm_tools.run.draft.packet import draft_packet
+from helm_tools.run.draft.programs import missing_programs
 from helm_tools.sandbox import sandbox_blocker
 from helm_tools.shared.blocker import Blocker
 from helm_tools.shared.errors import BadInput, HelmError
@@ -25,6 +27,7 @@ from helm_tools.store.db import query, store_file
 
 OLDEST_GIT = (2, 31)  # for GIT_CONFIG_COUNT, through which git refuses an agent's push
 LEAST_FREE_BYTES = 500_000_000
+_NO_PROJECT = "not checked: this folder is in no project (--dir names one)"
 
 
 @dataclass(frozen=True)
@@ -34,16 +37,20 @@ class Finding:
     message: str
     next_step: str = ""
     warning: bool = False
+    code: str = ""  # a rehearsal's: the one that a real run would stop with
+    output: str = ""
 
 
 class Doubt(HelmError):
     """Runs can start, but perhaps not as the person means them to."""
 
 
-def examine(folder: Path) -> Iterator[Finding]:
+def examine(folder: Path, *, leave_out: Collection[str] = ()) -> Iterator[Finding]:
     """One fault is reported once, though it fails several checks."""
     seen = set()
     for name, check in CHECKS.items():
+        if name in leave_out:
+            continue
         try:
             yield Finding(name, True, check(folder))
         except Doubt as doubt:
@@ -142,7 +149,7 @@ def _forge(folder: Path) -> str:
     try:
         repo = Repo.containing(folder)
     except BadInput:
-        return "not checked: this folder is in no project (--dir names one)"
+        return _NO_PROJECT
     forge = forge_for(repo, load_policy())
     if forge is None:
         message = "none that Helm knows, so runs end ready, to be merged by hand"
@@ -152,6 +159,25 @@ def _forge(folder: Path) -> str:
         )
     forge.preflight()
     return forge.name
+
+
+def _programs(folder: Path) -> str:
+    try:
+        Repo.containing(folder)
+    except BadInput:
+        return _NO_PROJECT
+    try:
+        draft = draft_packet("Any task", folder, fetch=False)
+    except BadInput as error:
+        if error.code == "bad_document":
+            raise
+        return f"not checked: {error.message}"
+    if missing := missing_programs(draft.values):
+        kind = HelmError if any(each.certain for each in missing) else Doubt
+        raise kind("; ".join(each.message for each in missing), missing[0].next_step)
+    if "test_command" in draft.missing:
+        return "not checked: Helm knows no test command for this project"
+    return "the set-up and test commands lack none"
 
 
 CHECKS: dict[str, Callable[[Path], str]] = {
@@ -165,4 +191,5 @@ CHECKS: dict[str, Callable[[Path], str]] = {
     "hooks": _hooks,
     "sandbox": _sandbox,
     "forge": _forge,
+    "programs": _programs,
 }

@@ -32,6 +32,8 @@ def is_helmctl(command: Command, *verbs: str) -> bool:
 
 def only_looks(command: Command) -> bool:
     flags = [arg for arg in command.args if arg.startswith("-")]
+    if "--rehearse" in flags:  # it runs a project's set-up, hooks and suite
+        return False
     asks_for_help = not command.args or flags in (["--help"], ["-h"], ["--version"])
     shows_defaults = read_options(command.args, "--dir").operands == ("defaults",)
     return is_helmctl(command, *_LOOKING) or (is_helmctl(command) and (asks_for_help or shows_defaults))

@@ -21,6 +21,7 @@ class Branches:
     default: str | None
     has_origin: bool
     reached: bool
+    may_fetch: bool = True
 
     @property
     def targets(self) -> dict[str, str]:
@@ -68,6 +69,7 @@ def commit_of(repo: Repo, branches: Branches, target: str) -> str | None:
     commit = branches.targets.get(target)
     if commit is None or repo.commit(commit):
         return commit
-    with contextlib.suppress(HelmError):
-        return remote.fetch(repo, target)
+    if branches.may_fetch:
+        with contextlib.suppress(HelmError):
+            return remote.fetch(repo, target)
     return repo.commit(f"refs/remotes/origin/{target}") or branches.local.get(target)

@@ -1,8 +1,8 @@
 """Puts a draft together: the project's defaults first, then what the repository shows."""
 
 import os
-import shutil
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from helm_tools.claude.account import who_pays
@@ -20,6 +20,7 @@ from helm_tools.run.draft.commands import infer_commands
 from helm_tools.run.draft.defaults import project_defaults, project_target
 from helm_tools.run.draft.model import Draft, Sourced
 from helm_tools.run.draft.origin import Branches, branches_of, commit_of
+from helm_tools.run.draft.programs import missing_programs
 from helm_tools.run.draft.tree import Tree
 from helm_tools.run.workplace.cautions import cautions
 from helm_tools.shared.errors import BadInput
@@ -28,13 +29,14 @@ _NO_TESTS = "no tests were found; give the command that runs them, or none to go
 _NOT_CHOSEN = "nobody has chosen for this project yet: helmctl defaults set merge when_clean (or ask)"
 
 
-def draft_packet(task: str, folder: Path, test_command: str | None = None) -> Draft:
+def draft_packet(task: str, folder: Path, test_command: str | None = None, *, fetch: bool = True) -> Draft:
+    """Without `fetch`, it reads only the commits that the repository has, and adds no ref there."""
     if not (task := task.strip()):
         raise BadInput("the task is empty", 'say what to do: helmctl packet draft "Reject empty names"')
     policy = load_policy()
     folder = Path(os.path.expanduser(folder)).resolve()
     repo = Repo.containing(folder)
-    branches = branches_of(repo)
+    branches = replace(branches_of(repo), may_fetch=fetch)
     if not branches.targets:
         raise BadInput(f"{repo.path} has no branch with a commit", "make a first commit, then draft again")
     target, commit = _target(repo, branches)
@@ -104,11 +106,8 @@ def _branch_notes(repo: Repo, branches: Branches, target: str | None, commit: st
 
 
 def _program_notes(fields: dict[str, Sourced]) -> Iterator[str]:
-    commands = [fields[name].value or "" for name in ("setup_command", "test_command") if name in fields]
-    tools = ("uv", "poetry", "pdm", "pipenv", "npm", "pnpm", "yarn", "bun", "node", "go", "cargo", "make")
-    for tool in tools:
-        if any(tool in command.split() for command in commands) and not shutil.which(tool):
-            yield f"{tool} is not on PATH. Install it before the run."
+    for each in missing_programs({name: field.value for name, field in fields.items()}):
+        yield f"{each.message}: {each.next_step}."
 
 
 def _pays(policy: Policy) -> str:
