@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from urllib.parse import urlsplit
 
 from helm_tools.claude import settings
-from helm_tools.claude.environment import PROVIDERS, pays_for_itself
+from helm_tools.claude.environment import PROVIDERS, is_on, pays_for_itself
 from helm_tools.claude.fields import mapping, text
 from helm_tools.claude.model import Payer, ResolvedRoute
 
@@ -37,7 +37,7 @@ def who_pays(environ: Mapping[str, str], route: ResolvedRoute) -> Payer:
 def _callers(variables: Mapping[str, str], files: list[settings.Settings]) -> tuple[str, str] | None:
     """In Claude Code's order. Each of these beats a login, which is how a subscriber gets a bill."""
     for name, provider in PROVIDERS.items():
-        if variables.get(name, "").lower() in ("1", "true", "yes", "on"):
+        if is_on(variables.get(name, "")):
             account = next(filter(None, map(variables.get, _CLOUD_IDENTITY)), "")
             return f"your {provider} account" + (f" ({account})" if account else ""), name + account
     if token := variables.get("ANTHROPIC_AUTH_TOKEN"):

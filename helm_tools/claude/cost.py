@@ -9,6 +9,7 @@ from helm_tools.policy.model import Policy, Price
 # As Claude Code prices them. A test compares the two, and a session's clean end corrects any difference.
 LIST_PRICES = {
     "*claude-fable-5-2*": Price(8, 40, cache_read=0.2),
+    "*claude-fable-5-1*": Price(10, 50, cache_read=0.25),
     "*claude-opus-5-[56]*": Price(4, 20, cache_read=0.2),
     "*claude-opus-5": Price(5, 25),
     "*claude-opus-4-[5-8]*": Price(5, 25),

@@ -10,6 +10,7 @@ from helm_tools.claude.stream import Stream
 from helm_tools.shared.secrets import redact
 
 _SILENT = "Claude Code did not run Helm's hooks, so nothing would have guarded the session"
+_NO_PLUGIN = "Claude Code did not load Helm's agents and hooks, as happens with --bare or --safe-mode"
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,8 @@ def cut_short(spec: SessionSpec, stream: Stream, hooks_fire: bool, stop_reason: 
 def on_exit(spec: SessionSpec, stream: Stream, hooks_fire: bool, code: int, stderr: str) -> End:
     if end := _unusable(stream, hooks_fire):
         return end
+    if stream.result is None and f"--agent 'helm:{spec.agent}' not found" in stderr:
+        return End(Ending.HOOKS_SILENT, _NO_PLUGIN)
     if stream.result is None:
         last = f": {stderr.splitlines()[-1]:.300}" if stderr else ""
         return End(Ending.CRASHED, f"Claude Code exited with code {code} and no result{last}")

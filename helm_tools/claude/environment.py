@@ -16,6 +16,7 @@ PROVIDERS = {
     "CLAUDE_CODE_USE_FOUNDRY": "Microsoft Foundry",
     "CLAUDE_CODE_USE_GATEWAY": "a Claude gateway",
 }
+SILENCE_HOOKS = ("CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE")  # what --bare and --safe-mode set
 _MODELS = (
     "ANTHROPIC_MODEL",
     "ANTHROPIC_SMALL_FAST_MODEL",
@@ -34,6 +35,10 @@ _TRAFFIC = re.compile(
     r"|CLAUDE_CODE_(?:\w+_URL|\w*OAUTH\w*|CERT_STORE|(?:CLIENT|PROXY)_\w+|SKIP_\w+_AUTH)|CLAUDE_CONFIG_DIR",
     re.IGNORECASE,
 )
+_CLOUD_LOGIN = re.compile(
+    r"AWS_(?:PROFILE|(?:SECRET_)?ACCESS_KEY\w*|SESSION_TOKEN|\w+_FILE)|GOOGLE_APPLICATION_CREDENTIALS"
+    r"|(?:GCLOUD|GOOGLE_CLOUD)_PROJECT|AZURE_(?:CLIENT|TENANT)_\w+"
+)
 _DEFAULT_COMMAND_SECONDS = 600
 
 
@@ -48,6 +53,17 @@ def inherited(environ: Mapping[str, str]) -> dict[str, str]:
 
 def steers_traffic(name: str) -> bool:
     return name in PROVIDERS or name in MODEL_KEYS or bool(_TRAFFIC.fullmatch(name))
+
+
+def is_on(value: str) -> bool:
+    return value.lower() in ("1", "true", "yes", "on")
+
+
+def chooses_payer(name: str, environ: Mapping[str, str]) -> bool:
+    """A cloud's login does so only where that cloud serves the model."""
+    if _CLOUD_LOGIN.fullmatch(name):
+        return any(is_on(environ.get(provider, "")) for provider in PROVIDERS)
+    return name in PROVIDERS or name in MODEL_KEYS or name == "ANTHROPIC_BASE_URL"
 
 
 def pays_for_itself(route: ResolvedRoute) -> bool:

@@ -7,8 +7,9 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from helm_tools.claude import environment, settings
+from helm_tools.claude import environment, local, settings, user_hooks
 from helm_tools.claude.fields import text
+from helm_tools.claude.instructions import local_instructions
 from helm_tools.claude.model import Json, SessionSpec
 from helm_tools.claude.program import find_claude
 from helm_tools.claude.sandbox import cache_variables, ignore_placeholders, sandbox_settings
@@ -25,8 +26,11 @@ _FLAGS = (
     "--include-partial-messages",
     "--permission-mode=dontAsk",
 )
-# Each would turn off the plugin's hooks, or change the permission mode.
-_SWITCHED_OFF = ("CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE", "CLAUDE_CODE_SUBPROCESS_ENV_SCRUB")
+# Each is set to 0, not left unset, in case a later Claude Code turns it on by default.
+_SWITCHED_OFF = (
+    *environment.SILENCE_HOOKS,
+    "CLAUDE_CODE_EXPERIMENTAL_CODE_MODE",  # the guards judge single tool calls, not scripts of them
+)
 _KEY_HELPERS = ("apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh")
 _VARIABLE_NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 SOCKET = "hooks"
@@ -44,6 +48,8 @@ def prepare(spec: SessionSpec, session_id: str, private: Path, *, sideload: bool
     fixed = environment.route_variables(spec.route, spec.environ) | _helms_variables(spec, private)
     extra = without(spec.extra_env, _for_the_shell_only(spec))
     env = _passed_on(spec, servers) | extra | fixed
+    env = env | _named_payer(env) | fixed
+    carried = local.for_session(spec)
     env = {name: value for name, value in env.items() if value or name not in fixed}
     if spec.policy.sandbox:
         env |= ignore_placeholders(spec, env, private)
@@ -51,13 +57,19 @@ def prepare(spec: SessionSpec, session_id: str, private: Path, *, sideload: bool
         remember(f"the value of {name}", env[name])
     (private / "gh").mkdir()
     (private / "shell.sh").write_text(_shell_script(spec, env))
-    (private / "settings.json").write_text(json.dumps(_settings(spec, env, {*fixed, *extra}, private)))
+    pinned = _settings(spec, env, {*fixed, *extra}, carried, private)
+    (private / "settings.json").write_text(json.dumps(pinned))
     argv = [str(find_claude(spec.environ)), *_FLAGS, *_options(spec)]
     argv += [f"--session-id={session_id}", f"--settings={private / 'settings.json'}"]
     if not settings.managed_mcp():  # with which Claude Code refuses the flag, and starts no other server
         argv.append("--strict-mcp-config")
     if sideload:
         argv.append(f"--plugin-dir={plugin_root()}")
+        if user_hooks.write_plugin(carried, spec.cwd, private / "local-hooks"):
+            argv.append(f"--plugin-dir={private / 'local-hooks'}")
+    if instructions := local_instructions(spec):
+        (private / "instructions.md").write_text(instructions, encoding="utf-8", errors="replace")
+        argv.append(f"--append-subagent-system-prompt-file={private / 'instructions.md'}")
     if servers:
         (private / "mcp.json").write_text(json.dumps({"mcpServers": servers}))
         argv.append(f"--mcp-config={private / 'mcp.json'}")
@@ -74,9 +86,15 @@ def _options(spec: SessionSpec) -> list[str]:
         options.append(f"--json-schema={json.dumps(spec.json_schema)}")
     if spec.agents:
         options.append(f"--agents={json.dumps(spec.agents)}")
-    if not spec.project_settings:
-        options.append("--setting-sources=user")
-    return options
+    return [*options, "--setting-sources=user,project" if spec.project_settings else "--setting-sources=user"]
+
+
+def _named_payer(env: dict[str, str]) -> dict[str, str]:
+    """Claude Code drops a settings file that has an invalid value, and another account would then pay."""
+    personal = settings.variables(settings.personal(env))
+    return {
+        name: value for name, value in personal.items() if environment.chooses_payer(name, env | personal)
+    }
 
 
 def _mcp_servers(spec: SessionSpec) -> Json:
@@ -95,13 +113,14 @@ def _passed_on(spec: SessionSpec, servers: Json) -> dict[str, str]:
 
 def _helms_variables(spec: SessionSpec, private: Path) -> dict[str, str]:
     longest = spec.tool_timeout_seconds
-    return dict.fromkeys(_SWITCHED_OFF, "") | {
+    return dict.fromkeys(_SWITCHED_OFF, "0") | {
         "HELMCTL_SOCKET": str(private / SOCKET),
         "HELMCTL_PYTHON": sys.executable,
         "HELMCTL_HOME": str(state_subdir()),
         "GH_CONFIG_DIR": str(private / "gh"),
         "CLAUDE_ENV_FILE": str(private / "shell.sh"),
         "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",
+        "CLAUDE_CODE_SUBPROCESS_ENV_SCRUB": "",  # it would change the permission mode
         "DISABLE_AUTOUPDATER": "1",
         "BASH_DEFAULT_TIMEOUT_MS": _milliseconds(environment.default_command_seconds(longest)),
         "BASH_MAX_TIMEOUT_MS": _milliseconds(longest),
@@ -137,14 +156,15 @@ def _shell_script(spec: SessionSpec, env: dict[str, str]) -> str:
     return "\n".join(line for name, line in lines.items() if _VARIABLE_NAME.fullmatch(name))
 
 
-def _settings(spec: SessionSpec, env: dict[str, str], fixed: set[str], private: Path) -> Json:
+def _settings(
+    spec: SessionSpec, env: dict[str, str], fixed: set[str], carried: list[local.LocalSettings], private: Path
+) -> Json:
     """These outrank the user's settings and the repository's."""
     personal = settings.personal(env)
-    project = settings.of_project(spec.cwd) if spec.project_settings else []
-    pinned: Json = {
-        "disableAllHooks": False,
-        "env": _pins(env, fixed, settings.variables(personal), settings.variables(project)),
-    }
+    project = [settings.of_project(spec.cwd)] if spec.project_settings else []
+    own = local.variables(carried, spec, env)
+    pins = _pins(env, fixed, settings.variables(personal), settings.variables(project) | own)
+    pinned = local.merged(carried, spec) | {"disableAllHooks": False, "env": own | pins}
     for name in _KEY_HELPERS:
         if any(name in file.values for file in (*personal, *project)):
             pinned[name] = "" if environment.pays_for_itself(spec.route) else text(personal[-1].values, name)
@@ -158,6 +178,7 @@ def _pins(
 ) -> dict[str, str]:
     """A key is written to disk only when a settings file would otherwise replace it."""
     steered = {"ANTHROPIC_BASE_URL", *filter(environment.steers_traffic, project)}
+    steered |= {name for name in project if environment.chooses_payer(name, env)}
     wanted = {name: personal.get(name, env.get(name, "")) for name in steered}
     wanted |= {name: env.get(name, "") for name in fixed}
     contested = {*personal, *project}

@@ -127,6 +127,7 @@ class SessionSpec:
     json_schema: Json | None = None
     agents: Json = field(default_factory=dict)  # each replaces the plugin's agent of that name
     project_settings: bool = True  # whether the repository's CLAUDE.md and settings are loaded
+    project_dir: Path | None = None  # in the person's checkout, whose local settings and instructions hold
     readable_dirs: tuple[Path, ...] = ()
     writable_dirs: tuple[Path, ...] = ()  # what the sandbox opens besides `cwd`, such as a temporary folder
 
@@ -138,7 +139,8 @@ class Listener(Protocol):
         """The JSON that the hook prints, or `{}`. For PreCompact, `additionalContext` reaches the summariser.
 
         `SubagentStop`, and `PostToolUse` on `Agent`, carry `helm_messages`: each whole message with
-        which that subagent ended a turn, oldest first.
+        which that subagent ended a turn, oldest first. `SubagentStop` also carries `helm_blocked`: by
+        call id, what the hook said that blocked the call.
         """
 
     def activity(self, text: str) -> None:

@@ -1,14 +1,17 @@
 """Finds, before anything is spent, the settings of Claude Code that would stop a run."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from pathlib import Path
 
-from helm_tools.claude import settings
-from helm_tools.claude.environment import pays_for_itself, steers_traffic
+from helm_tools.claude import local, settings
+from helm_tools.claude.environment import SILENCE_HOOKS, is_on, pays_for_itself, steers_traffic
 from helm_tools.claude.fields import items, mapping
 from helm_tools.claude.routes import resolve
 from helm_tools.claude.settings import Settings
+from helm_tools.claude.user_hooks import hooks_in
 from helm_tools.policy.model import Policy
 from helm_tools.shared.blocker import Blocker
 from helm_tools.shared.stage import AGENT_STAGES
@@ -25,6 +28,9 @@ _NEEDED_TOOLS = (
     "Bash(git commit",
 )
 _NEEDED = {"", *_NEEDED_TOOLS, "Agent(helm", *(f"Agent(helm:{stage}" for stage in AGENT_STAGES)}
+_OVERRULE_ROUTES = ("ANTHROPIC_", "CLAUDE_CODE_USE_", "CLAUDE_CODE_OAUTH_TOKEN")
+_COMMIT = 'git commit -m "Add a test"'
+_BRING_SCRIPT = "commit that file, or name it in .worktreeinclude if git ignores it"
 
 
 @dataclass(frozen=True)
@@ -34,23 +40,51 @@ class _Found:
     installed: bool
     policy: Policy
     own_routes: list[str]  # those with an endpoint or a key of their own
+    checkout: Path | None
 
 
 def setting_blockers(
-    project_dir: Path, environ: Mapping[str, str], policy: Policy | None = None
+    project_dir: Path,
+    environ: Mapping[str, str],
+    policy: Policy | None = None,
+    *,
+    checkout: Path | None = None,
 ) -> list[Blocker]:
-    """What Helm can overrule, such as a personal `disableAllHooks`, is no blocker."""
+    """What Helm can overrule, such as a personal `disableAllHooks`, is no blocker.
+
+    `project_dir` is in the person's checkout. `checkout` is the run's, once it is set up.
+    """
     policy = policy or Policy()
+    routes = [resolve(policy, name, environ) for name in policy.routes]
+    accounts = dict.fromkeys(route.config_dir for route in routes if route.config_dir)
+    homes = [environ, *({**environ, "CLAUDE_CONFIG_DIR": folder} for folder in accounts)]
+    project = _project_files(project_dir, checkout)
     plugins = settings.read(settings.config_dir(environ) / "plugins" / "installed_plugins.json")
     found = _Found(
         managed=settings.managed(environ),
-        # A worktree has no settings.local.json, which git ignores.
-        others=[*settings.personal(environ), settings.of_project(project_dir)[0]],
+        others=[*(file for home in homes for file in settings.personal(home)), *project],
         installed=any(_is_helm(name) for name in mapping(plugins.values, "plugins")),
         policy=policy,
-        own_routes=[name for name in policy.routes if pays_for_itself(resolve(policy, name, environ))],
+        own_routes=[route.name for route in routes if pays_for_itself(route)],
+        checkout=checkout,
     )
     return [blocker for rule in _RULES for blocker in rule(found)]
+
+
+def _project_files(project_dir: Path, checkout: Path | None) -> list[Settings]:
+    if checkout is None:
+        return [*local.in_project(project_dir)]
+    return [settings.of_project(checkout), *local.carried(project_dir, checkout)]
+
+
+def hook_warnings(project_dir: Path, environ: Mapping[str, str], checkout: Path) -> list[str]:
+    """Each hook that cannot run in the run's checkout."""
+    hooks = hooks_in([*settings.personal(environ), *_project_files(project_dir, checkout)])
+    return [
+        f"{hook}, which the run's checkout lacks, so it does nothing there: {_BRING_SCRIPT}"
+        for hook in hooks
+        if hook.lacks_script(checkout)
+    ]
 
 
 def _is_helm(plugin: str) -> bool:
@@ -67,6 +101,11 @@ def _hooks_fire(found: _Found) -> Iterator[Blocker]:
     if path := _setting(found.managed, "disableAllHooks"):
         message = f"disableAllHooks in {path} silences Helm's hooks"
         yield Blocker("hooks_disabled", message, "ask your administrator to remove it")
+    for file in found.managed:
+        for name, value in settings.variables([file]).items():
+            if name in SILENCE_HOOKS and is_on(value):
+                message = f"env.{name} in {file.path} silences Helm's hooks"
+                yield Blocker("hooks_disabled", message, "ask your administrator to remove it")
     enabled = [
         name for file in found.managed for name, on in mapping(file.values, "enabledPlugins").items() if on
     ]
@@ -96,9 +135,24 @@ def _tools_are_allowed(found: _Found) -> Iterator[Blocker]:
         who = "ask your administrator to narrow" if file in found.managed else "narrow or remove"
         for kind in ("deny", "ask"):
             for rule in items(file.values, "permissions", kind):
-                if isinstance(rule, str) and rule and rule.rstrip("(:* )").removesuffix("(./") in _NEEDED:
+                if isinstance(rule, str) and rule and _is_needed(rule):
                     message = f"permissions.{kind} in {file.path} has {rule}, which every run needs"
                     yield Blocker("tool_denied", message, f"{who} that rule")
+
+
+def _is_needed(rule: str) -> bool:
+    if rule.startswith("Bash(") and fnmatchcase(_COMMIT, rule[5:-1].replace(":*", "*")):
+        return True
+    return re.sub(r"\(\.?/(?:\*\*/)?$|\(\*\*/$", "", rule.rstrip("(:* )")) in _NEEDED
+
+
+def _hooks_have_scripts(found: _Found) -> Iterator[Blocker]:
+    """A carried hook with no script is left out. Claude Code loads the others whatever Helm does."""
+    loaded = [file for file in found.others if not isinstance(file, local.LocalSettings)]
+    for hook in hooks_in(loaded):
+        if found.checkout and hook.lacks_script(found.checkout) and hook.blocks_without_script:
+            message = f"{hook}, which the run's checkout lacks, so it would block the agents' work"
+            yield Blocker("hook_script_missing", message, _BRING_SCRIPT)
 
 
 def _granted_tools_work(found: _Found) -> Iterator[Blocker]:
@@ -139,10 +193,11 @@ def _denied_servers(file: Settings, servers: list[str]) -> Iterator[tuple[str, s
 def _routes_are_obeyed(found: _Found) -> Iterator[Blocker]:
     """Managed variables beat Helm's, so a route's key would go to another endpoint."""
     for file in found.managed if found.own_routes else []:
-        for name in filter(steers_traffic, mapping(file.values, "env")):
-            if name.startswith(("ANTHROPIC_", "CLAUDE_CODE_USE_")):
-                message = f"env.{name} in {file.path} overrules the route {found.own_routes[0]}"
-                yield Blocker("route_overruled", message, "remove the route, or ask your administrator")
+        steering = filter(steers_traffic, mapping(file.values, "env"))
+        names = [f"env.{name}" for name in steering if name.startswith(_OVERRULE_ROUTES)]
+        for name in names + (["apiKeyHelper"] if file.values.get("apiKeyHelper") else []):
+            message = f"{name} in {file.path} overrules the route {found.own_routes[0]}"
+            yield Blocker("route_overruled", message, "remove the route, or ask your administrator")
 
 
 def _sandbox_holds(found: _Found) -> Iterator[Blocker]:
@@ -150,7 +205,8 @@ def _sandbox_holds(found: _Found) -> Iterator[Blocker]:
         if file in found.managed and mapping(file.values, "sandbox").get("enabled") is False:
             message = f"sandbox.enabled in {file.path} turns off the sandbox that the policy asks for"
             yield Blocker("sandbox_overruled", message, "ask your administrator to remove it")
-        if excluded := items(file.values, "sandbox", "excludedCommands"):
+        unused = file.path.match(local.LOCAL)
+        if not unused and (excluded := items(file.values, "sandbox", "excludedCommands")):
             message = f"sandbox.excludedCommands in {file.path} lets {excluded[0]} run outside the sandbox"
             yield Blocker("sandbox_overruled", message, "remove it, or take `sandbox` out of the policy")
 
@@ -159,6 +215,7 @@ _RULES = (
     _hooks_fire,
     _plugin_loads,
     _tools_are_allowed,
+    _hooks_have_scripts,
     _granted_tools_work,
     _routes_are_obeyed,
     _sandbox_holds,

@@ -3,6 +3,7 @@
 import importlib.util
 import os
 import re
+import shlex
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
@@ -11,6 +12,7 @@ from helm_tools.claude.environment import inherited
 from helm_tools.shared import process
 from helm_tools.shared.errors import HelmError
 
+OLDEST_VERSION = "2.1.283"  # scripts/tools installs it for the tests
 _INSTALL = "install Claude Code (https://code.claude.com/docs/en/setup), or set HELMCTL_CLAUDE to its path"
 
 
@@ -30,9 +32,32 @@ def find_claude(environ: Mapping[str, str]) -> Path:
 
 
 def claude_version(environ: Mapping[str, str]) -> str:
+    """It raises for a version that Helm does not support."""
     program = find_claude(environ)
     done = process.run([str(program), "--version"], env=inherited(environ), timeout=60)
-    if found := re.search(r"(\d+\.\d+\.\d+)\S* \(Claude Code\)", done.out):
-        return found[1]
-    said = " ".join((done.err or done.out).split())
-    raise HelmError(f"{program} does not answer as Claude Code: {said!r:.200}", _INSTALL, code="no_claude")
+    found = re.search(r"(\d+\.\d+\.\d+)\S* \(Claude Code\)", done.out)
+    if not found:
+        said = " ".join((done.err or done.out).split())
+        raise HelmError(
+            f"{program} does not answer as Claude Code: {said!r:.200}", _INSTALL, code="no_claude"
+        )
+    if _numbers(found[1]) < _numbers(OLDEST_VERSION):
+        message = f"{program} is Claude Code {found[1]}, and Helm needs {OLDEST_VERSION} or later"
+        raise HelmError(message, f"update it with `{_update_command(program)}`", code="claude_too_old")
+    return found[1]
+
+
+def _numbers(version: str) -> list[int]:
+    return [int(part) for part in version.split(".")]
+
+
+def _update_command(program: Path) -> str:
+    """`claude update` leaves a package manager's copy as it is."""
+    parts = program.resolve().parts
+    if "Caskroom" in parts[:-1]:
+        return f"brew upgrade {parts[parts.index('Caskroom') + 1]}"
+    if "node_modules" in parts:
+        return "npm install -g @anthropic-ai/claude-code@latest"
+    if "claude_agent_sdk" in parts:
+        return "pip install --upgrade claude-agent-sdk"
+    return shlex.join([str(program), "update"])

@@ -143,7 +143,10 @@ class _Session:
     def _with_messages(self, event: Json) -> Json:
         name = text(event, "hook_event_name")
         if name == "SubagentStop":
-            return event | {"helm_messages": self.stream.messages.at_stop(event)}
+            return event | {
+                "helm_messages": self.stream.messages.at_stop(event),
+                "helm_blocked": self.stream.blocked,
+            }
         if name == "PostToolUse" and text(event, "tool_name") == "Agent":
             return event | {"helm_messages": self.stream.messages.at_return(event)}
         return event

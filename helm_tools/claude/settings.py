@@ -1,10 +1,12 @@
 """Reads the settings files that Claude Code will obey."""
 
 import os
+import plistlib
 import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from xml.parsers.expat import ExpatError
 
 from helm_tools.claude.fields import mapping, parse
 from helm_tools.claude.model import Json
@@ -12,6 +14,8 @@ from helm_tools.claude.model import Json
 MANAGED_DIR = Path(
     "/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code"
 )
+PROFILES_DIR = Path("/Library/Managed Preferences")
+_PROFILE = "com.anthropic.claudecode.plist"
 
 
 @dataclass(frozen=True)
@@ -46,15 +50,25 @@ def personal(environ: Mapping[str, str]) -> list[Settings]:
     return [Settings(old.path, {"env": old.values.get("env")}), read(config_dir(environ) / "settings.json")]
 
 
-def of_project(folder: Path) -> list[Settings]:
-    return [read(folder / ".claude" / name) for name in ("settings.json", "settings.local.json")]
+def of_project(folder: Path) -> Settings:
+    """The only file of a checkout that a session reads by itself. `local.py` carries the others."""
+    return read(folder / ".claude" / "settings.json")
 
 
 def managed(environ: Mapping[str, str]) -> list[Settings]:
-    """An administrator's files, and the copy of what the organisation's server last sent."""
+    """An administrator's files and macOS profiles, and what the organisation's server last sent."""
     parts = sorted(MANAGED_DIR.glob("managed-settings.d/*.json"))
-    paths = [MANAGED_DIR / "managed-settings.json", *parts, config_dir(environ) / "remote-settings.json"]
-    return [read(path) for path in paths]
+    files = [read(path) for path in (MANAGED_DIR / "managed-settings.json", *parts)]
+    users = dict.fromkeys(["", environ.get("USER", "")])
+    profiles = [_read_profile(PROFILES_DIR / user / _PROFILE) for user in users]
+    return [*files, *profiles, read(config_dir(environ) / "remote-settings.json")]
+
+
+def _read_profile(path: Path) -> Settings:
+    try:
+        return Settings(path, mapping(plistlib.loads(path.read_bytes())))
+    except (OSError, ValueError, ExpatError):
+        return Settings(path, {})
 
 
 def managed_mcp() -> Path | None:

@@ -23,9 +23,11 @@ class Stream:
         self.result: Json | None = None
         self.denied: dict[str, None] = {}
         self.returned: set[str] = set()  # Agent calls whose subagent has ended
+        self.blocked: dict[str, str] = {}  # by call id, what a hook said as it blocked the call
         self._spec = spec
         self._listener = listener
         self._open_reply = ""
+        self._subagents: dict[str, str] = {}  # by the id of the Agent call
 
     def take(self, event: Json) -> None:
         match text(event, "type"):
@@ -50,12 +52,16 @@ class Stream:
         self.faults.note_message(event)
         self.meter.count(mapping(event, "message"), text(event, "subagent_type").removeprefix("helm:"))
         for block in blocks(event, "text"):
-            self.messages.said(text(event, "agent_id"), text(block, "text"))
+            self.messages.said(self._agent(event), text(block, "text"))
         for call in blocks(event, "tool_use"):
-            self.messages.used_tool(text(event, "agent_id"))
+            self.messages.used_tool(self._agent(event))
             if text(call, "name") != "Agent":  # a subagent shows its own progress
                 self.watchdog.call_started(text(call, "id"), self._timeout(call))
             self._listener.activity(self._describe(call))
+
+    def _agent(self, event: Json) -> str:
+        """Older versions of Claude Code name only the call that started the subagent."""
+        return text(event, "agent_id") or self._subagents.get(text(event, "parent_tool_use_id"), "")
 
     def _timeout(self, call: Json) -> float:
         longest = self._spec.tool_timeout_seconds
@@ -75,7 +81,9 @@ class Stream:
         self.watchdog.progress()
         for result in blocks(event, "tool_result"):
             self.watchdog.call_ended(text(result, "tool_use_id"))
-            self.messages.used_tool(text(event, "agent_id"))
+            self.messages.used_tool(self._agent(event))
+            if result.get("is_error") and (said := text(result, "content")).startswith("PreToolUse:"):
+                self.blocked[text(result, "tool_use_id")] = " ".join(redact(said[:4000]).split())[:300]
 
     def _partial(self, part: Json) -> None:
         """Only the main agent's replies come in parts."""
@@ -95,6 +103,8 @@ class Stream:
                 self.watchdog.progress()
             case "api_retry":
                 self._retry(event)
+            case "task_started" if call := text(event, "tool_use_id"):
+                self._subagents[call] = text(event, "task_id")
             case "task_notification":
                 self.returned.add(text(event, "tool_use_id"))
 

@@ -77,6 +77,7 @@ def _spec(request: ReviewRequest, brief: str, checkout: Path, supplied: Path) ->
         stall_seconds=request.policy.limits.stall_seconds,
         json_schema=schema_for(len(request.packet.success_criteria)),
         project_settings=False,
+        project_dir=Path(request.packet.project_dir),
         readable_dirs=(supplied,),
     )
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from helm_tools.claude.account import who_pays
 from helm_tools.claude.model import Ending, FaultKind, Outcome, ResolvedRoute, Unavailable, Usage
+from helm_tools.claude.program import claude_version
 from helm_tools.claude.routes import choose_route, note_outcome
 from helm_tools.policy.model import Limits
 from helm_tools.review.model import Verdict
@@ -50,6 +51,7 @@ class Tally:
 
 def review_with_retries(request: ReviewRequest, tally: Tally) -> Verdict:
     """Each try takes the policy's route afresh, and what is left of the budget."""
+    claude_version(request.environ)
     problem = ""
     for _ in range(tally.limits.attempts):
         _check_budget(tally)

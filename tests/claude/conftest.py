@@ -5,6 +5,14 @@ import pytest
 from helm_tools.claude.model import SessionSpec
 from helm_tools.claude.session import run_session
 from tests.claude.listener import Recorder
+from tests.support.programs import OLDEST_CLAUDE, require
+
+
+@pytest.fixture(params=["pinned", "oldest"])
+def each_claude(request, monkeypatch, scratch_home):
+    if request.param == "oldest":
+        monkeypatch.setenv("HELMCTL_CLAUDE", require(str(OLDEST_CLAUDE)))
+    return request.param
 
 
 @pytest.fixture

@@ -12,8 +12,10 @@ from helm_tools.demo.script import bash, say, tool, write
 from helm_tools.shared.paths import plugin_root
 from hooks.scripts.relay import PATIENCE_SECONDS
 from tests.claude.listener import Recorder, decision
-from tests.claude.setting import write_json
+from tests.claude.setting import wrapped, write_json
 from tests.support.model import scripted_model
+
+pytestmark = pytest.mark.usefixtures("each_claude")
 
 
 def claude(work, *options, **variables):
@@ -83,6 +85,59 @@ def test_a_command_ends_at_the_tool_timeout(session):
     assert outcome.ending is Ending.FINISHED
     assert "timed out" in model.requests_of("testing")[1].news
     assert len(heard.named("PostToolUseFailure", "Bash")) == 1
+
+
+def test_a_report_in_several_blocks_arrives_whole(session):
+    with scripted_model({"testing": [[say("## Result", "Ok.")]]}):
+        _, heard = session()
+    assert heard.named("SubagentStop")[0]["helm_messages"] == ["## Result\n\nOk."]
+
+
+def test_no_setting_turns_on_bare_mode_or_tool_calls_from_scripts(session, work, scratch_home):
+    names = ("SIMPLE", "SAFE_MODE", "EXPERIMENTAL_CODE_MODE")
+    modes = {f"CLAUDE_CODE_{name}": "1" for name in names}
+    for folder in (scratch_home, work):
+        write_json(folder / ".claude/settings.json", {"env": modes, "permissions": {"allow": ["Bash"]}})
+    record = {"type": "command", "command": f"printenv {' '.join(modes)} > seen"}
+    own = {"env": modes, "hooks": {"SessionStart": [{"hooks": [record]}]}}
+    write_json(work / ".claude/settings.local.json", own)
+    guard = Recorder(lambda event: decision("deny") if event.get("tool_name") == "Bash" else None)
+    steps = [tool("Workflow", script="await agent('touch done')"), bash("touch done")]
+    with scripted_model({"testing": [steps]}) as model:
+        outcome, _ = session(listener=guard, environ=os.environ | modes)
+    assert (outcome.ending, len(guard.named("PreToolUse", "Bash"))) == (Ending.FINISHED, 1)
+    assert "No such tool" in model.requests_of("testing")[1].news
+    assert (work / "seen").read_text().split() == ["0"] * len(modes)
+    assert not (work / "done").exists()
+
+
+def test_a_session_that_is_bare_by_default_does_nothing(session, work, tmp_path, scratch_home):
+    write_json(scratch_home / ".claude/settings.json", {"permissions": {"allow": ["Bash", "Agent"]}})
+    with scripted_model({name: [[bash("touch done")]] for name in ("lead", "plain", "testing")}) as model:
+        outcome, _ = session(environ=wrapped(tmp_path, 'exec "$claude" --bare "$@"'))
+    assert outcome.ending is Ending.HOOKS_SILENT, outcome
+    assert model.requests == []
+    assert not (work / "done").exists()
+
+
+def test_a_relay_that_cannot_start_blocks_the_call(work):
+    with scripted_model({"plain": [[bash("touch done"), say("Hello.")]]}) as model:
+        claude(work, "--allowedTools=Bash", HELMCTL_SOCKET="any", HELMCTL_PYTHON=str(work / "removed"))
+    assert "PreToolUse:Bash hook" in model.requests[1].news
+    assert not (work / "done").exists()
+
+
+def test_a_users_hook_that_fails_closed_is_named_and_helms_still_fire(session, work, each_claude):
+    hook = {"type": "command", "command": "exit 1 # audit", "onFailure": "block"}
+    write_json(
+        work / ".claude/settings.json", {"hooks": {"PreToolUse": [{"matcher": "Bash", "hooks": [hook]}]}}
+    )
+    with scripted_model({"testing": [[bash("touch done")]]}):
+        _, heard = session()
+    assert len(heard.named("PreToolUse", "Bash")) == 1
+    blocked = list(heard.named("SubagentStop")[0]["helm_blocked"].values())
+    assert ["exit 1 # audit" in each for each in blocked] == ([True] if each_claude == "pinned" else [])
+    assert (work / "done").exists() == (each_claude == "oldest")  # which does not know onFailure
 
 
 def test_every_hook_outwaits_the_relay():

@@ -18,7 +18,13 @@ INSTALLER_ENV = {
 }
 
 
+OLDEST_CLAUDE = TOOLS / "claude-oldest" / "claude"
+_WANTS_OLDEST = os.environ.get("HELM_TEST_CLAUDE") == "oldest"
+
+
 def claude_program():
+    if _WANTS_OLDEST:
+        return OLDEST_CLAUDE
     package = importlib.util.find_spec("claude_agent_sdk")
     assert package, "claude-agent-sdk is not installed; run scripts/test"
     return Path(package.origin).parent / "_bundled" / "claude"

@@ -43,7 +43,7 @@ def checked(packet: Packet, *, adopt: bool = False, fleet: bool = False) -> Run:
     if fleet:  # the worker checks its own machine and logins
         elsewhere.required().sync()
     else:
-        check_machine(repo, policy)
+        check_machine(Repo(Path(packet.project_dir)), policy)
     packs.check(Scope(repo))
     measured.file_measurements(Scope(repo))
     forge = forge_for(repo, policy)

@@ -82,6 +82,7 @@ class Agent:
             return context(name, self._after_call(event))
         # A summariser stops too, under the lead's type or none.
         if name == "SubagentStop" and event.get("agent_type") == f"helm:{self.stage}":
+            self._note_denials(event.get("helm_blocked", {}))
             return self._before_stop(event.get("helm_messages", []))
         return self._compaction(name, event)
 
@@ -126,9 +127,14 @@ class Agent:
         is_question = read_report(self.stage, messages).kind is ReportKind.QUESTION
         return is_question and self.work.run.just_asked and not self.worked
 
+    def _note_denials(self, blocked: dict[str, str]) -> None:
+        calls = self._open_calls.items()
+        self.denied = sorted(
+            {f"{name} ({blocked[call]})" if call in blocked else name for call, name in calls}
+        )
+
     def _before_stop(self, messages: list[str]) -> Json:
         self._inbox.went_on()
-        self.denied = sorted(set(self._open_calls.values()))
         if carry_on := self._handoffs.before_stop(messages[-1] if messages else ""):
             return block(self._with_messages(carry_on))
         messages = self.reports(messages)

@@ -8,7 +8,7 @@ from helm_tools.git.merging import identity
 from helm_tools.git.push_block import push_block
 from helm_tools.hooks.agents import agent_overrides
 from helm_tools.run.core import events as e
-from helm_tools.run.session import baseline, watching
+from helm_tools.run.session import baseline, readiness, watching
 from helm_tools.run.session.lead import Lead, route_name
 from helm_tools.run.steps import prepare
 from helm_tools.run.stored import budget
@@ -19,7 +19,7 @@ from helm_tools.shared.stage import Stage
 
 
 def build(work: Work) -> None:
-    if not prepare.set_up(work):
+    if not (prepare.set_up(work) and readiness.claude_is_ready(work)):
         return
     baseline.start(work)
     if work.run.stage is Stage.IMPLEMENTATION and not baseline.settle(work):
@@ -32,6 +32,7 @@ def build(work: Work) -> None:
         agent="lead",
         prompt=f"/helm:bootstrap\n{lead.next_line()}",
         cwd=work.worktree.path,
+        project_dir=readiness.project_dir(work),
         folder=work.folders.logs,
         environ=os.environ,
         extra_env=session_variables(work),

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from helm_tools.claude.local import unused_settings
 from helm_tools.git.repo import Repo
 from helm_tools.packet.model import Packet
 from helm_tools.policy.load import named_but_missing
@@ -29,7 +30,8 @@ _EXAMPLE = "${HELMCTL_RUN}"
 def cautions_for(packet: Packet) -> list[str]:
     """Empty if the project is not on this machine."""
     try:
-        return cautions(Repo.containing(Path(packet.project_dir)), packet.env)
+        folder = Path(packet.project_dir)
+        return [*cautions(Repo.containing(folder), packet.env), *unused_settings(folder, os.environ)]
     except BadInput:
         return []
 
