@@ -12,7 +12,7 @@ from helm_tools.sandbox.mounts import CREDENTIAL_VARIABLES
 from helm_tools.sandbox.toolchains import toolchains
 from helm_tools.shared import process
 from helm_tools.shared.environment import git_settings
-from helm_tools.shared.paths import plugin_root, policy_file, state_dir
+from helm_tools.shared.paths import checkouts_dir, plugin_root, policy_file, state_dir
 
 CREDENTIALS_IN_HOME = (
     ".aws",
@@ -99,7 +99,7 @@ def hidden_paths(spec: SessionSpec, private: Path) -> list[Path]:
     named = [spec.environ.get(name, "") for name in CREDENTIAL_VARIABLES]
     paths = [
         private,
-        state_dir(),
+        *{state_dir(), checkouts_dir()},
         policy_file(),
         *(home_of(spec.environ) / name for name in CREDENTIALS_IN_HOME),
         *(Path(path) for path in named if os.path.isabs(path)),

@@ -26,7 +26,7 @@ from helm_tools.run.operate import control
 from helm_tools.run.operate.start import start
 from helm_tools.run.stored import registry
 from helm_tools.shared.errors import HelmError
-from helm_tools.shared.paths import state_dir
+from helm_tools.shared.paths import run_at
 from helm_tools.shared.stage import AGENT_STAGES, Stage
 
 # Made up, so that the board has costs to show: the tokens that each reply of a stage claims to have written.
@@ -37,7 +37,7 @@ _READ = 9000
 def _play(request: Request) -> Step:
     """A worktree lies in its run's folder, and the run's branch names its scene."""
     assert request.worktree
-    branch = registry.status_of(request.worktree.relative_to(state_dir() / "runs").parts[0])["branch"]
+    branch = registry.status_of(run_at(request.worktree) or "")["branch"]
     script = scenes.SCRIPTS.get(branch) or {"implementation": [scenes.improvised(branch)]}
     step = answer(Player(script).step(request), request)
     if not isinstance(step, Reply):

@@ -7,6 +7,7 @@ from pathlib import Path
 from pathspec import GitIgnoreSpec
 
 from helm_tools.hooks.bounds import Bounds
+from helm_tools.shared.paths import checkouts_dir
 
 SYSTEM_SCRATCH = ("/tmp", "/var/tmp", "/var/folders", "/dev")
 
@@ -34,6 +35,7 @@ def place_of(path: Path, bounds: Bounds) -> Place:
     folders = {real(folder): Place.SCRATCH for folder in SYSTEM_SCRATCH} | {
         real(bounds.temp_dir): Place.TEMP,
         real(bounds.state_dir): Place.STATE,
+        checkouts_dir(): Place.STATE,
         real(bounds.checkout): Place.CHECKOUT,
         real(bounds.worktree): Place.WORKTREE,
     }

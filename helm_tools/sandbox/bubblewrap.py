@@ -12,6 +12,7 @@ from helm_tools.sandbox import mounts
 from helm_tools.sandbox.caches import pointing_at, shared_cache
 from helm_tools.sandbox.hosts import loopback_ports
 from helm_tools.sandbox.proxy import serving
+from helm_tools.shared import overlay
 from helm_tools.shared.secrets import is_secret
 
 PROXY_PORT = 31280  # in the sandbox's own network, and below the range that port 0 is given from
@@ -45,7 +46,8 @@ def bubblewrap(
         def wrap(argv: list[str], cwd: Path) -> list[str]:
             checkout = cwd.resolve()
             caches = [shared_cache(common_dir, checkout).resolve()] if share_caches else []
-            writable = [*mounts.checkout(checkout), *(mounts.Mount("--bind", each, each) for each in caches)]
+            own_too = filter(Path.is_dir, [*caches, overlay.beside(checkout)])
+            writable = [*mounts.checkout(checkout), *(mounts.Mount("--bind", each, each) for each in own_too)]
             view = mounts.arguments([*fixed, *writable])
             view += [word for each in caches for word in _setting(pointing_at(each))]
             shell = ["/bin/sh", "-c", "\n".join(script), "sandbox"]

@@ -13,7 +13,7 @@ from helm_tools.shared import process
 from helm_tools.shared.blocker import Blocker
 from helm_tools.shared.environment import for_project_command
 from helm_tools.shared.errors import HelmError
-from helm_tools.shared.paths import state_subdir
+from helm_tools.shared.paths import for_checkouts, state_subdir
 
 Confine = Callable[[list[str], Path], list[str]]  # from a command and its checkout to the confined command
 PROBE_SECONDS = 300  # a container's first start may fetch its image
@@ -89,7 +89,9 @@ def _lacks_a_program(policy: Policy, environ: Mapping[str, str]) -> Blocker | No
 
 
 def _failure_to_start(policy: Policy, environ: Mapping[str, str]) -> str | None:
-    with tempfile.TemporaryDirectory(dir=state_subdir("sandbox"), ignore_cleanup_errors=True) as name:
+    with tempfile.TemporaryDirectory(
+        dir=for_checkouts(state_subdir("sandbox")), ignore_cleanup_errors=True
+    ) as name:
         checkout, git_dir = Path(name, "checkout"), Path(name, "git")
         checkout.mkdir()
         git_dir.mkdir()

@@ -9,7 +9,7 @@ from pathlib import Path
 from helm_tools.policy.model import Policy
 from helm_tools.sandbox.toolchains import toolchains
 from helm_tools.shared.errors import HelmError
-from helm_tools.shared.paths import policy_file, state_dir
+from helm_tools.shared.paths import checkouts_dir, policy_file, state_dir
 
 # A read-only mount still lets a command connect to a socket, such as Docker's or an SSH agent's.
 EMPTIED = ("/home", "/root", "/mnt", "/media", "/run", "/tmp", "/var/tmp")
@@ -51,7 +51,7 @@ def home_beside(temp: Path) -> Path:
 def system(policy: Policy, environ: Mapping[str, str], temp: Path, readable: Sequence[Path]) -> list[Mount]:
     home = Path(environ.get("HOME") or Path.home()).resolve()
     emptied = [*map(Path, EMPTIED), *_named(EMPTIED_BY_VARIABLE, environ)]
-    private = [state_dir(), policy_file(), *_named(CREDENTIAL_VARIABLES, environ)]
+    private = [state_dir(), checkouts_dir(), policy_file(), *_named(CREDENTIAL_VARIABLES, environ)]
     private += [Path(account.config_dir).expanduser() for account in policy.accounts.values()]
     stand_in = home_beside(temp)
     stand_in.mkdir(mode=0o700, exist_ok=True)

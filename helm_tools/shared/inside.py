@@ -1,6 +1,5 @@
 """Tells whether this process works for a run, and so cannot speak for the person."""
 
-import contextlib
 import os
 
 from helm_tools.shared.errors import HelmError
@@ -13,8 +12,10 @@ def current_run() -> str | None:
         return run
     import psutil
 
+    from helm_tools.shared.process import passing_over
+
     for parent in psutil.Process().parents():
-        with contextlib.suppress(psutil.Error, OSError):
+        with passing_over():
             theirs = parent.environ()
             # A suite that tests Helm, with a store of its own, is not inside any run of that store.
             if theirs.get("HELMCTL_RUN") and theirs.get("HELMCTL_HOME") == str(state_dir()):

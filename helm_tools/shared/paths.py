@@ -1,10 +1,17 @@
 """Where Helm's files live."""
 
+import contextlib
 import os
+import re
+import sys
 from functools import cache
 from pathlib import Path
 
+from helm_tools.shared.errors import HelmError
+
 PACKAGE = Path(__file__).resolve().parent.parent
+# Open to every user, and kept over a restart.
+SHARED = Path("/Users/Shared" if sys.platform == "darwin" else "/var/tmp")
 
 
 @cache
@@ -43,6 +50,55 @@ def state_subdir(*parts: str) -> Path:
         folder /= part
         folder.mkdir(mode=0o700, exist_ok=True)
     return folder
+
+
+def is_plain(path: Path) -> bool:
+    """Whether a Makefile or a script can use the path without quotes."""
+    return bool(re.fullmatch(r"[\w/.+@-]+", str(path)))
+
+
+def checkouts_dir() -> Path:
+    """Where checkouts go: the state folder, unless its path has a space, as on every Mac.
+
+    Then it is a private folder elsewhere. A link records which, so that every process finds the same.
+    """
+    link = state_dir() / "checkouts"
+    if not link.is_symlink():
+        if is_plain(state_dir()):
+            return state_dir()
+        state_subdir()
+        with contextlib.suppress(FileExistsError):
+            link.symlink_to(_plain_folder())
+    folder = link.readlink()
+    folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if folder.parent.is_symlink() or folder.parent.stat().st_uid != os.getuid():
+        message = f"{folder.parent}, where Helm keeps checkouts, is a link or another user's"
+        raise HelmError(message, "remove it, or set HELMCTL_HOME to a path with no space", code="system")
+    folder.mkdir(mode=0o700, exist_ok=True)
+    return folder
+
+
+def _plain_folder() -> Path:
+    in_home = (Path.home() / ".local/share/helmctl").resolve() / "checkouts"
+    parent = in_home if is_plain(in_home) else SHARED.resolve() / f"helmctl-{os.getuid()}"
+    return parent / os.urandom(4).hex()
+
+
+def for_checkouts(folder: Path) -> Path:
+    """The folder for the checkouts that belong to this one in the state folder. Often it is the same."""
+    if not folder.is_relative_to(state_dir()):
+        return folder
+    twin = checkouts_dir() / folder.relative_to(state_dir())
+    twin.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return twin
+
+
+def run_at(path: Path) -> str | None:
+    """The id of the run whose files or checkouts hold this real path."""
+    for runs in (state_dir() / "runs", checkouts_dir() / "runs"):
+        if runs in path.parents:
+            return path.relative_to(runs).parts[0]
+    return None
 
 
 def write_atomically(path: Path, text: str, *, lasting: bool = True) -> None:

@@ -6,6 +6,7 @@ import signal
 import socket
 import subprocess
 import sys
+import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +15,7 @@ from typing import IO, Self
 from helm_tools.shared.errors import HelmError
 
 KEEPER = Path(__file__).with_name("keeper.py")
+START_BYTES = 2**19
 Stream = int | IO[bytes]
 
 
@@ -24,16 +26,36 @@ class Finished:
     code: int
     out: str
     err: str
+    cut: bool = False  # there was more output than `most_bytes`, and `out` is its start
 
 
 def run(
-    argv: Sequence[str], *, env: Mapping[str, str], timeout: float, cwd: Path | None = None, stdin: str = ""
+    argv: Sequence[str],
+    *,
+    env: Mapping[str, str],
+    timeout: float,
+    cwd: Path | None = None,
+    stdin: str = "",
+    most_bytes: int | None = None,
 ) -> Finished:
     """Run a short program of Helm's own choice. It has no terminal, so it cannot ask for a password."""
+    if most_bytes is None:
+        return _run(argv, env, timeout, cwd, stdin, subprocess.PIPE)
+    with tempfile.TemporaryFile() as output:
+        done = _run(argv, env, timeout, cwd, stdin, output)
+        cut = output.seek(0, os.SEEK_END) > most_bytes
+        output.seek(0)
+        out = output.read(START_BYTES if cut else most_bytes)
+        return Finished(done.code, out.decode(errors="surrogateescape"), done.err, cut)
+
+
+def _run(
+    argv: Sequence[str], env: Mapping[str, str], timeout: float, cwd: Path | None, stdin: str, stdout: Stream
+) -> Finished:
     pipe = subprocess.PIPE
     try:
         child = subprocess.Popen(
-            argv, cwd=cwd, env=env, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True
+            argv, cwd=cwd, env=env, stdin=pipe, stdout=stdout, stderr=pipe, start_new_session=True
         )
     except OSError as error:
         raise _cannot_start(argv[0], cwd, error) from error
@@ -47,7 +69,9 @@ def run(
         except BaseException:
             _end_group(child)
             raise
-    return Finished(child.returncode, out.decode(errors="surrogateescape"), err.decode(errors="replace"))
+    return Finished(
+        child.returncode, (out or b"").decode(errors="surrogateescape"), err.decode(errors="replace")
+    )
 
 
 def _cannot_start(program: str, cwd: Path | None, error: OSError) -> HelmError:
@@ -154,6 +178,13 @@ class Tree:
                     stream.close()
 
 
+def passing_over() -> contextlib.suppress:
+    """Skips a process that is gone or cannot be read. On macOS, psutil may say so with `SystemError`."""
+    import psutil
+
+    return contextlib.suppress(psutil.Error, OSError, SystemError)
+
+
 def end_marked(variable: str, value: str) -> int:
     """Kill the processes that inherited one of Helm's markers, and say how many there were."""
     import psutil
@@ -161,7 +192,7 @@ def end_marked(variable: str, value: str) -> int:
     spared = {os.getpid(), *(parent.pid for parent in psutil.Process().parents())}
     ended = 0
     for process in psutil.process_iter():
-        with contextlib.suppress(psutil.Error, OSError):
+        with passing_over():
             if process.pid not in spared and process.environ().get(variable) == value:
                 process.kill()
                 ended += 1

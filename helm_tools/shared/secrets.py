@@ -69,5 +69,6 @@ def redact(text: str) -> str:
 
 def secrets_in(text: str) -> dict[str, str]:
     """Each secret in the text, with what it is, such as "a GitHub token"."""
-    shaped = {found: kind for kind, pattern in _PATTERNS.items() for found in pattern.findall(text)}
+    likely = [kind for kind, hint in _HINTS.items() if hint.search(text)]
+    shaped = {found: kind for kind in likely for found in _PATTERNS[kind].findall(text)}
     return shaped | {value: label for value, label in _known(os.environ).items() if value in text}

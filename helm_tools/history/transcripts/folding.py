@@ -9,7 +9,7 @@ from helm_tools.git.remote import origin_url
 from helm_tools.git.repo import Repo
 from helm_tools.history.transcripts.model import string
 from helm_tools.shared.errors import HelmError
-from helm_tools.shared.paths import state_dir
+from helm_tools.shared.paths import run_at
 from helm_tools.shared.secrets import redact
 from helm_tools.store.db import query
 
@@ -45,10 +45,9 @@ def _place(db: sqlite3.Connection, cwd: str, project: str, run: str = "") -> Non
 
 def _run_of(cwd: str) -> tuple[str, str]:
     """The run whose folder this is in, and its project."""
-    runs, folder = state_dir() / "runs", Path(os.path.realpath(cwd))
-    if runs not in folder.parents:
+    if not (run := run_at(Path(os.path.realpath(cwd)))):
         return "", ""
-    rows = query("SELECT id, project FROM runs WHERE id = ?", [folder.relative_to(runs).parts[0]])
+    rows = query("SELECT id, project FROM runs WHERE id = ?", [run])
     return (rows[0]["id"], rows[0]["project"]) if rows else ("", "")
 
 

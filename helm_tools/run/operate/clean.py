@@ -13,7 +13,7 @@ from helm_tools.run.stored import lock, registry, storage
 from helm_tools.run.stored.folders import Folders
 from helm_tools.run.work import Work
 from helm_tools.shared.errors import HelmError
-from helm_tools.shared.paths import PACKAGE, state_subdir
+from helm_tools.shared.paths import PACKAGE, for_checkouts, state_subdir
 
 UNUSED_SECONDS = 24 * 3600
 KEPT_SECONDS = 14 * 24 * 3600
@@ -47,7 +47,8 @@ def prune_logs(*, dry_run: bool) -> list[Path]:
     if not dry_run:
         for folder in old:
             receipts.forget_logs_in(folder)
-            shutil.rmtree(folder, ignore_errors=True)
+            for each in (for_checkouts(folder), folder):
+                shutil.rmtree(each, ignore_errors=True)
     return old
 
 

@@ -215,7 +215,7 @@ def _signal(pid: int, run_id: str, number: int) -> None:
     """The lock's holder may be someone else, and the number may by now be another program's."""
     import psutil
 
-    with contextlib.suppress(psutil.Error):
+    with process.passing_over():
         supervisor = psutil.Process(pid)
         if supervisor.cmdline()[-3:-1] == ["supervise", run_id]:
             supervisor.send_signal(number)

@@ -9,11 +9,11 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from helm_tools.shared.paths import state_subdir
+from helm_tools.run.stored.folders import Folders
 
 
 def _open(run_id: str) -> int:
-    return os.open(state_subdir("runs", run_id) / "lock", os.O_RDWR | os.O_CREAT, 0o600)
+    return os.open(Folders.of(run_id).root / "lock", os.O_RDWR | os.O_CREAT, 0o600)
 
 
 def _got(descriptor: int, kind: int) -> bool:

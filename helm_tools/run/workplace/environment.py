@@ -6,6 +6,7 @@ import re
 import socket
 from collections.abc import Mapping
 from contextlib import ExitStack
+from pathlib import Path
 
 from helm_tools.claude.account import who_pays
 from helm_tools.claude.model import ResolvedRoute
@@ -15,6 +16,7 @@ from helm_tools.policy.model import Policy
 from helm_tools.run.core.record import Environment, Run
 from helm_tools.run.stored.folders import Folders
 from helm_tools.shared.blocker import Blocker
+from helm_tools.shared.overlay import Overlay
 from helm_tools.shared.paths import policy_file, state_dir
 from helm_tools.shared.secrets import is_secret
 
@@ -104,6 +106,12 @@ def own_variables(run: Run) -> dict[str, str]:
 def own_session_variables(run: Run) -> dict[str, str]:
     own = own_variables(run)
     return {name: value for name, value in own.items() if not _NOT_FOR_SESSIONS.match(name)} | markers(run)
+
+
+def overlay(run: Run, checkout: Path, environ: Mapping[str, str]) -> Overlay:
+    named = Path(run.packet.project_dir)  # it may be in a linked worktree of the project
+    theirs = next((each for each in (named, *named.parents) if (each / ".git").exists()), named)
+    return Overlay(checkout, [theirs, Path(run.project)], environ, bool(run.packet.setup_command))
 
 
 def markers(run: Run) -> dict[str, str]:
