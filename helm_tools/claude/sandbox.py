@@ -6,9 +6,9 @@ from pathlib import Path
 
 from helm_tools.claude.model import Json, SessionSpec
 from helm_tools.claude.settings import home_of
-from helm_tools.git.repo import Repo
+from helm_tools.git.repo import SOURCE_FILE, Repo
 from helm_tools.sandbox.caches import pointing_at, shared_cache
-from helm_tools.sandbox.mounts import CREDENTIAL_VARIABLES
+from helm_tools.sandbox.mounts import CREDENTIAL_VARIABLES, borrowed_objects
 from helm_tools.sandbox.toolchains import toolchains
 from helm_tools.shared import process
 from helm_tools.shared.environment import git_settings
@@ -64,10 +64,13 @@ def sandbox_settings(spec: SessionSpec, private: Path) -> Json:
     writable += [str(_package_cache(spec))] if spec.writable_dirs else []
     included = [value for name, value in spec.extra_env.items() if name.startswith("GIT_CONFIG_VALUE_")]
     readable = [*spec.readable_dirs, private / _IGNORE_FILE, *filter(os.path.isfile, included)]
-    shared = Repo(spec.cwd).common_dir
+    checkout = Repo(spec.cwd)
+    git_dir, theirs = checkout.common_dir, checkout.project_git_dir
+    readable += [*borrowed_objects(git_dir), theirs / "lfs"]
     # Claude Code would let commands write in every folder that it is given to read.
     read_only = [folder for folder in spec.readable_dirs if folder not in spec.writable_dirs]
-    read_only += [shared / name for name in ("HEAD", "index", "info")]
+    read_only += [theirs / name for name in ("HEAD", "index", "info")]  # within a linked worktree's reach
+    read_only += [git_dir / name for name in ("info", "objects/info", "shared-hooks", SOURCE_FILE)]
     return {
         "enabled": True,
         "failIfUnavailable": True,
@@ -92,7 +95,7 @@ def cache_variables(spec: SessionSpec) -> dict[str, str]:
 
 def _package_cache(spec: SessionSpec) -> Path:
     """The one that the set-up command filled for this worktree."""
-    return shared_cache(Repo(spec.cwd).common_dir, spec.cwd).resolve()
+    return shared_cache(Repo(spec.cwd).project_git_dir, spec.cwd).resolve()
 
 
 def hidden_paths(spec: SessionSpec, private: Path) -> list[Path]:
@@ -111,7 +114,7 @@ def hidden_paths(spec: SessionSpec, private: Path) -> list[Path]:
 
 def _users_checkout(spec: SessionSpec) -> list[Path]:
     """What is in it, such as its .env, less what the session runs on."""
-    shared = Repo(spec.cwd).common_dir
+    shared = Repo(spec.cwd).project_git_dir
     if shared.name != ".git" or shared.parent == spec.cwd:
         return []
     needed = [shared, spec.cwd, plugin_root(), *toolchains(spec.environ, home_of(spec.environ))]

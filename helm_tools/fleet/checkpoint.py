@@ -5,7 +5,7 @@ message is the commit that the branch is at.
 """
 
 from helm_tools.forge.model import Forge
-from helm_tools.git import remote, worktrees
+from helm_tools.git import clones, incidental, remote
 from helm_tools.git.repo import Repo
 from helm_tools.git.snapshot import commit_tree, snapshot, unfinished
 from helm_tools.hooks.bounds import HELM_FILES
@@ -34,6 +34,7 @@ class Saver:
         if not run.base or not (worktree.path / ".git").exists():
             return None
         work = unfinished(worktree)
+        clones.bring_back(repo, worktree, work)
         tip = work if work == worktree.head() else repo.git("rev-parse", f"{work}^")
         content = (tip, repo.tree(work), self._artifacts(run))
         if content == self._saved:
@@ -61,17 +62,16 @@ def put_aside(run: Run, repo: Repo) -> None:
     """Keep in a snapshot what an earlier shift left on this machine, and could not report."""
     path = Folders.of(run.id).worktree
     if (path / ".git").exists():
-        snapshot(Repo(path), run.snapshot_ref)
-        worktrees.remove(repo, path)
-        repo.git("update-ref", "-d", f"refs/heads/{run.branch}")
+        snapshot(repo, Repo(path), run.snapshot_ref)
+        clones.remove(repo, path)
+        for ref in (run.branch_ref, f"refs/heads/{run.branch}"):
+            repo.git("update-ref", "-d", ref)
 
 
 def restore(run: Run, repo: Repo) -> None:
     ref, path = ref_of(run.id), Folders.of(run.id).worktree
     with repo.lock():
-        done = remote.contact(
-            repo, "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "origin", f"+{ref}:{ref}"
-        )
+        done = remote.contact(repo, "fetch", "--quiet", *remote.FETCH_ONLY, repo.remote, f"+{ref}:{ref}")
     if done.code and "couldn't find remote ref" not in done.err:
         raise remote.failure(f"fetch the saved work of {run.id}", done)
     for branch in (run.packet.pr_target, run.packet.branch_name):
@@ -81,9 +81,10 @@ def restore(run: Run, repo: Repo) -> None:
     if repo.commit(tip) is None:  # it has merged and was tidied, as the gate will find
         return
     repo.git("update-ref", f"refs/heads/{run.branch}", tip)
-    worktree = worktrees.add(repo, path, tip, run.branch)
+    worktree = clones.add(repo, path, tip, run.branch)
+    incidental.keep_line_endings(worktree)
     if done.code == 0:
-        worktree.git("read-tree", "-u", "--reset", f"{ref}^")
+        worktree.git("read-tree", "-u", "--reset", repo.git("rev-parse", f"{ref}^"))
         worktree.git("reset", "--quiet")
         for name in set(repo.files(ref)) & set(_NAMES):
             artifacts.save(run.id, name, repo.read(ref, name) or "")

@@ -45,7 +45,7 @@ def locate(repo: Repo, policy: Policy) -> Site | Path | None:
         return None
     reached = parse_remote(url)
     # `insteadOf` may spell out a short name, or send a known host's traffic to a mirror.
-    for address in (reached, parse_remote(repo.config("remote.origin.url") or url)):
+    for address in (reached, parse_remote(repo.config(f"remote.{repo.remote}.url") or url)):
         if isinstance(address, Address) and (site := site_of(repo, address, policy)):
             return site
     return _folder(repo, reached) if isinstance(reached, Path) else None

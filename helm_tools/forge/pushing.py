@@ -1,4 +1,8 @@
-"""Pushes with git, for every forge."""
+"""Pushes with git, for every forge.
+
+A push runs in the person's repository, whose settings no agent can change, and runs no hook there: the
+pre-push hook has judged the commit by then, in the run's own checkout.
+"""
 
 import base64
 import os
@@ -17,14 +21,13 @@ _OVERTAKEN = re.compile(r"\[rejected\] \((?:fetch first|non-fast-forward)\)|is a
 
 @dataclass(frozen=True)
 class Pusher:
-    destination: str = "origin"
+    destination: str = ""  # an address, in place of the remote
     settings: tuple[tuple[str, str], ...] = field(default=(), repr=False)  # git config, for the push alone
 
     def push(self, repo: Repo, commit: str, branch: str) -> None:
-        if lfs.is_used(repo, commit):  # a tool such as husky may have displaced the hook that does this
-            _check(
-                "upload the files in Git LFS", self._contact(repo, "lfs", "push", self.destination, commit)
-            )
+        if lfs.is_used(repo, commit):
+            upload = ("lfs", "push", self.destination or repo.remote, commit)
+            _check("upload the files in Git LFS", self._contact(repo, *upload))
         done = self.attempt(repo, f"{commit}:refs/heads/{branch}")
         if done.code and _OVERTAKEN.search(done.out + done.err):
             raise PushRejected(branch)
@@ -32,32 +35,32 @@ class Pusher:
 
     def delete(self, repo: Repo, branch: str, commit: str) -> None:
         ref = f"refs/heads/{branch}"
-        done = self.attempt(repo, f":{ref}", "--no-verify", f"--force-with-lease={ref}:{commit}")
+        done = self.attempt(repo, f":{ref}", f"--force-with-lease={ref}:{commit}")
         if "(stale info)" not in done.out:  # it has moved on, or is gone already
             _check(f'delete "{branch}"', done)
 
     def set_ref(self, repo: Repo, ref: str, commit: str | None) -> None:
-        done = self.attempt(repo, f"{commit or ''}:{ref}", "--no-verify", "--force")
+        done = self.attempt(repo, f"{commit or ''}:{ref}", "--force")
         if commit or "does not exist" not in done.err + done.out:
             _check(f"write {ref} on origin", done)
 
     def rehearse(self, repo: Repo) -> None:
         """Log in as a push does, and change nothing."""
-        _check("push to origin", self.attempt(repo, ":refs/heads/helm-preflight", "--dry-run", "--no-verify"))
+        _check("push to origin", self.attempt(repo, ":refs/heads/helm-preflight", "--dry-run"))
 
     def attempt(self, repo: Repo, refspec: str, *options: str) -> Finished:
-        alone = ("--porcelain", "--no-follow-tags", "--recurse-submodules=no")
-        return self._contact(repo, "push", *alone, *options, self.destination, refspec)
+        alone = ("--porcelain", "--no-verify", "--no-follow-tags", "--recurse-submodules=no")
+        return self._contact(repo, "push", *alone, *options, self.destination or repo.remote, refspec)
 
     def _contact(self, repo: Repo, *args: str) -> Finished:
         try:
-            return remote.contact(repo, *args, env=self._env())
+            return remote.contact(repo, *args, env=self._env(repo))
         except remote.RemoteUnreachable as error:
             raise ForgeUnavailable(error.message) from None
 
-    def _env(self) -> dict[str, str]:
+    def _env(self, repo: Repo) -> dict[str, str]:
         """Settings go in variables, because any user of the machine can read a command line."""
-        return git_settings(os.environ, [("remote.origin.mirror", "false"), *self.settings])
+        return git_settings(os.environ, [(f"remote.{repo.remote}.mirror", "false"), *self.settings])
 
 
 def token_settings(url: str, token: str) -> tuple[tuple[str, str], ...]:

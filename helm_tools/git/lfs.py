@@ -1,5 +1,6 @@
 """Files in Git LFS. Where it is not set up, git quietly checks out pointers in their place."""
 
+import os
 import shutil
 
 from helm_tools.git import remote
@@ -33,3 +34,16 @@ def fill(worktree: Repo) -> None:
         done = remote.contact(worktree, "lfs", "pull")
         if done.code:
             raise remote.failure("download the files in Git LFS", done)
+
+
+def copy_objects(clone: Repo, source: Repo) -> None:
+    """The large files that were committed in a clone, which no fetch of git's carries."""
+    ours = clone.common_dir / "lfs" / "objects"
+    if not ours.is_dir():
+        return
+    theirs = source.common_dir / (source.config("lfs.storage") or "lfs") / "objects"
+    for file in ours.glob("*/*/*"):
+        copy = theirs / file.relative_to(ours)
+        if not (copy.exists() or file.is_symlink()):
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            os.replace(shutil.copyfile(file, copy.with_suffix(".part")), copy)

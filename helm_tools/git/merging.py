@@ -1,17 +1,57 @@
 """Commits and merges that Helm makes itself."""
 
+import re
 import tempfile
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from helm_tools.git import worktrees
+from helm_tools.git import clones
 from helm_tools.git.repo import Repo
 from helm_tools.git.snapshot import HELM_IDENTITY, commit_tree
+from helm_tools.shared.errors import HelmError
+from helm_tools.shared.process import Finished
+from helm_tools.shared.secrets import redact
+
+SIGNING_SECONDS = 20
+
+
+class Conflict(Exception):
+    """The merge was undone."""
+
+
+class Refused(HelmError):
+    """Git would not make the commit, for a reason other than a conflict: usually a hook's."""
 
 
 def identity(repo: Repo) -> dict[str, str]:
     """Variables that let a commit go through where git knows no name. Empty if it knows one."""
     known = all(repo.attempt("var", f"GIT_{role}_IDENT").code == 0 for role in ("AUTHOR", "COMMITTER"))
     return {} if known else HELM_IDENTITY
+
+
+def check_signing(repo: Repo, commit: str, *, sandboxed: bool) -> None:
+    """Raise if commits must be signed here, and a run could not sign one. The trial commit is not kept."""
+    if repo.attempt("config", "--type=bool", "commit.gpgSign").out.strip() != "true":
+        return
+    turn_off = f"or run `git config commit.gpgSign false` in {repo.path}"
+    if sandboxed:
+        message = "commit.gpgSign is set, and the sandbox hides signing keys from the agents, who commit"
+        raise HelmError(message, f"take `sandbox: true` out of the policy, {turn_off}", code="signing")
+    with tempfile.TemporaryDirectory() as scratch:
+        env = identity(repo) | {
+            "GIT_OBJECT_DIRECTORY": scratch,
+            "GIT_ALTERNATE_OBJECT_DIRECTORIES": f'"{repo.common_dir / "objects"}"',
+            "SSH_ASKPASS_REQUIRE": "never",
+        }
+        trial = ("commit-tree", "-S", "-m", "Trial", f"{commit}^{{tree}}")
+        try:
+            done = repo.attempt(*trial, env=env, timeout=SIGNING_SECONDS)
+        except HelmError:
+            done = Finished(1, "", f"no signature came in {SIGNING_SECONDS} s, perhaps for a passphrase")
+    if done.code:
+        message = redact(f"commit.gpgSign is set, and git cannot sign a commit: {done.err.strip()[-1000:]}")
+        next_step = f"unlock the key so that it needs no prompt (`ssh-add`, or gpg-agent), {turn_off}"
+        raise HelmError(message, next_step, code="signing")
 
 
 def trial_merge(repo: Repo, target: str, head: str) -> str | None:
@@ -26,21 +66,65 @@ def merged_tree(repo: Repo, target: str, head: str) -> str | None:
         done = nowhere.attempt("merge-tree", "--write-tree", "--no-messages", target, head, env=env)
     if done.code in (0, 1):
         return None if done.code else done.out.strip()
-    with tempfile.TemporaryDirectory() as scratch:  # git before 2.38 merges only in a worktree
-        checkout = worktrees.add(repo, Path(scratch, "merge"), target)
-        try:
-            merge = ("merge", "--no-commit", "--no-ff", "--no-verify-signatures", head)
-            return None if checkout.attempt(*merge, env=HELM_IDENTITY).code else checkout.git("write-tree")
-        finally:
-            worktrees.remove(repo, checkout.path)
+    with tempfile.TemporaryDirectory() as scratch:  # git before 2.38 merges only in a checkout
+        checkout = clones.add(repo, Path(scratch, "merge"), target)
+        merge = ("merge", "--no-commit", "--no-ff", "--no-verify-signatures", head)
+        if checkout.attempt(*merge, env=HELM_IDENTITY).code:
+            return None
+        tree = checkout.git("write-tree")
+        clones.bring_back(repo, checkout, commit_tree(checkout, tree, [target, head], "Trial merge"))
+        return tree
 
 
-def merge_in(worktree: Repo, commit: str, message: str) -> bool:
-    """Merge `commit` into the worktree's branch. If that fails, leave all as it was."""
-    if worktree.attempt("merge", "--ff", "--no-edit", "-m", message, commit, env=identity(worktree)).code:
-        worktree.attempt("merge", "--abort")
-        return False
-    return True
+def merge_in(worktree: Repo, commit: str, message: str) -> None:
+    """Merge `commit` into the worktree's branch. On `Conflict` or `Refused`, all is left as it was."""
+
+    def merge(wording: str) -> Finished:
+        done = _with_hooks(worktree, "merge", "--ff", "--no-edit", "-m", wording, commit)
+        if done.code:
+            conflicts = worktree.git("ls-files", "--unmerged")
+            worktree.attempt("merge", "--abort")
+            if conflicts:
+                raise Conflict
+        return done
+
+    _until_accepted(worktree, message, merge)
+
+
+def commit_all(worktree: Repo, message: str, excludes: Path) -> None:
+    """Raises `Refused`. Each try adds the files again, as a hook may have formatted them."""
+
+    def commit(wording: str) -> Finished:
+        worktree.git("-c", f"core.excludesFile={excludes}", "add", "-A")
+        return _with_hooks(worktree, "commit", "-m", wording)
+
+    _until_accepted(worktree, message, commit)
+
+
+def _with_hooks(worktree: Repo, *args: str) -> Finished:
+    return worktree.attempt(*args, env=identity(worktree), keys=False)
+
+
+def _until_accepted(worktree: Repo, message: str, attempt: Callable[[str], Finished]) -> None:
+    for wording in _wordings(worktree, message):
+        if (done := attempt(wording)).code == 0:
+            return
+    said = redact(f"{done.out}\n{done.err}".strip()[-4000:])
+    raise Refused(said or f"git exited with {done.code}", code="commit_refused")
+
+
+def _wordings(worktree: Repo, message: str) -> Iterator[str]:
+    """A commit-msg hook may want any form. The branch's last message is one that it accepted."""
+    yield message
+    last = worktree.git("log", "-1", "--no-merges", "--first-parent", "--no-show-signature", "--format=%B")
+    subject, _, body = last.strip().partition("\n")
+    lower = message[0].lower() + message[1:]
+    if prefix := re.match(r"[\w-]+(?:\([^)]*\))?: |\[[^]]+\] |[A-Z]+-\d+ ", subject):
+        trailers = [line for line in body.splitlines() if re.match(r"(?!BREAKING)[\w-]+: ", line)]
+        words = lower if subject[prefix.end() :][:1].islower() else message
+        yield "\n".join([prefix[0] + words, "", *trailers])
+    yield f"chore: {lower}"
+    yield f"{subject}\n\n{message}.\n{body}"
 
 
 def clear_stale_locks(worktree: Repo, branch: str) -> None:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
+from helm_tools.git.clones import setting
 from helm_tools.git.repo import Repo
 from helm_tools.shared.environment import git_settings
 from helm_tools.shared.paths import write_atomically
@@ -15,27 +16,28 @@ DEAD_END = "only-helm-pushes::"
 def push_block(repo: Repo, folder: Path, environ: Mapping[str, str]) -> dict[str, str]:
     """The variables to add to `environ`. They point at a settings file, which is written in `folder`.
 
-    They hold for every worktree and submodule of the repository, and for no other repository, so a suite
+    They hold in that checkout, its submodules and the person's own repository, and in no other, so a suite
     can still push between repositories of its own.
     """
     folder.mkdir(parents=True, exist_ok=True)
     settings = folder.resolve() / "push-block.gitconfig"
     write_atomically(settings, _settings(repo))
-    common = re.sub(r"([*?\[\\])", r"\\\1", str(repo.common_dir))
-    patterns = (common, f"{common}/")
+    folders = (re.sub(r"([*?\[\\])", r"\\\1", str(each)) for each in {repo.common_dir, repo.project_git_dir})
+    patterns = [pattern for each in sorted(folders) for pattern in (each, f"{each}/")]
     return git_settings(environ, [(f"includeIf.gitdir:{each}.path", str(settings)) for each in patterns])
 
 
 def _settings(repo: Repo) -> str:
     # The empty prefix covers every address, but a longer one of the user's would win over it.
-    lines = [f'[url "{DEAD_END}"]', 'pushInsteadOf = ""']
+    dead = f"url.{DEAD_END}"
+    lines = [setting(f"{dead}.pushInsteadOf", "")]
     for name in repo.git("remote").splitlines():
         fetched = _values(repo, f"remote.{name}.url")
         pushed = _values(repo, f"remote.{name}.pushurl")
-        lines += [f'[url "{DEAD_END}"]', *(f"pushInsteadOf = {_quoted(url)}" for url in fetched)]
-        lines += [f"insteadOf = {_quoted(url)}" for url in pushed if _must_redirect(url, fetched)]
-        lines += [f"[remote {_quoted(name)}]", "receivepack = false"]
-    return "\n".join(lines) + "\n"
+        lines += [setting(f"{dead}.pushInsteadOf", url) for url in fetched]
+        lines += [setting(f"{dead}.insteadOf", url) for url in pushed if _must_redirect(url, fetched)]
+        lines += [setting(f"remote.{name}.receivepack", "false")]
+    return "".join(lines)
 
 
 def _must_redirect(pushurl: str, fetched: list[str]) -> bool:
@@ -48,7 +50,3 @@ def _must_redirect(pushurl: str, fetched: list[str]) -> bool:
 
 def _values(repo: Repo, key: str) -> list[str]:
     return [value for value in repo.attempt("config", "-z", "--get-all", key).out.split("\0") if value]
-
-
-def _quoted(text: str) -> str:
-    return '"' + re.sub(r'(["\\])', r"\\\1", text).replace("\n", "\\n") + '"'

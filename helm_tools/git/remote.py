@@ -1,4 +1,4 @@
-"""Talks to `origin`, with nobody to ask for a password, and leaves the user's refs and config alone."""
+"""Talks to origin, whatever that remote is named, with nobody to ask for a password."""
 
 import hashlib
 import os
@@ -13,6 +13,11 @@ from helm_tools.shared.process import Finished
 from helm_tools.shared.secrets import redact
 
 LISTING_SECONDS = 60
+# A fetch with these changes no ref but the one that it names, and starts nothing.
+FETCH_ONLY = (
+    *("--no-tags", "--no-prune", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-gc"),
+    "--refmap=",
+)
 _PASSING_TROUBLE = re.compile(
     r"could not resolve|failed to connect|couldn't connect|connection (?:refused|reset|closed)|timed out"
     r"|unreachable|no route to host|returned error: (?:5\d\d|429)|HTTP (?:5\d\d|429)|early EOF|empty reply"
@@ -32,7 +37,7 @@ class RemoteUnreachable(HelmError):
 
 def origin_url(repo: Repo) -> str | None:
     """After any `url.<base>.insteadOf`. None if there is no `origin`."""
-    return repo.attempt("remote", "get-url", "origin").out.removesuffix("\n") or None
+    return repo.attempt("remote", "get-url", repo.remote).out.removesuffix("\n") or None
 
 
 def fetch(repo: Repo, branch: str) -> str | None:
@@ -56,19 +61,19 @@ def fetch_pull(repo: Repo, number: int) -> None:
 
 
 def _fetch(repo: Repo, refspec: str) -> Finished:
-    alone = ("--no-tags", "--no-prune", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-gc")
-    return contact(repo, "fetch", "--quiet", *alone, "--refmap=", "origin", refspec)
+    return contact(repo, "fetch", "--quiet", *FETCH_ONLY, repo.remote, refspec)
 
 
 def remote_branches(repo: Repo) -> dict[str, str]:
     """Each branch that origin has now, and its commit."""
-    rows = (line.split("\t") for line in _listing(repo, "--heads", "origin").split("\n") if line)
+    rows = (line.split("\t") for line in _listing(repo, "--heads", repo.remote).split("\n") if line)
     return {ref.removeprefix("refs/heads/"): commit for commit, ref in rows}
 
 
 def default_branch(repo: Repo) -> str | None:
     """What origin's HEAD names, if that branch exists."""
-    found = re.search(r"^ref: refs/heads/(.+)\tHEAD$", _listing(repo, "--symref", "origin", "HEAD"), re.M)
+    listed = _listing(repo, "--symref", repo.remote, "HEAD")
+    found = re.search(r"^ref: refs/heads/(.+)\tHEAD$", listed, re.M)
     return found[1] if found else None
 
 

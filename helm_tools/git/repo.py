@@ -10,12 +10,13 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 
 from helm_tools.shared import process
-from helm_tools.shared.environment import for_git
+from helm_tools.shared.environment import for_git, for_project_command
 from helm_tools.shared.errors import BadInput, HelmError
 from helm_tools.shared.locks import locked
 from helm_tools.shared.secrets import redact
 
 TIMEOUT_SECONDS = 600
+SOURCE_FILE = "helm-source"  # in the git folder of a clone that Helm made: whose clone it is
 _FULL_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 
 
@@ -28,6 +29,8 @@ class Repo:
         if not folder.is_dir():
             raise BadInput(f"the folder {folder} does not exist", "give the path of a git checkout")
         found = cls(folder).attempt("rev-parse", "--show-toplevel")
+        if found.code and cls(folder).attempt("rev-parse", "--is-bare-repository").out.strip() == "true":
+            return cls(cls(folder).common_dir)
         if found.code:
             reason = found.err.strip().partition("\n")[0].removeprefix("fatal: ")
             raise BadInput(f"{folder} is not in a git checkout: {reason}", "give the path of one")
@@ -39,9 +42,13 @@ class Repo:
         stdin: str = "",
         env: Mapping[str, str] | None = None,
         timeout: float = TIMEOUT_SECONDS,
+        keys: bool = True,
     ) -> process.Finished:
-        """Run git and leave its exit code to the caller. `env` adds variables."""
-        chosen = for_git(os.environ) | dict(env or {})
+        """Run git and leave its exit code to the caller. `env` adds variables.
+
+        Without `keys`, the hooks that it runs get no model key or forge token.
+        """
+        chosen = for_git(os.environ if keys else for_project_command(os.environ)) | dict(env or {})
         return process.run(["git", *args], cwd=self.path, env=chosen, stdin=stdin, timeout=timeout)
 
     def git(
@@ -65,8 +72,20 @@ class Repo:
         return (self.path / self.git("rev-parse", "--git-common-dir")).resolve()
 
     @cached_property
+    def _source(self) -> list[Path]:
+        file = self.common_dir / SOURCE_FILE
+        return [Path(os.fsdecode(part)) for part in file.read_bytes().split(b"\0")] if file.is_file() else []
+
+    @property
+    def project_git_dir(self) -> Path:
+        """The `common_dir` of the person's repository, also when asked in one of Helm's clones."""
+        return self._source[1] if self._source else self.common_dir
+
+    @cached_property
     def project(self) -> Path:
-        """The main checkout, which names the project from whichever of its worktrees one asks."""
+        """The main checkout, which names the project from whichever of its worktrees or clones one asks."""
+        if self._source:
+            return self._source[0]
         if self.common_dir.name == ".git":
             return self.common_dir.parent
         inner = self.config("core.worktree")  # a submodule keeps its git folder elsewhere
@@ -75,6 +94,15 @@ class Repo:
     @cached_property
     def git_dir(self) -> Path:
         return Path(self.git("rev-parse", "--absolute-git-dir"))
+
+    @cached_property
+    def remote(self) -> str:
+        """The remote that work goes to: `origin`, or where there is none, the one that stands out."""
+        names = self.attempt("remote").out.split()
+        if "origin" in names or len(names) < 2:
+            return "origin" if "origin" in names or not names else names[0]
+        chosen = (self.config("checkout.defaultRemote"), self.config(f"branch.{self.branch()}.remote"))
+        return next((name for name in (*chosen, "upstream") if name and name in names), "origin")
 
     def lock(self) -> AbstractContextManager[None]:
         """Fetches and worktree changes fail on git's own locks when they overlap, so they take turns."""

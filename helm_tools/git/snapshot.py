@@ -4,6 +4,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
+from helm_tools.git import clones
 from helm_tools.git.repo import Repo
 
 # For commits that stay on this machine. They need no name from the user, and no signing key.
@@ -33,8 +34,8 @@ def unfinished(worktree: Repo) -> str:
     return head if tree == worktree.tree(head) else commit_tree(worktree, tree, [head], "Unfinished work")
 
 
-def snapshot(worktree: Repo, ref: str) -> str:
-    """Point `ref` at the unfinished work. Earlier snapshots stay in the ref's log."""
+def snapshot(repo: Repo, worktree: Repo, ref: str) -> str:
+    """Point `ref` of the person's repository at the unfinished work. Earlier snapshots stay in its log."""
     commit = unfinished(worktree)
-    worktree.git("update-ref", "--create-reflog", ref, commit, env=HELM_IDENTITY)
+    clones.bring_back(repo, worktree, commit, ref)
     return commit

@@ -1,4 +1,4 @@
-"""A worktree's submodules. `git submodule update --init` would write to the user's own config."""
+"""A checkout's submodules. In a linked worktree, `update --init` would write to the user's own config."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -79,7 +79,7 @@ def restore(worktree: Repo, keeping: Sequence[str], *, only_known: bool = False)
 
 def _borrowed(worktree: Repo, module: Submodule) -> list[str]:
     """Objects that the user's own copy has are not downloaded again."""
-    theirs = worktree.common_dir / "modules" / module.name
+    theirs = worktree.project_git_dir / "modules" / module.name
     usable = (theirs / "objects").is_dir() and not (theirs / "shallow").exists()
     return ["--reference", str(theirs), "--dissociate"] if usable else []
 

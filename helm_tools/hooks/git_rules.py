@@ -1,4 +1,4 @@
-"""Which git commands an agent may run. A worktree shares its refs, stash and config with the person."""
+"""Which git commands an agent may run. Helm proves one branch, and pushes it itself."""
 
 import os
 import re
@@ -13,7 +13,7 @@ from helm_tools.hooks.words import UNKNOWN
 
 PUSH = "Only Helm pushes, once it has proved the commit. Commit your work and end your stage."
 STASH = (
-    "All worktrees share one stash, so `git stash` can mix your work with the person's. Commit instead. "
+    "Helm saves commits and files but no stash, so `git stash` can lose your work. Commit instead. "
     "To see an old version use `git show COMMIT:PATH`; to drop a change use `git restore PATH`."
 )
 HOOKS = (
@@ -21,10 +21,10 @@ HOOKS = (
     "If the hook itself is broken, end with `## Escalation` and its output."
 )
 CONFIG = (
-    "That changes git settings which the person's checkout shares, or which Helm has set for this run. "
+    "That changes git settings which are the person's own, or which Helm has set for this run. "
     "For one command, use `git -c NAME=VALUE`."
 )
-REFS = "That changes branches, tags or history that the person's checkout shares. Only add commits to yours."
+REFS = "That changes branches, tags or history, and Helm keeps only your branch. Only add commits to it."
 
 _LISTS = "--contains --no-contains --merged --no-merged --points-at --sort --format"
 _VALUED = {

@@ -4,7 +4,7 @@ import re
 import shutil
 from pathlib import Path
 
-from helm_tools.git import worktrees
+from helm_tools.git import clones
 from helm_tools.git.repo import Repo
 from helm_tools.shared.text import readable
 
@@ -25,13 +25,13 @@ class Checkout:
         if self._tree and keep_dependencies and self._wipe(self._tree, commit):
             return True
         self.path.parent.mkdir(parents=True, exist_ok=True)
-        self._tree = worktrees.add(self._repo, self.path, commit)
+        self._tree = clones.add(self._repo, self.path, commit)
         return False
 
     @property
     def whole(self) -> bool:
-        """Without its `.git` file, git would act on whichever repository lies above."""
-        return self._tree is not None and (self.path / ".git").is_file()
+        """Without its `.git` folder, git would act on whichever repository lies above."""
+        return self._tree is not None and (self.path / ".git" / "HEAD").is_file()
 
     def _wipe(self, tree: Repo, commit: str) -> bool:
         kept = [*DEPENDENCIES, "*.egg-info"]
@@ -70,5 +70,5 @@ class Checkout:
 
     def remove(self) -> None:
         if self._tree or self.path.exists():
-            worktrees.remove(self._repo, self.path)
+            clones.remove(self._repo, self.path)
         self._tree = None

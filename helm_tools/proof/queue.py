@@ -31,7 +31,7 @@ def turn(
     waiting: Callable[[bool], None] = nothing,
 ) -> Iterator[dict[str, str]]:
     """Wait for this repository's turn. Yields the variable that tells a nested Helm not to wait again."""
-    name = hashlib.sha256(bytes(repo.common_dir)).hexdigest()[:24]
+    name = hashlib.sha256(bytes(repo.project_git_dir)).hexdigest()[:24]
     if environ.get(HELD) == name:
         yield {}
         return

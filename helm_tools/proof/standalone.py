@@ -12,10 +12,11 @@ import pathspec
 import psutil
 
 from helm_tools import sandbox
-from helm_tools.git import lfs, submodules, worktrees
+from helm_tools.git import clones, hooks, lfs, submodules
 from helm_tools.git.repo import Repo
 from helm_tools.policy.load import load_policy
 from helm_tools.proof.checkout import DEPENDENCIES
+from helm_tools.proof.command import run_project_command
 from helm_tools.proof.model import Proof, Suite
 from helm_tools.proof.prover import Prover
 from helm_tools.shared.environment import without
@@ -64,8 +65,8 @@ def commits_to_compare(repo: Repo, base: str, head: str) -> tuple[str, str]:
 def _resolve(repo: Repo, option: str, ref: str) -> str:
     if commit := repo.commit(ref):
         return commit
-    if repo.commit(f"origin/{ref}"):
-        next_step = f"did you mean origin/{ref}?"
+    if repo.commit(f"{repo.remote}/{ref}"):
+        next_step = f"did you mean {repo.remote}/{ref}?"
     else:
         branches = repo.git("for-each-ref", "--count=5", "--format=%(refname:short)", "refs/heads").split()
         next_step = f"its branches include {', '.join(branches)}" if branches else "make a commit first"
@@ -90,6 +91,9 @@ def prove_branch(
         lfs.fill(Repo(checkout))
         if not suite.setup_command:
             _borrow_dependencies(repo, suite, checkout)
+        hooks.copy(repo, Repo(checkout))
+        if hook := hooks.post_checkout(Repo(checkout)):
+            run_project_command(hook, checkout, environ, suite.timeout_seconds, logs / "hook.log", confine)
 
     policy = load_policy()
     environ = without(environ, policy.key_variables)
@@ -133,10 +137,9 @@ def _borrow_dependencies(repo: Repo, suite: Suite, checkout: Path) -> None:
 
 
 def _remove_abandoned_checkouts(repo: Repo) -> None:
-    """A proof that was killed leaves its worktree in the person's `git worktree list`."""
-    listed = repo.git("worktree", "list", "--porcelain").splitlines()
-    for path in [Path(line.removeprefix("worktree ")) for line in listed if line.startswith("worktree ")]:
-        owner = re.fullmatch(r"checkout-(\d+)-\w+", path.parent.name)
-        if owner and path.parent.parent == state_subdir("proofs") and not psutil.pid_exists(int(owner[1])):
-            worktrees.remove(repo, path)
-            shutil.rmtree(path.parent, ignore_errors=True)
+    """Those of proofs that were killed."""
+    for folder in state_subdir("proofs").iterdir():
+        owner = re.fullmatch(r"checkout-(\d+)-\w+", folder.name)
+        if owner and not psutil.pid_exists(int(owner[1])):
+            clones.remove(repo, folder / (repo.path.name or "project"))
+            shutil.rmtree(folder, ignore_errors=True)

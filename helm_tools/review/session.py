@@ -6,7 +6,7 @@ from pathlib import Path
 
 from helm_tools.claude.model import Ending, Json, Outcome, SessionSpec, Usage
 from helm_tools.claude.session import run_session
-from helm_tools.git import worktrees
+from helm_tools.git import clones
 from helm_tools.review.answer import fault_in, schema_for, verdict_from
 from helm_tools.review.brief import write_brief
 from helm_tools.review.guard import answer_hook
@@ -17,7 +17,7 @@ from helm_tools.shared.secrets import redact
 # Ways, besides the project's settings, by which the author's words could reach the model.
 UNINSTRUCTED = {
     "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1",  # `@path` in the diff would attach that file, past the hook
-    "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",  # all worktrees of a repository share one memory
+    "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",  # the building session may have left some
     "CLAUDE_CODE_DISABLE_CLAUDE_MDS": "1",  # outside a sandbox, an agent can write the user's own
     "CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS": "1",  # they quote the latest commit messages
 }
@@ -53,12 +53,12 @@ def review(request: ReviewRequest, listener: ReviewListener) -> Reviewed:
     brief = write_brief(request, start, checkout, supplied)
     write_atomically(folder / "review-brief.md", redact(brief))
     try:
-        worktrees.add(repo, checkout, request.commit)
+        clones.add(repo, checkout, request.commit)
         outcome = run_session(
             _spec(request, brief, checkout, supplied), _Guarded(listener, checkout, supplied)
         )
     finally:
-        worktrees.remove(repo, checkout)
+        clones.remove(repo, checkout)
         shutil.rmtree(supplied, ignore_errors=True)
     return _reviewed(request, start, outcome)
 

@@ -28,7 +28,7 @@ def find_subject(repo: Repo, policy: Policy, named: str, base: str | None, *, ne
     """A branch is taken as it is in this checkout, and a pull request as it is on the forge."""
     number = _number(repo, named)
     if number is None and not repo.commit(named):
-        hint = f"did you mean origin/{named}?" if repo.commit(f"origin/{named}") else ""
+        hint = f"did you mean {repo.remote}/{named}?" if repo.commit(f"{repo.remote}/{named}") else ""
         next_step = hint or "give a branch, a commit, or a pull request's number or address"
         raise BadInput(f"{repo.path} has no commit or branch {named!r}", next_step)
     if number is not None:
@@ -81,7 +81,7 @@ def _of_branch(repo: Repo, named: str, target: str) -> Subject:
 
 
 def _with_its_pull(repo: Repo, forge: Forge, subject: Subject) -> Subject:
-    branch, target = (name.removeprefix("origin/") for name in (subject.name, subject.target))
+    branch, target = (name.removeprefix(f"{repo.remote}/") for name in (subject.name, subject.target))
     pull = forge.find_pull(branch, target)
     if not pull:
         raise BadInput(f"--post: {branch} has no open pull request into {target}", "open one, or drop --post")
@@ -101,8 +101,9 @@ def _span(repo: Repo, base: str, head: str, shown: str) -> tuple[str, str]:
 
 
 def _default_target(repo: Repo) -> str:
-    default = repo.attempt("symbolic-ref", "--quiet", "--short", "refs/remotes/origin/HEAD").out.strip()
-    for name in (default, "origin/main", "origin/master", "main", "master"):
+    origin = repo.remote
+    default = repo.attempt("symbolic-ref", "--quiet", "--short", f"refs/remotes/{origin}/HEAD").out.strip()
+    for name in (default, f"{origin}/main", f"{origin}/master", "main", "master"):
         if name and repo.commit(name):
             return name
     raise BadInput(f"cannot tell which branch of {repo.path} the change is for", "name it with --base")

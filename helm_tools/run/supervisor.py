@@ -127,6 +127,8 @@ class Supervisor:
         ):
             work.apply(e.Escalated(spent))
             return
+        if not work.repo.path.is_dir():
+            raise Stopped
         if step is Step.BUILD:
             packs.check(Scope(work.repo))
         STEPS[step](work)
@@ -136,14 +138,14 @@ class Supervisor:
 
     def _survive(self, error: Exception) -> None:
         work = self.work
-        if isinstance(error, Stopped):
+        if not work.repo.path.is_dir():
+            message = f"the project's folder {work.repo.path} is gone"
+            work.escalate("no_project", message, next_step="put it back, or mount its disk")
+        elif isinstance(error, Stopped):
             if spent := budget.overspent(work.run, work.clock.unsaved, dollars=False):
                 work.apply(e.Escalated(spent))
         elif isinstance(error, ForgeUnavailable | RemoteUnreachable):
             self._wait_out(error)
-        elif not work.repo.path.is_dir():
-            message = f"the project's folder {work.repo.path} is gone"
-            work.escalate("no_project", message, next_step="put it back, or mount its disk")
         elif isinstance(error, HelmError):
             work.escalate(error.code, error.message, next_step=error.next_step)
         elif isinstance(error, OSError):

@@ -1,9 +1,10 @@
 """What the steps of one run share while a process works on it."""
 
+import contextlib
 import os
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, ExitStack
 from functools import cached_property
 from pathlib import Path
@@ -13,7 +14,7 @@ from helm_tools import sandbox
 from helm_tools.chat.seats import set_activity
 from helm_tools.forge.find import forge_for
 from helm_tools.forge.model import Forge
-from helm_tools.git import submodules
+from helm_tools.git import clones, hooks, incidental, submodules
 from helm_tools.git.merging import merge_in
 from helm_tools.git.remote import origin_url
 from helm_tools.git.repo import Repo
@@ -27,9 +28,10 @@ from helm_tools.run.core.record import Escalation, Run
 from helm_tools.run.core.state import SUPERVISED
 from helm_tools.run.stored import budget, registry, storage
 from helm_tools.run.stored.folders import Folders
-from helm_tools.run.workplace import environment
+from helm_tools.run.workplace import change, environment
 from helm_tools.run.workplace.furnish import furnish
 from helm_tools.shared.environment import for_project_command
+from helm_tools.shared.errors import HelmError
 from helm_tools.shared.locks import locked
 from helm_tools.shared.secrets import redact
 from helm_tools.store import events
@@ -43,7 +45,6 @@ class Work:
     def __init__(self, run_id: str) -> None:
         self.run = storage.load(run_id)
         self.folders = Folders.of(run_id)
-        self.repo = Repo(Path(self.run.project))
         self.worktree = Repo(self.folders.worktree)
         self.clock = budget.Clock()
         self.stopping = threading.Event()
@@ -56,6 +57,24 @@ class Work:
 
     def __exit__(self, *_: object) -> None:
         self.held.close()
+
+    @cached_property
+    def _repos(self) -> list[Repo]:
+        main = Repo(Path(self.run.project))
+        with contextlib.suppress(HelmError):
+            if (named := Repo.containing(Path(self.run.packet.project_dir))).project == main.path:
+                return [named, main]
+        return [main]
+
+    @property
+    def repo(self) -> Repo:
+        """The person's checkout that the packet names, or their main one once that is gone."""
+        return self._repos[0] if self._repos[0].path.is_dir() else self._repos[-1]
+
+    @property
+    def has_own_repository(self) -> bool:
+        """A run that 0.1.0 began has a linked worktree, whose git settings are the person's."""
+        return (self.worktree.path / ".git").is_dir()
 
     @cached_property
     def policy(self) -> Policy:
@@ -94,6 +113,8 @@ class Work:
             self.save_time()
         if self.stopping.is_set() or self.run.state not in SUPERVISED:
             return "the run was stopped"
+        if not self.repo.path.is_dir():  # git fails in every clone, and no agent should pay to find out why
+            return "the project's folder is gone"
         found = budget.overspent(self.run, self.clock.unsaved, dollars=dollars)
         found_today = budget.day_blocker(self.policy.limits) if dollars else None
         return found.message if found else found_today.message if found_today else None
@@ -133,26 +154,64 @@ class Work:
             )
         )
 
-    def run_command(self, command: str, name: str, timeout: float, stop: Callable[[], bool]) -> Ran:
-        """Run one of the packet's commands in the agents' worktree."""
+    def run_command(
+        self, command: str, name: str, timeout: float, stop: Callable[[], bool], checkout: Repo | None = None
+    ) -> Ran:
+        """Run one of the project's commands or hooks, by default in the agents' worktree."""
         environ = self.inherited | environment.own_variables(self.run)
-        log = self.folders.logs / f"{name}.log"
-        return run_project_command(
-            command, self.worktree.path, environ, timeout, log, confine=self.confine, stop=stop
-        )
+        log, folder = self.folders.logs / f"{name}.log", (checkout or self.worktree).path
+        return run_project_command(command, folder, environ, timeout, log, confine=self.confine, stop=stop)
 
     def furnish(self, checkout: Repo) -> None:
         """The baseline's thread calls it too, so it leaves `run` alone."""
-        env, wipe = environment.packet_variables(self.run), checkout != self.worktree
-        furnish(self.repo, checkout, env, sandboxed=self.policy.sandbox, wipe=wipe)
-        if self.run.packet.teardown_command:
-            storage.apply(self.run.id, e.SettingUp())
+        run, is_proof = self.run, checkout != self.worktree
+        furnish(
+            self.repo,
+            checkout,
+            environment.packet_variables(run),
+            sandboxed=self.policy.sandbox,
+            wipe=is_proof,
+        )
+        if run.packet.teardown_command:
+            storage.apply(run.id, e.SettingUp())
+        if hook := hooks.post_checkout(checkout):
+            name, seconds = f"post-checkout-{checkout.path.name}", run.packet.test_timeout_seconds
+            ran = self.run_command(hook, name, seconds, self.stopping.is_set, checkout)
+            if not (ran.ok or is_proof):  # git, too, keeps the checkout
+                events.append(run.id, "caution", f"warning: the post-checkout hook failed: {ran.tail[-500:]}")
 
-    def take_in(self, commit: str, message: str) -> bool:
-        """Merge a commit into the branch. A submodule left behind would be committed back as it was."""
-        if merged := merge_in(self.worktree, commit, message):
-            submodules.update(self.worktree, only_known=self.policy.sandbox)
-        return merged
+    def leave_out(self, changes: Mapping[str, bool]) -> None:
+        """Keep out of the commits what no agent changed: each path, and whether git tracks it."""
+        if self.has_own_repository:
+            incidental.hide(self.worktree, [name for name, tracked in changes.items() if tracked])
+        self.set_litter({*self.run.litter, *(name for name, tracked in changes.items() if not tracked)})
+
+    def set_litter(self, names: set[str]) -> None:
+        if names != set(self.run.litter):
+            change.excludes_file(self.apply(e.Littered(tuple(sorted(names)))), self.worktree)
+
+    def save_branch(self) -> str:
+        """Bring the worktree's branch into the person's repository, which outlives it. Returns its commit.
+
+        Their branch of that name follows, unless they have checked it out or added to it.
+        """
+        run, repo = self.run, self.repo
+        saved, branch = repo.commit(run.branch_ref), f"refs/heads/{run.branch}"
+        tip = self.worktree.commit(branch) if (self.worktree.path / ".git").exists() else None
+        if tip and tip != saved:
+            clones.bring_back(repo, self.worktree, tip, run.branch_ref)
+            theirs = repo.commit(branch)
+            if theirs != tip and (theirs in (None, saved) or repo.is_ancestor(branch, tip)):
+                (repo.common_dir / f"{branch}.lock").unlink(missing_ok=True)
+                repo.attempt("branch", "--force", "--no-track", run.branch, tip)
+        return tip or saved or repo.commit(branch) or run.head
+
+    def take_in(self, commit: str, message: str) -> str:
+        """Merge a commit into the branch, and return the new head. Raises `Conflict` or `Refused`."""
+        merge_in(self.worktree, commit, message)
+        # A submodule left behind would be committed back as it was.
+        submodules.update(self.worktree, only_known=self.policy.sandbox)
+        return self.save_branch()
 
     def prover(self, stop: Callable[[], bool] | None = None) -> Prover:
         """With a `stop` of its own, it works beside a session: it neither reports nor holds the clock."""

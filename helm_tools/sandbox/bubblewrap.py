@@ -47,8 +47,8 @@ def bubblewrap(
             checkout = cwd.resolve()
             caches = [shared_cache(common_dir, checkout).resolve()] if share_caches else []
             own_too = filter(Path.is_dir, [*caches, overlay.beside(checkout)])
-            writable = [*mounts.checkout(checkout), *(mounts.Mount("--bind", each, each) for each in own_too)]
-            view = mounts.arguments([*fixed, *writable])
+            writable = [mounts.Mount("--bind", each, each) for each in own_too]
+            view = mounts.arguments([*fixed, *mounts.checkout(checkout, own), *writable])
             view += [word for each in caches for word in _setting(pointing_at(each))]
             shell = ["/bin/sh", "-c", "\n".join(script), "sandbox"]
             return [*start, *view, "--chdir", str(checkout), "--", *shell, *argv]

@@ -2,6 +2,7 @@
 
 import os
 import re
+import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -67,21 +68,33 @@ def system(policy: Policy, environ: Mapping[str, str], temp: Path, readable: Seq
 
 
 def repository(common_dir: Path, scratch: Path) -> list[Mount]:
-    """Git's own folder, read-only and without the logins in its config. The user's checkout is emptied."""
+    """The person's git folder, read-only, as the clones borrow its objects. Their checkout is emptied."""
     mounts = [*_hidden([common_dir.parent] if common_dir.name == ".git" else []), *_shown([common_dir])]
-    alternates = common_dir / "objects" / "info" / "alternates"
-    if alternates.is_file():
-        mounts += _shown(common_dir / "objects" / line for line in alternates.read_text().splitlines())
-    if (config := common_dir / "config").is_file():
-        text = re.sub(rb"(?im)^\s*extraheader\s*=.*$", b"", config.read_bytes())
-        (scratch / "config").write_bytes(re.sub(rb"(https?://)[^\s/]*@", rb"\1", text))
-        mounts.append(Mount("--ro-bind", config, scratch / "config"))
-    return mounts
+    return mounts + _as_git_needs(common_dir, scratch)
 
 
-def checkout(folder: Path) -> list[Mount]:
+def checkout(folder: Path, scratch: Path) -> list[Mount]:
     """`.git` stays as it is: it says whose config and hooks Helm's own git obeys, outside the sandbox."""
-    return [Mount("--bind", folder, folder), *_shown([folder / ".git"])]
+    git_dir = folder / ".git"
+    return [Mount("--bind", folder, folder), *_shown([git_dir]), *_as_git_needs(git_dir, scratch)]
+
+
+def borrowed_objects(git_dir: Path) -> list[Path]:
+    listed = git_dir / "objects" / "info" / "alternates"
+    lines = os.fsdecode(listed.read_bytes()).splitlines() if listed.is_file() else []
+    # An agent's script could add any folder to the list.
+    return [each for line in lines if ((each := git_dir / "objects" / line) / "pack").is_dir()]
+
+
+def _as_git_needs(git_dir: Path, scratch: Path) -> list[Mount]:
+    """The objects that it borrows, and its config without the logins in it."""
+    mounts = list(_shown(borrowed_objects(git_dir)))
+    if (config := git_dir / "config").is_file():
+        text = re.sub(rb"(?im)^\s*extraheader\s*=.*$", b"", config.read_bytes())
+        with tempfile.NamedTemporaryFile(dir=scratch, delete=False) as copy:
+            copy.write(re.sub(rb"(https?://)[^\s/]*@", rb"\1", text))
+        mounts.append(Mount("--ro-bind", config, Path(copy.name)))
+    return mounts
 
 
 def _named(variables: Iterable[str], environ: Mapping[str, str]) -> list[Path]:

@@ -11,7 +11,7 @@ from helm_tools.fleet.client import FleetClient
 from helm_tools.fleet.origins import clone_of
 from helm_tools.fleet.shift import Backlog
 from helm_tools.forge.find import forge_for
-from helm_tools.git import worktrees
+from helm_tools.git import clones
 from helm_tools.packet.load import packet_from
 from helm_tools.policy.model import FleetPolicy, Policy
 from helm_tools.run.core import events as e
@@ -44,7 +44,7 @@ def take_in(job):
 
 def test_work_that_was_never_reported_is_put_aside_and_does_not_block_the_branch(checkout, job):
     clone = clone_of(job.origin)
-    left = worktrees.add(clone, Folders.of(job.id).worktree, clone.head(), "count-first")
+    left = clones.add(clone, Folders.of(job.id).worktree, clone.head(), "count-first")
     repos.commit(left.path, {"unreported.md": "kept\n"})
 
     take_in(job)

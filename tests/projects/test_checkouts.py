@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from helm_tools.demo.script import bash
-from helm_tools.git import lfs, submodules, worktrees
+from helm_tools.git import clones, lfs, submodules
 from helm_tools.git.repo import Repo
 from helm_tools.run.core.state import State
 from helm_tools.run.operate.clean import clean
@@ -38,7 +38,7 @@ def checkout(tmp_path):
 
 def furnished(checkout, env=None, *, sandboxed=False, wipe=False):
     folder = checkout.parent / "worktree"
-    worktree = Repo(folder) if folder.exists() else worktrees.add(Repo(checkout), folder, "main")
+    worktree = Repo(folder) if folder.exists() else clones.add(Repo(checkout), folder, "main")
     furnish(Repo(checkout), worktree, env or {}, sandboxed=sandboxed, wipe=wipe)
     return folder
 
@@ -107,7 +107,7 @@ def test_the_proof_s_submodules_are_wiped_and_the_agents_work_in_one_is_noticed(
 
     repos.commit(library, {"rate": "21\n"})
     assert submodules.unsaved(worktree) == [library]
-    proof = worktrees.add(Repo(checkout), checkout.parent / "proof", repos.commit(worktree.path, {}))
+    proof = clones.add(Repo(checkout), checkout.parent / "proof", repos.commit(worktree.path, {}))
     with pytest.raises(HelmError, match="a commit of the submodule vendor/the lib that its origin lacks"):
         submodules.update(proof)
 
@@ -116,7 +116,7 @@ def test_taking_in_the_target_moves_submodules_and_clean_keeps_work_in_one(check
     run = new_run(project=str(checkout), state=State.CANCELLED, base=Repo(checkout).head())
     storage.create(run)
     with Work(run.id) as work:
-        work.furnish(worktrees.add(work.repo, work.folders.worktree, run.base, run.branch))
+        work.furnish(clones.add(work.repo, work.folders.worktree, run.base, run.branch))
         library = work.folders.worktree / "vendor/the lib"
         repos.commit(checkout.parent / "library", {"rate": "21\n"})
         repos.git(checkout / "vendor/the lib", "pull", "-q")

@@ -8,7 +8,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from helm_tools.git import remote, worktrees
+from helm_tools.git import clones, remote
 from helm_tools.git.repo import Repo
 from helm_tools.packet.model import Packet
 from helm_tools.policy.model import Policy
@@ -97,7 +97,7 @@ def test_half_a_removal_does_not_replace_the_snapshot(work, monkeypatch):
     (work.worktree.path / "more.md").write_text("too\n")
     merged(work)
     with monkeypatch.context() as patch, pytest.raises(Death):
-        patch.setattr(worktrees, "shutil", type("Dying", (), {"rmtree": remove_one_file}))
+        patch.setattr(clones, "shutil", type("Dying", (), {"rmtree": remove_one_file}))
         tidy(work)
 
     follow.refresh()

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from helm_tools.git import worktrees
+from helm_tools.git import clones
 from helm_tools.git.repo import Repo
 from helm_tools.policy.model import Policy
 from helm_tools.sandbox import confine
@@ -38,7 +38,7 @@ def site(scratch_home):
     require("bwrap")
     require("socat")
     repo = Repo(new_repo(scratch_home / "my shop", {"app.py": "x = 1\n"}))
-    worktree = worktrees.add(repo, state_subdir("worktrees") / "a run", repo.head(), "work")
+    worktree = clones.add(repo, state_subdir("worktrees") / "a run", repo.head(), "work")
     return Site(repo, worktree.path, state_subdir("temp") / "a run")
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from helm_tools.git import worktrees
+from helm_tools.git import clones
 from helm_tools.git.repo import Repo
 from helm_tools.policy.model import Account
 from helm_tools.sandbox import mounts
@@ -91,7 +91,7 @@ def test_git_reads_but_cannot_commit_and_shows_no_login(site):
 def test_git_reads_objects_that_a_clone_borrows(site, scratch_home):
     git(scratch_home, "clone", "-q", "--shared", site.repo.path, "borrower")
     site.repo = Repo(scratch_home / "borrower")
-    site.worktree = worktrees.add(site.repo, state_subdir("worktrees") / "second", site.repo.head()).path
+    site.worktree = clones.add(site.repo, state_subdir("worktrees") / "second", site.repo.head()).path
     assert site.run("git show HEAD:app.py").stdout == "x = 1\n"
 
 

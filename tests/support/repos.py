@@ -40,3 +40,9 @@ def with_origin(folder, origin):
     git(folder, "remote", "add", "origin", origin)
     git(folder, "fetch", "-q", "origin")
     return origin
+
+
+def script(path, body):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(f"#!/bin/sh\n{body}\n")
+    path.chmod(0o755)

@@ -68,7 +68,7 @@ class HostedForge(ABC, Generic[ItsServer]):
     def _pusher(self) -> Pusher:
         """Over ssh, a person's own key pushes. A worker account has only its token."""
         server = self._server
-        address = parse_remote(self._repo.git("remote", "get-url", "--push", "origin"))
+        address = parse_remote(self._repo.git("remote", "get-url", "--push", self._repo.remote))
         if not isinstance(address, Address):
             return Pusher()
         if address.over_http and address.authority == server.site.address.authority:

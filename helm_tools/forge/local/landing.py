@@ -22,7 +22,7 @@ def land(repo: Repo, origin: Repo, pull: PullRequest, title: str, at: str | None
     if result is None:
         return refused(f'it conflicts with "{pull.target}"')
     ref = f"refs/heads/{pull.target}"
-    options = ["--no-verify", f"--force-with-lease={ref}:{target}"]  # as `result` descends from it, no force
+    options = [f"--force-with-lease={ref}:{target}"]  # as `result` descends from it, no force
     if _may_update_files(repo, origin):
         options.append(_WITH_ITS_FILES)
     done = Pusher().attempt(repo, f"{result}:{ref}", *options)

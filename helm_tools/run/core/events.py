@@ -67,6 +67,13 @@ class SettingUp(Fact):
 
 @dataclass(frozen=True)
 class SetUp(Fact):
+    pass
+
+
+@dataclass(frozen=True)
+class Littered(Fact):
+    """The untracked files that stay out of the commits."""
+
     litter: tuple[str, ...]
 
 

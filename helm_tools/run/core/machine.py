@@ -185,7 +185,12 @@ def _(event: e.SettingUp, run: Run) -> Run:
 
 @_apply.register
 def _(event: e.SetUp, run: Run) -> Run:
-    return replace(run, set_up=True, litter=tuple(sorted({*run.litter, *event.litter})))
+    return replace(run, set_up=True)
+
+
+@_apply.register
+def _(event: e.Littered, run: Run) -> Run:
+    return replace(run, litter=event.litter)
 
 
 @_apply.register

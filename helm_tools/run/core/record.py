@@ -89,7 +89,7 @@ class Run:
     ports: dict[str, int] = field(default_factory=dict)
     set_up: bool = False
     needs_teardown: bool = False
-    litter: tuple[str, ...] = ()  # untracked files that the set-up command left
+    litter: tuple[str, ...] = ()  # untracked files that set-up or a plugin left, and no agent wrote
     baseline: Baseline | None = None
 
     in_stage: bool = False  # the stage began and did not return, so its work may be half done
@@ -128,6 +128,11 @@ class Run:
     @property
     def branch(self) -> str:
         return self.local_branch or self.packet.branch_name
+
+    @property
+    def branch_ref(self) -> str:
+        """Where the person's repository has the worktree's branch, whatever they do with their own."""
+        return f"refs/helm/heads/{self.id}"
 
     @property
     def snapshot_ref(self) -> str:

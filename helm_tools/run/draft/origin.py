@@ -34,7 +34,7 @@ def branches_of(repo: Repo) -> Branches:
     if not remote.origin_url(repo):
         return Branches(local, {}, None, has_origin=False, reached=False)
     with contextlib.suppress(HelmError):
-        asked = ("ls-remote", "--symref", "origin", "HEAD", "refs/heads/*")
+        asked = ("ls-remote", "--symref", repo.remote, "HEAD", "refs/heads/*")
         if (done := remote.contact(repo, *asked, timeout=PATIENCE_SECONDS)).code == 0:
             heads = {name: commit for commit, name in re.findall(r"^(\w+)\trefs/heads/(.+)$", done.out, re.M)}
             named = re.search(r"^ref: refs/heads/(.+)\tHEAD$", done.out, re.M)
@@ -72,4 +72,4 @@ def commit_of(repo: Repo, branches: Branches, target: str) -> str | None:
     if branches.may_fetch:
         with contextlib.suppress(HelmError):
             return remote.fetch(repo, target)
-    return repo.commit(f"refs/remotes/origin/{target}") or branches.local.get(target)
+    return repo.commit(f"refs/remotes/{repo.remote}/{target}") or branches.local.get(target)

@@ -42,7 +42,7 @@ def prune_logs(*, dry_run: bool) -> list[Path]:
     """The old folders of `helmctl prove` and `helmctl review`, except any that a run's receipt names."""
     named = {log.parent for log in receipts.logs_of_runs()}
     folders = [*state_subdir("proofs").iterdir(), *state_subdir("reviews").iterdir()]
-    # A checkout is a git worktree, which the next proof of its repository removes.
+    # A checkout may be in use. The next proof removes one that is not.
     old = [f for f in folders if f not in named and not _CHECKOUT.fullmatch(f.name) and _is_old(f)]
     if not dry_run:
         for folder in old:
@@ -72,6 +72,6 @@ def _clean(run_id: str, dry_run: bool) -> Cleaned:
         try:
             with Work(run_id) as work:
                 tear_down(work)  # its supervisor may have died before it could
-                return Cleaned(run_id, worktree, True, remove_worktrees(work.run, work.repo))
+                return Cleaned(run_id, worktree, True, remove_worktrees(work))
         except HelmError as error:
             return Cleaned(run_id, worktree, False, f"its work could not be saved first: {error.message}")

@@ -23,7 +23,8 @@ def change_of(run: Run) -> Change:
     if not run.base:
         return Change(run.id, "", "")
     repo = Repo(Path(run.project))
-    head = (run.stage in WRITING_STAGES and repo.commit(f"refs/heads/{run.branch}")) or run.head
+    tips = (run.branch_ref, f"refs/heads/{run.branch}") if run.stage in WRITING_STAGES else ()
+    head = next(filter(None, map(repo.commit, tips)), run.head)
     stat = repo.diff(run.base, head, options=("--stat",))
     return Change(
         run.id, run.base, head, tuple(repo.changed_files(run.base, head)), stat, repo.diff(run.base, head)

@@ -11,6 +11,7 @@ from helm_tools.claude.program import claude_version
 from helm_tools.claude.routes import key_blockers
 from helm_tools.forge.find import forge_for
 from helm_tools.git import lfs, remote
+from helm_tools.git.merging import check_signing
 from helm_tools.git.repo import Repo
 from helm_tools.memory import measured, packs
 from helm_tools.memory.scope import Scope
@@ -51,6 +52,8 @@ def checked(packet: Packet, *, adopt: bool = False, fleet: bool = False) -> Run:
         forge.preflight()
     target = target_commit(repo, packet.pr_target, on_forge=forge is not None)
     lfs.check(repo, target)
+    if not fleet:
+        check_signing(Repo.containing(Path(packet.project_dir)), target, sandboxed=policy.sandbox)
     context.files_named(packet)
     if not adopt:
         _free_unused(repo, packet.branch_name)

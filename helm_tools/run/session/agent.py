@@ -13,6 +13,7 @@ from helm_tools.hooks.suite import is_whole_suite
 from helm_tools.policy.model import StagePolicy
 from helm_tools.run.session import attach, briefs
 from helm_tools.run.session.handoff import Handoffs
+from helm_tools.run.session.outsiders import Outsiders
 from helm_tools.run.session.seat import Footprint, Inbox
 from helm_tools.run.work import Work
 from helm_tools.run.workplace import runtime
@@ -48,7 +49,7 @@ def _joined(*parts: str) -> str:
 
 
 class Agent:
-    def __init__(self, work: Work, call: str) -> None:
+    def __init__(self, work: Work, call: str, outsiders: Outsiders) -> None:
         run = work.run
         self.work, self.call, self.stage = work, call, run.stage
         self.worked = False
@@ -56,6 +57,7 @@ class Agent:
         self.denied: list[str] = []  # by Claude Code itself, after Helm had allowed the call
         self._open_calls: dict[str, str] = {}
         self._reminded = False
+        self._outsiders = outsiders
         self._loops = LoopDetector()
         self._inbox = Inbox(work)
         self._footprint = Footprint(work)
@@ -94,6 +96,7 @@ class Agent:
         if refusal := judge(tool, given, event.get("cwd") or self._bounds.worktree, self._bounds):
             return deny(_joined(refusal, self._note(event, failed=True), self._inbox.take()))
         self.worked = True
+        self._outsiders.before_call(event.get("tool_use_id", ""), tool, given)
         self._open_calls[event.get("tool_use_id", "")] = f"{tool} {given.get('file_path', '')}".strip()
         packet = self.work.run.packet
         if (
@@ -108,8 +111,9 @@ class Agent:
     def _after_call(self, event: Json) -> str:
         self._open_calls.pop(event.get("tool_use_id", ""), None)
         failed = event["hook_event_name"] == "PostToolUseFailure"
+        left_out = self._outsiders.after_call(event.get("tool_use_id", ""))
         held = self._footprint.after_call(event.get("tool_name", ""), event.get("tool_input", {}))
-        return self._with_messages(_joined(self._note(event, failed=failed), held))
+        return self._with_messages(_joined(self._note(event, failed=failed), left_out, held))
 
     def _with_messages(self, text: str) -> str:
         return _joined(text, self._inbox.take(min(ROOM, CONTEXT_ROOM - length(text))))

@@ -3,7 +3,8 @@
 import contextlib
 import threading
 
-from helm_tools.proof.model import Stopped
+from helm_tools.git import incidental
+from helm_tools.proof.model import Baseline, Stopped
 from helm_tools.run.core import events as e
 from helm_tools.run.stored import storage
 from helm_tools.run.work import Work
@@ -27,6 +28,7 @@ def start(work: Work) -> None:
         with contextlib.suppress(Stopped, HelmError, OSError):
             baseline = prover.baseline(run.base)
             if not baseline.cannot_start:
+                _foresee_rewrites(work, baseline)
                 storage.apply(run.id, e.BaselineTaken(baseline))
 
     work.baseline_job = job = threading.Thread(target=take, daemon=True)
@@ -34,6 +36,12 @@ def start(work: Work) -> None:
     work.held.callback(job.join)
     work.held.callback(work.baseline_may_start.set)
     work.held.callback(ended.set)
+
+
+def _foresee_rewrites(work: Work, baseline: Baseline) -> None:
+    """What the suite does to a lock file on the target, it will also do when an agent runs it."""
+    for name in baseline.receipt.changes_after if work.has_own_repository else ():
+        incidental.foresee(work.worktree, name, work.folders.proof_checkout / name)
 
 
 def arrived(work: Work, patience: float) -> bool:

@@ -31,7 +31,7 @@ def conclude(work: Work, agent: Agent, messages: list[str]) -> e.Event:
         return e.StageFailed(
             stage, "\n".join([". ".join(filter(None, [problems[0], denied])), *problems[1:]])
         )
-    head = work.worktree.head()
+    head = work.save_branch()
     unchanged = work.worktree.tree(head) == work.worktree.tree(run.base)
     return e.NothingToDo() if unchanged else e.StageFinished(stage, head, _gist(report, 80))
 

@@ -8,6 +8,7 @@ from helm_tools.run.core import events as e
 from helm_tools.run.core.machine import Step, next_step
 from helm_tools.run.session import baseline, ending
 from helm_tools.run.session.agent import Agent, allow, block, context, deny
+from helm_tools.run.session.outsiders import Outsiders
 from helm_tools.run.session.watching import Watcher
 from helm_tools.run.stored import artifacts
 from helm_tools.run.work import Work
@@ -31,6 +32,7 @@ class Lead(Watcher):
     def __init__(self, work: Work, route: ResolvedRoute) -> None:
         super().__init__(work, route)
         self.gave_up = ""
+        self.outsiders = Outsiders(work)
         self._route_name = route_name(work)
         self._live: Agent | None = None
         self._closed = False  # this session starts no further stage
@@ -75,7 +77,7 @@ class Lead(Watcher):
         if stage is None or asked != f"helm:{stage}":
             return self._refuse("That stage is not due.")
         artifacts.install(self.work.run.id, self.work.worktree)
-        self._live = Agent(self.work, event.get("tool_use_id", ""))
+        self._live = Agent(self.work, event.get("tool_use_id", ""), self.outsiders)
         brief = self._live.brief()
         self.work.apply(e.StageStarted(stage, self.work.run.attempt))
         return allow({"subagent_type": asked, "description": str(stage), "prompt": brief})
@@ -91,6 +93,7 @@ class Lead(Watcher):
             self._closed = True
             self.gave_up = f"the {agent.stage} subagent broke off: {event.get('error', '')!s:.300}"
             return context(name, self.next_line())
+        self.outsiders.stage_ended()
         work.apply(ending.conclude(work, agent, agent.reports(event.get("helm_messages", []))))
         if self.due() is Stage.IMPLEMENTATION and not baseline.arrived(work, BASELINE_PATIENCE_SECONDS):
             self._closed = True

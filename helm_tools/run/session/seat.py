@@ -63,6 +63,8 @@ class Footprint:
             since, self._looked_at = self._looked_at, time.time()
             news.notify_posts(self.work.run, since)
             with contextlib.suppress(HelmError):  # the checks after the stage report a broken worktree
+                if "commit" in given.get("command", ""):
+                    self.work.save_branch()
                 return self._claim(self._changed())
         if tool in ("Edit", "Write", "NotebookEdit"):
             path = Path(given.get("file_path") or given.get("notebook_path") or "").resolve()

@@ -52,6 +52,8 @@ def build(work: Work) -> None:
     )
     outcome = run_session(spec, lead)
     work.baseline_may_start.set()
+    lead.outsiders.look()
+    work.save_branch()
     if watching.ran_to_its_end(work, route, outcome) or (outcome.ending is Ending.STOPPED and lead.gave_up):
         _count_unfinished(work, lead, outcome)
 
@@ -68,7 +70,7 @@ def _count_unfinished(work: Work, lead: Lead, outcome: Outcome) -> None:
 
 
 def session_variables(work: Work) -> dict[str, str]:
-    variables = push_block(work.repo, work.folders.git_settings, os.environ)
+    variables = push_block(work.worktree, work.folders.git_settings, os.environ)
     excludes = change.excludes_file(work.run, work.worktree)
     variables |= git_settings(variables, [("core.excludesFile", str(excludes))]) | {
         "GIT_EDITOR": "true",

@@ -15,11 +15,11 @@ from helm_tools.run.core.feedback import Asks, open_feedback, quoted
 from helm_tools.run.core.gate import MergeFacts, Remedy, merge_blockers, remedy
 from helm_tools.run.core.record import Escalation, Repair
 from helm_tools.run.core.state import SUPERVISED
-from helm_tools.run.steps import merge_facts, prepare
+from helm_tools.run.steps import merge_facts
 from helm_tools.run.steps.announce import announce
 from helm_tools.run.steps.publish import ended_on_forge
 from helm_tools.run.steps.repairs import repair_for
-from helm_tools.run.steps.take_stock import take_push
+from helm_tools.run.steps.take_stock import take_in, take_push
 from helm_tools.run.work import Work
 from helm_tools.shared.blocker import Blocker
 from helm_tools.shared.errors import HelmError
@@ -99,11 +99,9 @@ def _escalation(facts: MergeFacts, blocker: Blocker) -> Escalation:
 
 def _update(work: Work, target: str) -> None:
     run = work.run
-    prepare.ensure_worktree(work)
-    if work.take_in(target, f"Merge {run.packet.pr_target} into {run.packet.branch_name}"):
-        work.apply(e.HeadMoved(work.worktree.head(), f"took in {run.packet.pr_target}", chased=True))
-    else:
-        work.apply(e.RepairStarted(_conflict(work, target)))
+    message = f"Merge {run.packet.pr_target} into {run.packet.branch_name}"
+    if head := take_in(work, target, message, _conflict(work, target)):
+        work.apply(e.HeadMoved(head, f"took in {run.packet.pr_target}", chased=True))
 
 
 def _conflict(work: Work, target: str) -> Repair:

@@ -2,13 +2,14 @@
 
 import json
 import time
+from collections.abc import Iterable
 
-from helm_tools.git import remote, worktrees
+from helm_tools.git import clones, incidental, remote
 from helm_tools.packet.load import normal_form
 from helm_tools.run.core import events as e
 from helm_tools.run.stored import artifacts
 from helm_tools.run.work import Work
-from helm_tools.run.workplace import environment
+from helm_tools.run.workplace import change, environment
 from helm_tools.run.workplace.target import target_commit
 from helm_tools.shared.errors import HelmError
 from helm_tools.shared.stage import Stage
@@ -33,14 +34,15 @@ def _branch(work: Work) -> None:
     elif (taken := repo.commit(f"refs/heads/{run.branch}")) and not repo.is_ancestor(taken, base):
         message = f'the branch "{run.branch}" was made by someone else while this run was queued'
         raise HelmError(message, "rename that branch", code="branch_taken")
-    (repo.common_dir / f"refs/heads/{run.branch}.lock").unlink(missing_ok=True)
-    if repo.commit(f"refs/heads/{run.branch}") not in (None, head):  # left by a start that was cut short
-        worktrees.remove(repo, work.folders.worktree)
-        repo.git("branch", "--force", "--no-track", run.branch, head)
     artifacts.save(run.id, "packet.json", json.dumps(normal_form(run.packet), indent=2) + "\n")
     artifacts.save(run.id, "task.md", run.packet.task + "\n")
-    worktrees.add(repo, work.folders.worktree, head, run.branch)
+    _check_out(work, head)
     work.apply(e.Branched(base, head, environment.free_ports(run.packet), pushed or ""))
+
+
+def _check_out(work: Work, commit: str) -> None:
+    incidental.keep_line_endings(clones.add(work.repo, work.folders.worktree, commit, work.run.branch))
+    work.save_branch()
 
 
 def _adopted_head(work: Work, there: str | None) -> str:
@@ -60,9 +62,10 @@ def ensure_worktree(work: Work) -> None:
     if half_made.exists() or not (path / ".git").exists():
         if not half_made.exists() and path.exists() and any(path.iterdir()):
             aside = path.rename(path.with_name(f"worktree-{time.time():.0f}"))
-            events.append(run.id, "kept", f"the worktree had lost its .git file; its files are in {aside}")
+            events.append(run.id, "kept", f"the worktree had lost its .git; its files are in {aside}")
         half_made.touch()
-        worktrees.add(work.repo, path, run.head, run.branch)
+        tips = (work.repo.commit(ref) for ref in (run.branch_ref, f"refs/heads/{run.branch}"))
+        _check_out(work, next(filter(None, tips), run.head))
         work.apply(e.WorktreeRemade())
         half_made.unlink()
     artifacts.install(run.id, work.worktree)
@@ -75,20 +78,31 @@ def set_up(work: Work) -> bool:
     if work.run.set_up:
         return True
     set_up_before = work.reload().needs_teardown
+    # What is uncommitted by now is an agent's or the person's, unless an earlier set-up was cut short.
+    before = set() if work.run.stage is Stage.PREPARE else change.dirty(work.run, work.worktree).keys()
     work.furnish(work.worktree)
-    if not packet.setup_command:
-        work.apply(e.SetUp(()))
-        return True
-    work.say(f"setting up: {packet.setup_command}")
-    before = set(_untracked(work)) if work.run.stage is not Stage.PREPARE else set()
+    if packet.setup_command and not _run_set_up(work, packet.setup_command, set_up_before):
+        return False
+    left = change.dirty(work.run, work.worktree, whole_folders=True)
+    work.leave_out({name: tracked for name, tracked in left.items() if not _covers(name, before)})
+    work.apply(e.SetUp())
+    return True
+
+
+def _covers(name: str, files: Iterable[str]) -> bool:
+    return any(file == name or (name.endswith("/") and file.startswith(name)) for file in files)
+
+
+def _run_set_up(work: Work, command: str, set_up_before: bool) -> bool:
+    packet = work.run.packet
+    work.say(f"setting up: {command}")
     limits = (packet.test_timeout_seconds, work.must_stop)
-    ran = work.run_command(packet.setup_command, "setup", *limits)
+    ran = work.run_command(command, "setup", *limits)
     if not (ran.ok or ran.timed_out) and set_up_before and packet.teardown_command:
         # What an earlier set-up made, such as a database, may be in its way.
         work.run_command(packet.teardown_command, "teardown", *limits)
-        ran = work.run_command(packet.setup_command, "setup", *limits)
+        ran = work.run_command(command, "setup", *limits)
     if ran.ok:
-        work.apply(e.SetUp(tuple(set(_untracked(work)) - before)))
         return True
     how = "timed out" if ran.timed_out else f"exited with {ran.exit_code}"
     work.escalate(
@@ -98,7 +112,3 @@ def set_up(work: Work) -> bool:
         next_step="mend what it reports (if the command itself is wrong, cancel and start a new run)",
     )
     return False
-
-
-def _untracked(work: Work) -> list[str]:
-    return work.worktree.names("ls-files", "-z", "--others", "--exclude-standard", "--directory")

@@ -11,7 +11,7 @@ from helm_tools.run.workplace.target import target_commit
 def prove(work: Work) -> None:
     run = work.run
     prepare.ensure_worktree(work)
-    base = change.own_base(run, work.repo, run.head)
+    base = change.own_base(run, work.worktree, run.head)
     if work.repo.git("rev-list", "--merges", "-1", f"{base}..{run.head}") or run.pushed:
         # The branch may have taken in more of the target, which is no part of its change.
         target = target_commit(work.repo, run.packet.pr_target, on_forge=work.forge is not None)

@@ -2,14 +2,16 @@
 
 from helm_tools.forge.errors import PushRejected
 from helm_tools.forge.model import Forge, PullRequest, PullState
-from helm_tools.git import remote
+from helm_tools.git import hooks, remote
 from helm_tools.run.core import events as e
-from helm_tools.run.core.record import Pull
-from helm_tools.run.steps import pull_text
+from helm_tools.run.core.record import Pull, Repair
+from helm_tools.run.steps import prepare, pull_text
 from helm_tools.run.steps.take_stock import take_push
 from helm_tools.run.work import Work
 from helm_tools.run.workplace import change
 from helm_tools.shared.errors import HelmError
+from helm_tools.shared.secrets import redact
+from helm_tools.shared.wording import some
 
 
 def publish(work: Work) -> None:
@@ -23,6 +25,8 @@ def publish(work: Work) -> None:
     if secrets := change.added_secrets(work.repo, run.head, run.base, run.pushed):
         next_step = f"take it out of the commits in {work.worktree.path}"
         raise HelmError(f"not pushed: {'; '.join(secrets[:5])}", next_step, code="secret")
+    if not _passes_pre_push(work):
+        return
     work.say(f"pushing {run.head:.7} to {forge.name}")
     try:
         forge.push(work.repo, run.head, run.packet.branch_name)
@@ -34,6 +38,32 @@ def publish(work: Work) -> None:
     pull = _open_or_update(work, forge, known)
     work.apply(e.Published(run.head, Pull(pull.number, pull.url)))
     ended_on_forge(work, pull)  # it may have been opened, and then closed, around a crash
+
+
+def _passes_pre_push(work: Work) -> bool:
+    """The person's hook judges the commit in the run's checkout. If not, the run has moved on."""
+    run, repo, worktree = work.run, work.repo, work.worktree
+    if not prepare.set_up(work):
+        return False
+    if clear := change.unencrypted(worktree, run.head, run.base, run.pushed):
+        message = f"not pushed: git-crypt must encrypt {some(clear)}, which a commit holds in clear"
+        next_step = f"run `git-crypt unlock` in {worktree.path}, and make those commits again"
+        raise HelmError(message, next_step, code="secret")
+    where = (repo.remote, redact(remote.origin_url(repo) or ""), run.packet.branch_name)
+    if run.head == run.pushed or not (hook := hooks.pre_push(worktree, *where, run.head, run.pushed)):
+        return True
+    work.say("running the pre-push hook")
+    before = change.dirty(run, worktree)
+    ran = work.run_command(hook, "pre-push", run.packet.test_timeout_seconds, work.must_stop)
+    if ran.ok:
+        work.leave_out(
+            {name: kind for name, kind in change.dirty(run, worktree).items() if name not in before}
+        )
+        return True
+    how = "timed out" if ran.timed_out else f"refused {run.head:.7}"
+    text = f"Fix what it reports. If no change to the code can, escalate. Its output:\n{ran.tail}"
+    work.apply(e.RepairStarted(Repair(f"the pre-push hook {how}", f"The pre-push hook {how}. {text}")))
+    return False
 
 
 def _open_or_update(work: Work, forge: Forge, known: PullRequest | None) -> PullRequest:

@@ -1,7 +1,9 @@
 """Takes in commits and edits that did not come from the run's agents, so that they are proved too."""
 
+from dataclasses import replace
+
 from helm_tools.git import submodules
-from helm_tools.git.merging import identity
+from helm_tools.git.merging import Conflict, Refused, commit_all
 from helm_tools.git.snapshot import snapshot
 from helm_tools.run.core import events as e
 from helm_tools.run.core.machine import AFTER_CODE
@@ -21,9 +23,16 @@ def take_stock(work: Work) -> None:
         return
     _require_own_branch(work)
     if change.uncommitted(run, worktree):
-        worktree.git("-c", f"core.excludesFile={change.excludes_file(run, worktree)}", "add", "-A")
-        worktree.git("commit", "-m", "Keep the changes made by hand", env=identity(worktree))
-    head = worktree.head()
+        if not prepare.set_up(work):  # the hooks may need it
+            return
+        try:
+            commit_all(worktree, "Keep the changes made by hand", change.excludes_file(work.run, worktree))
+        except Refused as refusal:
+            work.apply(e.StockTaken())
+            task = "The person changed files here by hand. Keep their changes, and commit them."
+            work.apply(e.RepairStarted(refused("the commit of the changes made by hand", task, refusal)))
+            return
+    head = work.save_branch()
     work.apply(e.StockTaken() if head == run.head else e.HeadMoved(head, "the person changed the branch"))
 
 
@@ -42,13 +51,32 @@ def take_push(work: Work, theirs: str) -> None:
     _require_own_branch(work)
     why = "someone else pushed to the branch"
     if worktree.head() == run.pushed and not worktree.is_ancestor(run.pushed, theirs):
-        snapshot(worktree, run.snapshot_ref)  # they rewrote it, and Helm has nothing unpublished
+        snapshot(work.repo, worktree, run.snapshot_ref)  # they rewrote it, and Helm has nothing unpublished
         worktree.git("reset", "--keep", "--no-recurse-submodules", theirs)
         submodules.update(worktree, only_known=work.policy.sandbox)
-    elif not work.take_in(theirs, f"Merge the commits pushed to {run.packet.branch_name}"):
-        text = (
-            f"Someone pushed {theirs} to this branch, and it conflicts with the work here. Keep their change."
-        )
-        work.apply(e.RepairStarted(Repair(why, text, merge=theirs)))
+        work.apply(e.HeadMoved(work.save_branch(), why, pushed=theirs))
         return
-    work.apply(e.HeadMoved(worktree.head(), why, pushed=theirs))
+    text = f"Someone pushed {theirs} to this branch, and it conflicts with the work here. Keep their change."
+    message = f"Merge the commits pushed to {run.packet.branch_name}"
+    if head := take_in(work, theirs, message, Repair(why, text, merge=theirs)):
+        work.apply(e.HeadMoved(head, why, pushed=theirs))
+
+
+def take_in(work: Work, commit: str, message: str, on_conflict: Repair) -> str | None:
+    """The branch's head once it holds `commit`. None if an agent must merge it, and a repair has begun."""
+    if not prepare.set_up(work):  # the hooks may need it
+        return None
+    try:
+        return work.take_in(commit, message)
+    except Conflict:
+        work.apply(e.RepairStarted(on_conflict))
+    except Refused as refusal:
+        task = f"Helm tried `git merge {commit}`. It has no conflict."
+        work.apply(
+            e.RepairStarted(replace(refused(f"the merge of {commit:.7}", task, refusal), merge=commit))
+        )
+    return None
+
+
+def refused(what: str, task: str, refusal: Refused) -> Repair:
+    return Repair(f"git refused {what}", f"{task} Git or one of its hooks refused:\n{refusal.message}")

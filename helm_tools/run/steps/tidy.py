@@ -5,16 +5,13 @@ import shutil
 from collections.abc import Callable
 
 from helm_tools.chat import claims
-from helm_tools.git import remote, submodules, worktrees
-from helm_tools.git.repo import Repo
+from helm_tools.git import clones, remote, submodules
 from helm_tools.git.snapshot import snapshot
 from helm_tools.run.core import events as e
-from helm_tools.run.core.record import Run
 from helm_tools.run.core.state import ENDED, State
 from helm_tools.run.steps import prepare
 from helm_tools.run.steps.publish import ended_on_forge
 from helm_tools.run.stored import news, registry
-from helm_tools.run.stored.folders import Folders
 from helm_tools.run.work import Work
 from helm_tools.run.workplace import change
 from helm_tools.sandbox.mounts import home_beside
@@ -72,20 +69,20 @@ def tear_down(work: Work) -> None:
 
 def _keep_work(work: Work) -> None:
     if (work.folders.worktree / ".git").exists():
-        snapshot(work.worktree, work.run.snapshot_ref)
+        work.save_branch()
+        snapshot(work.repo, work.worktree, work.run.snapshot_ref)
 
 
 def _remove_all(work: Work) -> None:
-    kept = remove_worktrees(work.run, work.repo)
+    kept = remove_worktrees(work)
     if kept:
         events.append(work.run.id, "kept", kept)
 
 
-def remove_worktrees(run: Run, repo: Repo) -> str:
+def remove_worktrees(work: Work) -> str:
     """Says where work went that is not on the target, if there was any."""
-    folders = Folders.of(run.id)
-    worktree, ref = Repo(folders.worktree), run.snapshot_ref
-    tip = repo.commit(f"refs/heads/{run.branch}") if run.base else None
+    run, repo, folders, worktree = work.run, work.repo, work.folders, work.worktree
+    tip, ref = work.save_branch() if run.base else None, run.snapshot_ref
     landed = tip == run.base or (run.state is not State.CANCELLED and tip in (run.pushed or run.head, None))
     dirty = False
     if (folders.worktree / ".git").exists():
@@ -94,16 +91,18 @@ def remove_worktrees(run: Run, repo: Repo) -> str:
             raise HelmError(message, "push or discard it, then run `helmctl clean`", code="submodule")
         dirty = bool(change.uncommitted(run, worktree)) or worktree.head() != tip
         if dirty:
-            snapshot(worktree, ref)
+            snapshot(repo, worktree, ref)
     sandboxes = (home_beside(folders.temp), folders.temp / "caches")  # parts of these are read-only
     for path in (folders.worktree, folders.proof_checkout, *sandboxes):
-        if worktrees.has_remains(path):
-            worktrees.remove(repo, path)
+        if clones.has_remains(path):
+            clones.remove(repo, path)
     shutil.rmtree(folders.temp, ignore_errors=True)
     if tip and landed:
         if run.pushed:  # a squash leaves these commits on no branch, and receipts name them
             repo.git("update-ref", f"refs/helm/merged/{run.id}", tip)
-        repo.attempt("branch", "-D", run.branch)
+        if repo.is_ancestor(f"refs/heads/{run.branch}", tip):  # else the person has added to it
+            repo.attempt("branch", "-D", run.branch)
+        repo.git("update-ref", "-d", run.branch_ref)
     places = [f"its commits are on the branch {run.branch}"] if tip and not landed else []
     return "; ".join(places + ([f"its uncommitted files are in {ref}"] if dirty else []))
 

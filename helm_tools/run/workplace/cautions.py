@@ -38,11 +38,11 @@ def cautions_for(packet: Packet) -> list[str]:
 
 def cautions(project: Repo, env: Mapping[str, str]) -> list[str]:
     """`env` is the packet's. No value is quoted, as an address often holds a password."""
-    project = Repo(project.project)  # the main checkout, which the files are copied from
+    files = list(included_files(project).items())[:MOST_FILES]
     return [
         *_policy_missing(),
         *_left_behind(project),
-        *(note for name in included_files(project)[:MOST_FILES] for note in _in_file(project, name, env)),
+        *(note for name, path in files for note in _in_file(name, path, env)),
         *_in_shell(env),
         *_the_same_for_all(env),
     ]
@@ -54,7 +54,7 @@ def _policy_missing() -> Iterator[str]:
 
 
 def _left_behind(project: Repo) -> Iterator[str]:
-    if (project.path / INCLUDE).exists():
+    if (project.path / INCLUDE).exists() or (project.project / INCLUDE).exists():
         return
     present = [name for name in (".env", ".env.local", ".env.test") if (project.path / name).is_file()]
     for name in ignored(project, present)[:1]:
@@ -75,9 +75,9 @@ def _databases(text: str) -> Iterator[str]:
                 yield name
 
 
-def _in_file(project: Repo, file: str, env: Mapping[str, str]) -> Iterator[str]:
+def _in_file(file: str, path: Path, env: Mapping[str, str]) -> Iterator[str]:
     try:
-        names = list(dict.fromkeys(_databases(settings_text(project.path / file))))
+        names = list(dict.fromkeys(_databases(settings_text(path))))
     except OSError:  # the copy will meet the same trouble, and report it
         return
     if not is_dotenv(file) and names:

@@ -37,10 +37,34 @@ def excludes_file(run: Run, worktree: Repo) -> Path:
     return path
 
 
-def uncommitted(run: Run, worktree: Repo) -> list[str]:
+def dirty(run: Run, worktree: Repo, *, whole_folders: bool = False) -> dict[str, bool]:
+    """Each path that differs from the last commit, and whether that commit has it."""
     ignoring = ("-c", f"core.excludesFile={excludes_file(run, worktree)}")
-    entries = worktree.names(*ignoring, "status", "--porcelain", "-z", "--no-renames", "-unormal")
-    return [entry[3:] for entry in entries]
+    untracked = "-unormal" if whole_folders else "-uall"
+    entries = worktree.names(*ignoring, "status", "--porcelain", "-z", "--no-renames", untracked)
+    found = {entry[3:]: entry[0] not in "?A" for entry in entries}
+    if doubtful := {entry[3:] for entry in entries if entry.startswith(" M")}:
+        # `status` goes by a file's size, where a filter may yet give the committed content.
+        for name in doubtful - set(worktree.names("diff", "--name-only", "-z", "--no-renames")):
+            del found[name]
+    return found
+
+
+def uncommitted(run: Run, worktree: Repo) -> list[str]:
+    return list(dirty(run, worktree, whole_folders=True))
+
+
+def unencrypted(worktree: Repo, head: str, *public: str) -> list[str]:
+    """Files that git-crypt must encrypt, and a new commit holds in clear, as when the checkout is locked."""
+    new = ("log", "--format=", "--raw", "-z", "--no-abbrev", "--no-renames", "--diff-filter=AM", head)
+    fields = worktree.names(*new, *(f"^{each}" for each in public if each), "--")
+    blobs = [(name, entry.split()[3]) for entry, name in zip(fields[::2], fields[1::2], strict=True)]
+    filters = worktree.git("check-attr", "-z", "--stdin", "filter", stdin="\0".join(fields[1::2])).split("\0")
+    secret = {name for name, kind in zip(filters[::3], filters[2::3], strict=False) if "git-crypt" in kind}
+    contents = (
+        (name, worktree.attempt("cat-file", "blob", blob).out) for name, blob in blobs if name in secret
+    )
+    return sorted({name for name, text in contents if text and not text.startswith("\0GITCRYPT")})
 
 
 def protected_changes(run: Run, repo: Repo, base: str, head: str) -> list[str]:
@@ -94,7 +118,10 @@ def problems(run: Run, worktree: Repo, stage: Stage) -> list[str]:
 
 def own_base(run: Run, worktree: Repo, head: str) -> str:
     """Where the run's own change starts, though the target may have been merged into the branch."""
-    known = (run.repair.merge if run.repair else None, f"refs/remotes/origin/{run.packet.pr_target}")
+    known = (
+        run.repair.merge if run.repair else None,
+        f"refs/remotes/{worktree.remote}/{run.packet.pr_target}",
+    )
     base = run.base
     for commit in filter(None, known):
         shared = worktree.attempt("merge-base", commit, head).out.strip()

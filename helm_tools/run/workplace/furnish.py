@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from helm_tools.git import lfs, submodules
+from helm_tools.git import hooks, lfs, submodules
 from helm_tools.git.repo import Repo
 from helm_tools.proof.checkout import DEPENDENCIES
 
@@ -17,12 +17,14 @@ _ASSIGNMENT = re.compile(
 )
 
 
-def included_files(project: Repo) -> list[str]:
-    """Only what git ignores is copied, so none of it can end up in a commit."""
-    if not (project.path / INCLUDE).is_file():
-        return []
-    named = project.names("ls-files", "-z", "--others", "--ignored", f"--exclude-from={INCLUDE}")
-    return [name for name in ignored(project, named) if (project.path / name).is_file()]
+def included_files(project: Repo) -> dict[str, Path]:
+    """From this checkout, or else the main one. Only what git ignores, so none can end up in a commit."""
+    found: dict[str, Path] = {}
+    for checkout in dict.fromkeys([Repo(project.project), project]):
+        if (checkout.path / INCLUDE).is_file():
+            named = checkout.names("ls-files", "-z", "--others", "--ignored", f"--exclude-from={INCLUDE}")
+            found |= {name: checkout.path / name for name in ignored(checkout, named)}
+    return {name: path for name, path in found.items() if path.is_file()}
 
 
 def ignored(checkout: Repo, names: Iterable[str]) -> list[str]:
@@ -38,10 +40,12 @@ def furnish(project: Repo, checkout: Repo, env: Mapping[str, str], *, sandboxed:
     elif not submodules.unsaved(checkout):
         submodules.update(checkout, only_known=sandboxed)
     lfs.fill(checkout)
-    root = checkout.path.resolve()
-    inside = [name for name in included_files(project) if (root / name).resolve() == root / name]
+    if wipe:
+        hooks.copy(project, checkout)
+    root, files = checkout.path.resolve(), included_files(project)
+    inside = [name for name in files if (root / name).resolve() == root / name]
     for name in ignored(checkout, inside):  # the person's own branch may ignore more than this commit does
-        _copy(project.path / name, root / name, env)
+        _copy(files[name], root / name, env)
 
 
 def _copy(original: Path, copy: Path, env: Mapping[str, str]) -> None:

@@ -11,7 +11,7 @@ def target_commit(repo: Repo, target: str, *, on_forge: bool) -> str:
     try:
         found = remote.fetch(repo, target) if has_origin else repo.commit(f"refs/heads/{target}")
     except HelmError:
-        found = repo.commit(f"refs/remotes/origin/{target}") or repo.commit(f"refs/heads/{target}")
+        found = repo.commit(f"refs/remotes/{repo.remote}/{target}") or repo.commit(f"refs/heads/{target}")
         if on_forge or not found:
             raise
     if found:
