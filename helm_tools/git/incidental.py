@@ -7,6 +7,7 @@ again. Any other content passes through, so an agent's own edit is seen at once.
 
 import shlex
 from collections.abc import Iterable
+from pathlib import Path
 
 from helm_tools.git.repo import Repo
 

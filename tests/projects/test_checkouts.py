@@ -107,7 +107,8 @@ def test_the_proof_s_submodules_are_wiped_and_the_agents_work_in_one_is_noticed(
 
     repos.commit(library, {"rate": "21\n"})
     assert submodules.unsaved(worktree) == [library]
-    proof = clones.add(Repo(checkout), checkout.parent / "proof", repos.commit(worktree.path, {}))
+    clones.bring_back(Repo(checkout), worktree, repos.commit(worktree.path, {}))
+    proof = clones.add(Repo(checkout), checkout.parent / "proof", worktree.head())
     with pytest.raises(HelmError, match="a commit of the submodule vendor/the lib that its origin lacks"):
         submodules.update(proof)
 
