@@ -110,7 +110,7 @@ def _until_accepted(worktree: Repo, message: str, attempt: Callable[[str], Finis
         if (done := attempt(wording)).code == 0:
             return
     said = redact(f"{done.out}\n{done.err}".strip()[-4000:])
-    raise Refused(said or f"git exited with {done.code}", code="commit_refused")
+    raise Refused(said or f"git exited with {done.code}")
 
 
 def _wordings(worktree: Repo, message: str) -> Iterator[str]:

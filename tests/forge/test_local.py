@@ -80,7 +80,7 @@ def test_an_empty_pull_request_is_refused(local):
     assert "has nothing" in error_of(forge.open_pull, BRANCH, "main", "Empty", "").message
 
 
-def test_a_push_runs_the_users_hook_and_sends_nothing_but_its_branch(local):
+def test_a_push_runs_no_hook_in_the_users_checkout_and_sends_nothing_but_its_branch(local):
     forge, commit = local.forge(), work(local)
     git(local.project, "tag", "-a", "-m", "Private", "private")
     git(local.project, "config", "push.followTags", "true")
@@ -88,8 +88,6 @@ def test_a_push_runs_the_users_hook_and_sends_nothing_but_its_branch(local):
     hook = local.project / ".git/hooks/pre-push"
     hook.write_text("#!/bin/sh\necho lint failed; exit 1\n")
     hook.chmod(0o755)
-    assert "lint failed" in error_of(forge.push, local.repo, commit, BRANCH).message
-    hook.unlink()
     forge.push(local.repo, commit, BRANCH)
     assert git(local.bare, "for-each-ref", "--format=%(refname:short)").split() == [BRANCH, "main"]
 

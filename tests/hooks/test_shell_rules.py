@@ -124,7 +124,7 @@ git -C vendor/lib push
 cd /tmp/x && git push https://git.example.org/a.git
 cd /tmp/x && git push CHECKOUT
 """,
-    "one stash": "git stash\ngit stash -u\ngit stash pop\ngit stash -- app.py",
+    "no stash": "git stash\ngit stash -u\ngit stash pop\ngit stash -- app.py",
     "commit hooks": """
 git commit --no-verify -m a
 git commit -m a --no-verif
@@ -324,7 +324,7 @@ def test_a_quoted_message_may_say_anything_and_hides_nothing_after_it(bounds, pa
     message = "".join(parts)
     for commit in (f"git commit -m 'a{message}'", f"git commit -m \"$(cat <<'EOF'\na{message}\nEOF\n)\""):
         assert bash(commit, bounds) is None
-        assert "one stash" in bash(f"{commit} && git stash", bounds)
+        assert "no stash" in bash(f"{commit} && git stash", bounds)
 
 
 @given(st.sampled_from(["Bash", "Write"]), st.none() | st.integers() | st.text() | st.lists(st.text()))

@@ -113,7 +113,7 @@ def test_each_cell_is_furnished_and_confined(folder, prover_for):
     assert [receipt.passed for receipt in proof.receipts] == [2, 3, 2]
 
 
-@pytest.mark.parametrize("damage", ["git checkout -q other", "rm .git"])
+@pytest.mark.parametrize("damage", ["git checkout -q other", "rm -r .git"])
 def test_a_suite_that_damages_its_checkout_harms_nothing_else(folder, prover_for, damage):
     git(folder, "branch", "other", "HEAD~")
     with prover_for(folder, f"{UNITTEST} && {damage}") as prover:

@@ -64,13 +64,14 @@ def test_an_unknown_prerequisite(tmp_path):
 
 def test_a_worktree_that_cannot_be_made_escalates_and_the_checkout_is_not_used(tmp_path):
     checkout = runs.project(tmp_path)
-    (checkout / ".git" / "worktrees").write_text("in the way")
+    repos.git(checkout, "config", "filter.broken.required", "true")
+    (checkout / ".git/info/attributes").write_text("cart.py filter=broken\n")
 
     status = runs.run(checkout, code=3)
 
     assert (status["stage"], status["cost_usd"]) == ("prepare", 0)
-    assert "worktree" in status["escalation"]["message"]
-    assert repos.git(checkout, "status", "--porcelain", "--branch") == "## main"
+    assert "cannot check out" in status["escalation"]["message"]
+    assert repos.git(checkout, "branch", "--show-current") == "main"
 
 
 @pytest.mark.parametrize(

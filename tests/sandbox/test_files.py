@@ -34,13 +34,13 @@ def test_a_command_writes_in_its_worktree_and_temp_and_keeps_its_exit_code(site)
 
 
 def test_no_other_write_reaches_the_machine(site, scratch_home, outside):
-    link = (site.worktree / ".git").read_text()
+    config = (site.worktree / ".git/config").read_text()
     targets = [outside / "a", scratch_home / "b", site.repo.path / "c", site.repo.common_dir / "d"]
     targets.append(site.worktree.parent / "e")
-    site.run("; ".join(f"echo x > '{path}'" for path in targets) + "; rm -f .git; echo > ran")
+    site.run("; ".join(f"echo x > '{path}'" for path in targets) + "; rm -rf .git; echo > ran")
     assert (site.worktree / "ran").exists()
     assert [path for path in targets if path.exists()] == []
-    assert (site.worktree / ".git").read_text() == link
+    assert (site.worktree / ".git/config").read_text() == config
 
 
 def test_the_store_other_runs_and_the_users_files_are_out_of_sight(site, scratch_home):
@@ -80,12 +80,13 @@ def test_git_reads_but_cannot_commit_and_shows_no_login(site):
     git(site.repo.path, "remote", "add", "origin", "https://me:private@git.example.org/shop.git")
     git(site.repo.path, "config", "http.extraHeader", "Authorization: Basic private")
     before = site.repo.head()
+    worktree = clones.add(site.repo, site.worktree, before, "work")
     done = site.run("echo y > app.py; git status --short && git log --format=%s && git config --list")
     assert done.stdout.startswith(" M app.py\nStart\n"), done.stderr
     assert "https://git.example.org/shop.git" in done.stdout
     assert "private" not in done.stdout
     assert site.run("git -c user.name=a -c user.email=a@b commit -am Change").returncode
-    assert site.repo.commit("work") == before
+    assert worktree.commit("work") == before
 
 
 def test_git_reads_objects_that_a_clone_borrows(site, scratch_home):

@@ -39,9 +39,10 @@ def branches_of(repo: Repo) -> Branches:
             heads = {name: commit for commit, name in re.findall(r"^(\w+)\trefs/heads/(.+)$", done.out, re.M)}
             named = re.search(r"^ref: refs/heads/(.+)\tHEAD$", done.out, re.M)
             return Branches(local, heads, named[1] if named else None, has_origin=True, reached=True)
-    head = repo.attempt("symbolic-ref", "--quiet", "refs/remotes/origin/HEAD").out.strip()
-    default = head.removeprefix("refs/remotes/origin/") or None
-    return Branches(local, _refs(repo, "refs/remotes/origin/"), default, has_origin=True, reached=False)
+    tracked = f"refs/remotes/{repo.remote}/"
+    head = repo.attempt("symbolic-ref", "--quiet", f"{tracked}HEAD").out.strip()
+    default = head.removeprefix(tracked) or None
+    return Branches(local, _refs(repo, tracked), default, has_origin=True, reached=False)
 
 
 def _refs(repo: Repo, prefix: str) -> dict[str, str]:
