@@ -45,8 +45,8 @@ def admitted(checkout, test_command="true"):
 
 def built(work):
     prepare.prepare(work)
-    head = repos.commit(work.worktree.path, {"cart.py": runs.MENDED})
-    work.apply(e.StageFinished(Stage.TESTING, head))
+    repos.commit(work.worktree.path, {"cart.py": runs.MENDED})
+    work.apply(e.StageFinished(Stage.TESTING, work.save_branch()))
     return work
 
 
@@ -108,7 +108,7 @@ def test_half_a_removal_does_not_replace_the_snapshot(work, monkeypatch):
 
 
 def test_half_a_remade_worktree_is_not_taken_for_the_persons_deletions(work, monkeypatch):
-    def die_before_the_checkout(repo, *args, git=Repo.git, **options):
+    def die_before_the_checkout(repo, *args, git=Repo.attempt, **options):
         if "reset" in args:
             raise Death
         return git(repo, *args, **options)
@@ -116,7 +116,7 @@ def test_half_a_remade_worktree_is_not_taken_for_the_persons_deletions(work, mon
     head = work.run.head
     shutil.rmtree(work.worktree.path)
     with monkeypatch.context() as patch, pytest.raises(Death):
-        patch.setattr(Repo, "git", die_before_the_checkout)
+        patch.setattr(Repo, "attempt", die_before_the_checkout)
         take_stock(work)
 
     take_stock(work)
@@ -125,9 +125,9 @@ def test_half_a_remade_worktree_is_not_taken_for_the_persons_deletions(work, mon
     assert (work.worktree.path / "cart.py").read_text() == runs.MENDED
 
 
-def test_a_worktree_that_lost_its_git_file_is_kept_aside(work):
+def test_a_worktree_that_lost_its_git_folder_is_kept_aside(work):
     (work.worktree.path / "draft.md").write_text("unsaved\n")
-    (work.worktree.path / ".git").unlink()
+    shutil.rmtree(work.worktree.path / ".git")
 
     prepare.ensure_worktree(work)
 

@@ -65,6 +65,7 @@ def test_an_unknown_prerequisite(tmp_path):
 def test_a_worktree_that_cannot_be_made_escalates_and_the_checkout_is_not_used(tmp_path):
     checkout = runs.project(tmp_path)
     repos.git(checkout, "config", "filter.broken.required", "true")
+    repos.git(checkout, "config", "filter.broken.smudge", "false")
     (checkout / ".git/info/attributes").write_text("cart.py filter=broken\n")
 
     status = runs.run(checkout, code=3)
