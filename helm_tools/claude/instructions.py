@@ -37,8 +37,12 @@ def local_instructions(spec: SessionSpec) -> str:
     }
     above = [up / name for up in reversed(repo.path.parents) for name in _NAMES if up / name not in loaded]
     texts: dict[Path, str] = {}
-    for path in (*above, *_in_checkout(repo, checkout)):
+    for path in (*above, *_not_committed(repo, checkout)):
         _read(path, texts, IMPORT_DEPTH)
+    # Sessions load no file of this name. A committed one may be a stranger's, so it leads to no other file.
+    for name in repo.names("ls-files", "-z", "--", f":(glob)**/{_LOCAL}"):
+        if not (repo.path / name).is_symlink():
+            _read(repo.path / name, texts, 0)
     parts = [
         f"## {path.relative_to(repo.path) if path.is_relative_to(repo.path) else path}\n{text}"
         for path, text in texts.items()
@@ -47,14 +51,15 @@ def local_instructions(spec: SessionSpec) -> str:
     return "\n\n".join([_INTRODUCTION, *parts]) if parts else ""
 
 
-def _in_checkout(repo: Repo, checkout: Path) -> Iterator[Path]:
+def _not_committed(repo: Repo, checkout: Path) -> Iterator[Path]:
     # With --directory, git does not descend into node_modules and the like.
     untracked = repo.names("ls-files", "-z", "--others", "--directory")
-    tracked = set(repo.names("ls-files", "-z", "--", "*.md"))
-    nested = [name for name in (*untracked, *sorted(tracked)) if Path(name).name in _NAMES]
+    tracked = {Path(name) for name in repo.names("ls-files", "-z", "--", "*.md", ".claude")}
+    nested = [name for name in untracked if Path(name).name in _NAMES]
     rules = sorted(str(path.relative_to(repo.path)) for path in repo.path.glob(".claude/rules/**/*.md"))
     for name in dict.fromkeys([*_NAMES[:2], *rules, _LOCAL, *nested]):
-        if name.endswith(_LOCAL) or not (name in tracked or (checkout / name).exists()):
+        loaded = not name.endswith(_LOCAL) and (checkout / name).exists()
+        if not loaded and tracked.isdisjoint([Path(name), *Path(name).parents]):
             yield repo.path / name
 
 

@@ -52,7 +52,8 @@ def prepare(spec: SessionSpec, session_id: str, private: Path, *, sideload: bool
     carried = local.for_session(spec)
     env = {name: value for name, value in env.items() if value or name not in fixed}
     if spec.policy.sandbox:
-        env |= ignore_placeholders(spec, env, private)
+        rules = [*settings.personal(env), settings.of_project(spec.cwd), *carried]
+        env |= ignore_placeholders(spec, env, private, local.write_protected(rules))
     for name in MODEL_KEYS & env.keys():
         remember(f"the value of {name}", env[name])
     (private / "gh").mkdir()

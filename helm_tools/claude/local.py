@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from helm_tools.claude import settings
-from helm_tools.claude.environment import chooses_payer, steers_traffic
+from helm_tools.claude.environment import chooses_payer, inherited, steers_traffic
 from helm_tools.claude.fields import items, mapping, text
 from helm_tools.claude.model import Json, SessionSpec
 from helm_tools.claude.settings import Settings
@@ -120,13 +120,20 @@ def _in_both_checkouts(rule: str, file: LocalSettings, spec: SessionSpec) -> lis
     return [rule, *(f"{tool}(/{_escaped(root)}/{inside})" for root in (file.root, spec.cwd.resolve()))]
 
 
+def write_protected(files: list[Settings]) -> Iterator[str]:
+    """Each single file or whole folder of the checkout that a rule keeps from being edited."""
+    for rule in (rule for file in files for rule in items(file.values, "permissions", "deny")):
+        if found := re.fullmatch(r"Edit\((?:\.?/)?([^/~*?\[][^*?\[]*?)(?:/\*\*|/)?\)", str(rule)):
+            yield found[1]
+
+
 def _escaped(folder: Path) -> str:
     return re.sub(r"([*?\[\]])", r"\\\1", str(folder))
 
 
 def variables(files: list[LocalSettings], spec: SessionSpec, env: Mapping[str, str]) -> dict[str, str]:
     """Without keys, and whatever would change the endpoint or who pays."""
-    given = for_project_command(settings.variables(files), spec.policy.key_variables)
+    given = for_project_command(inherited(settings.variables(files)), spec.policy.key_variables)
     return {
         name: value
         for name, value in given.items()

@@ -5,6 +5,7 @@ import os
 import re
 import shlex
 import shutil
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from helm_tools.shared import process
 from helm_tools.shared.errors import HelmError
 
 OLDEST_VERSION = "2.1.283"  # scripts/tools installs it for the tests
+OLDEST_SANDBOX_AS_ROOT = "2.1.314"  # with 2.1.283, every command fails in apply-seccomp
 _INSTALL = "install Claude Code (https://code.claude.com/docs/en/setup), or set HELMCTL_CLAUDE to its path"
 
 
@@ -31,8 +33,8 @@ def find_claude(environ: Mapping[str, str]) -> Path:
     raise HelmError("there is no `claude` on PATH", _INSTALL, code="no_claude")
 
 
-def claude_version(environ: Mapping[str, str]) -> str:
-    """It raises for a version that Helm does not support."""
+def claude_version(environ: Mapping[str, str], *, sandbox: bool = False) -> str:
+    """It raises for a version that Helm does not support. `sandbox` is the policy's."""
     program = find_claude(environ)
     done = process.run([str(program), "--version"], env=inherited(environ), timeout=60)
     found = re.search(r"(\d+\.\d+\.\d+)\S* \(Claude Code\)", done.out)
@@ -41,8 +43,11 @@ def claude_version(environ: Mapping[str, str]) -> str:
         raise HelmError(
             f"{program} does not answer as Claude Code: {said!r:.200}", _INSTALL, code="no_claude"
         )
-    if _numbers(found[1]) < _numbers(OLDEST_VERSION):
-        message = f"{program} is Claude Code {found[1]}, and Helm needs {OLDEST_VERSION} or later"
+    oldest, purpose = OLDEST_VERSION, ""
+    if sandbox and sys.platform == "linux" and os.geteuid() == 0:
+        oldest, purpose = OLDEST_SANDBOX_AS_ROOT, " for the sandbox as root"
+    if _numbers(found[1]) < _numbers(oldest):
+        message = f"{program} is Claude Code {found[1]}, and Helm needs {oldest} or later{purpose}"
         raise HelmError(message, f"update it with `{_update_command(program)}`", code="claude_too_old")
     return found[1]
 

@@ -1,7 +1,7 @@
 """Settings for Claude Code's own sandbox, which confines the agents' commands."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from helm_tools.claude.model import Json, SessionSpec
@@ -49,12 +49,19 @@ _PLACEHOLDERS = (
 _IGNORE_FILE = "ignore"
 
 
-def ignore_placeholders(spec: SessionSpec, env: Mapping[str, str], private: Path) -> dict[str, str]:
-    """Variables that hide the placeholders from git, where they would make `git add -A` fail."""
+def ignore_placeholders(
+    spec: SessionSpec, env: Mapping[str, str], private: Path, protected: Iterable[str]
+) -> dict[str, str]:
+    """Variables that hide the placeholders from git, where they would make `git add -A` fail.
+
+    The sandbox also puts one at each path that a permission rule has `protected`.
+    """
     asked = ["git", "config", "--path", "core.excludesFile"]
     usual = Path(env.get("XDG_CONFIG_HOME") or home_of(env) / ".config", "git", "ignore")
     own = spec.cwd / (process.run(asked, env=env, cwd=spec.cwd, timeout=60).out.rstrip("\n") or usual)
-    absent = "".join(f"\n/{name}" for name in _PLACEHOLDERS if not os.path.lexists(spec.cwd / name))
+    absent = "".join(
+        f"\n/{name}" for name in (*_PLACEHOLDERS, *protected) if not os.path.lexists(spec.cwd / name)
+    )
     (private / _IGNORE_FILE).write_bytes((own.read_bytes() if own.is_file() else b"") + absent.encode())
     return git_settings(env, [("core.excludesFile", str(private / _IGNORE_FILE))])
 

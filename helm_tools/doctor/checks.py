@@ -142,6 +142,8 @@ def _hooks(_: Path) -> str:
 def _sandbox(_: Path) -> str:
     policy = load_policy()
     _refuse([sandbox_blocker(policy, os.environ)])
+    if policy.sandbox:
+        claude_version(os.environ, sandbox=True)
     return "it starts" if policy.sandbox or policy.wrapper else "off: agents have your own rights"
 
 

@@ -5,10 +5,16 @@ import os
 
 import pytest
 
+from helm_tools.claude import launch, settings
 from helm_tools.claude.instructions import LARGEST_BYTES, local_instructions
 from helm_tools.claude.model import Ending, ResolvedRoute, SessionSpec
 from helm_tools.demo.model import ScriptedModel
 from helm_tools.demo.script import bash, tool, verdict
+from helm_tools.packet.load import packet_from
+from helm_tools.policy.model import Policy
+from helm_tools.run.operate import start
+from helm_tools.run.session import readiness
+from helm_tools.run.work import Work
 from helm_tools.shared.errors import HelmError
 from tests.claude.setting import write_json
 from tests.support import repos, runs
@@ -58,6 +64,18 @@ def test_local_rules_hold_and_a_local_key_goes_nowhere(session, tmp_path, each_c
     assert repos.git(checkout, "status", "--porcelain", "--ignored") == ""
 
 
+def test_in_the_sandbox_a_rule_about_a_missing_file_puts_nothing_in_a_commit(session, tmp_path):
+    shared = {".claude/settings.json": json.dumps({"permissions": {"deny": ["Edit(./secrets.txt)"]}})}
+    own, checkout = repos.new_repo(tmp_path / "shop", shared), tmp_path / "run"
+    repos.git(own, "clone", ".", checkout)
+    write_json(
+        own / ".claude/settings.local.json", {"permissions": {"deny": ["Edit(/gen/**)", "Edit(.env)"]}}
+    )
+    with scripted_model({"testing": [[bash("touch b; git status --porcelain -- . :!seen > seen")]]}):
+        session(cwd=checkout, project_dir=own, policy=Policy(sandbox=True))
+    assert (checkout / "seen").read_text() == "?? b\n"
+
+
 def test_the_named_key_pays_though_its_settings_file_is_invalid(session, scratch_home, each_claude):
     write_json(scratch_home / ".claude/settings.json", {"env": {"ANTHROPIC_API_KEY": LOCAL_KEY}, "model": 3})
     with scripted_model() as model:
@@ -65,8 +83,32 @@ def test_the_named_key_pays_though_its_settings_file_is_invalid(session, scratch
     assert {request.headers["x-api-key"] for request in model.requests} == {LOCAL_KEY}
 
 
+@pytest.mark.parametrize("name", ["settings.json", "settings.local.json"])
+@pytest.mark.parametrize(("bedrock", "profile"), [("1", "named"), ("", "other")])
+def test_a_project_cannot_choose_the_cloud_login_that_pays(work, tmp_path, name, bedrock, profile):
+    write_json(work / ".claude" / name, {"env": {"AWS_PROFILE": "other"}})
+    environ = os.environ | {"CLAUDE_CODE_USE_BEDROCK": bedrock, "AWS_PROFILE": "named"}
+    spec = SessionSpec(agent="lead", prompt="", cwd=work, folder=work, environ=environ, max_usd=1)
+    prepared = launch.prepare(spec, "id", tmp_path, sideload=True)
+    loaded = settings.variables([settings.of_project(work), settings.read(tmp_path / "settings.json")])
+    assert (prepared.env | loaded)["AWS_PROFILE"] == profile
+
+
+def test_a_run_does_not_go_on_without_the_rules_that_it_began_with(tmp_path):
+    own = runs.project(tmp_path, runs.FILES | IGNORED)
+    write_json(own / ".claude/settings.local.json", {"permissions": {"deny": ["Read(./vault)"]}})
+    run = start.checked(packet_from(runs.packet(own), "a test"))
+    start.enqueue(run)
+    with Work(run.id) as work:
+        work.folders.root.mkdir(parents=True, exist_ok=True)
+        assert readiness.claude_is_ready(work)
+        own.rename(tmp_path / "moved")
+        with pytest.raises(HelmError, match="shop is gone, and with it the Claude Code settings"):
+            readiness.claude_is_ready(work)
+
+
 def test_which_instruction_files_are_carried(tmp_path):
-    committed = {"CLAUDE.md": "committed", "web/a.js": ""} | IGNORED
+    committed = {"CLAUDE.md": "committed", "web/a.js": "", "api/CLAUDE.local.md": "@../notes/code.md"}
     own, checkout = repos.new_repo(tmp_path / "work/shop", committed), tmp_path / "run"
     repos.git(own, "clone", ".", checkout)
     files = {
@@ -95,6 +137,7 @@ def test_which_instruction_files_are_carried(tmp_path):
         "CLAUDE.local.md",
         "notes/style.md",
         "web/CLAUDE.local.md",
+        "api/CLAUDE.local.md",
     ]
     repos.write(own, {"notes/style.md": "x" * LARGEST_BYTES})
     with pytest.raises(HelmError, match=r"notes/style\.md, your local instruction files pass 400 KB"):

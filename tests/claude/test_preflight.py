@@ -4,6 +4,7 @@ import os
 import plistlib
 import re
 import shutil
+import sys
 
 import pytest
 
@@ -134,6 +135,16 @@ def test_an_older_claude_code_is_refused_with_its_update_command(tmp_path, place
     with pytest.raises(HelmError, match=f"2.1.99, and Helm needs {OLDEST_VERSION}") as raised:
         claude_version({"HELMCTL_CLAUDE": str(program)})
     assert raised.value.next_step.endswith(f"{command}`")
+
+
+def test_the_sandbox_as_root_needs_a_later_version(monkeypatch):
+    monkeypatch.setattr(sys, "platform", "linux")
+    environ = os.environ | {"HELMCTL_CLAUDE": str(OLDEST_CLAUDE)}
+    monkeypatch.setattr(os, "geteuid", lambda: 1000)
+    assert claude_version(environ, sandbox=True) == OLDEST_VERSION
+    monkeypatch.setattr(os, "geteuid", lambda: 0)
+    with pytest.raises(HelmError, match="or later for the sandbox as root"):
+        claude_version(environ, sandbox=True)
 
 
 def test_the_oldest_version_is_the_one_that_is_tested_and_documented():

@@ -105,7 +105,7 @@ def _project(packet: Packet) -> Repo:
 
 
 def check_machine(repo: Repo, policy: Policy) -> None:
-    claude_version(os.environ)
+    claude_version(os.environ, sandbox=policy.sandbox)
     blockers = [
         *setting_blockers(repo.path, os.environ, policy),
         *key_blockers(policy, os.environ),

@@ -19,7 +19,7 @@ def project_dir(work: Work) -> Path:
 
 def claude_is_ready(work: Work) -> bool:
     """If not, the run has escalated. Settings and the program can both change while a run lasts."""
-    claude_version(os.environ)
+    claude_version(os.environ, sandbox=work.policy.sandbox)
     folder, checkout = project_dir(work), work.worktree.path
     _keep_local_settings(work, folder)
     if blockers := setting_blockers(folder, os.environ, work.policy, checkout=checkout):
