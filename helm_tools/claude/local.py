@@ -4,6 +4,7 @@ Claude Code is told to read no `settings.local.json`, since in a linked worktree
 checkout's, key and all. Nothing is copied into the run's checkout, so nothing can be committed.
 """
 
+import json
 import os
 import re
 from collections.abc import Iterator, Mapping
@@ -38,17 +39,22 @@ def checkout_of(folder: Path | None) -> Repo | None:
 
 def in_project(project_dir: Path | None) -> list[LocalSettings]:
     """What the person's own Claude Code reads there, lowest rank first."""
+    return [
+        LocalSettings(path, values, root, _is_tracked(root, path))
+        for root, path in _places(project_dir)
+        if (values := settings.read(path).values)
+    ]
+
+
+def _places(project_dir: Path | None) -> list[tuple[Path, Path]]:
+    """Each file's checkout, and its path."""
     if project_dir is None or not project_dir.is_dir():
         return []
     folder, repo = project_dir.resolve(), checkout_of(project_dir)
     root, main = (repo.path, repo.project) if repo else (folder, folder)
     places = [(root, root / SHARED), (root, folder / SHARED), (main, main / LOCAL)]
     places += [(root, root / LOCAL), (root, folder / LOCAL)]
-    return [
-        LocalSettings(path, values, top, _is_tracked(top, path))
-        for top, path in dict.fromkeys(places)
-        if (values := settings.read(path).values)
-    ]
+    return list(dict.fromkeys(places))
 
 
 def _is_tracked(root: Path, path: Path) -> bool:
@@ -146,6 +152,13 @@ def variables(files: list[LocalSettings], spec: SessionSpec, env: Mapping[str, s
 def unused_settings(project_dir: Path, environ: Mapping[str, str]) -> Iterator[str]:
     """Warnings about what the person's own sessions there obey, and a run does not. No value is quoted."""
     used = {**environ, **settings.variables(settings.personal(environ) + settings.managed(environ))}
+    for _, path in _places(project_dir):
+        try:
+            json.loads(path.read_bytes().decode("utf-8-sig", errors="replace").strip() or "{}")
+        except OSError:
+            continue
+        except (ValueError, RecursionError) as error:
+            yield f"Runs ignore {path} and its rules, because it is not valid JSON: {error}."
     for file in in_project(project_dir):
         names = [
             name

@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from helm_tools.claude import launch, settings
+from helm_tools.claude import launch, local, settings
 from helm_tools.claude.instructions import LARGEST_BYTES, local_instructions
 from helm_tools.claude.model import Ending, ResolvedRoute, SessionSpec
 from helm_tools.demo.model import ScriptedModel
@@ -105,6 +105,21 @@ def test_a_run_does_not_go_on_without_the_rules_that_it_began_with(tmp_path):
         own.rename(tmp_path / "moved")
         with pytest.raises(HelmError, match="shop is gone, and with it the Claude Code settings"):
             readiness.claude_is_ready(work)
+
+
+@pytest.mark.parametrize(
+    ("text", "warning"),
+    [
+        ('{"permissions": {},\n}', "is not valid JSON"),
+        ('{"sandbox": {"enabled": true}}', "Runs ignore sandbox"),
+        ('{"apiKeyHelper": "pass show key"}', "Runs ignore apiKeyHelper"),
+        ('\ufeff{"env": {"ANTHROPIC_API_KEY": "dummy"}}', None),  # the key that pays anyway
+        ("", None),
+    ],
+)
+def test_what_a_run_ignores_gets_a_warning(work, text, warning):
+    repos.write(work, {".claude/settings.local.json": text})
+    assert [warning in each for each in local.unused_settings(work, os.environ)] == [True] * bool(warning)
 
 
 def test_which_instruction_files_are_carried(tmp_path):
