@@ -28,7 +28,7 @@ PURPOSES = {
 # A user may have turned compaction off, and runs work without it.
 _OPTIONAL = ("PreCompact", "PostCompact")
 # No real endpoint has this model, so a request that went astray would be refused, not billed.
-_MODEL = "helm-scripted"
+SCRIPTED_MODEL = "helm-scripted"
 _WINDOW_TOKENS = 100_000
 CANNOT_TRY = "cannot_try_hooks"
 
@@ -68,7 +68,7 @@ class _Listener:
 
 
 def try_hooks() -> Trial:
-    _require_own_endpoint()
+    require_own_endpoint()
     listener = _Listener()
     with tempfile.TemporaryDirectory(prefix="helmctl-hooks-") as scratch:
         folder = Path(scratch).resolve()
@@ -88,7 +88,7 @@ def _cause(outcome: Outcome) -> str:
     return "the session ended without them" if outcome.ending is Ending.FINISHED else outcome.reason
 
 
-def _require_own_endpoint() -> None:
+def require_own_endpoint() -> None:
     """Managed settings beat Helm's, so with these the trial could reach a real endpoint or use a real key."""
     for file in settings.managed(os.environ):
         names = [f"env.{name}" for name in settings.variables([file]) if steers_traffic(name)]
@@ -122,7 +122,7 @@ def _play(folder: Path, listener: _Listener) -> Outcome:
                 "CLAUDE_CODE_SKIP_PROMPT_HISTORY": "1",
             },
             # A route with an endpoint and no key replaces the login with a dummy, and turns providers off.
-            route=ResolvedRoute(name="scripted", model=_MODEL, base_url=model.url),
+            route=ResolvedRoute(name="scripted", model=SCRIPTED_MODEL, base_url=model.url),
             stall_seconds=90,
             project_settings=False,
         )

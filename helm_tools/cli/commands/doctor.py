@@ -1,18 +1,33 @@
+from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from helm_tools.cli.output import colour, json_option, print_json, printable
 from helm_tools.cli.project import dir_option
 
+if TYPE_CHECKING:
+    from helm_tools.doctor.checks import Finding
+
 GROUP = "Upkeep"
+EXAMPLES = """\b
+Examples:
+  helmctl doctor --dir ~/shop
+  helmctl doctor --dir ~/shop --rehearse
+"""
+INTRODUCTION = """
+Rehearsing on a copy of the project, with a scripted model. Its set-up, suite
+and hooks really run. Nothing is spent or pushed.
+"""
 
 
-@click.command("doctor", epilog="Example: helmctl doctor --dir ~/shop")
+@click.command("doctor", epilog=EXAMPLES)
 @dir_option
+@click.option("--rehearse", is_flag=True, help="Also take a copy of the project through a scripted run.")
 @json_option
-def command(folder: Path | None, as_json: bool) -> None:
-    """Check the installation, the policy and a project's forge. It costs nothing.
+def command(folder: Path | None, rehearse: bool, as_json: bool) -> None:
+    """Check the installation, the policy and a project. It costs nothing.
 
     It exits 1 if a check fails. A warning is something that you may not have meant, and does not count.
     """
@@ -21,18 +36,44 @@ def command(folder: Path | None, as_json: bool) -> None:
     from helm_tools.doctor.checks import examine
     from helm_tools.git.repo import Repo
 
+    given = folder.expanduser().resolve() if folder else Path.cwd()
+    project = Repo.containing(given).path if folder or rehearse else given
     findings = []
-    for found in examine(Repo.containing(folder.expanduser()).path if folder else Path.cwd()):
+    for found in _with_rehearsal(project, given, as_json) if rehearse else examine(project):
         findings.append(found)
         if not as_json:
-            word, fg = (
-                ("warn", "yellow") if found.warning else ("ok  ", "green") if found.ok else ("FAIL", "red")
-            )
-            mark = colour(word, fg=fg)
-            click.echo(f"{mark}  {found.name:8}  {printable(found.message)}")
-            if found.next_step:
-                click.echo(f"{'':16}{printable(found.next_step)}")
+            _show(found)
     healthy = all(found.ok for found in findings)
     if as_json:
         print_json({"ok": healthy, "checks": findings})
     sys.exit(0 if healthy else 1)
+
+
+def _with_rehearsal(project: Path, folder: Path, as_json: bool) -> Iterator["Finding"]:
+    import signal
+    from contextlib import nullcontext
+
+    from helm_tools.cli import progress
+    from helm_tools.doctor.checks import examine
+    from helm_tools.doctor.rehearsal.run import rehearse
+    from helm_tools.shared.inside import require_person
+
+    require_person("doctor --rehearse")
+    healthy = True
+    for found in examine(project, leave_out=["hooks"]):  # the run shows whether they fire
+        healthy &= found.ok
+        yield found
+    click.echo(INTRODUCTION if healthy else "\nNot rehearsed: first fix what failed.", err=True)
+    if healthy:
+        for number in (signal.SIGTERM, signal.SIGHUP):  # so that they clear up, as Ctrl-C does
+            signal.signal(number, signal.default_int_handler)
+        yield from rehearse(folder, lambda run: nullcontext(lambda _: None) if as_json else progress.shown(run, 0))
+
+
+def _show(found: "Finding") -> None:
+    word, fg = ("warn", "yellow") if found.warning else ("ok  ", "green") if found.ok else ("FAIL", "red")
+    click.echo(f"{colour(word, fg=fg)}  {found.name:9} {printable(found.message)}")
+    for line in printable(found.output).splitlines():
+        click.echo(colour(f"{'':16}| {line}", dim=True))
+    if found.next_step:
+        click.echo(f"{'':16}{printable(found.next_step)}")

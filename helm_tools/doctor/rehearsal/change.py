@@ -1,0 +1,77 @@
+"""What the scripted model does in a project that it knows nothing about: it adds one short document."""
+
+import re
+import shlex
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import pathspec
+
+from helm_tools.demo.request import Request
+from helm_tools.demo.script import Script, Step, bash, say, verdict, write
+from helm_tools.git.repo import Repo
+from helm_tools.packet.model import Packet
+
+TASK = "Add a note about the rehearsal"
+_FILES = ("rehearsal.md", "rehearsal.txt", "docs/rehearsal.md", "src/rehearsal.md")
+_TEXT = "# Rehearsal\n\nThis file is part of a trial run.\n"
+_MESSAGE = "docs: add a note about the rehearsal"
+_KIND = "(feature|feat|fix|bugfix|chore|docs)"
+_HOOK_SETTINGS = (".pre-commit-config.yaml", "lefthook.yml", "package.json", ".validate-branch-namerc*", ".husky/*")
+
+
+class Change:
+    """A real agent reads a hook's refusal and adapts. This one tries what the project has accepted before."""
+
+    def __init__(self, project: Repo, commit: str, packet: Packet) -> None:
+        taken = pathspec.GitIgnoreSpec.from_lines(packet.protected_paths)
+        free = (name for name in _FILES if not (taken.match_file(name) or project.read(commit, name)))
+        self.file = next(free, _FILES[0])
+        recent = project.names("log", "-z", "-2", "--no-merges", "--no-show-signature", "--format=%B", commit, "--")
+        # The first one twice, as a formatter fails the commit in which it has rewritten a file.
+        self._messages = [_MESSAGE, _MESSAGE, *recent]
+        self._answers: list[str] = []
+        self.refusal = ""  # what the agent was told, once it has given up
+        self.wrote = False
+
+    @property
+    def script(self) -> Script:
+        return {
+            "implementation": self._implement,
+            "pr": [[say(f"# {_MESSAGE}\n\nNothing else changes.")]],
+            "review": [[verdict(justify_flags=True)]],
+        }
+
+    def _implement(self, request: Request) -> Step:
+        checkout = Repo(request.worktree or Path())
+        if checkout.read("HEAD", self.file) is not None:
+            return say(f"## Changes\nAdded {self.file}.")
+        if request.turn == 0:
+            return write(self.file, _TEXT)
+        self.wrote = (checkout.path / self.file).exists()
+        if not self.wrote or request.turn > 1:
+            self._answers.append(request.news)
+        if not self.wrote or request.turn > len(self._messages):
+            self.refusal = self._answers[:2][-1]  # by the second try, formatters have had their say
+            return say("## Escalation\nThe change cannot be committed.")
+        message = shlex.quote(self._messages[request.turn - 1].strip())
+        return bash(f"git add --force {self.file} && git commit --signoff -m {message}")
+
+
+def branch_name(project: Repo) -> str:
+    """One that a rule for branch names is likely to accept: like the newest branch, or as the hooks spell it."""
+    listed = ("for-each-ref", "--sort=-committerdate", "--format=%(refname)", "refs/heads", "refs/remotes")
+    if found := re.search(rf"^refs/(?:heads|remotes/[^/]+)/({_KIND}/.+)$", project.git(*listed), re.MULTILINE):
+        return f"{found[1]}-rehearsal"
+    kinds = (named[1] for text in _hook_texts(project) if (named := re.search(rf"\b{_KIND}(?:[|/]|\)\\*/)", text)))
+    return f"{next(kinds, 'feature')}/helm-rehearsal"
+
+
+def _hook_texts(project: Repo) -> Iterator[str]:
+    hooks = project.path / project.git("rev-parse", "--git-path", "hooks")
+    settings = (file for pattern in _HOOK_SETTINGS for file in project.path.glob(pattern))
+    for file in (hooks / "pre-push", hooks / "pre-commit", *settings):
+        with suppress(OSError):
+            if "branch" in (text := file.read_text(errors="replace")).lower() or "HEAD" in text:
+                yield text

@@ -1,0 +1,167 @@
+"""Starts the rehearsal's run, and says what stopped it in terms of the person's own project."""
+
+import re
+import shlex
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+
+from helm_tools.demo.model import ScriptedModel
+from helm_tools.doctor.checks import Finding
+from helm_tools.doctor.hooks import require_own_endpoint
+from helm_tools.doctor.rehearsal.change import TASK, Change, branch_name
+from helm_tools.doctor.rehearsal.project import copy_project, last_known
+from helm_tools.doctor.rehearsal.surroundings import surroundings, their_claude_folder
+from helm_tools.git.repo import Repo
+from helm_tools.packet.model import Budget, Packet
+from helm_tools.policy.load import load_policy
+from helm_tools.run.core.record import Run
+from helm_tools.run.core.state import ENDED, State
+from helm_tools.run.draft.packet import draft_packet
+from helm_tools.run.operate import control
+from helm_tools.run.operate.follow import follow
+from helm_tools.run.operate.start import start
+from helm_tools.run.stored import registry, storage
+from helm_tools.run.stored.folders import Folders
+from helm_tools.run.stored.registry import Status
+from helm_tools.shared.errors import HelmError
+from helm_tools.shared.paths import state_dir
+from helm_tools.shared.process import end_marked
+from helm_tools.shared.secrets import redact
+
+NAME = "rehearsal"
+MOST_OUTPUT = 4000
+Progress = Callable[[str], AbstractContextManager[Callable[[Status], None]]]
+
+
+def rehearse(folder: Path, progress: Progress) -> Iterator[Finding]:
+    """The draft's warnings, and then how the run ended. `progress` gives the watcher of a run, by its id."""
+    try:
+        require_own_endpoint()
+        draft = draft_packet(TASK, folder, fetch=False)
+        for name in draft.missing:
+            raise HelmError(f"{name}: {draft.fields[name].source}", _remember(name, folder), code="not_inferred")
+        yield from (Finding("project", True, warning, warning=True) for warning in draft.warnings)
+        yield _in_a_copy(draft.packet(), progress)
+    except HelmError as error:
+        yield Finding(NAME, False, error.message, error.next_step, code=error.code)
+
+
+def _remember(field: str, folder: Path) -> str:
+    return f"helmctl defaults set {field} '...' --dir {shlex.quote(str(folder))}"
+
+
+def _in_a_copy(packet: Packet, progress: Progress) -> Finding:
+    theirs, policy = Repo(Path(packet.project_dir)), load_policy()
+    with _scratch_folder() as scratch:
+        copy = scratch / "project" / theirs.path.name
+        places = {copy: theirs.path, scratch / "claude": their_claude_folder(policy)}
+        change = Change(theirs, last_known(theirs, packet.pr_target), packet)
+        trial = replace(packet, project_dir=str(copy), branch_name=branch_name(theirs), budget=Budget())
+        try:
+            with (
+                ScriptedModel(change.script, input_tokens=0, output_tokens=0) as model,
+                surroundings(scratch, policy, model.url),
+            ):
+                copy_project(theirs, copy, packet.pr_target, scratch / "origin.git")
+                with _started(replace(trial, merge="when_clean", approve_plan=False)) as run_id:
+                    with progress(run_id) as watch:
+                        _follow(run_id, watch)
+                    found = _outcome(storage.load(run_id), change, theirs.path)
+        except HelmError as error:
+            found = Finding(NAME, False, error.message, error.next_step, code=error.code)
+    return _with_their_paths(found, places)
+
+
+@contextmanager
+def _scratch_folder() -> Iterator[Path]:
+    """Unlike `rmtree`, this also removes the read-only folders that Go leaves."""
+    with tempfile.TemporaryDirectory(prefix="helm-rehearsal-", ignore_cleanup_errors=True) as name:
+        yield Path(name).resolve()
+
+
+@contextmanager
+def _started(packet: Packet) -> Iterator[str]:
+    run_id = start(packet).id
+    try:
+        yield run_id
+    finally:
+        with suppress(HelmError):
+            if registry.status_of(run_id)["state"] not in ENDED:
+                control.cancel(run_id, "the rehearsal is over")  # which runs teardown_command
+        end_marked("HELMCTL_HOME", str(state_dir()))
+        shutil.rmtree(Folders.of(run_id).temp, ignore_errors=True)
+
+
+def _follow(run_id: str, watch: Callable[[Status], None]) -> None:
+    """To its first stop. The repository may ask for approvals: the plan's, then the merge's."""
+    for _ in range(3):
+        status = follow(run_id, None, watch)
+        if status["state"] != State.READY and (status["escalation"] or {}).get("code") != "plan":
+            return
+        control.approve(run_id)
+
+
+def _outcome(run: Run, change: Change, folder: Path) -> Finding:
+    packet, stop = run.packet, run.escalation
+    if run.state is State.MERGED:
+        proof = "with no suite to prove it" if packet.untested else f"proved by `{packet.test_command}`"
+        return Finding(NAME, True, f"a scripted change on the branch {packet.branch_name} merged, {proof}")
+    if stop is None:
+        return Finding(NAME, False, f"the run ended {run.state}", "rehearse again", code=run.state)
+    if change.refusal:
+        message, next_step = _refused(change)
+        return Finding(NAME, False, message, next_step, code="implementation_failed", output=change.refusal)
+    message, next_step = _explained(run, folder) or (stop.message, _without_the_run(stop.next_step, run.id))
+    return Finding(NAME, False, message, next_step, code=stop.code, output=stop.evidence)
+
+
+def _refused(change: Change) -> tuple[str, str]:
+    if not change.wrote:
+        return f"an agent cannot write {change.file}", "change the Claude Code hook or rule that it names"
+    next_step = "make `git commit` work in a fresh clone; if a hook lacks a tool, have setup_command install it"
+    return f"an agent cannot commit {change.file}", next_step
+
+
+def _explained(run: Run, folder: Path) -> tuple[str, str] | None:
+    """For the stops whose own advice is about carrying a run on."""
+    assert run.escalation
+    message, code = run.escalation.message, run.escalation.code
+    if code == "setup_failed":
+        return message, f"fix what it reports, or give another: {_remember('setup_command', folder)}"
+    if code == "suite_cannot_start":
+        return message, f"have a set-up install what it lacks: {_remember('setup_command', folder)}"
+    if code == "testing_failed" and run.baseline and not run.baseline.receipt.green:
+        return (
+            f"the suite is red on {run.packet.pr_target} in a fresh checkout, so a run merges only if it fixes that",
+            f"fix it first, or name the tests that may go on failing: {_remember('tolerated_failures', folder)}",
+        )
+    if code == "repairs_spent":
+        cause = message.partition(", and no repair is left")[0]
+        return cause, "a real run would pay an agent to repair this; fix it first, unless it is about the change"
+    return None
+
+
+def _without_the_run(next_step: str, run_id: str) -> str:
+    if not next_step or run_id in next_step:
+        return "fix what it reports"
+    return next_step.removesuffix(", then resume")
+
+
+def _with_their_paths(found: Finding, places: dict[Path, Path]) -> Finding:
+    def theirs(text: str) -> str:
+        for ours, original in places.items():
+            text = text.replace(str(ours), str(original))
+        return redact(text)
+
+    # Fences, Claude Code's reminders to the model, and the path of a log that is gone by now.
+    output = re.sub(r"(?ms)^```$|<system-reminder>.*?</system-reminder>| \(all of it is in [^\n]*\)", "", found.output)
+    return replace(
+        found,
+        message=theirs(found.message),
+        next_step=theirs(found.next_step),
+        output=theirs(output).strip("\n")[-MOST_OUTPUT:],
+    )
