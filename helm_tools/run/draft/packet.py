@@ -24,6 +24,7 @@ from helm_tools.run.draft.programs import missing_programs
 from helm_tools.run.draft.tree import Tree
 from helm_tools.run.workplace.cautions import cautions
 from helm_tools.shared.errors import BadInput
+from helm_tools.store.db import query
 
 _NO_TESTS = "no tests were found; give the command that runs them, or none to go without proof"
 _NOT_CHOSEN = "nobody has chosen for this project yet: helmctl defaults set merge when_clean (or ask)"
@@ -63,7 +64,7 @@ def draft_packet(task: str, folder: Path, test_command: str | None = None, *, fe
     stand_ins = {name: "unknown" if field.value is None else field.value for name, field in fields.items()}
     granted = authority(packet_from(stand_ins, "the draft"), policy)
     notes = (*granted.notes, *_branch_notes(repo, branches, target.value, commit), *_program_notes(fields))
-    notes += tuple(learnt.flaky_notes(Scope(repo)))
+    notes += (*_first_run_notes(repo), *learnt.flaky_notes(Scope(repo)))
     warnings = tuple(cautions(repo, fields["env"].value if "env" in fields else {}))
     memory = learnt.bearing_on(Scope(repo), task)
     merge_chosen = "merge" in defaults or policy.merge == "ask"
@@ -108,6 +109,11 @@ def _branch_notes(repo: Repo, branches: Branches, target: str | None, commit: st
 def _program_notes(fields: dict[str, Sourced]) -> Iterator[str]:
     for each in missing_programs({name: field.value for name, field in fields.items()}):
         yield f"{each.message}: {each.next_step}."
+
+
+def _first_run_notes(repo: Repo) -> Iterator[str]:
+    if not query("SELECT 1 FROM runs WHERE project = ? LIMIT 1", [str(repo.project)]):
+        yield "This project has had no run yet. `helmctl doctor --rehearse` tries one for free."
 
 
 def _pays(policy: Policy) -> str:
