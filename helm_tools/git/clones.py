@@ -47,7 +47,7 @@ def add(source: Repo, path: Path, commit: str, branch: str | None = None) -> Rep
     (git_dir / SOURCE_FILE).write_bytes(bytes(source.project) + b"\0" + bytes(source.common_dir))
     settings = _carry_settings(source, clone)
     shared = _downloads(source) if _is_partial(settings) else None
-    stores = [source.common_dir / "objects", *filter(None, [shared])]
+    stores = [*object_stores(source), *filter(None, [shared])]
     (git_dir / "objects/info/alternates").write_bytes(b"".join(bytes(each) + b"\n" for each in stores))
     _carry_files(source, git_dir)
     _carry_refs(source, git_dir, commit, branch)
@@ -61,6 +61,14 @@ def add(source: Repo, path: Path, commit: str, branch: str | None = None) -> Rep
             shutil.move(file, shared / "pack" / file.name)  # git takes a pack as whole once it has an index
     hooks.copy(source, clone)
     return clone
+
+
+def object_stores(repo: Repo) -> list[Path]:
+    """Its own and those that it borrows. Git follows a chain of these; Git LFS and the sandbox do not."""
+    own = repo.common_dir / "objects"
+    listed = own / "info/alternates"
+    lines = os.fsdecode(listed.read_bytes()).splitlines() if listed.is_file() else []
+    return [own, *((own / line).resolve() for line in lines if line and (own / line).is_dir())]
 
 
 def _settings(repo: Repo) -> Settings:
