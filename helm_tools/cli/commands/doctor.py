@@ -67,13 +67,16 @@ def _with_rehearsal(project: Path, folder: Path, as_json: bool) -> Iterator["Fin
     if healthy:
         for number in (signal.SIGTERM, signal.SIGHUP):  # so that they clear up, as Ctrl-C does
             signal.signal(number, signal.default_int_handler)
-        yield from rehearse(folder, lambda run: nullcontext(lambda _: None) if as_json else progress.shown(run, 0))
+        yield from rehearse(
+            folder, lambda run: nullcontext(lambda _: None) if as_json else progress.shown(run, 0)
+        )
 
 
 def _show(found: "Finding") -> None:
     word, fg = ("warn", "yellow") if found.warning else ("ok  ", "green") if found.ok else ("FAIL", "red")
-    click.echo(f"{colour(word, fg=fg)}  {found.name:9} {printable(found.message)}")
-    for line in printable(found.output).splitlines():
+    message, *more = printable(found.message).splitlines() or [""]
+    click.echo(f"{colour(word, fg=fg)}  {found.name:9} {message}")
+    for line in (*more, *printable(found.output).splitlines()):
         click.echo(colour(f"{'':16}| {line}", dim=True))
     if found.next_step:
         click.echo(f"{'':16}{printable(found.next_step)}")

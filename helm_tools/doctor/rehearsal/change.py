@@ -18,7 +18,13 @@ _FILES = ("rehearsal.md", "rehearsal.txt", "docs/rehearsal.md", "src/rehearsal.m
 _TEXT = "# Rehearsal\n\nThis file is part of a trial run.\n"
 _MESSAGE = "docs: add a note about the rehearsal"
 _KIND = "(feature|feat|fix|bugfix|chore|docs)"
-_HOOK_SETTINGS = (".pre-commit-config.yaml", "lefthook.yml", "package.json", ".validate-branch-namerc*", ".husky/*")
+_HOOK_SETTINGS = (
+    ".pre-commit-config.yaml",
+    "lefthook.yml",
+    "package.json",
+    ".validate-branch-namerc*",
+    ".husky/*",
+)
 
 
 class Change:
@@ -28,7 +34,9 @@ class Change:
         taken = pathspec.GitIgnoreSpec.from_lines(packet.protected_paths)
         free = (name for name in _FILES if not (taken.match_file(name) or project.read(commit, name)))
         self.file = next(free, _FILES[0])
-        recent = project.names("log", "-z", "-2", "--no-merges", "--no-show-signature", "--format=%B", commit, "--")
+        recent = project.names(
+            "log", "-z", "-2", "--no-merges", "--no-show-signature", "--format=%B", commit, "--"
+        )
         # The first one twice, as a formatter fails the commit in which it has rewritten a file.
         self._messages = [_MESSAGE, _MESSAGE, *recent]
         self._answers: list[str] = []
@@ -51,20 +59,35 @@ class Change:
             return write(self.file, _TEXT)
         self.wrote = (checkout.path / self.file).exists()
         if not self.wrote or request.turn > 1:
-            self._answers.append(request.news)
+            self._answers.append(_tool_results(request))
         if not self.wrote or request.turn > len(self._messages):
             self.refusal = self._answers[:2][-1]  # by the second try, formatters have had their say
-            return say("## Escalation\nThe change cannot be committed.")
+            return say("## Escalation\nthe change cannot be committed")
         message = shlex.quote(self._messages[request.turn - 1].strip())
         return bash(f"git add --force {self.file} && git commit --signoff -m {message}")
+
+
+def _tool_results(request: Request) -> str:
+    """The last calls' output, without what Claude Code adds for the model."""
+    contents = (message["content"] for message in reversed(request.body["messages"]))
+    results = (
+        [each for each in blocks if isinstance(each, dict) and each["type"] == "tool_result"]
+        for blocks in contents
+    )
+    last = Request({}, {"messages": next(filter(None, results), [])})
+    return re.sub(r"(?s)<system-reminder>.*?</system-reminder>", "", last.text)
 
 
 def branch_name(project: Repo) -> str:
     """One that a rule for branch names is likely to accept: like the newest branch, or as the hooks spell it."""
     listed = ("for-each-ref", "--sort=-committerdate", "--format=%(refname)", "refs/heads", "refs/remotes")
-    if found := re.search(rf"^refs/(?:heads|remotes/[^/]+)/({_KIND}/.+)$", project.git(*listed), re.MULTILINE):
+    if found := re.search(
+        rf"^refs/(?:heads|remotes/[^/]+)/({_KIND}/.+)$", project.git(*listed), re.MULTILINE
+    ):
         return f"{found[1]}-rehearsal"
-    kinds = (named[1] for text in _hook_texts(project) if (named := re.search(rf"\b{_KIND}(?:[|/]|\)\\*/)", text)))
+    kinds = (
+        named[1] for text in _hook_texts(project) if (named := re.search(rf"\b{_KIND}(?:[|/]|\)\\*/)", text))
+    )
     return f"{next(kinds, 'feature')}/helm-rehearsal"
 
 

@@ -36,7 +36,13 @@ def copy_project(theirs: Repo, path: Path, target: str, origin: Path) -> None:
 
 def _copy_local_files(theirs: Repo, copy: Repo) -> None:
     roots = dict.fromkeys([theirs.project, theirs.path])
-    local = {str(f.relative_to(root)): f for root in roots for each in _LOCAL for f in root.glob(each) if f.is_file()}
+    local = {
+        str(f.relative_to(root)): f
+        for root in roots
+        for each in _LOCAL
+        for f in root.glob(each)
+        if f.is_file()
+    }
     for name, file in (included_files(theirs) | local).items():
         twin = copy.path / name
         if twin.resolve() == twin:  # a committed link could lead anywhere
@@ -50,7 +56,9 @@ def _make_origin(copy: Repo, origin: Path, target: str, commit: str) -> None:
     """It borrows the copy's objects, so it costs nothing however long the history is."""
     kind = copy.git("rev-parse", "--show-object-format")
     copy.git("init", "--quiet", "--bare", "--template=", f"--object-format={kind}", "-b", target, str(origin))
-    (origin / "objects/info/alternates").write_bytes(bytes(copy.common_dir / "objects") + b"\n")
+    (origin / "objects/info/alternates").write_bytes(
+        b"".join(bytes(each) + b"\n" for each in clones.object_stores(copy))
+    )
     for name in ("shallow", "lfs"):
         if (copy.common_dir / name).exists():
             (origin / name).symlink_to(copy.common_dir / name)

@@ -43,7 +43,9 @@ def rehearse(folder: Path, progress: Progress) -> Iterator[Finding]:
         require_own_endpoint()
         draft = draft_packet(TASK, folder, fetch=False)
         for name in draft.missing:
-            raise HelmError(f"{name}: {draft.fields[name].source}", _remember(name, folder), code="not_inferred")
+            raise HelmError(
+                f"{name}: {draft.fields[name].source}", _remember(name, folder), code="not_inferred"
+            )
         yield from (Finding("project", True, warning, warning=True) for warning in draft.warnings)
         yield _in_a_copy(draft.packet(), progress)
     except HelmError as error:
@@ -122,7 +124,7 @@ def _outcome(run: Run, change: Change, folder: Path) -> Finding:
 def _refused(change: Change) -> tuple[str, str]:
     if not change.wrote:
         return f"an agent cannot write {change.file}", "change the Claude Code hook or rule that it names"
-    next_step = "make `git commit` work in a fresh clone; if a hook lacks a tool, have setup_command install it"
+    next_step = "fix what refused it; if a hook lacks a tool in a fresh clone, have setup_command install it"
     return f"an agent cannot commit {change.file}", next_step
 
 
@@ -141,7 +143,10 @@ def _explained(run: Run, folder: Path) -> tuple[str, str] | None:
         )
     if code == "repairs_spent":
         cause = message.partition(", and no repair is left")[0]
-        return cause, "a real run would pay an agent to repair this; fix it first, unless it is about the change"
+        return (
+            cause,
+            "a real run would pay an agent to repair this; fix it first, unless it is about the change",
+        )
     return None
 
 
@@ -153,12 +158,13 @@ def _without_the_run(next_step: str, run_id: str) -> str:
 
 def _with_their_paths(found: Finding, places: dict[Path, Path]) -> Finding:
     def theirs(text: str) -> str:
+        text = re.sub(r"/\S*/helm-rehearsal-\w+/state/runs/[\w-]+/", "<the run>/", text)
         for ours, original in places.items():
             text = text.replace(str(ours), str(original))
         return redact(text)
 
-    # Fences, Claude Code's reminders to the model, and the path of a log that is gone by now.
-    output = re.sub(r"(?ms)^```$|<system-reminder>.*?</system-reminder>| \(all of it is in [^\n]*\)", "", found.output)
+    # Fences, and the path of a log that is gone by now.
+    output = re.sub(r"(?ms)^```$| \(all of it is in [^\n]*\)", "", found.output)
     return replace(
         found,
         message=theirs(found.message),

@@ -57,7 +57,11 @@ def _replace_environment(variables: Mapping[str, str]) -> None:
 
 def _is_for_the_model(name: str) -> bool:
     """Proxies and certificates stay, as the set-up needs them to download."""
-    return steers_traffic(name) and not name.upper().endswith("_PROXY") and not name.startswith(("NODE_", "AWS_END"))
+    return (
+        steers_traffic(name)
+        and not name.upper().endswith("_PROXY")
+        and not name.startswith(("NODE_", "AWS_END"))
+    )
 
 
 def _policy(theirs: Policy, model_url: str) -> Json:
