@@ -79,7 +79,7 @@ def _tool_results(request: Request) -> str:
 
 
 def branch_name(project: Repo) -> str:
-    """One that a rule for branch names is likely to accept: like the newest branch, or as the hooks spell it."""
+    """One that their rules are likely to accept: like the newest branch, or as the hooks spell it."""
     listed = ("for-each-ref", "--sort=-committerdate", "--format=%(refname)", "refs/heads", "refs/remotes")
     if found := re.search(
         rf"^refs/(?:heads|remotes/[^/]+)/({_KIND}/.+)$", project.git(*listed), re.MULTILINE
