@@ -66,7 +66,7 @@ def _in_a_copy(packet: Packet, progress: Progress) -> Finding:
         try:
             with (
                 ScriptedModel(change.script, input_tokens=0, output_tokens=0) as model,
-                surroundings(scratch, policy, model.url),
+                surroundings(scratch, theirs.path, policy, model.url),
             ):
                 copy_project(theirs, copy, packet.pr_target, scratch / "origin.git")
                 with _started(replace(trial, merge="when_clean", approve_plan=False)) as run_id:
@@ -138,8 +138,8 @@ def _explained(run: Run, folder: Path) -> tuple[str, str] | None:
         return message, f"have a set-up install what it lacks: {_remember('setup_command', folder)}"
     if code == "testing_failed" and run.baseline and not run.baseline.receipt.green:
         return (
-            f"the suite is red on {run.packet.pr_target} in a fresh checkout, so a run merges only if it fixes that",
-            f"fix it first, or name the tests that may go on failing: {_remember('tolerated_failures', folder)}",
+            f"the suite is red on {run.packet.pr_target}, so a run merges only if it fixes that",
+            f"fix it first, or name the tests that may fail: {_remember('tolerated_failures', folder)}",
         )
     if code == "repairs_spent":
         cause = message.partition(", and no repair is left")[0]

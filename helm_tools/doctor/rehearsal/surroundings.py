@@ -14,6 +14,7 @@ from helm_tools.claude.model import Json
 from helm_tools.claude.routes import default_route
 from helm_tools.doctor.hooks import SCRIPTED_MODEL
 from helm_tools.policy.model import Policy
+from helm_tools.run.workplace.environment import COPY_OF
 from helm_tools.shared.environment import without
 
 # Sessions only read these. All else in that folder is a login, or what sessions have left there.
@@ -26,7 +27,7 @@ def their_claude_folder(policy: Policy) -> Path:
 
 
 @contextmanager
-def surroundings(scratch: Path, policy: Policy, model_url: str) -> Iterator[None]:
+def surroundings(scratch: Path, project: Path, policy: Policy, model_url: str) -> Iterator[None]:
     """While it lasts, this process and the runs that it starts have these in place of the person's own."""
     theirs = dict(os.environ)
     _copy_claude_folder(their_claude_folder(policy), scratch / "claude")
@@ -36,6 +37,7 @@ def surroundings(scratch: Path, policy: Policy, model_url: str) -> Iterator[None
         "HELMCTL_HOME": str(scratch / "state"),
         "HELMCTL_POLICY": str(scratch / "policy.json"),
         "HELMCTL_NO_DESKTOP": "1",
+        COPY_OF: str(project),
         "CLAUDE_CONFIG_DIR": str(scratch / "claude"),
         "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
         "ANTHROPIC_API_KEY": "no-key",

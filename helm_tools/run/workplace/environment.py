@@ -20,6 +20,7 @@ from helm_tools.shared.overlay import Overlay
 from helm_tools.shared.paths import policy_file, state_dir
 from helm_tools.shared.secrets import is_secret
 
+COPY_OF = "HELMCTL_COPY_OF"  # in a rehearsal: the checkout that the person's editable installs lead into
 _PLACEHOLDER = re.compile(r"\$\{(HELMCTL_RUN|PORT(?:_\w+)?)\}")
 _OF_THE_CALLER = ("PWD", "OLDPWD", "SHLVL", "_", "HELMCTL_TREE")
 # A packet's `env` may come from the repository. With these it could move the endpoint, or lift a guard.
@@ -111,7 +112,8 @@ def own_session_variables(run: Run) -> dict[str, str]:
 def overlay(run: Run, checkout: Path, environ: Mapping[str, str]) -> Overlay:
     named = Path(run.packet.project_dir)  # it may be in a linked worktree of the project
     theirs = next((each for each in (named, *named.parents) if (each / ".git").exists()), named)
-    return Overlay(checkout, [theirs, Path(run.project)], environ, bool(run.packet.setup_command))
+    copied = [Path(environ[COPY_OF])] if COPY_OF in environ else []
+    return Overlay(checkout, [*copied, theirs, Path(run.project)], environ, bool(run.packet.setup_command))
 
 
 def markers(run: Run) -> dict[str, str]:
