@@ -22,7 +22,9 @@ from helm_tools.shared.paths import PACKAGE
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--hookify", type=hooks.hookify_folder, help="your copy of Anthropic's plugin")
-    parser.add_argument("parts", nargs="*", help="hooks, run, prompts, status, memory, waiting, preparing")
+    parser.add_argument(
+        "parts", nargs="*", help="hooks, run, prompts, status, memory, binary, waiting, preparing"
+    )
     options = parser.parse_args()
     parts = {
         "hooks": partial(hooks.rows, hookify=options.hookify),
@@ -30,6 +32,7 @@ def main() -> None:
         "prompts": prompts.rows,
         "status": status.rows,
         "memory": supervisor.memory_rows,
+        "binary": supervisor.binary_rows,
         "waiting": supervisor.waiting_rows,
         "preparing": preparing.rows,
     }

@@ -1,17 +1,20 @@
-"""A supervisor's memory under a long stream, and its processor time while it waits."""
+"""A supervisor's memory under a long stream or a large file, and its processor time while it waits."""
 
 import os
 import shlex
 import sys
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from unittest import mock
+
+import psutil
 
 from benchmarks.overhead import scene
 from benchmarks.overhead.measure import Row, duration, end_descendants, judged, timed
 from benchmarks.overhead.whole_run import read
-from helm_tools.demo.script import hang, usage_limit
+from helm_tools.demo.script import bash, hang, usage_limit
 from helm_tools.run.stored import registry
 from tests.support import runs
 from tests.support.model import scripted_model
@@ -57,6 +60,30 @@ def memory_rows(folder: Path) -> Iterator[Row]:
     ):
         sizes = f"{ours / 1e6:.0f} MB against {theirs / 1e6:.0f} MB"
         yield Row(measure, goal, judged(ours / theirs, most), measured=sizes)
+
+
+def peak_with_binary(size: int, folder: Path) -> int:
+    """The supervisor's largest resident size in a run that merges a file of random bytes for its tests."""
+    adding = bash(f"mkdir tests && head -c {size} /dev/urandom > tests/sample")
+    peak = 0
+    with scripted_model({"implementation": [[adding, runs.FIX, runs.CHANGED]]}):
+        supervisor = scene.start_run(runs.project(folder), branch_name=f"adds-{size}")
+        with suppress(psutil.NoSuchProcess):
+            while supervisor.status() != psutil.STATUS_ZOMBIE:
+                peak = max(peak, supervisor.memory_info().rss)
+                time.sleep(0.01)
+    assert all(status["state"] == "merged" for status in registry.statuses()), runs.all_logs()
+    return peak
+
+
+def binary_rows(folder: Path) -> Iterator[Row]:
+    small, large = (peak_with_binary(size, folder / str(size)) for size in (1000, 50 * 10**6))
+    yield Row(
+        "A supervisor's memory when the change adds a 50 MB binary, against 1 KB",
+        "at most 1.5",
+        judged(large / small, 1.5),
+        measured=f"{large / 1e6:.0f} MB against {small / 1e6:.0f} MB",
+    )
 
 
 def waiting_rows(folder: Path) -> Iterator[Row]:

@@ -9,13 +9,14 @@ from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
 
-from helm_tools.shared import process
+from helm_tools.shared import overlay, process
 from helm_tools.shared.environment import for_git, for_project_command
 from helm_tools.shared.errors import BadInput, HelmError
 from helm_tools.shared.locks import locked
 from helm_tools.shared.secrets import redact
 
 TIMEOUT_SECONDS = 600
+MOST_READ_BYTES = 4 * 2**20  # of one file or one diff
 SOURCE_FILE = "helm-source"  # in the git folder of a clone that Helm made: whose clone it is
 _FULL_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 
@@ -43,13 +44,17 @@ class Repo:
         env: Mapping[str, str] | None = None,
         timeout: float = TIMEOUT_SECONDS,
         keys: bool = True,
+        most_bytes: int | None = None,
     ) -> process.Finished:
         """Run git and leave its exit code to the caller. `env` adds variables.
 
-        Without `keys`, the hooks that it runs get no model key or forge token.
+        Without `keys`, the hooks that it runs get no model key or forge token, and install into the overlay.
         """
-        chosen = for_git(os.environ if keys else for_project_command(os.environ)) | dict(env or {})
-        return process.run(["git", *args], cwd=self.path, env=chosen, stdin=stdin, timeout=timeout)
+        environ = os.environ if keys else overlay.entered(self.path, for_project_command(os.environ))
+        chosen = for_git(environ) | dict(env or {})
+        return process.run(
+            ["git", *args], cwd=self.path, env=chosen, stdin=stdin, timeout=timeout, most_bytes=most_bytes
+        )
 
     def git(
         self,
@@ -153,15 +158,30 @@ class Repo:
         return [entry[3:] for entry in entries]
 
     def read(self, commit: str, name: str) -> str | None:
-        found = self.attempt("cat-file", "blob", f"{commit}:{name}")
+        """A very large file reads as a binary one that holds its id, so two versions still differ."""
+        found = self.attempt("cat-file", "blob", f"{commit}:{name}", most_bytes=MOST_READ_BYTES)
+        if found.cut:
+            return f"\0too large to read: {self.git('rev-parse', f'{commit}:{name}')}\n"
         return None if found.code else found.out
 
-    def diff(self, base: str, head: str, *paths: str, options: Sequence[str] = ()) -> str:
-        """The patch between two commits, given by id. No `.gitattributes` can call source binary in it."""
+    def diff(
+        self, base: str, head: str, *paths: str, options: Sequence[str] = (), whole: bool = False
+    ) -> str:
+        """The patch between two commits, given by id. No `.gitattributes` can call source binary in it.
+
+        Unless it must be `whole`, a very long one shows its large files as binary, and then is cut.
+        """
         plain = ("--no-color", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none", "-M")
         command = ("-c", "core.quotePath=false", "diff", *plain, "--src-prefix=a/", "--dst-prefix=b/")
         with self.without_checkout() as (nowhere, env):
-            return nowhere.git(*command, *options, base, head, "--", *paths, env=env)
+            args = (*command, *options, base, head, "--", *paths)
+            if whole:
+                return nowhere.git(*args, env=env)
+            for sparing in ((), ("-c", "core.bigFileThreshold=512k")):
+                found = nowhere.attempt(*sparing, *args, env=env, most_bytes=MOST_READ_BYTES)
+                if not found.cut:
+                    return nowhere.git(*args, env=env) if found.code else found.out.removesuffix("\n")
+            return f"{found.out}\n[The diff is cut here. Read the remaining files in the checkout.]"
 
     @contextmanager
     def without_checkout(self) -> Iterator[tuple["Repo", dict[str, str]]]:

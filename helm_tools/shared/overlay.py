@@ -14,11 +14,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from helm_tools.shared import process
-from helm_tools.shared.environment import for_project_command
+from helm_tools.shared.environment import for_project_command, without
 from helm_tools.shared.errors import HelmError
+from helm_tools.shared.paths import write_atomically
 
 # A full path in one of these sends an install there, whichever environment is active.
 _DESTINATIONS = ("PIP_PREFIX", "PIP_PYTHON", "PIP_TARGET", "UV_PROJECT_ENVIRONMENT", "UV_PYTHON")
+_MARK = "helm-overlay"
 _PTH = "zzz-borrowed.pth"  # read last, so that what is installed in the overlay wins
 _CREATE = """\
 import sys
@@ -72,17 +74,17 @@ class Overlay:
     def ensure(self) -> None:
         """It lasts as long as the checkout does, unless the run is moved to another Python."""
         python = shutil.which("python3", path=self.environ.get("PATH"))
-        stamp = _git_dir(self.checkout) / "helm-overlay"
+        stamp = _git_dir(self.checkout) / _MARK
         if self.path.is_dir() and stamp.is_file() and stamp.read_text() == ascii(python):
             return
         shutil.rmtree(self.path, ignore_errors=True)
         (self.path / "bin").mkdir(parents=True)
-        (self.path / "helm-overlay").touch()
+        (self.path / _MARK).touch()
         if python:
             self._create(Path(python), self.path, self.environ.get("PATH"))
         if shutil.which("npm", path=self.environ.get("PATH")):
             _script(self.path / "bin" / "npm", _NPM.format(prefix=shlex.quote(str(self.path / "user"))))
-        stamp.write_text(ascii(python))
+        write_atomically(stamp, ascii(python), lasting=False)
 
     def stand_in_for(self, theirs: Path) -> None:
         """Give the checkout a folder such as `.venv`, over the person's of that name."""
@@ -176,6 +178,14 @@ class Overlay:
         return re.sub(
             rf"(?m)(?<![^'\"\n]){kept}(?:{project})(?=[/'\"]|$)", lambda _: str(self.checkout), text
         )
+
+
+def entered(checkout: Path, environ: Mapping[str, str]) -> dict[str, str]:
+    """The variables for a program in this checkout, with those of its overlay if it has one."""
+    if not checkout.name or not (beside(checkout) / _MARK).exists():
+        return dict(environ)
+    overlay = Overlay(checkout, (), environ, has_setup=False)  # a run with one keeps no VIRTUAL_ENV
+    return without(environ, overlay.dropped()) | overlay.variables()
 
 
 def _git_dir(checkout: Path) -> Path:

@@ -27,5 +27,10 @@ def change_of(run: Run) -> Change:
     head = next(filter(None, map(repo.commit, tips)), run.head)
     stat = repo.diff(run.base, head, options=("--stat",))
     return Change(
-        run.id, run.base, head, tuple(repo.changed_files(run.base, head)), stat, repo.diff(run.base, head)
+        run.id,
+        run.base,
+        head,
+        tuple(repo.changed_files(run.base, head)),
+        stat,
+        repo.diff(run.base, head, whole=True),
     )

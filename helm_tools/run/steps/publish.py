@@ -8,7 +8,7 @@ from helm_tools.run.core.record import Pull, Repair
 from helm_tools.run.steps import prepare, pull_text
 from helm_tools.run.steps.take_stock import take_push
 from helm_tools.run.work import Work
-from helm_tools.run.workplace import change
+from helm_tools.run.workplace import change, scan
 from helm_tools.shared.errors import HelmError
 from helm_tools.shared.secrets import redact
 from helm_tools.shared.wording import some
@@ -22,7 +22,7 @@ def publish(work: Work) -> None:
     known = forge.pull(run.pull.number) if run.pull else None
     if known and ended_on_forge(work, known):
         return
-    if secrets := change.added_secrets(work.repo, run.head, run.base, run.pushed):
+    if secrets := scan.added_secrets(work.repo, run.head, run.base, run.pushed):
         next_step = f"take it out of the commits in {work.worktree.path}"
         raise HelmError(f"not pushed: {'; '.join(secrets[:5])}", next_step, code="secret")
     if not _passes_pre_push(work):

@@ -10,7 +10,7 @@ from helm_tools.git.repo import Repo
 from helm_tools.run.core.record import Run
 from helm_tools.run.stored import artifacts
 from helm_tools.run.stored.folders import Folders
-from helm_tools.shared.secrets import secrets_in
+from helm_tools.run.workplace import scan
 from helm_tools.shared.stage import Stage
 from helm_tools.shared.wording import some
 
@@ -74,30 +74,6 @@ def protected_changes(run: Run, repo: Repo, base: str, head: str) -> list[str]:
     return [name for name in repo.changed_files(base, head) if protected.match_file(name)]
 
 
-def added_secrets(repo: Repo, head: str, *public: str) -> list[str]:
-    """What each new commit adds, since a secret that a later commit removes is still in the history."""
-    patches = ("-p", "--text", "--cc", "-U0", "--no-color", "--no-ext-diff", "--no-textconv", "-M")
-    log = repo.git(
-        "log", *patches, "--format=%x01%h %B", head, *(f"^{each}" for each in public if each), "--"
-    )
-    found = []
-    for entry in re.split("(?m)^\x01(?=[0-9a-f]{7,} )", log)[1:]:
-        message, *files = re.split(r"(?m)^diff --(?:git|cc) ", entry)
-        places = {"its message": message} | {
-            patch.partition("\n")[0].rpartition(" b/")[2]: "\n".join(re.findall(r"(?m)^ ?\++(.*)", patch))
-            for patch in files
-        }
-        for place, text in places.items():
-            new = {kind for secret, kind in secrets_in(text).items() if not _is_in(repo, public[0], secret)}
-            found += [f"commit {entry.partition(' ')[0]} adds {kind} in {place}" for kind in sorted(new)]
-    return found
-
-
-def _is_in(repo: Repo, commit: str, secret: str) -> bool:
-    """A dummy key in a fixture that only moved is nothing new."""
-    return repo.attempt("grep", "-qF", "-f", "-", commit, stdin=secret.splitlines()[-1]).code == 0
-
-
 def problems(run: Run, worktree: Repo, stage: Stage) -> list[str]:
     """Why a writing stage is not done. Each says what to do about it."""
     if worktree.branch() != run.branch:
@@ -111,8 +87,8 @@ def problems(run: Run, worktree: Repo, stage: Stage) -> list[str]:
     others = protected_changes(run, worktree, run.base, run.pushed) if run.pushed else []
     if touched := [name for name in protected_changes(run, worktree, base, head) if name not in others]:
         found.append(f"protected paths changed: {some(touched, 10)}; restore them from {base:.12} and commit")
-    if secrets := added_secrets(worktree, head, base, run.pushed):
-        found.append(f"{'; '.join(secrets[:5])}; rewrite your unpushed commits so that none holds it")
+    if unfit := scan.objections(worktree, head, base, run.pushed):
+        found.append(f"{'; '.join(unfit[:5])}; rewrite your unpushed commits so that none holds it")
     return found
 
 
