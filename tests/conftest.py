@@ -11,6 +11,7 @@ from hypothesis import settings
 
 from tests.support.programs import TOOLS, claude_program
 from tests.support.terminal import Terminal
+from tests.support.untouched import watching
 from tests.support.webhook import receiving
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
@@ -43,9 +44,12 @@ def scratch_home(tmp_path_factory, monkeypatch):
         "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
     }.items():
         monkeypatch.setenv(name, str(value))
-    yield home
+    with watching():
+        yield home
     os.environ.pop("HELMCTL_POLICY", None)
-    _end_runs(home / "state")
+    for state in {home / "state", Path(os.environ.get("HELMCTL_HOME", home))}:
+        if state.is_relative_to(home):
+            _end_runs(state)
 
 
 @pytest.fixture

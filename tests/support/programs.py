@@ -7,6 +7,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+from tests.support.untouched import untouched
+
 ROOT = Path(__file__).resolve().parents[2]
 TOOLS = ROOT / ".tools"
 # What installers need to reach this machine's package index, taken before a test empties the environment.
@@ -37,12 +39,13 @@ def require(program):
 
 
 def helmctl(*args, stdin="", cwd=None, env=None, timeout=200):
-    return subprocess.run(
-        [sys.executable, "-m", "helm_tools", *map(str, args)],
-        input=stdin,
-        cwd=cwd,
-        env={**os.environ, **(env or {})},
-        capture_output=True,
-        text=True,
-        timeout=timeout,
-    )
+    with untouched(args, cwd):
+        return subprocess.run(
+            [sys.executable, "-m", "helm_tools", *map(str, args)],
+            input=stdin,
+            cwd=cwd,
+            env={**os.environ, **(env or {})},
+            capture_output=True,
+            text=True,
+            timeout=timeout,
+        )

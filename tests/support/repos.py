@@ -2,8 +2,14 @@
 
 import subprocess
 
+from tests.support.untouched import person_edits
+
+_LOOKING = {"diff", "for-each-ref", "log", "ls-remote", "ls-tree", "rev-list", "rev-parse", "show"}
+
 
 def git(folder, *args):
+    if args[0] not in _LOOKING:
+        person_edits(folder)
     done = subprocess.run(["git", *map(str, args)], cwd=folder, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return done.stdout.strip()
@@ -11,6 +17,7 @@ def git(folder, *args):
 
 def write(folder, files):
     """A file whose text is None is removed."""
+    person_edits(folder)
     for name, text in files.items():
         path = folder / name
         if text is None:

@@ -11,6 +11,7 @@ import yaml
 from helm_tools.demo.script import bash, say
 from tests.support import repos
 from tests.support.programs import helmctl
+from tests.support.untouched import untouched, watch
 
 BUGGY = "def total(prices):\n    return sum(prices[1:])\n"
 MENDED = "def total(prices):\n    return sum(prices)\n"
@@ -65,6 +66,7 @@ def on_target(checkout, name):
 
 
 def packet(checkout, **fields):
+    watch(checkout)
     return {
         "task": "Count the first price in the cart's total",
         "project_dir": str(checkout),
@@ -108,9 +110,10 @@ def all_logs():
 
 def until(condition, seconds=120):
     deadline = time.monotonic() + seconds
-    while not (found := condition()):
-        assert time.monotonic() < deadline, f"it never happened\n{all_logs()}"
-        time.sleep(0.1)
+    with untouched():
+        while not (found := condition()):
+            assert time.monotonic() < deadline, f"it never happened\n{all_logs()}"
+            time.sleep(0.1)
     return found
 
 
