@@ -21,7 +21,8 @@ from helm_tools.proof.model import Proof, Suite
 from helm_tools.proof.prover import Prover
 from helm_tools.shared.environment import without
 from helm_tools.shared.errors import BadInput, HelmError
-from helm_tools.shared.paths import state_subdir
+from helm_tools.shared.overlay import Overlay
+from helm_tools.shared.paths import for_checkouts, state_subdir
 from helm_tools.shared.wording import some
 
 ENVIRONMENTS = (".venv", "venv")
@@ -90,10 +91,11 @@ def prove_branch(
         submodules.restore(Repo(checkout), DEPENDENCIES, only_known=policy.sandbox)
         lfs.fill(Repo(checkout))
         if not suite.setup_command:
-            _borrow_dependencies(repo, suite, checkout)
+            _borrow_dependencies(repo, suite, checkout, overlay)
         hooks.copy(repo, Repo(checkout))
         if hook := hooks.post_checkout(Repo(checkout)):
-            run_project_command(hook, checkout, environ, suite.timeout_seconds, logs / "hook.log", confine)
+            log = logs / "hook.log"
+            run_project_command(hook, checkout, environ, suite.timeout_seconds, log, overlay.around(confine))
 
     policy = load_policy()
     environ = without(environ, policy.key_variables)
@@ -102,8 +104,11 @@ def prove_branch(
     _remove_abandoned_checkouts(repo)
     borrowed = [repo.path / name for name in ENVIRONMENTS]
     logs = state_subdir("proofs", f"{re.sub(r'[^A-Za-z0-9]+', '-', repo.path.name):.40}-{head:.12}")
-    with tempfile.TemporaryDirectory(dir=state_subdir("proofs"), prefix=f"checkout-{os.getpid()}-") as folder:
-        checkout = Path(folder, repo.path.name or "project")
+    with tempfile.TemporaryDirectory(
+        dir=for_checkouts(state_subdir("proofs")), prefix=f"checkout-{os.getpid()}-"
+    ) as folder:
+        checkout = Path(folder, re.sub(r"[^\w.-]+", "-", repo.path.name) or "project")
+        overlay = Overlay(checkout, [repo.path, repo.project], environ, bool(suite.setup_command))
         temp = Path(folder, ".temp")
         with (
             sandbox.confine(policy, repo.common_dir, temp, environ=environ, readable=borrowed) as confine,
@@ -114,7 +119,7 @@ def prove_branch(
                 logs,
                 environ,
                 furnish=furnish,
-                confine=confine,
+                confine=overlay.around(confine),
                 progress=progress,
                 waiting=waiting,
                 fresh=fresh,
@@ -123,23 +128,24 @@ def prove_branch(
             return prover.prove(base, head)
 
 
-def _borrow_dependencies(repo: Repo, suite: Suite, checkout: Path) -> None:
+def _borrow_dependencies(repo: Repo, suite: Suite, checkout: Path, overlay: Overlay) -> None:
     """With no set-up command, the suite would otherwise find nothing installed."""
     modules = repo.path / "node_modules"
     if modules.is_dir() and not os.path.lexists(checkout / modules.name):
         # A copy, so that links to the project's own packages lead into this checkout.
         shutil.copytree(modules, checkout / modules.name, symlinks=True)
     for name in ENVIRONMENTS:
-        # Only if it is named: `uv run` would repoint the person's environment at this checkout.
+        # Only if it is named: uv and Poetry would take any `.venv` for their own.
         named = re.search(rf"(?<![\w.-]){re.escape(name)}/bin/", f"{suite.command} {suite.side_command}")
         if named and (repo.path / name).is_dir() and not os.path.lexists(checkout / name):
-            (checkout / name).symlink_to(repo.path / name)
+            overlay.stand_in_for(repo.path / name)
 
 
 def _remove_abandoned_checkouts(repo: Repo) -> None:
     """Those of proofs that were killed."""
-    for folder in state_subdir("proofs").iterdir():
+    for folder in {*state_subdir("proofs").iterdir(), *for_checkouts(state_subdir("proofs")).iterdir()}:
         owner = re.fullmatch(r"checkout-(\d+)-\w+", folder.name)
         if owner and not psutil.pid_exists(int(owner[1])):
-            clones.remove(repo, folder / (repo.path.name or "project"))
+            for checkout in filter(Path.is_dir, folder.glob("*")):
+                clones.remove(repo, checkout)
             shutil.rmtree(folder, ignore_errors=True)

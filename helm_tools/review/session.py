@@ -11,7 +11,7 @@ from helm_tools.review.answer import fault_in, schema_for, verdict_from
 from helm_tools.review.brief import write_brief
 from helm_tools.review.guard import answer_hook
 from helm_tools.review.request import Reviewed, ReviewListener, ReviewRequest
-from helm_tools.shared.paths import write_atomically
+from helm_tools.shared.paths import for_checkouts, write_atomically
 from helm_tools.shared.secrets import redact
 
 # Ways, besides the project's settings, by which the author's words could reach the model.
@@ -47,7 +47,7 @@ def review(request: ReviewRequest, listener: ReviewListener) -> Reviewed:
     repo, folder = request.repo, request.folder.resolve()
     request = replace(request, commit=repo.git("rev-parse", "--verify", f"{request.commit}^{{commit}}"))
     start = repo.merge_base(request.base, request.commit)
-    checkout, supplied = folder / "review-checkout", folder / "review-files"
+    checkout, supplied = for_checkouts(folder) / "review-checkout", folder / "review-files"
     shutil.rmtree(supplied, ignore_errors=True)
     supplied.mkdir(mode=0o700, parents=True)
     brief = write_brief(request, start, checkout, supplied)

@@ -154,13 +154,19 @@ class Work:
             )
         )
 
+    def confined_in(self, checkout: Path) -> Callable[[list[str], Path], list[str]]:
+        environ = self.inherited | environment.own_variables(self.run)
+        return environment.overlay(self.run, checkout, environ).around(self.confine)
+
     def run_command(
         self, command: str, name: str, timeout: float, stop: Callable[[], bool], checkout: Repo | None = None
     ) -> Ran:
         """Run one of the project's commands or hooks, by default in the agents' worktree."""
         environ = self.inherited | environment.own_variables(self.run)
         log, folder = self.folders.logs / f"{name}.log", (checkout or self.worktree).path
-        return run_project_command(command, folder, environ, timeout, log, confine=self.confine, stop=stop)
+        return run_project_command(
+            command, folder, environ, timeout, log, confine=self.confined_in(folder), stop=stop
+        )
 
     def furnish(self, checkout: Repo) -> None:
         """The baseline's thread calls it too, so it leaves `run` alone."""
@@ -223,7 +229,7 @@ class Work:
             self.inherited | environment.own_variables(self.run),
             run=self.run.id,
             furnish=lambda checkout: self.furnish(Repo(checkout)),
-            confine=self.confine,
+            confine=self.confined_in(self.folders.proof_checkout),
             progress=(lambda _: None) if stop else self.say,
             stop=stop or self.must_stop,
             waiting=(lambda _: None) if stop else self.clock.set_waiting,

@@ -30,7 +30,7 @@ def test_a_sandboxed_run_merges_with_the_store_and_the_credentials_out_of_reach(
     steps = [
         script(f"{blind} && echo out of sight"),
         script(f'for each in {helms_own}; do test -d "$each" && ! touch "$each/x" && echo read-only; done'),
-        script('mkdir -p "$XDG_CACHE_HOME/tool" && echo cached'),
+        script('mkdir -p "$XDG_CACHE_HOME/tool" "$PYTHONUSERBASE/tool" && echo cached'),
         runs.FIX,
         runs.CHANGED,
     ]
@@ -41,7 +41,8 @@ def test_a_sandboxed_run_merges_with_the_store_and_the_credentials_out_of_reach(
         tool("Grep", pattern="def total", output_mode="content"),
     )
     with scripted_model({"discovery": [[reading]], "implementation": [steps]}) as model:
-        status = runs.run(checkout, setup_command=blind, test_command=f"{blind} && {runs.TEST_COMMAND}")
+        setup = f'{blind} && mkdir -p "$PYTHONUSERBASE/bin"'
+        status = runs.run(checkout, setup_command=setup, test_command=f"{blind} && {runs.TEST_COMMAND}")
     assert (status["state"], status["proof"]["evidence"]) == ("merged", "red_to_green")
     brief, store, folders, cache = (each.news for each in model.requests_of("implementation")[:4])
     reads = model.requests_of("discovery")[1].news

@@ -12,6 +12,7 @@ from helm_tools.run.stored import artifacts
 from helm_tools.run.stored.folders import Folders
 from helm_tools.run.workplace import environment, runtime
 from helm_tools.shared import process
+from helm_tools.shared.environment import without
 from helm_tools.shared.errors import HelmError
 from helm_tools.shared.paths import state_dir
 from helm_tools.shared.stage import WRITING_STAGES
@@ -60,6 +61,9 @@ def variables(run: Run, environ: Mapping[str, str]) -> dict[str, str]:
     """The run's ports and names, but not its markers: this is the person, who may resume from here."""
     markers = environment.markers(run)
     own = {n: value for n, value in environment.own_session_variables(run).items() if n not in markers}
+    overlay = environment.overlay(run, Folders.of(run.id).worktree, environ)
+    overlay.ensure()
+    environ = without(environ, overlay.dropped()) | overlay.variables()
     return {**environ, **own, "HELMCTL_HOME": str(state_dir()), "PWD": str(Folders.of(run.id).worktree)}
 
 

@@ -14,7 +14,7 @@ from helm_tools.run.steps import prepare
 from helm_tools.run.stored import budget
 from helm_tools.run.work import Work
 from helm_tools.run.workplace import change, environment, runtime
-from helm_tools.shared.environment import git_settings
+from helm_tools.shared.environment import git_settings, without
 from helm_tools.shared.stage import Stage
 
 
@@ -28,14 +28,16 @@ def build(work: Work) -> None:
     if route is None:
         return
     lead = Lead(work, route)
+    overlay = environment.overlay(work.run, work.worktree.path, os.environ)
+    overlay.ensure()
     spec = SessionSpec(
         agent="lead",
         prompt=f"/helm:bootstrap\n{lead.next_line()}",
         cwd=work.worktree.path,
         project_dir=readiness.project_dir(work),
         folder=work.folders.logs,
-        environ=os.environ,
-        extra_env=session_variables(work),
+        environ=without(os.environ, overlay.dropped()),
+        extra_env=session_variables(work, overlay.variables()),
         route=route,
         policy=work.policy,
         agents=agent_overrides(work.policy.stages),
@@ -48,7 +50,7 @@ def build(work: Work) -> None:
             work.folders.git_settings,
             runtime.lasting_copy(),
         ),
-        writable_dirs=(work.folders.temp,),
+        writable_dirs=(work.folders.temp, overlay.path),
     )
     outcome = run_session(spec, lead)
     work.baseline_may_start.set()
@@ -69,11 +71,11 @@ def _count_unfinished(work: Work, lead: Lead, outcome: Outcome) -> None:
     work.apply(e.StageFailed(stage, reason))
 
 
-def session_variables(work: Work) -> dict[str, str]:
+def session_variables(work: Work, overlay: dict[str, str]) -> dict[str, str]:
     variables = push_block(work.worktree, work.folders.git_settings, os.environ)
     excludes = change.excludes_file(work.run, work.worktree)
     variables |= git_settings(variables, [("core.excludesFile", str(excludes))]) | {
         "GIT_EDITOR": "true",
-        "PATH": os.pathsep.join([str(runtime.helmctl_program().parent), os.environ.get("PATH", os.defpath)]),
+        "PATH": os.pathsep.join([str(runtime.helmctl_program().parent), overlay["PATH"]]),
     }
-    return identity(work.worktree) | variables | environment.own_session_variables(work.run)
+    return overlay | identity(work.worktree) | variables | environment.own_session_variables(work.run)

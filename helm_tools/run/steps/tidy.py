@@ -97,6 +97,7 @@ def remove_worktrees(work: Work) -> str:
         if clones.has_remains(path):
             clones.remove(repo, path)
     shutil.rmtree(folders.temp, ignore_errors=True)
+    folders.remove_overlays()
     if tip and landed:
         if run.pushed:  # a squash leaves these commits on no branch, and receipts name them
             repo.git("update-ref", f"refs/helm/merged/{run.id}", tip)
