@@ -128,7 +128,7 @@ def _marks(paths):
 def _run_branches():
     """Read without Helm's code, which would migrate a store that a test wants left as it is."""
     names = set()
-    for store in Path.home().glob("**/helm.db"):
+    for store in Path(os.environ["HELMCTL_HOME"]).glob("**/helm.db"):
         with closing(sqlite3.connect(f"{store.as_uri()}?mode=ro", uri=True)) as db:
             names |= {
                 f"refs/heads/{branch}"
