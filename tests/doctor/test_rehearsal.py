@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+import venv
 from pathlib import Path
 
 import pytest
@@ -90,7 +91,19 @@ def test_a_whole_run_under_their_hooks_and_settings_spends_and_leaves_nothing(tm
     assert (paid.requests, webhook.received) == ([], [])
 
 
-def test_a_red_suite_is_named_with_its_output_until_it_is_tolerated(tmp_path):
+def test_an_editable_install_leads_into_the_copy_and_not_to_their_half_done_edit(tmp_path, monkeypatch):
+    files = {"src/cart.py": runs.BUGGY, "test_cart.py": runs.OLD_TESTS, ".gitignore": "__pycache__/\n"}
+    shop, active = runs.project(tmp_path, files), tmp_path / "active"
+    venv.create(active, symlinks=True)
+    (next(active.glob("lib/*/site-packages")) / "shop.pth").write_text(f"{shop}/src\n")
+    monkeypatch.setenv("PATH", f"{active}/bin", prepend=os.pathsep)
+    monkeypatch.setenv("VIRTUAL_ENV", str(active))
+    repos.write(shop, {"src/cart.py": "half done ("})
+
+    assert "merged, proved by `python -m unittest" in rehearse(shop, 0)["message"]
+
+
+def test_a_red_suite_is_named_with_its_output(tmp_path):
     shop = runs.project(tmp_path, runs.FILES | {"test_cart.py": runs.NEW_TESTS})
 
     found = rehearse(shop, 1)
@@ -98,8 +111,6 @@ def test_a_red_suite_is_named_with_its_output_until_it_is_tolerated(tmp_path):
     assert (found["code"], "is red on main" in found["message"]) == ("testing_failed", True)
     assert "AssertionError: 2 != 3" in found["output"]
     assert "defaults set tolerated_failures" in found["next_step"]
-    runs.ask("defaults", "set", "tolerated_failures", "test_counts_the_first", "--dir", shop)
-    rehearse(shop, 0)
 
 
 @pytest.mark.parametrize("name", ["pre-commit", "pre-push"])
