@@ -8,6 +8,7 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
+from typing import IO
 
 from helm_tools.shared import overlay, process
 from helm_tools.shared.environment import for_git, for_project_command
@@ -65,6 +66,18 @@ class Repo:
     ) -> str:
         """Run git, which must succeed. Its output, less the last line break."""
         done = self.attempt(*args, stdin=stdin, env=env, timeout=timeout)
+        return self._checked(args, done)
+
+    @contextmanager
+    def output_of(self, *args: str) -> Iterator[IO[bytes]]:
+        """Run git, which must succeed, into a file: for output that may be too large to hold."""
+        with tempfile.TemporaryFile() as file:
+            env = for_git(os.environ)
+            self._checked(args, process.run_into(["git", *args], env, TIMEOUT_SECONDS, self.path, "", file))
+            file.seek(0)
+            yield file
+
+    def _checked(self, args: Sequence[str], done: process.Finished) -> str:
         if done.code:
             said = (done.err.strip() or done.out.strip())[-2000:]
             message = redact(f"`git {' '.join(args):.200}` failed in {self.path}: {said}")

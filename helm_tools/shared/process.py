@@ -40,18 +40,19 @@ def run(
 ) -> Finished:
     """Run a short program of Helm's own choice. It has no terminal, so it cannot ask for a password."""
     if most_bytes is None:
-        return _run(argv, env, timeout, cwd, stdin, subprocess.PIPE)
+        return run_into(argv, env, timeout, cwd, stdin, subprocess.PIPE)
     with tempfile.TemporaryFile() as output:
-        done = _run(argv, env, timeout, cwd, stdin, output)
+        done = run_into(argv, env, timeout, cwd, stdin, output)
         cut = output.seek(0, os.SEEK_END) > most_bytes
         output.seek(0)
         out = output.read(START_BYTES if cut else most_bytes)
         return Finished(done.code, out.decode(errors="surrogateescape"), done.err, cut)
 
 
-def _run(
+def run_into(
     argv: Sequence[str], env: Mapping[str, str], timeout: float, cwd: Path | None, stdin: str, stdout: Stream
 ) -> Finished:
+    """As `run`, but the output may go to a file."""
     pipe = subprocess.PIPE
     try:
         child = subprocess.Popen(

@@ -29,6 +29,16 @@ def test_a_secret_is_found_wherever_it_lies_in_the_new_commits(repo):
     assert scan.objections(repo, last, base, last) == []
 
 
+def test_a_secret_that_only_a_merge_commit_adds_is_found(repo):
+    base = repo.head()
+    theirs = commit(repo.path, {"theirs": "1\n"})
+    git(repo.path, "reset", "-q", "--hard", base)
+    commit(repo.path, {"ours": "1\n"})
+    git(repo.path, "merge", "--no-commit", theirs)
+    merge = commit(repo.path, {"ours": f"{TOKEN}\n"})
+    assert scan.objections(repo, merge, theirs) == [f"commit {merge:.7} adds a GitHub token in ours"]
+
+
 def test_too_much_data_is_refused_though_a_later_commit_removes_it(repo, monkeypatch):
     base = repo.head()
     monkeypatch.setattr(scan, "LARGEST_FILE_BYTES", 2 * 2**20)

@@ -1,10 +1,8 @@
 """Looks through the commits that a push would publish, for secrets and for too much data."""
 
 import re
-import tempfile
 from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
 from typing import IO
 
 from helm_tools.git.repo import Repo
@@ -43,14 +41,11 @@ def added_secrets(repo: Repo, head: str, *public: str) -> list[str]:
     _check_size(repo, commits)
     patches = ("-p", "--text", "--cc", "-U0", "--no-color", "--no-ext-diff", "--no-textconv", "-M")
     found = []
-    with tempfile.TemporaryDirectory(prefix="helm-scan-") as folder:
-        log = Path(folder, "log")
-        repo.git("log", *patches, "--format=%x01%h %B", f"--output={log}", *commits, "--")
-        with log.open("rb") as file:
-            for commit, place, piece in _pieces(file):
-                secrets = secrets_in(piece.decode(errors="surrogateescape"))
-                new = {kind for secret, kind in secrets.items() if not _is_in(repo, public[0], secret)}
-                found += [f"commit {commit} adds {kind} in {place}" for kind in sorted(new)]
+    with repo.output_of("log", *patches, "--format=%x01%h %B", *commits, "--") as log:
+        for commit, place, piece in _pieces(log):
+            secrets = secrets_in(piece.decode(errors="surrogateescape"))
+            new = {kind for secret, kind in secrets.items() if not _is_in(repo, public[0], secret)}
+            found += [f"commit {commit} adds {kind} in {place}" for kind in sorted(new)]
     return list(dict.fromkeys(found))
 
 
