@@ -2,8 +2,6 @@
 
 import re
 import shlex
-from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 
 import pathspec
@@ -12,19 +10,12 @@ from helm_tools.demo.request import Request
 from helm_tools.demo.script import Script, Step, bash, say, verdict, write
 from helm_tools.git.repo import Repo
 from helm_tools.packet.model import Packet
+from helm_tools.run.draft.branch import TICKET, newest_branch_of_a_kind, prefix_for_hooks
 
 TASK = "Add a note about the rehearsal"
 _FILES = ("rehearsal.md", "rehearsal.txt", "docs/rehearsal.md", "src/rehearsal.md")
 _TEXT = "# Rehearsal\n\nThis file is part of a trial run.\n"
 _MESSAGE = "docs: add a note about the rehearsal"
-_KIND = "(feature|feat|fix|bugfix|chore|docs)"
-_HOOK_SETTINGS = (
-    ".pre-commit-config.yaml",
-    "lefthook.yml",
-    "package.json",
-    ".validate-branch-namerc*",
-    ".husky/*",
-)
 
 
 class Change:
@@ -79,22 +70,8 @@ def _tool_results(request: Request) -> str:
 
 
 def branch_name(project: Repo) -> str:
-    """One that their rules are likely to accept: like the newest branch, or as the hooks spell it."""
-    listed = ("for-each-ref", "--sort=-committerdate", "--format=%(refname)", "refs/heads", "refs/remotes")
-    if found := re.search(
-        rf"^refs/(?:heads|remotes/[^/]+)/({_KIND}/.+)$", project.git(*listed), re.MULTILINE
-    ):
-        return f"{found[1]}-rehearsal"
-    kinds = (
-        named[1] for text in _hook_texts(project) if (named := re.search(rf"\b{_KIND}(?:[|/]|\)\\*/)", text))
-    )
-    return f"{next(kinds, 'feature')}/helm-rehearsal"
-
-
-def _hook_texts(project: Repo) -> Iterator[str]:
-    hooks = project.path / project.git("rev-parse", "--git-path", "hooks")
-    settings = (file for pattern in _HOOK_SETTINGS for file in project.path.glob(pattern))
-    for file in (hooks / "pre-push", hooks / "pre-commit", *settings):
-        with suppress(OSError):
-            if "branch" in (text := file.read_text(errors="replace")).lower() or "HEAD" in text:
-                yield text
+    """As a draft would name it, but like the newest branch if that has a ticket, which a hook may want."""
+    newest = newest_branch_of_a_kind(project)
+    if newest and TICKET.search(newest):
+        return f"{newest}-rehearsal"
+    return f"{prefix_for_hooks(project)}helm-rehearsal"

@@ -1,11 +1,15 @@
-"""Names a branch after a task, and finds a name that nothing else has."""
+"""Names a branch after a task, in the form that the hooks ask for, and finds a free name."""
 
 import itertools
 import re
 import unicodedata
+from collections.abc import Iterator
+from contextlib import suppress
 
+from helm_tools.git import hooks
 from helm_tools.git.repo import Repo
 from helm_tools.run.core.state import ENDED
+from helm_tools.run.draft.model import Sourced
 from helm_tools.run.draft.origin import Branches, branches_of
 from helm_tools.store.db import query
 
@@ -13,6 +17,52 @@ _LONGEST = 40
 _FILLER = frozenset(
     {"a", "an", "the", "please", "to", "in", "of", "for", "on", "that", "and", "is", "it", "so"}
 )
+TICKET = re.compile(r"\b[A-Z][A-Z0-9]+-\d+\b")
+_KIND = "(feature|feat|fix|bugfix|chore|docs)"
+# `(feat|fix)/` or `fix/*`, but not the folder `docs/`, nor a commit message's kinds, which have no slash.
+_SPELT = re.compile(rf"\b(?!docs/){_KIND}(?:\|[\w|-]*)?\)?\\*/")
+_HOOK_SETTINGS = (
+    ".pre-commit-config.yaml",
+    "*lefthook*.y*ml",
+    ".lefthook/*/*",
+    "package.json",
+    "*validate-branch-name*",
+    ".husky/*",
+)
+
+
+def drafted_name(repo: Repo, task: str, branches: Branches) -> Sourced:
+    name, why = name_for(task), "named after the task, and not in use"
+    if prefix := prefix_for_hooks(repo):
+        if ticket := TICKET.search(task):  # hooks want it first, and in capitals
+            name = f"{ticket[0]}-{name_for(task.replace(ticket[0], ''))}"
+        why = "a git hook seems to check branch names; see that this one fits its rule"
+    return Sourced(free_branch_name(repo, prefix + name, branches), why)
+
+
+def prefix_for_hooks(repo: Repo) -> str:
+    """Such as `feature/`, as the hooks spell it or the newest branch has it. Empty if none looks at names."""
+    texts = list(_hook_texts(repo))
+    spelt = (_SPELT.search(text) for text in texts if "branch" in text or "head" in text)
+    if named := next(filter(None, spelt), None):
+        return f"{named[1]}/"
+    if not any(re.search(r"branch.?nam|(check|validate|lint).?branch|branch.?lint", text) for text in texts):
+        return ""
+    return f"{(newest_branch_of_a_kind(repo) or 'feature').partition('/')[0]}/"
+
+
+def newest_branch_of_a_kind(repo: Repo) -> str | None:
+    listed = ("for-each-ref", "--sort=-committerdate", "--format=%(refname)", "refs/heads", "refs/remotes")
+    found = re.search(rf"^refs/(?:heads|remotes/[^/]+)/({_KIND}/.+)$", repo.git(*listed), re.MULTILINE)
+    return found[1] if found else None
+
+
+def _hook_texts(repo: Repo) -> Iterator[str]:
+    folder = hooks.folder_of(repo)
+    settings = (file for pattern in _HOOK_SETTINGS for file in sorted(repo.path.glob(pattern)))
+    for file in (*(folder / name for name in ("pre-push", "pre-commit", "commit-msg")), *settings):
+        with suppress(OSError):
+            yield file.read_text(errors="replace").lower()
 
 
 def name_for(task: str) -> str:

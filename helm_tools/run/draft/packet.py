@@ -15,7 +15,7 @@ from helm_tools.policy.authority import authority
 from helm_tools.policy.load import load_policy
 from helm_tools.policy.model import Policy
 from helm_tools.run.draft import learnt
-from helm_tools.run.draft.branch import free_branch_name, name_for
+from helm_tools.run.draft.branch import drafted_name
 from helm_tools.run.draft.commands import infer_commands
 from helm_tools.run.draft.defaults import project_defaults, project_target
 from helm_tools.run.draft.model import Draft, Sourced
@@ -51,9 +51,7 @@ def draft_packet(task: str, folder: Path, test_command: str | None = None, *, fe
         "project_dir": Sourced(str(repo.path), ""),
         "success_criteria": Sourced([task], "the task stands in; replace it with what a reviewer can check"),
         "constraints": Sourced([], ""),
-        "branch_name": Sourced(
-            free_branch_name(repo, name_for(task), branches), "named after the task, and not in use"
-        ),
+        "branch_name": drafted_name(repo, task, branches),
         "merge": Sourced("ask", _NOT_CHOSEN),
         **(commands if "test_command" in defaults else learnt.with_measured(commands, tree)),
         **defaults,

@@ -103,6 +103,24 @@ def test_a_branch_is_named_after_the_task(task, name):
     assert name_for(task) == name
 
 
+@pytest.mark.parametrize(
+    ("file", "text", "name"),
+    [
+        (".git/hooks/pre-push", "git branch --show-current | grep -E '^(feat|fix)/'", "feat/AB-7-add-up"),
+        (".husky/pre-commit", "case $(git symbolic-ref --short HEAD) in fix/*) ;; esac", "fix/AB-7-add-up"),
+        ("package.json", '{"validate-branch-name": {"pattern": "^(chore)\\\\/.+"}}', "chore/AB-7-add-up"),
+        ("lefthook.yml", "run: npx validate-branch-name", "bugfix/AB-7-add-up"),
+        (".git/hooks/commit-msg", "head -1 $1 | grep -E '^(feat|fix): '", "add-up-ab-7"),
+        (".pre-commit-config.yaml", "id: no-commit-to-branch\nexclude: docs/", "add-up-ab-7"),
+    ],
+)
+def test_the_branch_has_the_form_that_a_hook_asks_for(shop, file, text, name):
+    git(shop.path, "branch", "bugfix/totals")
+    (shop.path / file).parent.mkdir(exist_ok=True)
+    (shop.path / file).write_text(text)
+    assert draft_packet("Add up for AB-7", shop.path).fields["branch_name"].value == name
+
+
 def test_a_free_name_avoids_this_clone_origin_and_open_runs(shop, tmp_path):
     git(shop.path, "branch", "Fix")
     git(tmp_path / "origin.git", "branch", "fix-2/old")
