@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from helm_tools.claude import settings
 from helm_tools.claude.environment import PROVIDERS, is_on, pays_for_itself
 from helm_tools.claude.fields import mapping, text
-from helm_tools.claude.model import Payer, ResolvedRoute
+from helm_tools.claude.model import SCRIPTED_MODEL, Payer, ResolvedRoute
 
 _CLOUD_IDENTITY = ("AWS_PROFILE", "ANTHROPIC_VERTEX_PROJECT_ID", "ANTHROPIC_FOUNDRY_RESOURCE")
 
@@ -26,7 +26,8 @@ def who_pays(environ: Mapping[str, str], route: ResolvedRoute) -> Payer:
         description, identity = _login(environ)
         description = f"the account {route.account}: {description}"
     elif pays_for_itself(route):
-        description, identity = "whoever runs the endpoint", ""
+        is_scripted = route.model == SCRIPTED_MODEL
+        description, identity = "nobody: a scripted model" if is_scripted else "whoever runs the endpoint", ""
     else:
         description, identity = _callers(effective, files) or _login(environ)
     endpoint = _endpoint(route.base_url or effective.get("ANTHROPIC_BASE_URL", ""))

@@ -11,6 +11,8 @@ from helm_tools.shared.blocker import Blocker
 
 Json = dict[str, Any]
 
+SCRIPTED_MODEL = "helm-scripted"  # what the doctor calls its stand-in
+
 
 @dataclass(frozen=True)
 class ResolvedRoute:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from helm_tools.claude import settings
 from helm_tools.claude.environment import steers_traffic
-from helm_tools.claude.model import Ending, Json, Outcome, ResolvedRoute, SessionSpec, Usage
+from helm_tools.claude.model import SCRIPTED_MODEL, Ending, Json, Outcome, ResolvedRoute, SessionSpec, Usage
 from helm_tools.claude.preflight import setting_blockers
 from helm_tools.claude.session import run_session
 from helm_tools.demo.model import ScriptedModel
@@ -28,7 +28,6 @@ PURPOSES = {
 # A user may have turned compaction off, and runs work without it.
 _OPTIONAL = ("PreCompact", "PostCompact")
 # No real endpoint has this model, so a request that went astray would be refused, not billed.
-SCRIPTED_MODEL = "helm-scripted"
 _WINDOW_TOKENS = 100_000
 CANNOT_TRY = "cannot_try_hooks"
 

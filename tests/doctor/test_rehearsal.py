@@ -10,6 +10,8 @@ from pathlib import Path
 
 import pytest
 
+from helm_tools.claude.account import who_pays
+from helm_tools.claude.model import SCRIPTED_MODEL, ResolvedRoute
 from helm_tools.doctor.rehearsal.change import branch_name
 from helm_tools.git.repo import Repo
 from helm_tools.hooks.permit import permission_for
@@ -165,6 +167,11 @@ def test_it_gets_no_free_pass_as_it_runs_the_projects_code():
 
 def test_the_branch_is_named_like_theirs(tmp_path):
     shop = repos.new_repo(tmp_path, runs.FILES)
-    assert branch_name(Repo(shop)) == "feature/helm-rehearsal"
+    assert branch_name(Repo(shop)) == "helm-rehearsal"
     repos.git(shop, "branch", "bugfix/SHOP-12-totals")
     assert branch_name(Repo(shop)) == "bugfix/SHOP-12-totals-rehearsal"
+
+
+def test_its_log_names_nobody_as_paying():
+    route = ResolvedRoute(model=SCRIPTED_MODEL, base_url="http://127.0.0.1:9")
+    assert who_pays(os.environ, route).description.startswith("nobody")

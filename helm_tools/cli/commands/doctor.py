@@ -18,7 +18,7 @@ Examples:
 """
 INTRODUCTION = """
 Rehearsing on a copy of the project, with a scripted model. Its set-up, suite
-and hooks really run. Nothing is spent or pushed.
+and hooks really run. Nothing is spent, and it pushes to a scratch repository.
 """
 
 

@@ -10,9 +10,8 @@ from pathlib import Path
 from helm_tools.claude import settings
 from helm_tools.claude.environment import steers_traffic
 from helm_tools.claude.fields import mapping
-from helm_tools.claude.model import Json
+from helm_tools.claude.model import SCRIPTED_MODEL, Json
 from helm_tools.claude.routes import default_route
-from helm_tools.doctor.hooks import SCRIPTED_MODEL
 from helm_tools.policy.model import Policy
 from helm_tools.run.workplace.environment import COPY_OF
 from helm_tools.shared.environment import without
