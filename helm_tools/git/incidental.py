@@ -14,7 +14,7 @@ from helm_tools.git.repo import Repo
 _FILTER = "helm-incidental"
 _CLEAN = (
     'given=$(mktemp) && cat >"$given" && kept={folder}/$(git hash-object --no-filters "$given") && '
-    'if [ -f "$kept" ]; then cat "$kept"; else cat "$given"; fi && rm "$given"'
+    'if [ -f "$kept" ]; then git cat-file blob "$(cat "$kept")"; else ({theirs}) <"$given"; fi && rm "$given"'
 )
 
 
@@ -40,19 +40,30 @@ def hide(clone: Repo, names: Iterable[str]) -> None:
 def foresee(clone: Repo, name: str, rewritten: Path) -> bool:
     """Have git take this tracked file as unchanged whenever it holds what `rewritten` holds now."""
     current = clone.git("check-attr", "-z", "filter", "--", name).split("\0")[2]
-    committed = clone.read("", name)
-    if committed is None or current not in ("unspecified", _FILTER):
+    committed = clone.attempt("rev-parse", "--verify", "--quiet", f":0:{name}").out
+    if not committed or _converts_both_ways(clone, current):
         return False
     if rewritten.is_symlink() or not rewritten.is_file():
         return False
     folder = clone.git_dir / _FILTER
     folder.mkdir(exist_ok=True)
-    kept = folder / clone.git("hash-object", "--no-filters", "--", str(rewritten))
-    kept.write_bytes(committed.encode(errors="surrogateescape"))
-    if current != _FILTER:
-        clone.git("config", f"filter.{_FILTER}.clean", _CLEAN.format(folder=shlex.quote(str(folder))))
-        _set_attribute(clone, [name], f"filter={_FILTER}")
+    (folder / clone.git("hash-object", "--no-filters", "--", str(rewritten))).write_text(committed)
+    if not current.startswith(_FILTER):
+        ours, theirs = f"{_FILTER}-{current}", clone.config(f"filter.{current}.clean") or "cat"
+        clone.git(
+            "config", f"filter.{ours}.clean", _CLEAN.format(folder=shlex.quote(str(folder)), theirs=theirs)
+        )
+        if clone.attempt("config", "--type=bool", f"filter.{current}.required").out.strip() == "true":
+            clone.git("config", f"filter.{ours}.required", "true")
+            clone.git("config", f"filter.{ours}.smudge", "cat")
+        _set_attribute(clone, [name], f"filter={ours}")
     return True
+
+
+def _converts_both_ways(clone: Repo, name: str) -> bool:
+    """As Git LFS and git-crypt do. Ours can stand in front of one that only cleans, such as a formatter."""
+    smudge = clone.config(f"filter.{name}.smudge") or "cat"
+    return smudge != "cat" or bool(clone.config(f"filter.{name}.process"))
 
 
 def _set_attribute(clone: Repo, names: list[str], attribute: str) -> None:

@@ -113,6 +113,20 @@ def test_a_rewritten_file_is_unchanged_until_it_holds_something_else(shop):
     assert clone.read("HEAD", "a [1].lock") == "by an agent\n"
 
 
+def test_a_file_that_their_own_filter_would_change_is_unchanged_until_it_is_edited(shop):
+    repos.commit(shop, {"note.up": "as committed\n"})
+    repos.write(shop, {".git/info/attributes": "*.up filter=upper\n"})
+    git(shop, "config", "filter.upper.clean", "tr a-z A-Z")
+    clone = cloned(shop)
+
+    incidental.hide(clone, ["note.up"])
+    repos.commit(clone.path, {"note.up": "as committed\n"})
+
+    assert (clone.uncommitted(), clone.changed_files("main", "HEAD")) == ([], [])
+    repos.commit(clone.path, {"note.up": "by an agent\n"})
+    assert clone.read("HEAD", "note.up") == "BY AN AGENT\n"
+
+
 def test_line_endings_are_left_as_they_were_committed(shop):
     (shop / "run.bat").write_bytes(b"a\r\n")
     repos.commit(shop, {})
