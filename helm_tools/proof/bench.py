@@ -90,6 +90,7 @@ class Bench:
             leftovers=ran.leftovers,
             changes_before=before[:MOST_CHANGES],
             changes_after=self.checkout.changes()[:MOST_CHANGES],
+            untracked_after=self.checkout.untracked()[:MOST_CHANGES],
             versions=self.toolbox.versions(job.command, results.runner),
         )
         return Tried(receipt, results)

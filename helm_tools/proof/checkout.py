@@ -57,16 +57,21 @@ class Checkout:
         """The tracked files that differ from the commit."""
         return tuple(self._status("--untracked-files=no"))
 
+    def untracked(self) -> tuple[str, ...]:
+        """The products that git does not ignore, such as a lock file that the project does not keep."""
+        found = self._status("--untracked-files=all", kind="??")
+        return tuple(name for name in found if not _INSTALLED.search(name) and "__pycache__" not in name)
+
     def products(self) -> set[str]:
         """Whatever is here and not in the commit, other than dependencies."""
         entries = self._status("--untracked-files=all", "--ignored=matching")
         return {name for name in entries if not _INSTALLED.search(name) and "__pycache__" not in name}
 
-    def _status(self, *options: str) -> list[str]:
+    def _status(self, *options: str, kind: str = "") -> list[str]:
         if not (self._tree and self.whole):
             return []
         listed = self._tree.attempt("status", "--porcelain", "-z", "--no-renames", *options).out
-        return [readable(entry[3:]) for entry in listed.split("\0") if entry]
+        return [readable(entry[3:]) for entry in listed.split("\0") if entry and entry.startswith(kind)]
 
     def remove(self) -> None:
         if self._tree or self.path.exists():

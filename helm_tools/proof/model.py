@@ -110,6 +110,7 @@ class Receipt:
     leftovers: int = 0  # processes that outlived the command, and were ended
     changes_before: tuple[str, ...] = ()  # tracked files that differed from the tree
     changes_after: tuple[str, ...] = ()
+    untracked_after: tuple[str, ...] = ()
     versions: dict[str, str] = field(default_factory=dict)
 
     @property

@@ -210,7 +210,9 @@ def _(event: e.Prepared, run: Run) -> Run:
 
 @_apply.register
 def _(event: e.BaselineTaken, run: Run) -> Run:
-    return replace(run, baseline=event.baseline)
+    # What the suite leaves on the target, it also leaves when an agent or a commit hook runs it.
+    litter = tuple(sorted({*run.litter, *event.baseline.receipt.untracked_after}))
+    return replace(run, baseline=event.baseline, litter=litter)
 
 
 @_apply.register
