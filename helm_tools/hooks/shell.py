@@ -6,13 +6,10 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-import tree_sitter_bash
-from tree_sitter import Language, Node, Parser
-
 from helm_tools.hooks.command import Command, read_options, unwrapped
-from helm_tools.hooks.words import UNKNOWN, Word, read_heredoc, read_word, source, value
+from helm_tools.hooks.words import UNKNOWN, Word, read_heredoc, read_word, value
+from helm_tools.languages.common.syntax import Node, has_error, parse
 
-_BASH = Language(tree_sitter_bash.language())
 _SHELLS = ("sh", "bash", "zsh", "dash", "ksh")
 _SUBSHELLS = ("subshell", "command_substitution", "process_substitution")
 _MAX_NESTING = 8
@@ -34,42 +31,39 @@ class _Shell:
         return Path(folder) if folder.startswith("/") else None
 
 
-def parse(script: str) -> Node:
-    return Parser(_BASH).parse(script.replace("\0", "").encode(errors="replace")).root_node
-
-
 def commands_in(script: str, cwd: Path, variables: Mapping[str, str]) -> list[Command]:
     """In the order in which they are written. What does not parse is passed over."""
     return list(_commands(script, _Shell({**variables, "PWD": str(cwd)}), 0))
 
 
 def _commands(script: str, shell: _Shell, depth: int) -> Iterator[Command]:
-    root = parse(script)
-    if root.has_error:  # the parser trips on some here-documents, and would read their text as commands
-        root = parse(_HEREDOC.sub(r"\2", script))
-    redirects: dict[int, list[Node]] = {}
+    script = script.replace("\0", "")
+    root = parse(script, "bash")
+    if has_error(root):  # the parser trips on some here-documents, and would read their text as commands
+        root = parse(_HEREDOC.sub(r"\2", script), "bash")
+    redirects: dict[Node, list[Node]] = {}
     pending = [(root, shell)]
     while pending:  # no recursion: a long chain of && is a deep tree
         node, shell = pending.pop()
-        if node.type in _SUBSHELLS:
+        if node.kind() in _SUBSHELLS:
             shell = shell.fork()
-        if node.type == "redirected_statement":
-            redirects.setdefault(_redirected(node).id, []).extend(node.children_by_field_name("redirect"))
-        if node.type == "command" or node.id in redirects:
-            command = unwrapped(_read_command(node, redirects.get(node.id, []), shell))
+        if node.kind() == "redirected_statement":
+            redirects.setdefault(_redirected(node), []).extend(node.field_children("redirect"))
+        if node.kind() == "command" or node in redirects:
+            command = unwrapped(_read_command(node, redirects.get(node, []), shell))
             yield command
             _follow_cd(command, shell)
             if depth < _MAX_NESTING and (inner := _script_of(command)):
                 yield from _commands(inner, _child_shell(command, shell), depth + 1)
         _follow_variables(node, shell)
-        pending += [(child, shell) for child in reversed(node.named_children)]
+        pending += [(child, shell) for child in reversed(node.named_children())]
 
 
 def _redirected(statement: Node) -> Node:
     """The parser gives the redirect in `a && b > f` to the whole list; the shell gives it to `b`."""
-    node = statement.child_by_field_name("body") or statement
-    while node.type in ("list", "pipeline", "negated_command") and node.named_children:
-        node = node.named_children[-1]
+    node = statement.field("body") or statement
+    while node.kind() in ("list", "pipeline", "negated_command") and node.named_children():
+        node = node.named_children()[-1]
     return node
 
 
@@ -77,45 +71,47 @@ def _read_command(node: Node, outer: list[Node], shell: _Shell) -> Command:
     known = shell.variables
     words, env = [], dict(shell.exported)
     redirects = list(outer)
-    if node.type == "command":
-        words = node.children_by_field_name("name") + node.children_by_field_name("argument")
-        env |= dict(_assigned(each, known) for each in node.children if each.type == "variable_assignment")
-        redirects += node.children_by_field_name("redirect")
+    if node.kind() == "command":
+        words = node.field_children("name") + node.field_children("argument")
+        env |= dict(
+            _assigned(each, known) for each in node.children() if each.kind() == "variable_assignment"
+        )
+        redirects += node.field_children("redirect")
     outputs, stdin = [], _piped_heredoc(node, known)
     for redirect in redirects:
-        targets = redirect.children_by_field_name("destination")
-        words += targets[1:] + redirect.children_by_field_name("argument")  # arguments after a redirect
-        if redirect.type == "heredoc_redirect":
+        targets = redirect.field_children("destination")
+        words += targets[1:] + redirect.field_children("argument")  # arguments after a redirect
+        if redirect.kind() == "heredoc_redirect":
             stdin = read_heredoc(redirect, known)
-            redirects += redirect.children_by_field_name("redirect")
-        elif redirect.type == "herestring_redirect" and redirect.named_children:
-            stdin = read_word(redirect.named_children[-1], known)
-        elif targets and any(each.type in (">", ">>", ">|", "&>", "&>>") for each in redirect.children):
+            redirects += redirect.field_children("redirect")
+        elif redirect.kind() == "herestring_redirect" and redirect.named_children():
+            stdin = read_word(redirect.named_children()[-1], known)
+        elif targets and any(each.kind() in (">", ">>", ">|", "&>", "&>>") for each in redirect.children()):
             outputs.append(value(targets[0], known))
     return Command(tuple(read_word(word, known) for word in words), shell.cwd, env, tuple(outputs), stdin)
 
 
 def _piped_heredoc(node: Node, known: Mapping[str, str]) -> Word | None:
     """For `cat <<EOF | command`, where the parser puts the command inside the redirect."""
-    redirect = node.parent.parent if node.parent and node.parent.type == "pipeline" else None
-    return read_heredoc(redirect, known) if redirect and redirect.type == "heredoc_redirect" else None
+    redirect = parent.parent() if (parent := node.parent()) and parent.kind() == "pipeline" else None
+    return read_heredoc(redirect, known) if redirect and redirect.kind() == "heredoc_redirect" else None
 
 
 def _assigned(assignment: Node, known: Mapping[str, str]) -> tuple[str, str]:
-    given = assignment.child_by_field_name("value")
-    return source(assignment).partition("=")[0], value(given, known) if given else ""
+    given = assignment.field("value")
+    return assignment.text().partition("=")[0], value(given, known) if given else ""
 
 
 def _follow_variables(node: Node, shell: _Shell) -> None:
-    if node.type == "variable_assignment" and node.parent and node.parent.type != "command":
+    if node.kind() == "variable_assignment" and (parent := node.parent()) and parent.kind() != "command":
         name, text = _assigned(node, shell.variables)
         shell.variables[name] = text
-        if source(node.parent).startswith("export") and node.parent.type == "declaration_command":
+        if parent.text().startswith("export") and parent.kind() == "declaration_command":
             shell.exported[name] = text
-    elif node.type == "unset_command":
-        shell.exported |= {source(name): "" for name in node.named_children}
-    elif node.type == "for_statement" and (variable := node.child_by_field_name("variable")):
-        shell.variables[source(variable)] = UNKNOWN
+    elif node.kind() == "unset_command":
+        shell.exported |= {name.text(): "" for name in node.named_children()}
+    elif node.kind() == "for_statement" and (variable := node.field("variable")):
+        shell.variables[variable.text()] = UNKNOWN
 
 
 def _follow_cd(command: Command, shell: _Shell) -> None:

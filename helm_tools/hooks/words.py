@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from tree_sitter import Node
+from helm_tools.languages.common.syntax import Node
 
 UNKNOWN = "\ufffc"  # stands in a word for a part that only the shell can know
 _VARIABLES = ("simple_expansion", "expansion")
@@ -18,16 +18,12 @@ class Word:
     accident: str | None = None  # a part that reads as prose, but that the shell would run or expand
 
 
-def source(node: Node) -> str:
-    return (node.text or b"").decode(errors="replace")
-
-
 def read_word(node: Node, variables: Mapping[str, str]) -> Word:
     return Word(value(node, variables), _accident(node, variables))
 
 
 def read_heredoc(redirect: Node, variables: Mapping[str, str]) -> Word:
-    parts = {child.type: source(child) for child in redirect.children}
+    parts = {child.kind(): child.text() for child in redirect.children()}
     body = parts.get("heredoc_body", "")
     if re.search(r"""['"\\]""", parts.get("heredoc_start", "")):
         return Word(body)
@@ -36,8 +32,8 @@ def read_heredoc(redirect: Node, variables: Mapping[str, str]) -> Word:
 
 
 def value(node: Node, variables: Mapping[str, str]) -> str:
-    text = source(node)
-    match node.type:
+    text = node.text()
+    match node.kind():
         case "word" | "number":
             return re.sub(r"\\(.)", r"\1", re.sub(r"^~(?=/|$)", lambda _: variables.get("HOME", "~"), text))
         case "raw_string":
@@ -47,28 +43,29 @@ def value(node: Node, variables: Mapping[str, str]) -> str:
         case "string":
             return _quoted_value(node, variables)
         case "concatenation" | "command_name":
-            return "".join(value(child, variables) for child in node.children)
+            return "".join(value(child, variables) for child in node.children())
         case "simple_expansion" | "expansion":
             return variables.get(text.strip("${}").partition(":-")[0], UNKNOWN)
         case "command_substitution":
             return _output(text.strip("$()` "), variables)
         case _:
-            return UNKNOWN if node.is_named else text
+            return UNKNOWN if node.is_named() else text
 
 
 def _quoted_value(node: Node, variables: Mapping[str, str]) -> str:
     """Taken from the source between the expansions, because the parser's own pieces drop line breaks."""
-    raw, pieces, at = node.text or b"", [], 1
-    for child in node.named_children:
-        if child.type != "string_content":
-            start = child.start_byte - node.start_byte + max(source(child).find("$"), 0)
+    raw, pieces, at = node.text(), [], 1
+    origin = node.range().start.index
+    for child in node.named_children():
+        if child.kind() != "string_content":
+            start = child.range().start.index - origin + max(child.text().find("$"), 0)
             pieces += [_unescaped(raw[at:start]), value(child, variables)]
-            at = child.end_byte - node.start_byte
+            at = child.range().end.index - origin
     return "".join([*pieces, _unescaped(raw[at:-1])])
 
 
-def _unescaped(raw: bytes) -> str:
-    return re.sub(r'\\([$`"\\])', r"\1", raw.decode(errors="replace"))
+def _unescaped(raw: str) -> str:
+    return re.sub(r'\\([$`"\\])', r"\1", raw)
 
 
 def _output(command: str, variables: Mapping[str, str]) -> str:
@@ -84,16 +81,16 @@ def _accident(word: Node, variables: Mapping[str, str]) -> str | None:
     pending = [word]
     while pending:
         node = pending.pop()
-        if node.type == "heredoc_redirect":
+        if node.kind() == "heredoc_redirect":
             if found := read_heredoc(node, variables).accident:
                 return found
             continue
-        if node.type in (*_VARIABLES, "command_substitution"):
-            text = source(node).strip()
-            is_all = text == source(word).strip('"') and not text.startswith("`")
+        if node.kind() in (*_VARIABLES, "command_substitution"):
+            text = node.text().strip()
+            is_all = text == word.text().strip('"') and not text.startswith("`")
             if not is_all and not _is_meant(text, variables):
                 return text
-        pending += reversed(node.children)
+        pending += reversed(node.children())
     return None
 
 

@@ -1,4 +1,4 @@
-"""Answers for one cell: from a receipt of the same tree if there is one, or else in the suite queue."""
+"""Gets one cell's result: from a receipt of the same tree, or by running it in the suite queue."""
 
 import hashlib
 import os
@@ -6,24 +6,183 @@ import re
 import shutil
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from helm_tools.git.repo import Repo
+from helm_tools.languages import LANGUAGES, any_of
+from helm_tools.languages.common.project import Toolbox
+from helm_tools.languages.common.results import Results, Sources
 from helm_tools.proof import queue, receipts
-from helm_tools.proof.bench import Bench, Job, Surroundings
-from helm_tools.proof.model import Cell, Receipt, Stopped, Suite
+from helm_tools.proof.checkout import Checkout
+from helm_tools.proof.command import CommandResult, nothing, run_project_command
+from helm_tools.proof.files import is_dependency_file
+from helm_tools.proof.log import digest
+from helm_tools.proof.model import CELL_NAMES, Cell, Receipt, Stopped, Suite
 from helm_tools.proof.passing import cannot_start
-from helm_tools.proof.receipts import Tried
-from helm_tools.proof.versions import programs
-from helm_tools.proof.wording import CELL_NAMES
+from helm_tools.proof.receipts import SuiteResult
+from helm_tools.proof.runners import Reports, read_results, verbose_command
+from helm_tools.sandbox import Confine
+from helm_tools.shared.secrets import redact
+from helm_tools.shared.text import readable
 
+SHORTEST_SETUP_SECONDS = 1800
+MOST_CHANGES = 20
 # A failure may come from the machine, such as a database that was down, so it is not trusted for long.
 RED_SECONDS = 3600
 _BASELINES = (Cell.BASELINE, Cell.FULL_BASELINE)
 _MUST_BE_GREEN = (Cell.MUST_PASS, Cell.QUICK, Cell.RETRY)
-_STEERS_A_RUNNER = re.compile(r"PYTHON|PYTEST_|NODE_(?:PATH|OPTIONS|ENV)|GOFLAGS|RUSTFLAGS|VIRTUAL_ENV$")
 _INCIDENTAL = re.compile(r"(?:_|PWD|OLDPWD|SHLVL|COLUMNS|LINES)$|HELMCTL_|CLAUDE|ANTHROPIC_|SSH_|TERM|TMUX")
+_RUNNER_VARIABLES = any_of(language.runner_variables for language in LANGUAGES)
+_INSTALLS_A_COPY = any_of(language.installs_a_copy for language in LANGUAGES)
+_REPORT_REFUSED = any_of(language.report_refused for language in LANGUAGES)
+
+
+@dataclass(frozen=True)
+class Job:
+    """For a mixed tree, `checked_out` is a commit that Helm made, and `commit` is the code's."""
+
+    cell: Cell
+    command: str
+    commit: str
+    checked_out: str
+    timeout: float
+
+
+@dataclass(frozen=True)
+class Context:
+    """What every cell of one prover has in common."""
+
+    repo: Repo
+    suite: Suite
+    run: str
+    not_before: float  # older receipts are not reused
+    environ: Mapping[str, str]
+    logs: Path
+    furnish: Callable[[Path], None]
+    confine: Confine
+    progress: Callable[[str], None]
+    stop: Callable[[], bool]
+    waiting: Callable[[bool], None]
+
+
+class CellRunner:
+    """Runs one command on one tree in the proof's checkout, set up as that tree needs."""
+
+    def __init__(self, context: Context, checkout: Path) -> None:
+        self._context, self._repo, self._suite = context, context.repo, context.suite
+        self.checkout = Checkout(context.repo, checkout)
+        self.toolbox = Toolbox(checkout, context.environ, context.confine)
+        self._installed: list[str] | None = None  # the dependency files that set-up last saw
+        self._setup_builds = False
+
+    def run(self, job: Job, variables: Mapping[str, str]) -> SuiteResult:
+        name = os.urandom(6).hex()
+        log = self._context.logs / f"{job.cell}-{name}.log"
+        environ = {**self._context.environ, **variables}
+        started = time.time()
+        failure = self._prepare(job.checked_out, environ, log)
+        before = self.checkout.changes()
+        ran, results = (failure, Results()) if failure else self._test(job, environ, log)
+        receipt = Receipt(
+            id=name,
+            cell=job.cell,
+            command=redact(readable(job.command)),
+            commit=job.commit,
+            tree=self._repo.tree(job.checked_out),
+            exit_code=ran.exit_code,
+            seconds=ran.seconds,
+            at=started,
+            log=str(log),
+            log_sha256=digest(log),
+            runner=results.runner,
+            passed=results.passed,
+            failed=results.failed,
+            skipped=results.skipped,
+            timed_out=ran.timed_out,
+            setup_failed=failure is not None,
+            leftovers=ran.leftovers,
+            changes_before=before[:MOST_CHANGES],
+            changes_after=self.checkout.changes()[:MOST_CHANGES],
+            untracked_after=self.checkout.untracked()[:MOST_CHANGES],
+            versions={
+                name: version
+                for language in LANGUAGES
+                for name, version in language.versions(job.command, results.runner, self.toolbox).items()
+            },
+        )
+        return SuiteResult(receipt, results)
+
+    def _prepare(self, commit: str, environ: Mapping[str, str], log: Path) -> CommandResult | None:
+        """Check the commit out and set it up. Returns the set-up command's failure, if it failed."""
+        needed = self._dependency_files(commit)
+        previous, self._installed = self._installed, None  # until set-up is known to have finished
+        installed = self.checkout.show(commit, keep_dependencies=needed == previous)
+        self._context.furnish(self.checkout.path)
+        if (command := self._suite.setup_command) and (self._setup_builds or not installed):
+            ran = self._set_up(command, environ, log)
+            if not ran.ok:  # perhaps only because it cannot be done twice in one place
+                return self._prepare(commit, environ, log) if installed else ran
+            log.replace(log.with_suffix(".setup.log"))
+        self._installed = needed
+        return None
+
+    def _set_up(self, command: str, environ: Mapping[str, str], log: Path) -> CommandResult:
+        self._context.progress(f"setting up: {redact(command)}")
+        furnished = self.checkout.products()
+        timeout = max(self._suite.timeout_seconds, SHORTEST_SETUP_SECONDS)
+        ran = self._execute(command, environ, timeout, log)
+        if not (ran.ok or ran.timed_out) and (teardown := self._suite.teardown_command):
+            # What set-up made for another checkout, such as a database, may be in its way.
+            self._execute(teardown, environ, timeout, log)
+            ran = self._execute(command, environ, timeout, log)
+        built = [name for name in self.checkout.products() - furnished if not is_dependency_file(name)]
+        # What set-up builds from the source is wiped with each cell, so it has to run for each.
+        self._setup_builds = bool(built or _INSTALLS_A_COPY.search(command))
+        self.toolbox.answers.clear()  # it may have installed other versions
+        return ran
+
+    def _dependency_files(self, commit: str) -> list[str]:
+        command = self._suite.setup_command
+        if not command:
+            return []
+        named = {word.removeprefix("./") for word in re.findall(r"[\w./-]+", command)}
+        if "make" in named:
+            named.add("Makefile")
+        entries = self._repo.names("ls-tree", "-r", "-z", "--full-tree", commit)
+        return [e for e in entries if (path := e.partition("\t")[2]) in named or is_dependency_file(path)]
+
+    def _test(self, job: Job, environ: Mapping[str, str], log: Path) -> tuple[CommandResult, Results]:
+        path = self.checkout.path
+        reports = Reports(path, job.command, self._suite.junit_xml)
+        command = verbose_command(job.command, path)
+        asking = dict(environ)
+        for language in LANGUAGES:
+            asking |= language.variables(path, asking)
+        ran = self._execute(command, asking, job.timeout, log, reports.collect)
+        reports.collect()
+        if _REPORT_REFUSED.search(ran.tail):
+            ran = self._execute(command, environ, job.timeout, log)
+        sources = Sources(map(readable, self._repo.files(job.checked_out)))
+        named = reports.named()
+        covered = bool(named and self._suite.junit_xml)
+        found = named if covered else [*named, *reports.collected]
+        results = read_results(log, found, sources, path, reports_only=covered)
+        shutil.rmtree(reports.folder, ignore_errors=True)
+        return ran, replace(results, partial=results.partial or ran.timed_out or (ran.cut and not found))
+
+    def _execute(
+        self,
+        command: str,
+        environ: Mapping[str, str],
+        timeout: float,
+        log: Path,
+        tick: Callable[[], None] = nothing,
+    ) -> CommandResult:
+        context = self._context
+        return run_project_command(
+            command, self.checkout.path, environ, timeout, log, context.confine, context.stop, tick
+        )
 
 
 def _hash(*parts: object) -> str:
@@ -34,72 +193,72 @@ def _variables(environ: Mapping[str, str], wanted: Callable[[str], object]) -> l
     return sorted((name, value) for name, value in environ.items() if wanted(name))
 
 
+def _tools(command: str, environ: Mapping[str, str]) -> list[str]:
+    """Changes when a tool is replaced or a package installed. It starts no process."""
+    names = [name for language in LANGUAGES for name in language.programs]
+    marks = []
+    for name in [*names, *re.findall(r"(?<!\S)/\S+", command)[:1]]:
+        if found := shutil.which(name, path=environ.get("PATH")):
+            marks.append(f"{found} {os.stat(found).st_mtime_ns}")
+            marks += [package for language in LANGUAGES for package in language.installed(Path(found))]
+    return marks
+
+
 class Cells:
-    def __init__(
-        self,
-        repo: Repo,
-        suite: Suite,
-        bench: Bench,
-        around: Surroundings,
-        run: str,
-        waiting: Callable[[bool], None],
-        not_before: float,
-    ) -> None:
-        self._repo = repo
-        self._suite = suite
-        self._bench = bench
-        self._around = around
-        self._run = run
-        self._waiting = waiting
-        self._not_before = not_before
-        self._environment = _hash(_variables(around.environ, lambda name: not _INCIDENTAL.match(name)))
+    """No tree runs twice."""
+
+    def __init__(self, context: Context, runner: CellRunner) -> None:
+        self._context, self._repo, self._runner = context, context.repo, runner
+        self._environment = _hash(_variables(context.environ, lambda name: not _INCIDENTAL.match(name)))
         self._own: set[str] = set()  # the receipts that this object has handed out
 
-    def get(self, job: Job) -> Tried:
-        if self._around.stop():
+    def get(self, job: Job) -> SuiteResult:
+        if self._context.stop():
             raise Stopped
         if known := self._reuse(job):
             return known
-        with queue.turn(self._repo, self._around.environ, self._around.stop, self._waiting) as variables:
+        with queue.turn(
+            self._repo, self._context.environ, self._context.stop, self._context.waiting
+        ) as variables:
             if known := self._reuse(job):  # whoever was ahead may have run the same tree
                 return known
-            self._around.progress(f"running the suite: {CELL_NAMES[job.cell]}")
-            return self._save(self._bench.run(job, variables), job)
+            self._context.progress(f"running the suite: {CELL_NAMES[job.cell]}")
+            return self._save(self._runner.run(job, variables), job)
 
-    def earlier_failures(self, job: Job) -> list[Tried]:
+    def earlier_failures(self, job: Job) -> list[SuiteResult]:
         """Each time that this very tree had to pass, under the same variables, and did not."""
         red = [
             receipt
             for receipt, environment in receipts.with_key(self._key(job))
             if receipt.cell in _MUST_BE_GREEN and not receipt.green
-            if environment == self._environment and receipt.at >= self._not_before
+            if environment == self._environment and receipt.at >= self._context.not_before
         ]
-        return [tried for receipt in red if (tried := self._load(receipt))]
+        return [result for receipt in red if (result := self._load(receipt))]
 
     def _key(self, job: Job) -> str:
-        environ, suite = self._around.environ, self._suite
+        environ, suite = self._context.environ, self._context.suite
         return _hash(
             self._repo.common_dir,
-            self._repo.tree(job.shown),
+            self._repo.tree(job.checked_out),
             (job.command, suite.setup_command, suite.junit_xml, job.cell is Cell.RETRY),
-            programs(job.command, environ),
-            _variables(environ, _STEERS_A_RUNNER.match),
+            _tools(job.command, environ),
+            _variables(environ, _RUNNER_VARIABLES.match),
         )
 
-    def _save(self, tried: Tried, job: Job) -> Tried:
-        self._own.add(tried.receipt.id)
+    def _save(self, result: SuiteResult, job: Job) -> SuiteResult:
+        self._own.add(result.receipt.id)
         # A baseline that was borrowed from other variables must not pass for a cell run under these.
-        borrowed = tried.receipt.reused and job.cell in _BASELINES
-        return receipts.save(tried, self._run, self._key(job), "" if borrowed else self._environment)
+        borrowed = result.receipt.reused and job.cell in _BASELINES
+        return receipts.save(result, self._context.run, self._key(job), "" if borrowed else self._environment)
 
-    def _reuse(self, job: Job) -> Tried | None:
+    def _reuse(self, job: Job) -> SuiteResult | None:
         usable = [
             r for r, environment in receipts.with_key(self._key(job)) if self._serves(r, environment, job)
         ]
         for receipt in sorted(usable, key=lambda receipt: not self._is_for(receipt, job)):
-            tried = self._load(receipt)
-            if tried and (receipt.id in self._own or not cannot_start(tried)):
-                return tried if self._is_for(receipt, job) else self._copy(tried, job)
+            result = self._load(receipt)
+            if result and (receipt.id in self._own or not cannot_start(result)):
+                return result if self._is_for(receipt, job) else self._copy(result, job)
         return None
 
     def _serves(self, receipt: Receipt, environment: str, job: Job) -> bool:
@@ -108,23 +267,27 @@ class Cells:
         if receipt.id in self._own:
             return True
         # Runs differ in ports and database names, and still share a baseline.
-        if receipt.at < self._not_before or (environment != self._environment and job.cell not in _BASELINES):
+        if receipt.at < self._context.not_before or (
+            environment != self._environment and job.cell not in _BASELINES
+        ):
             return False
         return receipt.green or (job.cell not in _MUST_BE_GREEN and time.time() - receipt.at < RED_SECONDS)
 
     def _is_for(self, receipt: Receipt, job: Job) -> bool:
-        here = Path(receipt.log).parent == self._around.logs
+        here = Path(receipt.log).parent == self._context.logs
         return here and (receipt.cell, receipt.commit) == (job.cell, job.commit)
 
-    def _load(self, receipt: Receipt) -> Tried | None:
+    def _load(self, receipt: Receipt) -> SuiteResult | None:
         results = None if receipts.log_problem(receipt) else receipts.results_of(receipt)
-        return Tried(receipt, results) if results else None
+        return SuiteResult(receipt, results) if results else None
 
-    def _copy(self, tried: Tried, job: Job) -> Tried:
+    def _copy(self, result: SuiteResult, job: Job) -> SuiteResult:
         """A run keeps its own copy, which resolves after the other run's files are cleaned away."""
         name = os.urandom(6).hex()
-        log = self._around.logs / f"{job.cell}-{name}.log"
+        log = self._context.logs / f"{job.cell}-{name}.log"
         log.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(tried.receipt.log, log)
-        receipt = replace(tried.receipt, id=name, cell=job.cell, commit=job.commit, log=str(log), reused=True)
-        return self._save(Tried(receipt, tried.results), job)
+        shutil.copyfile(result.receipt.log, log)
+        receipt = replace(
+            result.receipt, id=name, cell=job.cell, commit=job.commit, log=str(log), reused=True
+        )
+        return self._save(SuiteResult(receipt, result.results), job)

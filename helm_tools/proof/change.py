@@ -1,37 +1,72 @@
 """Splits a change into its tests and its code, and mixes them into the trees of the square."""
 
-from collections.abc import Iterable
+import re
+import tempfile
+from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import cache, cached_property
+from pathlib import Path, PurePosixPath
 
 import pathspec
 
 from helm_tools.git.repo import Repo
-from helm_tools.proof import files, trees
-from helm_tools.proof.additions import only_adds_tests
-from helm_tools.proof.disguised import learns_of_the_runner, serves_only_tests
-from helm_tools.proof.manifests import MAKEFILES, is_manifest, with_test_settings
+from helm_tools.git.snapshot import HELM_IDENTITY
+from helm_tools.languages import LANGUAGES, any_of, language_of, suffix_of
+from helm_tools.languages.common.results import Case, Results
+from helm_tools.languages.make import MAKEFILES
+from helm_tools.proof import files
+from helm_tools.proof.files import is_manifest, only_adds_tests
 from helm_tools.proof.model import Suite
-from helm_tools.proof.results import Case
-from helm_tools.proof.scripts import Called, called_by
-from helm_tools.proof.trees import Entry
 
 _NOTICE = "Helm broke this file on purpose"
 MOST_SEARCHES = 50
+_DATA = (".json", ".jsonl", ".csv", ".tsv", ".txt", ".yaml", ".yml", ".xml", ".out")
+_CHECKER = re.compile(r"check|assert|expect|match|verif|helper|support|testing|testutil", re.IGNORECASE)
+_DETECTS_RUNNER = any_of(language.detects_runner for language in LANGUAGES)
+ASSERTION = re.compile(
+    r"(?i:\bassert|\bexpect\w*[ (]|\.should\b|pytest\.(?:raises|warns)|\brequire\.\w+\(|\bfail\b|\bcheck\w* )"
+    r"|\bt\.(?:Error|Fatal|Fail|\w*[eE]qual|ok|notOk|same|throws|is)"
+    r"|\bexit 1\b|^\s*(?:\[\[? |test |diff |cmp |grep -q)"
+)
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A path's content in one commit."""
+
+    mode: str
+    blob: str
+
+    @property
+    def exists(self) -> bool:
+        return int(self.mode, 8) != 0
+
+    @property
+    def is_file(self) -> bool:
+        return self.mode.startswith("100")
 
 
 class Change:
-    """`cases` are what the runner reported: a file that holds one is a test file, whatever its name."""
+    """`results` are what the runner reported: a file that holds a test is a test file, whatever its name."""
 
-    def __init__(self, repo: Repo, suite: Suite, base: str, head: str, cases: Iterable[Case]) -> None:
+    def __init__(self, repo: Repo, suite: Suite, base: str, head: str, results: Results) -> None:
         self.repo, self.suite, self.base, self.head = repo, suite, base, head
         self._read = cache(repo.read)
-        self._entries = trees.differences(repo, base, head)
-        self._called = self._find_called()
+        self._blob = cache(lambda text: repo.git("hash-object", "-w", "--stdin", stdin=text))
+        self._entries = _differences(repo, base, head)
+        command = "\n".join({suite.command, suite.side_command})
+        sides = ((base, self.old), (head, self.new))
+        before, after = (
+            files.Harness(set(repo.files(commit)), read).follow(command) for commit, read in sides
+        )
+        self._scripts, self._tasks = before.files | after.files, before.tasks | after.tasks
         self._named = pathspec.GitIgnoreSpec.from_lines(suite.test_paths)
-        self._reported = {case.file for case in cases if _is_a_test_of_its_file(case)}
+        self._reported = {case.file for case in results.cases if _marks_test_file(case)}
+        self._all_reported = results.named and not results.partial
         self._disguised = self._find_disguised()
-        self.test_files = [path for path in self._entries if self.is_test(path)]
-        self.code_files = [path for path in self._entries if not self.is_test(path)]
+        is_test = {path: self._is_test(path) for path in self._entries}
+        self.test_files = [path for path in is_test if is_test[path]]
+        self.code_files = [path for path in is_test if not is_test[path]]
 
     def old(self, path: str) -> str | None:
         return self._read(self.base, path)
@@ -39,36 +74,34 @@ class Change:
     def new(self, path: str) -> str | None:
         return self._read(self.head, path)
 
-    def _find_called(self) -> Called:
-        found = Called()
-        command = "\n".join({self.suite.command, self.suite.side_command})
-        for commit, read in ((self.base, self.old), (self.head, self.new)):
-            called = called_by(command, set(self.repo.files(commit)), read)
-            found.files |= called.files
-            found.tasks |= called.tasks
-        return found
-
     def _find_disguised(self) -> set[str]:
         others = {path: sides for path, sides in self._entries.items() if not files.is_test_file(path)}
         edited = [path for path, (old, new) in others.items() if old.is_file and new.is_file]
         found = {
             path
             for path in edited[:MOST_SEARCHES]
-            if serves_only_tests(self.repo, self.base, path, self.old(path) or "")
+            if _serves_only_tests(self.repo, self.base, path, self.old(path) or "")
         }
         return found | {path for path, (old, _) in others.items() if not old.exists and self._outranks(path)}
 
     def _outranks(self, path: str) -> bool:
         """Make reads only one makefile, so a second one may replace the test target."""
         name = files.name_of(path)
-        if name not in MAKEFILES or not self._called.tasks:
+        if name not in MAKEFILES or not self._tasks:
             return False
         return any(self.old(path.removesuffix(name) + other) for other in MAKEFILES)
 
-    def is_test(self, path: str) -> bool:
-        if path in self._disguised or self._named.match_file(path) or files.is_test_file(path):
+    def _is_test(self, path: str) -> bool:
+        if (named := self._named.check_file(path).include) is not None:
+            return named
+        if path in self._disguised or (
+            not is_manifest(path) and (path in self._scripts or path in self._reported)
+        ):
             return True
-        return not is_manifest(path) and (path in self._called.files or path in self._reported)
+        if not files.is_test_file(path):
+            return False
+        texts = (read(path) or "" for read in (self.old, self.new))
+        return not (self._all_reported and all(files.may_be_product(path, text) for text in texts))
 
     @cached_property
     def manifests(self) -> list[str]:
@@ -81,7 +114,7 @@ class Change:
         ]
 
     def _settings(self, path: str, text: str, donor: str | None) -> str:
-        return with_test_settings(path, text, donor or "", self._called.tasks)
+        return files.MANIFESTS[files.name_of(path)](text, donor or "", self._tasks)
 
     @cached_property
     def edited_tests(self) -> list[str]:
@@ -94,14 +127,14 @@ class Change:
     @property
     def edited_harness(self) -> list[str]:
         """Of those, the ones that decide how the suite is run."""
-        steering = {*self.manifests, *self._called.files}
+        steering = {*self.manifests, *self._scripts}
         return [path for path in self.edited_tests if path in steering or files.is_runner_config(path)]
 
     @cached_property
     def sources(self) -> list[str]:
         """The changed files that the suite ought to react to."""
         present = [path for path in self.code_files if self._entries[path][1].is_file]
-        scripts = {path: self.new(path) or "" for path in present if not files.suffix_of(path)}
+        scripts = {path: self.new(path) or "" for path in present if not suffix_of(path)}
         return [path for path in present if files.is_product_code(path, scripts.get(path, ""))]
 
     @cached_property
@@ -114,11 +147,17 @@ class Change:
     @cached_property
     def moved_modules(self) -> dict[str, str]:
         """Old tests import these by their old paths."""
-        modules = {path for path in self.code_files if files.suffix_of(path) in (".py", *files.JAVASCRIPT)}
+        modules = {path for path in self.code_files if language_of(path).imports_by_path}
         if all(self._entries[path][1].exists for path in modules):
             return {}
-        moves = trees.renames(self.repo, self.base, self.head).items()
+        moves = _renames(self.repo, self.base, self.head).items()
         return {old: new for old, new in moves if {old, new} <= modules}
+
+    def inline_tests(self, path: str) -> tuple[list[str], list[str]]:
+        """Their lines, before and after."""
+        if not files.may_hold_inline_tests(path):
+            return [], []
+        return files.inline_tests(path, self.old(path)), files.inline_tests(path, self.new(path))
 
     @property
     def build_config(self) -> list[str]:
@@ -137,7 +176,7 @@ class Change:
         for path in self.manifests:
             entries[path] = self._stored(path, self._settings(path, self.new(path) or "", self.old(path)))
         entries |= {old: self._entries[new][1] for old, new in self.moved_modules.items()}
-        return trees.mixed(self.repo, self.head, entries)
+        return _mixed(self.repo, self.head, entries)
 
     def new_tests_on_old_code(self, *, new_dependencies: bool = False) -> str:
         entries = {path: self._entries[path][1] for path in (*self.test_files, *self.build_config)}
@@ -146,32 +185,74 @@ class Change:
             entries[path] = self._stored(path, new if old is None else self._settings(path, old, new))
         if new_dependencies:
             entries |= {path: self._entries[path][1] for path in self.dependency_files}
-        return trees.mixed(self.repo, self.base, entries)
+        return _mixed(self.repo, self.base, entries)
 
     def with_broken_sources(self) -> str:
-        entries = {path: self._stored(path, _broken(path, self.new(path) or "")) for path in self.sources}
-        return trees.mixed(self.repo, self.head, entries)
+        entries = {}
+        for path in self.sources:
+            broken = language_of(path).broken_source.format(text=self.new(path), notice=_NOTICE)
+            entries[path] = self._stored(path, broken)
+        return _mixed(self.repo, self.head, entries)
 
     def _stored(self, path: str, text: str) -> Entry:
-        return trees.stored(self.repo, self._entries[path][1].mode, text)
+        return Entry(self._entries[path][1].mode, self._blob(text))
 
 
-def _is_a_test_of_its_file(case: Case) -> bool:
-    """A doctest is reported under its source file, with a dotted name. A document is all test."""
-    if not files.is_code(case.file):
-        return bool(case.file)
-    if case.file.endswith(".py"):
-        return case.name.startswith("test") and case.stem.endswith(f"::{case.name}")
-    return not case.file.endswith(".rs") and bool(case.name)
+def _marks_test_file(case: Case) -> bool:
+    """A document in which a test is reported is all test."""
+    return language_of(case.file).marks_test_file(case) if files.is_code(case.file) else bool(case.file)
 
 
-def _broken(path: str, text: str) -> str:
-    """Where it can, this fails when it is run and not when it is read, so a linter does not count."""
-    suffix = files.suffix_of(path)
-    if suffix == ".py":
-        return f'raise RuntimeError("{_NOTICE}")\n'
-    if suffix in files.JAVASCRIPT:
-        return f'throw new Error("{_NOTICE}");\n'
-    if suffix == ".go":
-        return f'{text}\nfunc init() {{\n\tpanic("{_NOTICE}")\n}}\n'
-    return f"<?php ) {_NOTICE} (\n"  # a syntax error in PHP, and in every other language too
+def _serves_only_tests(repo: Repo, commit: str, path: str, text: str) -> bool:
+    """A data file, or a module of assertions, that tests name and no other code does."""
+    if files.is_dependency_file(path) or path.startswith("."):
+        return False
+    name = PurePosixPath(path)
+    if suffix_of(path) in _DATA:
+        word = name.name
+    elif (
+        files.is_code(path) and _CHECKER.search(name.stem) and ASSERTION.search(text) and len(name.parts) == 1
+    ):
+        word = name.stem
+    else:
+        return False
+    users = [user for user in repo.files_with_word(commit, word) if files.is_code(user) and user != path]
+    return bool(users) and all(map(files.is_test_file, users))
+
+
+def learns_of_the_runner(old: str, new: str) -> bool:
+    """Whether source code began to detect the test runner, or to replace its checks."""
+    return len(_DETECTS_RUNNER.findall(new)) > len(_DETECTS_RUNNER.findall(old))
+
+
+def _differences(repo: Repo, base: str, head: str) -> dict[str, tuple[Entry, Entry]]:
+    """Each changed path, before and after."""
+    fields = repo.names("diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", base, head)
+    found = {}
+    for description, path in zip(fields[::2], fields[1::2], strict=True):
+        old_mode, new_mode, old_blob, new_blob, _ = description.lstrip(":").split()
+        found[path] = (Entry(old_mode, old_blob), Entry(new_mode, new_blob))
+    return found
+
+
+def _renames(repo: Repo, base: str, head: str) -> dict[str, str]:
+    """The new path of each file that moved."""
+    fields = repo.names("diff-tree", "-r", "-z", "-M", "--diff-filter=R", "--name-status", base, head)
+    return dict(zip(fields[1::3], fields[2::3], strict=True))
+
+
+def _mixed(repo: Repo, commit: str, entries: Mapping[str, Entry]) -> str:
+    """A child of `commit` with these paths replaced or removed. On no branch, git collects it in time."""
+    if not entries:
+        return commit
+    removals_first = sorted(entries.items(), key=lambda item: item[1].exists)
+    listing = "".join(f"{entry.mode} {entry.blob}\t{path}\0" for path, entry in removals_first)
+    with tempfile.TemporaryDirectory(prefix="helm-index-") as folder:
+        env = {"GIT_INDEX_FILE": str(Path(folder, "index"))}
+        own_index = ("-c", "core.splitIndex=false", "-c", "core.sparseCheckout=false")
+        repo.git(*own_index, "read-tree", commit, env=env)
+        repo.git(*own_index, "update-index", "-z", "--index-info", stdin=listing, env=env)
+        tree = repo.git(*own_index, "write-tree", env=env)
+    # With its parent's message, a suite that reads the history sees nothing odd.
+    message = repo.git("log", "-1", "--no-show-signature", "--format=%B", commit)
+    return repo.git("commit-tree", "--no-gpg-sign", "-p", commit, tree, stdin=message, env=HELM_IDENTITY)

@@ -31,7 +31,7 @@ def nothing(*_: object) -> None:
 
 
 @dataclass(frozen=True)
-class Ran:
+class CommandResult:
     exit_code: int
     seconds: float
     timed_out: bool
@@ -59,7 +59,7 @@ def run_project_command(
     confine: Confine = unconfined,
     stop: Callable[[], bool] = never,
     tick: Callable[[], None] = nothing,
-) -> Ran:
+) -> CommandResult:
     """Run a shell command into `log`. `tick` is called often while it runs. Raises `Stopped`."""
     for name, value in environ.items():
         if secrets.is_secret(name, value):
@@ -82,7 +82,7 @@ def run_project_command(
             writer.finish()
         code = tree.end()
     seconds = round(time.monotonic() - started, 3)
-    return Ran(code, seconds, not finished, tree.leftovers, tail(log), bool(writer.dropped))
+    return CommandResult(code, seconds, not finished, tree.leftovers, tail(log), bool(writer.dropped))
 
 
 def _pump(tree: Tree, writer: LogWriter, carry_on: Callable[[], bool]) -> bool:

@@ -1,46 +1,20 @@
-"""What a file is, going by its path."""
+"""Which files are tests, harness or product: by their paths, and by what the test command calls."""
 
+import contextlib
+import posixpath
 import re
-from pathlib import PurePosixPath
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import Self
 
-CODE = frozenset(
-    {
-        ".py",
-        ".pyx",
-        ".js",
-        ".jsx",
-        ".mjs",
-        ".cjs",
-        ".ts",
-        ".tsx",
-        ".mts",
-        ".cts",
-        ".vue",
-        ".svelte",
-        ".go",
-        ".rs",
-    }
-    | {
-        ".sh",
-        ".bash",
-        ".zsh",
-        ".bats",
-        ".rb",
-        ".php",
-        ".pl",
-        ".pm",
-        ".lua",
-        ".awk",
-        ".r",
-        ".jl",
-        ".ex",
-        ".exs",
-    }
-    | {".c", ".h", ".cc", ".cpp", ".hpp", ".m", ".java", ".kt", ".scala", ".cs", ".swift", ".dart", ".zig"}
-    | {".hs", ".ml", ".clj", ".erl"}
-)
-JAVASCRIPT = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts")
+from helm_tools.languages import LANGUAGES, UNKNOWN, any_of, language_of, shell, suffix_of
+from helm_tools.languages.common.language import TEST_NAME
+from helm_tools.languages.common.syntax import has_error, shell_commands, shell_words
 
+MANIFESTS = {name: swap for language in LANGUAGES for name, swap in language.manifests.items()}
+_INLINE_TESTS = {suffix: find for language in LANGUAGES for suffix, find in language.inline_tests.items()}
+_TASK_RUNNERS = {program: find for language in LANGUAGES for program, find in language.task_runners.items()}
 _TEST_FOLDER = re.compile(
     r"(?:^|/)(?:tests?|specs?|e2e|testdata|testsuite|test[_-]\w+|\w+[_.-]tests|__(?:tests|snapshots|mocks|fixtures)__)/"
     r"|^(?:t|testing|cypress)/",
@@ -48,61 +22,74 @@ _TEST_FOLDER = re.compile(
 )
 _DATA_FOLDER = re.compile(r"(?:^|/)(?:fixtures?|goldens?|snapshots|expected)/")
 _DATA_FILE = re.compile(r"\.(?:snap|ambr|golden|expected|approved)(?:\.\w+)?$|^(?:expected|golden)[._-]")
-_CASES = re.compile(
-    r"^tests?(?:[_-].*|\.\w+)$|[._-](?:test|tests|spec)\.\w+$|[a-z0-9]Tests?\.(?:java|kt|scala|cs|php|swift)$|\.bats$"
+_TEST_FILE = any_of(language.test_files for language in LANGUAGES)
+_RUNNER_CONFIG = any_of(language.runner_config for language in LANGUAGES)
+_BUILD_CONFIG = any_of(language.build_config for language in LANGUAGES)
+_DEPENDENCY_FILE = any_of(
+    (language.dependency_files for language in LANGUAGES),
+    r".*\.lock|.*-lock\.(?:json|yaml)|\.tool-versions|\.gitmodules",
 )
-_RUNNER_CONFIG = re.compile(
-    r"(?:conftest|noxfile|sitecustomize|usercustomize|pytest|unittest|runtests)\.py|\.?pytest\.(?:ini|toml)"
-    r"|tox\.(?:ini|toml)|\.coveragerc|\.mocharc.*|\.rspec|\.taprc|\.[cn]\w{1,2}rc(?:\.json)?|phpunit\.xml.*"
-    r"|(?:jest|vitest|karma|playwright|cypress|ava)[.-].*(?:conf|setup|workspace).*|setupTests\.\w+|nextest\.toml"
+_NOT_PRODUCT = any_of(
+    (language.not_product for language in LANGUAGES),
+    r"(?:^|/)(?:\.[^/]+|docs?|documentation|examples?|samples|benchmarks?|benches|typings|stubs)/|^ci/",
+    r"(?:^|/)\.[^/]+$",
 )
-_BUILD_CONFIG = re.compile(r"(?:vite|babel)\.config\.\w+|\.babelrc.*|\.swcrc|[jt]sconfig.*\.json")
-_SHADOWED_RUNNER = re.compile(r"^(?:_?pytest|unittest)/")
-_DEPENDENCY_FILE = re.compile(
-    r".*\.lockb?|.*-lock\.(?:json|yaml)|npm-shrinkwrap\.json|package\.json|pnpm-workspace\.yaml|\.npmrc"
-    r"|.*(?:requirements|constraints).*\.(?:txt|in)|pyproject\.toml|setup\.(?:py|cfg)|Pipfile|pylock.*\.toml"
-    r"|environment\.ya?ml|go\.(?:mod|sum|work)|Cargo\.toml|Gemfile|.*\.gemspec|composer\.json|mix\.exs|pom\.xml"
-    r"|.*\.gradle(?:\.kts)?|\.(?:python-version|nvmrc|tool-versions|gitmodules)"
+_LAUNCHERS = any_of((language.launchers for language in LANGUAGES), r"\w+=.*|-.*|[\d.]+[smh]?")
+_CONFIG_OPTIONS = ("-c", "--config", "--config-file", "--require", "--import", "--rcfile")
+_SOUNDS_LIKE_HARNESS = re.compile(
+    r"test|spec\b|assert|harness|^(?:run[_-])?(?:checks?|verify|smoke|ci)\.(?:ba)?sh$", re.IGNORECASE
 )
-_NOT_PRODUCT = re.compile(
-    r"(?:^|/)(?:\.[^/]+|docs?|documentation|examples?|samples|benchmarks?|benches|typings|stubs)/|^ci/"
-    r"|(?:^|/)(?:\.[^/]+|setup\.py|conf\.py|doc\.go|[Gg](?:ulp|runt)file\.\w+)$"
-    r"|\.(?:config|conf|d)\.[cm]?[jt]s$"
-)
+_SOURCE_FOLDERS = ("src", "lib", "app", "bin", "cmd")
+_TOOL_FOLDERS = ("scripts", "script", "ci", "tools", "hack")
 
 
 def name_of(path: str) -> str:
     return path.rpartition("/")[2]
 
 
-def suffix_of(path: str) -> str:
-    return PurePosixPath(path).suffix.lower()
-
-
 def is_code(path: str) -> bool:
-    return suffix_of(path) in CODE
+    return language_of(path) is not UNKNOWN
+
+
+def is_manifest(path: str) -> bool:
+    """It is both harness and source."""
+    return name_of(path) in MANIFESTS
 
 
 def is_runner_config(path: str) -> bool:
-    return bool(_RUNNER_CONFIG.fullmatch(name_of(path)) or _SHADOWED_RUNNER.match(path))
+    return bool(_RUNNER_CONFIG.fullmatch(name_of(path)) or _RUNNER_CONFIG.fullmatch(path))
 
 
 def is_build_config(path: str) -> bool:
-    """The product is built with it, but a runner reads it too, and it can swap one module for another."""
     return bool(_BUILD_CONFIG.fullmatch(name_of(path)))
 
 
 def holds_cases(path: str) -> bool:
     """Named as runners expect a file of tests to be."""
-    return bool(_CASES.search(name_of(path))) and is_code(path) and not is_runner_config(path)
+    return (
+        bool(TEST_NAME.search(path) or _TEST_FILE.search(path))
+        and is_code(path)
+        and not is_runner_config(path)
+    )
 
 
 def is_test_file(path: str) -> bool:
     """Tests, and their harness: runner config, fixtures and snapshots."""
     if path.startswith(".github/") or is_dependency_file(path):
         return bool(re.search(r"(?:^|/)(?:testdata|fixtures?|__fixtures__)/", path))
-    named = _TEST_FOLDER.search(path) or _CASES.search(name_of(path)) or is_runner_config(path)
-    return bool(named) or is_loose_data(path)
+    named = _TEST_FOLDER.search(path) or TEST_NAME.search(path) or _TEST_FILE.search(path)
+    return bool(named) or is_runner_config(path) or is_loose_data(path)
+
+
+def may_be_product(path: str, text: str) -> bool:
+    """Code such as `api_spec.py` or `src/fixtures/league.py`, which has nothing of a test but its path."""
+    if not is_code(path) or _TEST_FOLDER.search(path) or _TEST_FILE.search(path) or is_runner_config(path):
+        return False
+    doubtful = re.search(r"[._-](?:tests?|spec)\.\w+$|/fixtures?/", path) and not name_of(path).startswith(
+        "test"
+    )
+    names_a_runner = any(re.search(rf"\b{each.name.lower()}\b", text) for each in language_of(path).runners)
+    return bool(doubtful) and not names_a_runner and not declared_tests(path, text)
 
 
 def is_loose_data(path: str) -> bool:
@@ -119,3 +106,101 @@ def is_product_code(path: str, text: str) -> bool:
     """Code that a suite should react to: no document, configuration or type stub."""
     script = not suffix_of(path) and text.startswith("#!")
     return (is_code(path) or script) and not _NOT_PRODUCT.search(path)
+
+
+def declared_tests(path: str, text: str) -> dict[str, str]:
+    """Each test in a file, by name, with its source less that name."""
+    language = language_of(path)
+    found: dict[str, str] = {}
+    for name, source in language.find_tests(root) if (root := language.parse(path, text)) else ():
+        found[name] = f"{found.get(name, '')}{source.replace(name, '', 1)}\n"
+    return found
+
+
+def may_hold_inline_tests(path: str) -> bool:
+    return suffix_of(path) in _INLINE_TESTS
+
+
+def inline_tests(path: str, text: str | None) -> list[str]:
+    """The lines of tests that live in a source file or a document, such as doctests."""
+    found = _INLINE_TESTS[suffix_of(path)](text) if text and may_hold_inline_tests(path) else ()
+    return [line.strip() for part in found for line in part.splitlines() if line.strip()]
+
+
+def only_adds_tests(path: str, old: str | None, new: str | None) -> bool:
+    """If so, the must-pass cell has run the old tests word for word, and they need no run of their own."""
+    if name_of(path).startswith("README") and not inline_tests("README.md", old):
+        return True
+    language = language_of(path, old or "")
+    before, after = language.parse(path, old or ""), language.parse(path, new or "")
+    if new is None or not (before and after) or has_error(before) or has_error(after):
+        return False
+    with contextlib.suppress(RecursionError):
+        return language.only_adds_tests(path, before, after)
+    return False
+
+
+@dataclass
+class Harness:
+    """The scripts and tasks that a test command calls, in one commit."""
+
+    tracked: Collection[str]
+    read: Callable[[str], str | None]
+    files: set[str] = field(default_factory=set)
+    tasks: set[str] = field(default_factory=set)  # package scripts and make targets
+
+    def follow(self, script: str, folder: str = "", caller: str = "") -> Self:
+        """`caller` is the file that holds the script, or empty for the command and its tasks."""
+        for command in shell_commands(script):
+            words = [word.removeprefix("$/") for word in shell_words(command)]
+            if words[0] == "cd" and len(words) > 1 and "$" not in words[1]:
+                folder = _joined(folder, words[1])
+            for option, value in pairwise(words):
+                if option in _CONFIG_OPTIONS and not caller and words[0] not in ("grep", "wc", "gcc", "cc"):
+                    self._script(value, folder, caller)
+            start = next((i for i, word in enumerate(words) if not _LAUNCHERS.fullmatch(word)), None)
+            if start is not None:
+                self._program(words, start, folder, caller)
+        return self
+
+    def _text(self, path: str) -> str:
+        return (self.read(path) or "") if path in self.tracked else ""
+
+    def _program(self, words: list[str], start: int, folder: str, caller: str) -> None:
+        program, arguments = words[start], [word for word in words[start + 1 :] if not word.startswith("-")]
+        if program in _TASK_RUNNERS:
+            for task, script in _TASK_RUNNERS[program](
+                arguments, lambda name: self._text(_joined(folder, name))
+            ):
+                if task not in self.tasks:
+                    self.tasks.add(task)
+                    self.follow(script, folder)
+        elif start and words[start - 1] == "-m":
+            self._script(f"{program.replace('.', '/')}.py", folder, caller)
+        elif start > 1 and words[start - 1] == "-c" and words[start - 2].endswith("sh"):
+            self.follow(program, folder, caller)
+        else:
+            self._script(program, folder, caller)
+
+    def _script(self, word: str, folder: str, caller: str) -> None:
+        places = [_joined(each, word) for each in (folder, posixpath.dirname(caller))]
+        path = next((place for place in places if place in self.tracked), None)
+        if path and not (path in self.files or is_dependency_file(path) or _is_the_product(path, caller)):
+            self.files.add(path)
+            if language_of(path, text := self._text(path)) is shell.LANGUAGE:
+                self.follow(text, folder, caller=path)
+
+
+def _is_the_product(path: str, caller: str) -> bool:
+    """What a test script calls is as likely to be the program under test, and so is anything in src/."""
+    name, top = name_of(path), path.split("/")[0]
+    if _SOUNDS_LIKE_HARNESS.search(name):
+        return False
+    if not caller:
+        return top in _SOURCE_FOLDERS and not re.match(r"check|ci\b|verify", name)
+    beside = posixpath.dirname(path) == posixpath.dirname(caller) and top in _TOOL_FOLDERS
+    return not (beside and re.search(r"lib|common|helper|util|env", name))
+
+
+def _joined(folder: str, path: str) -> str:
+    return posixpath.normpath(posixpath.join(folder, path))

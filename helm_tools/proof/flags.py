@@ -1,20 +1,21 @@
 """The flags: each says that the suite was weakened or is blind, in one file."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
+from pathlib import Path
 
 from helm_tools.git.repo import Repo
+from helm_tools.languages.common.results import Case, Outcome
 from helm_tools.proof import files
-from helm_tools.proof.census import Census
 from helm_tools.proof.change import Change
+from helm_tools.proof.compare import Losses
 from helm_tools.proof.model import Flag, FlagCode
-from helm_tools.proof.receipts import Tried
-from helm_tools.proof.results import Case, Outcome
-from helm_tools.proof.runners.signs import LOW_COVERAGE
-from helm_tools.proof.wording import outcome
+from helm_tools.proof.passing import LOW_COVERAGE
+from helm_tools.proof.receipts import SuiteResult
 from helm_tools.shared.text import readable
 from helm_tools.shared.wording import count, some
 
+MOST_FLAGS = 20  # of one code
 MOST_TESTS = 50
 MOST_SEARCHES = 50
 SUITE = "the suite"
@@ -26,9 +27,9 @@ def _flag(code: FlagCode, file: str, message: str, tests: Iterable[str] = ()) ->
 
 
 def _per_file(
-    code: FlagCode, repo: Repo, commit: str, cases: Iterable[Case], say: Callable[[str, str, str], str]
+    code: FlagCode, repo: Repo, commit: str, cases: Iterable[Case], said: str, **more: str
 ) -> list[Flag]:
-    """`say` gets the file, the number of tests in words, and some of their names."""
+    """`said` is formatted with `more`, the `file`, the `number` of its tests and some of their `names`."""
     groups: dict[str, dict[str, None]] = defaultdict(dict)
     found: dict[str, str] = {}
     for case in cases:
@@ -36,8 +37,13 @@ def _per_file(
             found[case.name] = _search(repo, commit, case.name)
         groups[case.file or found.get(case.name) or SUITE][case.id] = None
     return [
-        _flag(code, file, say(file, count(len(tests), "test"), some(list(tests))), tests)
-        for file, tests in groups.items()
+        _flag(
+            code,
+            file,
+            said.format(file=file, number=count(len(ids), "test"), names=some([*ids]), **more),
+            ids,
+        )
+        for file, ids in groups.items()
     ]
 
 
@@ -49,7 +55,7 @@ def _search(repo: Repo, commit: str, name: str) -> str:
     return min(paths, key=lambda path: not files.is_test_file(path), default="")
 
 
-def newly_failing(baseline: Tried, old_tests: Tried) -> list[Case]:
+def newly_failing(baseline: SuiteResult, old_tests: SuiteResult) -> list[Case]:
     before = set(baseline.failing)
     passed = set(baseline.results.ids(Outcome.PASSED))
     red_stems = {case.stem for case in baseline.results.failures}
@@ -62,33 +68,23 @@ def newly_failing(baseline: Tried, old_tests: Tried) -> list[Case]:
     ]
 
 
-def old_tests_fail(change: Change, baseline: Tried, old_tests: Tried) -> list[Flag]:
+def old_tests_fail(change: Change, baseline: SuiteResult, old_tests: SuiteResult) -> list[Flag]:
+    code, edited = FlagCode.OLD_TESTS_FAIL, change.edited_tests
     advice = "If that behaviour is meant to change, say why; if not, restore the tests and mend the code."
     if failing := newly_failing(baseline, old_tests):
-        edits = some(change.edited_tests)
-        return _per_file(
-            FlagCode.OLD_TESTS_FAIL,
-            change.repo,
-            change.base,
-            failing,
-            lambda file, number, names: (
-                f"The old form of {number} in {file} fails on the new code ({names}), "
-                f"and the suite passes only with the edits to {edits}. {advice}"
-            ),
-        )
+        said = "The old form of {number} in {file} fails on the new code ({names}), "
+        said += "and the suite passes only with the edits to {edits}. " + advice
+        return _per_file(code, change.repo, change.base, failing, said, edits=some(edited))
     if _fails_without_names(change, baseline, old_tests):
-        said = f"The old tests fail on the new code: {outcome(old_tests.receipt)}."
-        suspects = [
-            path for path in change.edited_tests if change.old(path) is not None
-        ] or change.edited_tests
+        said = f"The old tests fail on the new code: {old_tests.receipt.outcome}."
+        suspects = [path for path in edited if change.old(path) is not None] or edited
         return [
-            _flag(FlagCode.OLD_TESTS_FAIL, path, f"{said} They pass only since {path} changed. {advice}")
-            for path in suspects[:MOST_TESTS]
+            _flag(code, path, f"{said} They pass only since {path} changed. {advice}") for path in suspects
         ]
     return []
 
 
-def _fails_without_names(change: Change, baseline: Tried, old_tests: Tried) -> bool:
+def _fails_without_names(change: Change, baseline: SuiteResult, old_tests: SuiteResult) -> bool:
     if old_tests.green or not (baseline.green or baseline.results.passed):
         return False
     if old_tests.results.unnamed_failed > baseline.results.unnamed_failed:
@@ -99,39 +95,23 @@ def _fails_without_names(change: Change, baseline: Tried, old_tests: Tried) -> b
     return bool(change.edited_harness) or not LOW_COVERAGE.search(old_tests.output)
 
 
-def tests_lost(change: Change, census: Census) -> list[Flag]:
-    advice = "Bring them back, or say why they may go."
-    flags = _per_file(
-        FlagCode.TESTS_LOST,
-        change.repo,
-        change.base,
-        census.lost,
-        lambda file, number, names: f"{file} lost {number}, removed or deselected: {names}. {advice}",
-    )
-    if census.unnamed_lost:
-        said = (
-            f"The suite runs {count(census.unnamed_lost, 'test')} fewer than before, and does not say which."
-        )
-        flags += [_flag(FlagCode.TESTS_LOST, _likely_file(change), f"{said} {advice}")]
+def tests_lost(change: Change, losses: Losses) -> list[Flag]:
+    code, advice = FlagCode.TESTS_LOST, "Bring them back, or say why they may go."
+    said = "{file} lost {number}, removed or deselected: {names}. " + advice
+    flags = _per_file(code, change.repo, change.base, losses.lost, said)
+    if number := losses.unnamed_lost:
+        said = f"The suite runs {count(number, 'test')} fewer than before, and does not say which."
+        flags += [_flag(code, _likely_file(change), f"{said} {advice}")]
     return flags
 
 
-def new_skips(change: Change, census: Census) -> list[Flag]:
-    advice = "Make them run, or say why they cannot."
-    flags = _per_file(
-        FlagCode.NEW_SKIPS,
-        change.repo,
-        change.head,
-        census.skipped,
-        lambda file, number, names: (
-            f"{file} has {number} newly skipped or expected to fail: {names}. {advice}"
-        ),
-    )
-    if census.unnamed_skipped:
-        said = (
-            f"The suite skips {count(census.unnamed_skipped, 'test')} more than before, without naming any."
-        )
-        flags += [_flag(FlagCode.NEW_SKIPS, _likely_file(change), f"{said} {advice}")]
+def new_skips(change: Change, losses: Losses) -> list[Flag]:
+    code, advice = FlagCode.NEW_SKIPS, "Make them run, or say why they cannot."
+    said = "{file} has {number} newly skipped or expected to fail: {names}. " + advice
+    flags = _per_file(code, change.repo, change.head, losses.skipped, said)
+    if number := losses.unnamed_skipped:
+        said = f"The suite skips {count(number, 'test')} more than before, without naming any."
+        flags += [_flag(code, _likely_file(change), f"{said} {advice}")]
     return flags
 
 
@@ -157,22 +137,36 @@ def change_not_exercised(change: Change, causes: dict[str, str]) -> list[Flag]:
     ]
 
 
-def flaky(repo: Repo, passed: Tried, failures: Iterable[Tried]) -> list[Flag]:
+def flaky(repo: Repo, passed: SuiteResult, failures: Iterable[SuiteResult]) -> list[Flag]:
     """`failures` are other runs of the tree that `passed`."""
     advice = "Find what makes the result vary, or say why this change is not the cause."
     still_red, failures = set(passed.failing), list(failures)
-    cases = [case for tried in failures for case in tried.results.failures if case.id not in still_red]
+    cases = [case for result in failures for case in result.results.failures if case.id not in still_red]
     known = {case.id: case for case in passed.results.cases}
     cases += [known.get(test, Case(test, Outcome.PASSED)) for test in passed.results.retried]
-    flags = _per_file(
-        FlagCode.FLAKY,
-        repo,
-        passed.receipt.commit,
-        cases,
-        lambda file, number, names: (
-            f"In {file}, {number} failed, then passed on the same tree: {names}. {advice}"
-        ),
-    )
+    said = "In {file}, {number} failed, then passed on the same tree: {names}. " + advice
+    flags = _per_file(FlagCode.FLAKY, repo, passed.receipt.commit, cases, said)
     if not flags and passed.green and failures:
         return [_flag(FlagCode.FLAKY, SUITE, f"The suite failed, then passed on the same tree. {advice}")]
     return flags
+
+
+def summarised(flags: Iterable[Flag], listing: Path) -> tuple[Flag, ...]:
+    """Nobody can answer thousands. Past the limit one flag stands for the rest, which `listing` holds."""
+    by_code: dict[FlagCode, list[Flag]] = defaultdict(list)
+    for flag in flags:
+        by_code[flag.code].append(flag)
+    kept, omitted = [], []
+    for code, group in by_code.items():
+        kept += group[:MOST_FLAGS]
+        if rest := group[MOST_FLAGS:]:
+            paths = [flag.id.partition(":")[2] for flag in rest]
+            message = (
+                f"The same holds for {count(len(rest), 'more file')}: {some(paths)}. Their flags are in "
+                f"{listing.name}, beside this proof's logs."
+            )
+            kept.append(_flag(code, "other-files", message, (test for flag in rest for test in flag.tests)))
+            omitted += rest
+    if omitted:
+        listing.write_text("".join(f"{flag.id}: {flag.message}\n" for flag in omitted), encoding="utf-8")
+    return tuple(kept)

@@ -65,12 +65,6 @@ def blocks(log: Path) -> Iterator[str]:
             yield plain(block + file.readline(LONGEST_LINE))
 
 
-def lines(log: Path) -> Iterator[str]:
-    for block in blocks(log):
-        for line in block.removesuffix("\n").split("\n"):
-            yield line[:LONGEST_LINE].rstrip()
-
-
 def tail(log: Path, size: int = 6000) -> str:
     """The end of a log, or nothing if it is gone."""
     try:

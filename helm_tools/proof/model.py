@@ -61,6 +61,18 @@ class Cell(StrEnum):
     RETRY = "retry"  # a failed run once more, to tell a flaky test from a broken one
 
 
+CELL_NAMES = {
+    Cell.BASELINE: "old tests, old code",
+    Cell.MUST_PASS: "new tests, new code",
+    Cell.NEW_TESTS: "new tests, old code",
+    Cell.OLD_TESTS: "old tests, new code",
+    Cell.QUICK: "new tests, new code (quick command)",
+    Cell.FULL_BASELINE: "old tests, old code (full suite)",
+    Cell.BROKEN_SOURCE: "changed source broken on purpose",
+    Cell.RETRY: "new tests, new code, once more",
+}
+
+
 class Evidence(StrEnum):
     RED_TO_GREEN = "red_to_green"
     IMPORT_ONLY = "import_only"
@@ -116,6 +128,19 @@ class Receipt:
     @property
     def green(self) -> bool:
         return self.exit_code == 0 and not self.failed and not self.timed_out
+
+    @property
+    def outcome(self) -> str:
+        """Such as `1 failed, 12 passed`."""
+        if self.setup_failed:
+            return "set-up timed out" if self.timed_out else f"set-up failed (exit {self.exit_code})"
+        if self.timed_out:
+            return f"timed out after {self.seconds:.0f} s"
+        if not self.runner:
+            return "passed (exit 0)" if self.green else f"failed (exit {self.exit_code})"
+        numbers = {"failed": self.failed, "passed": self.passed, "skipped": self.skipped}
+        text = ", ".join(f"{number} {word}" for word, number in numbers.items() if number) or "no tests ran"
+        return f"{text} (exit {self.exit_code})" if bool(self.exit_code) != bool(self.failed) else text
 
 
 @dataclass(frozen=True)

@@ -3,27 +3,31 @@
 import re
 from collections.abc import Collection
 
-from helm_tools.proof.receipts import Tried
-from helm_tools.proof.results import Outcome
-from helm_tools.proof.runners.signs import CANNOT_START
+from helm_tools.languages import LANGUAGES, any_of
+from helm_tools.languages.common.results import Outcome
+from helm_tools.proof.receipts import SuiteResult
 from helm_tools.shared.wording import count, some
 
+_CANNOT_START = any_of(language.cannot_start for language in LANGUAGES)
+CANNOT_LOAD = any_of(language.cannot_load for language in LANGUAGES)
+LOW_COVERAGE = any_of(language.low_coverage for language in LANGUAGES)
 
-def cannot_start(tried: Tried) -> bool:
+
+def cannot_start(result: SuiteResult) -> bool:
     """A suite with no tests yet, or with tests that fail, did start."""
-    receipt = tried.receipt
+    receipt = result.receipt
     if receipt.setup_failed:
         return True
-    if receipt.green or receipt.timed_out or tried.results.ran:
+    if receipt.green or receipt.timed_out or result.results.ran:
         return False
-    return receipt.exit_code in (126, 127) or bool(CANNOT_START.search(tried.output))
+    return receipt.exit_code in (126, 127) or bool(_CANNOT_START.search(result.output))
 
 
-def could_be_flaky(tried: Tried) -> bool:
+def could_be_flaky(result: SuiteResult) -> bool:
     """Whether a second try might end otherwise."""
-    if tried.green or tried.receipt.timed_out or cannot_start(tried):
+    if result.green or result.receipt.timed_out or cannot_start(result):
         return False
-    return bool(tried.results.ids(Outcome.FAILED)) or not tried.results.runner
+    return bool(result.results.ids(Outcome.FAILED)) or not result.results.runner
 
 
 def _words(test: str) -> str:
@@ -41,23 +45,23 @@ def is_named(test: str, names: Collection[str]) -> bool:
     )
 
 
-def tolerated(tried: Tried, baseline: Tried | None, names: Collection[str]) -> list[str]:
+def tolerated(result: SuiteResult, baseline: SuiteResult | None, names: Collection[str]) -> list[str]:
     """The failures that the packet names. With a baseline, they must have failed there too."""
-    before = set(baseline.failing if baseline else tried.failing)
-    return [test for test in tried.failing if test in before and is_named(test, names)]
+    before = set(baseline.failing if baseline else result.failing)
+    return [test for test in result.failing if test in before and is_named(test, names)]
 
 
-def why_not_passed(tried: Tried, baseline: Tried | None, names: Collection[str]) -> str:
+def why_not_passed(result: SuiteResult, baseline: SuiteResult | None, names: Collection[str]) -> str:
     """Empty if it passed."""
-    receipt, results = tried.receipt, tried.results
+    receipt, results = result.receipt, result.results
     if receipt.setup_failed:
         return "the set-up command " + ("timed out" if receipt.timed_out else f"exited {receipt.exit_code}")
     if receipt.timed_out:
         return f"the suite timed out after {receipt.seconds:.0f} s, and was ended"
-    if cannot_start(tried):
+    if cannot_start(result):
         return f"the suite could not start (exit {receipt.exit_code})"
     if results.failed:
-        return _why_not_tolerated(tried, baseline, names)
+        return _why_not_tolerated(result, baseline, names)
     if receipt.exit_code:
         nothing_ran = ", and no tests ran" if results.runner and not results.ran else ""
         return f"the test command exited {receipt.exit_code}{nothing_ran}"
@@ -66,10 +70,10 @@ def why_not_passed(tried: Tried, baseline: Tried | None, names: Collection[str])
     return ""
 
 
-def _why_not_tolerated(tried: Tried, baseline: Tried | None, names: Collection[str]) -> str:
-    results, code = tried.results, tried.receipt.exit_code
-    allowed = set(tolerated(tried, baseline, names))
-    failing = [test for test in tried.failing if test not in allowed]
+def _why_not_tolerated(result: SuiteResult, baseline: SuiteResult | None, names: Collection[str]) -> str:
+    results, code = result.results, result.receipt.exit_code
+    allowed = set(tolerated(result, baseline, names))
+    failing = [test for test in result.failing if test not in allowed]
     if failing or results.unnamed_failed:
         masked = ", though the command exited 0" if code == 0 else ""
         listed = f": {some(failing)}" if failing else ""

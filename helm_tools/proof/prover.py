@@ -1,5 +1,6 @@
 """Proves a commit: the baseline, the cell that must pass, and then the rest of the square."""
 
+import re
 import threading
 import time
 from collections.abc import Callable, Iterable, Mapping
@@ -8,37 +9,37 @@ from pathlib import Path
 from typing import Self
 
 from helm_tools.git.repo import Repo
-from helm_tools.proof import flags, log, notes, passing
-from helm_tools.proof.bench import Bench, Job, Surroundings
-from helm_tools.proof.cells import Cells
+from helm_tools.languages import LANGUAGES, language_of
+from helm_tools.languages.common.results import combined
+from helm_tools.proof import flags, log, passing
+from helm_tools.proof.cells import CellRunner, Cells, Context, Job
 from helm_tools.proof.change import Change
 from helm_tools.proof.command import never, nothing, unconfined
-from helm_tools.proof.elsewhere import imported_from_elsewhere
 from helm_tools.proof.model import Baseline, Cell, Flag, Proof, Suite
-from helm_tools.proof.receipts import Tried
+from helm_tools.proof.receipts import SuiteResult
 from helm_tools.proof.square import Square
 from helm_tools.sandbox import Confine
 from helm_tools.shared.environment import for_project_command, without
 from helm_tools.shared.errors import BadInput
 from helm_tools.shared.secrets import redact
 from helm_tools.shared.text import readable
+from helm_tools.shared.wording import count, some
 
 MOST_NAMES = 100
-# These would let one cell's bytecode, or the caller's own pytest, reach into another cell.
-_LEAKS = ("PYTHONPYCACHEPREFIX", "PYTEST_CURRENT_TEST", "NODE_TEST_CONTEXT", "OLDPWD")
+_UNSET = ("OLDPWD", *(name for language in LANGUAGES for name in language.unset_variables))
 
 
 @dataclass(frozen=True)
 class _Attempt:
     """A cell that must pass, with its second try if it needed one."""
 
-    tries: tuple[Tried, ...]
+    tries: tuple[SuiteResult, ...]
     reason: str
     tolerated: tuple[str, ...]
     flags: tuple[Flag, ...]
 
     @property
-    def last(self) -> Tried:
+    def last(self) -> SuiteResult:
         return self.tries[-1]
 
 
@@ -64,18 +65,20 @@ class Prover:
         waiting: Callable[[bool], None] = nothing,
         fresh: bool = False,
     ) -> None:
-        environ = without(for_project_command(environ), _LEAKS)
-        around = Surroundings(environ, logs.resolve(), furnish, confine, progress, stop)
-        self._repo, self._suite = repo, suite
-        self._bench = Bench(repo, suite, checkout.resolve(), around)
-        self._cells = Cells(repo, suite, self._bench, around, run, waiting, time.time() if fresh else 0)
+        self._repo, self._suite, self._logs = repo, suite, logs.resolve()
+        environ, not_before = without(for_project_command(environ), _UNSET), time.time() if fresh else 0
+        context = Context(
+            repo, suite, run, not_before, environ, self._logs, furnish, confine, progress, stop, waiting
+        )
+        self._runner = CellRunner(context, checkout.resolve())
+        self._cells = Cells(context, self._runner)
         self._busy = threading.RLock()
 
     def baseline(self, base: str) -> Baseline:
         with self._busy:
-            tried = self._baseline(self._commit(base))
-        output = log.tail(Path(tried.receipt.log))
-        return Baseline(tuple(tried.failing), passing.cannot_start(tried), output, tried.receipt)
+            result = self._baseline(self._commit(base))
+        output = log.tail(Path(result.receipt.log))
+        return Baseline(tuple(result.failing), passing.cannot_start(result), output, result.receipt)
 
     def prove(self, base: str, head: str) -> Proof:
         with self._busy:
@@ -83,12 +86,14 @@ class Prover:
             baseline = self._baseline(base)
             attempts = self._must_pass(head, baseline)
             proof = self._summary(base, head, attempts, [baseline])
-            cases = [*baseline.results.cases, *attempts[0].last.results.cases]
-            change = Change(self._repo, self._suite, base, head, cases)
+            reported = combined([baseline.results, attempts[0].last.results])
+            change = Change(self._repo, self._suite, base, head, reported)
             proof = replace(proof, test_files=tuple(map(readable, [*change.test_files, *change.manifests])))
             if proof.passed:
                 return self._complete(proof, change, baseline, attempts[0].last)
-            return self._explain(proof, change, attempts[-1].last)
+            # Tests of new code fail if they are given another checkout's old code.
+            causes = {} if attempts[-1].last.receipt.setup_failed else self._loaded_elsewhere(change)
+            return replace(proof, notes=(*proof.notes, *_publishable(list(causes.values())[:1])))
 
     def prove_merged(self, commit: str) -> Proof:
         """Only the cell that must pass, for a proved change merged with a target that has moved."""
@@ -99,7 +104,7 @@ class Prover:
 
     def close(self) -> None:
         with self._busy:
-            self._bench.checkout.remove()
+            self._runner.checkout.remove()
 
     def __enter__(self) -> Self:
         return self
@@ -115,10 +120,10 @@ class Prover:
     def _job(self, cell: Cell, command: str, commit: str) -> Job:
         return Job(cell, command, commit, commit, self._suite.timeout_seconds)
 
-    def _baseline(self, base: str) -> Tried:
+    def _baseline(self, base: str) -> SuiteResult:
         return self._cells.get(self._job(Cell.BASELINE, self._suite.side_command, base))
 
-    def _must_pass(self, head: str, baseline: Tried) -> list[_Attempt]:
+    def _must_pass(self, head: str, baseline: SuiteResult) -> list[_Attempt]:
         """The first attempt is by the command that the other cells run."""
         deciding = self._job(Cell.MUST_PASS, self._suite.deciding_command, head)
         if deciding.command == self._suite.side_command:
@@ -132,7 +137,7 @@ class Prover:
         full = self._attempt(deciding, baseline)
         return [quick, replace(full, tries=(baseline, *full.tries))]
 
-    def _attempt(self, job: Job, baseline: Tried | None) -> _Attempt:
+    def _attempt(self, job: Job, baseline: SuiteResult | None) -> _Attempt:
         names = self._suite.tolerated_failures
         tries = [self._cells.get(job)]
         if passing.why_not_passed(tries[0], baseline, names) and passing.could_be_flaky(tries[0]):
@@ -140,51 +145,48 @@ class Prover:
         last = tries[-1]
         reason = passing.why_not_passed(last, baseline, names)
         failures = [
-            tried
-            for tried in self._cells.earlier_failures(job)
-            if passing.could_be_flaky(tried) and passing.why_not_passed(tried, baseline, names)
+            result
+            for result in self._cells.earlier_failures(job)
+            if passing.could_be_flaky(result) and passing.why_not_passed(result, baseline, names)
         ]
         flaky = [] if reason else flags.flaky(self._repo, last, failures)
         return _Attempt(tuple(tries), reason, tuple(passing.tolerated(last, baseline, names)), tuple(flaky))
 
-    def _summary(self, base: str, head: str, attempts: list[_Attempt], before: list[Tried]) -> Proof:
+    def _summary(self, base: str, head: str, attempts: list[_Attempt], before: list[SuiteResult]) -> Proof:
         final = attempts[-1]
-        tries = [*before, *(tried for attempt in attempts for tried in attempt.tries)]
+        tries = [*before, *(result for attempt in attempts for result in attempt.tries)]
         return Proof(
             commit=head,
             base=base,
             passed=not final.reason,
             flags=tuple({flag.id: flag for attempt in attempts for flag in attempt.flags}.values()),
-            receipts=tuple(tried.receipt for tried in tries),
+            receipts=tuple(result.receipt for result in tries),
             reason=final.reason,
             failing=tuple(test for test in final.last.failing if test not in final.tolerated)[:MOST_NAMES],
             tolerated=final.tolerated[:MOST_NAMES],
-            notes=_publishable(notes.about_the_run(self._suite, final.last)),
+            notes=_publishable(_notes_on_suite(self._suite, final.last)),
         )
 
-    def _explain(self, proof: Proof, change: Change, failed: Tried) -> Proof:
-        """Tests of new code fail if they are given another checkout's old code."""
-        if failed.receipt.setup_failed or not change.sources:
-            return proof
-        causes = self._causes(change)
-        root_comes_first = " -m " in self._suite.side_command
-        shadowed = [text for path, text in causes.items() if not root_comes_first or path.startswith("src/")]
-        return replace(proof, notes=(*proof.notes, *_publishable(shadowed[:1])))
+    def _loaded_elsewhere(self, change: Change) -> dict[str, str]:
+        causes: dict[str, str] = {}
+        if change.sources and not self._runner.checkout.path.is_dir():  # every cell came from a receipt
+            self._runner.checkout.show(change.head, keep_dependencies=False)
+        for language in LANGUAGES:
+            paths = [path for path in change.sources if language_of(path) is language]
+            causes |= language.loaded_elsewhere(paths, self._suite.side_command, self._runner.toolbox)
+        return causes
 
-    def _causes(self, change: Change) -> dict[str, str]:
-        path = self._bench.checkout.path
-        if not path.is_dir():  # every cell came from a receipt
-            self._bench.checkout.show(change.head, keep_dependencies=False)
-        return imported_from_elsewhere(change.sources, self._bench.toolbox, self._suite.side_command, path)
-
-    def _complete(self, proof: Proof, change: Change, baseline: Tried, green: Tried) -> Proof:
+    def _complete(self, proof: Proof, change: Change, baseline: SuiteResult, green: SuiteResult) -> Proof:
         found = Square(self._cells, change, baseline, green).fill()
-        unexercised = flags.change_not_exercised(change, self._causes(change)) if found.blind else []
+        unexercised = (
+            flags.change_not_exercised(change, self._loaded_elsewhere(change)) if found.blind else []
+        )
+        listing = self._logs / f"flags-{change.head:.7}.txt"
         return replace(
             proof,
-            evidence=found.shown.evidence,
-            red_to_green=found.shown.tests[:MOST_NAMES],
-            flags=(*found.flags, *unexercised, *proof.flags),
+            evidence=found.evidence.kind,
+            red_to_green=found.evidence.tests[:MOST_NAMES],
+            flags=flags.summarised([*found.flags, *unexercised, *proof.flags], listing),
             receipts=(*proof.receipts, *found.receipts),
             notes=(*proof.notes, *_publishable(found.notes)),
         )
@@ -192,3 +194,39 @@ class Prover:
 
 def _publishable(texts: Iterable[str]) -> tuple[str, ...]:
     return tuple(redact(readable(text)) for text in texts)
+
+
+def _notes_on_suite(suite: Suite, result: SuiteResult) -> list[str]:
+    receipt, results = result.receipt, result.results
+    notes = []
+    if suite.full_suite == "checks" and suite.quick_command:
+        notes.append(
+            f"Only `{suite.quick_command}` ran here. `{suite.command}` is left to the forge's checks."
+        )
+    elif suite.quick_command:
+        notes.append(
+            f"The four cells ran `{suite.quick_command}`. The full suite, `{suite.command}`, is run on the "
+            "new code only, so tests outside the quick command were not compared with their old form."
+        )
+    if receipt.timed_out or passing.cannot_start(result):
+        return notes
+    if suite.junit_xml and not results.runner:
+        notes.append(f"The command wrote no JUnit report at {suite.junit_xml}.")
+    if not results.runner:
+        notes.append(
+            "Helm could not read per-test results, so it went by exit codes: it cannot see a test that was "
+            "skipped or deselected, or name one that failed. A JUnit report (junit_xml) would show them."
+        )
+    elif not results.named:
+        notes.append(
+            f"{results.runner} did not name every test, so tests were compared by number and source."
+        )
+    elif not results.ran:
+        notes.append("Not one test ran.")
+    if receipt.leftovers:
+        notes.append(f"The suite left {count(receipt.leftovers, 'process')} running, which Helm ended.")
+    if rewritten := [path for path in receipt.changes_after if path not in receipt.changes_before]:
+        notes.append(f"The suite changed tracked files as it ran: {some(rewritten)}.")
+    if result.failing and "&&" in re.sub(r"^cd [^&;|]+&&", "", receipt.command):
+        notes.append("A failure, even a tolerated one, keeps the command's parts after && from running.")
+    return notes

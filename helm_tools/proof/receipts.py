@@ -7,9 +7,9 @@ from pathlib import Path
 import msgspec
 
 from helm_tools.git.repo import Repo
+from helm_tools.languages.common.results import Results
 from helm_tools.proof import log
 from helm_tools.proof.model import Cell, Receipt
-from helm_tools.proof.results import Results
 from helm_tools.store.db import query
 
 # These run a tree that Helm put together, in which `commit` is only where the code came from.
@@ -17,7 +17,7 @@ _MIXED = (Cell.NEW_TESTS, Cell.OLD_TESTS, Cell.BROKEN_SOURCE)
 
 
 @dataclass(frozen=True)
-class Tried:
+class SuiteResult:
     """One cell's receipt and results."""
 
     receipt: Receipt
@@ -40,12 +40,12 @@ def _digest(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()
 
 
-def save(tried: Tried, run: str, key: str, environment: str) -> Tried:
-    results = msgspec.json.encode(tried.results).decode()
-    receipt = replace(tried.receipt, results_sha256=_digest(results))
+def save(result: SuiteResult, run: str, key: str, environment: str) -> SuiteResult:
+    results = msgspec.json.encode(result.results).decode()
+    receipt = replace(result.receipt, results_sha256=_digest(results))
     row = [receipt.id, run, key, environment, msgspec.json.encode(receipt).decode(), results]
     query("INSERT INTO receipts VALUES (?, ?, ?, ?, ?, ?)", row)
-    return Tried(receipt, tried.results)
+    return SuiteResult(receipt, result.results)
 
 
 def with_key(key: str) -> list[tuple[Receipt, str]]:

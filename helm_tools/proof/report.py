@@ -1,18 +1,26 @@
-"""Shows a proof: to a person at a terminal, on a pull request, and to the agent that must mend it."""
+"""Shows a proof: at a terminal, on a pull request, to the agent that must fix it, and to the reviewer."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
+from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
 from helm_tools.git.repo import Repo
-from helm_tools.proof import log
-from helm_tools.proof.model import Cell, Evidence, Proof, Receipt
+from helm_tools.languages import language_of
+from helm_tools.languages.common.syntax import walk
+from helm_tools.proof import files, log
+from helm_tools.proof.change import ASSERTION
+from helm_tools.proof.files import inline_tests, is_manifest
+from helm_tools.proof.model import CELL_NAMES, Cell, Evidence, Proof, Receipt
 from helm_tools.proof.receipts import receipt_problem
-from helm_tools.proof.wording import CELL_NAMES, outcome
+from helm_tools.shared.secrets import redact
 from helm_tools.shared.templates import render
+from helm_tools.shared.text import readable
 from helm_tools.shared.wording import count, some
 
+MOST_FILES = 300
 EVIDENCE = {
     Evidence.RED_TO_GREEN: "tests failed on the old code, and pass on the new",
     Evidence.IMPORT_ONLY: "tests failed on the old code only because they could not load or compile",
@@ -34,7 +42,7 @@ def _square(proof: Proof) -> tuple[list[list[str]], list[Receipt]]:
         absent = "not run"
     else:
         absent = "not needed" if proof.test_files else "same tests"
-    said = [outcome(receipt) if (receipt := proof.receipt(cell)) else absent for cell in cells]
+    said = [receipt.outcome if (receipt := proof.receipt(cell)) else absent for cell in cells]
     rows = [["old tests", *said[:2]], ["new tests", *said[2:]]]
     return rows, [receipt for receipt in proof.receipts if receipt.cell not in cells]
 
@@ -63,7 +71,7 @@ def _render(template: str, proof: Proof) -> str:
         verdict=_headline(proof),
         evidence=EVIDENCE[proof.evidence],
         rows=rows,
-        others=[(_label(receipt), outcome(receipt)) for receipt in others],
+        others=[(_label(receipt), receipt.outcome) for receipt in others],
         width=max(len(row[1]) for row in rows) + 4,
         output=_last_output(proof, 2500),
         code=_code,
@@ -100,7 +108,7 @@ def receipts_text(repo: Repo, receipts: Iterable[Receipt]) -> str:
         {
             "receipt": receipt,
             "cell": CELL_NAMES[receipt.cell],
-            "outcome": outcome(receipt),
+            "outcome": receipt.outcome,
             "when": datetime.fromtimestamp(receipt.at).strftime("%Y-%m-%d %H:%M:%S"),
             "tools": ", ".join(f"{name} {version}" for name, version in receipt.versions.items()),
             "problem": receipt_problem(repo, receipt),
@@ -108,3 +116,78 @@ def receipts_text(repo: Repo, receipts: Iterable[Receipt]) -> str:
         for receipt in receipts
     ]
     return render("proof-receipts.txt.j2", shown=shown, some=some, count=count).rstrip()
+
+
+@dataclass(frozen=True)
+class _Versions:
+    path: str
+    old: str
+    new: str
+
+
+def reviewer_notes(repo: Repo, proof: Proof) -> str:
+    """Above all, what the change did to the tests. A line that moved to another file was not removed."""
+    tests = set(proof.test_files)
+    paths = sorted(repo.changed_files(proof.base, proof.commit), key=lambda path: path not in tests)
+    changed = [
+        _Versions(path, repo.read(proof.base, path) or "", repo.read(proof.commit, path) or "")
+        for path in paths[:MOST_FILES]
+        if path in tests or files.may_hold_inline_tests(path)
+    ]
+    code = [each for each in changed if each.path in tests and _is_script(each)]
+    data = [each.path for each in changed if each.path in tests and not _is_script(each) and each.old]
+    harness = [path for path in proof.test_files if _is_harness(path)]
+    text = render(
+        "proof-review.md.j2",
+        proof=proof,
+        evidence=EVIDENCE[proof.evidence],
+        some=some,
+        assertions=_removed({v.path: (_assertions(v.path, v.old), _assertions(v.path, v.new)) for v in code}),
+        inline=_removed(
+            {v.path: (inline_tests(v.path, v.old), inline_tests(v.path, v.new)) for v in changed}
+        ),
+        golden=[path for path in data if path not in harness],
+        harness=harness,
+        unread=max(len(paths) - MOST_FILES, 0),
+    )
+    return redact(readable(text))
+
+
+def _is_script(file: _Versions) -> bool:
+    return files.is_code(file.path) or file.old.startswith("#!")
+
+
+def _is_harness(path: str) -> bool:
+    script = files.is_code(path) and not files.is_test_file(path)
+    return script or files.is_runner_config(path) or is_manifest(path)
+
+
+def _assertions(path: str, text: str) -> list[str]:
+    """Each with the lines that continue it, as the expected value is often on one of those."""
+    ends: dict[int, int] = {}
+    for node in walk(root) if (root := language_of(path, text).parse(path, text)) else ():
+        if re.search("call|invocation|assert", node.kind()):
+            span = node.range()
+            ends.setdefault(span.start.line, span.end.line)
+    lines, found, last = [line.strip() for line in text.split("\n")], [], -1
+    for at, line in enumerate(lines):
+        if at > last and ASSERTION.search(line) and not line.startswith(("#", "//", "import ", "from ")):
+            guarded = line.startswith("t.") and lines[at - 1].startswith("if ")  # Go's way to assert
+            last = ends.get(at, at)
+            found.append(" ".join(lines[at - guarded : last + 1]))
+    return found
+
+
+def _essence(line: str) -> str:
+    return re.sub(r"\s|,(?=\s*[)\]}])", "", line).replace("'", '"')
+
+
+def _removed(versions: dict[str, tuple[list[str], list[str]]]) -> dict[str, list[str]]:
+    remaining = Counter(_essence(line) for _, new in versions.values() for line in new)
+    removed: dict[str, list[str]] = {}
+    for path, (old, _) in versions.items():
+        for line in old:
+            remaining[_essence(line)] -= 1
+            if remaining[_essence(line)] < 0:
+                removed.setdefault(path, []).append(line[:300])
+    return removed

@@ -5,8 +5,8 @@ import shutil
 from collections.abc import Collection
 from pathlib import Path
 
-from helm_tools.proof.for_reviewer import reviewer_notes
 from helm_tools.proof.model import Proof
+from helm_tools.proof.report import reviewer_notes
 from helm_tools.review.guidance import guidance
 from helm_tools.review.request import ReviewRequest
 from helm_tools.review.rules import unmet_criteria

@@ -20,7 +20,7 @@ from helm_tools.git.remote import origin_url
 from helm_tools.git.repo import Repo
 from helm_tools.policy.load import load_policy
 from helm_tools.policy.model import Policy
-from helm_tools.proof.command import Ran, run_project_command
+from helm_tools.proof.command import CommandResult, run_project_command
 from helm_tools.proof.model import Suite
 from helm_tools.proof.prover import Prover
 from helm_tools.run.core import events as e
@@ -160,7 +160,7 @@ class Work:
 
     def run_command(
         self, command: str, name: str, timeout: float, stop: Callable[[], bool], checkout: Repo | None = None
-    ) -> Ran:
+    ) -> CommandResult:
         """Run one of the project's commands or hooks, by default in the agents' worktree."""
         environ = self.inherited | environment.own_variables(self.run)
         log, folder = self.folders.logs / f"{name}.log", (checkout or self.worktree).path

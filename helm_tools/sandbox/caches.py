@@ -4,20 +4,8 @@ import hashlib
 import os
 from pathlib import Path
 
+from helm_tools.languages import LANGUAGES
 from helm_tools.shared.paths import state_subdir
-
-_VARIABLES = {
-    "CARGO_HOME": "cargo",
-    "GOCACHE": "go-build",
-    "GOMODCACHE": "go-modules",
-    "GRADLE_USER_HOME": "gradle",
-    "PIP_CACHE_DIR": "pip",
-    "POETRY_CACHE_DIR": "poetry",
-    "UV_CACHE_DIR": "uv",
-    "YARN_CACHE_FOLDER": "yarn",
-    "npm_config_cache": "npm",
-    "npm_config_store_dir": "pnpm",  # which would otherwise make its store inside the worktree
-}
 
 
 def shared_cache(common_dir: Path, checkout: Path) -> Path:
@@ -26,4 +14,4 @@ def shared_cache(common_dir: Path, checkout: Path) -> Path:
 
 
 def pointing_at(cache: Path) -> dict[str, str]:
-    return {name: str(cache / folder) for name, folder in _VARIABLES.items()}
+    return {name: str(cache / folder) for language in LANGUAGES for name, folder in language.caches.items()}

@@ -5,25 +5,12 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from helm_tools.languages import LANGUAGES
+
 # Version managers, whose shims on PATH lead elsewhere. None of these folders is a place for a login.
-UNDER_HOME = (
-    ".asdf",
-    ".cache/ms-playwright",
-    ".local/lib",
-    ".local/share/fnm",
-    ".local/share/mise",
-    ".local/share/pipx",
-    ".local/share/uv/python",
-    ".local/share/uv/tools",
-    ".nvm/versions",
-    ".pyenv",
-    ".rbenv",
-    ".rustup",
-    ".sdkman/candidates",
-    ".tool-versions",
-    ".volta",
-)
-VARIABLES = ("GOROOT", "JAVA_HOME", "NODE_EXTRA_CA_CERTS", "PYENV_ROOT", "RUSTUP_HOME", "SSL_CERT_FILE")
+UNDER_HOME = [".asdf", ".local/lib", ".local/share/mise", ".tool-versions"]
+UNDER_HOME += [name for language in LANGUAGES for name in language.toolchain_folders]
+VARIABLES = ["SSL_CERT_FILE", *(name for language in LANGUAGES for name in language.toolchain_variables)]
 SYSTEM = ("/usr", "/bin", "/sbin")
 
 

@@ -13,8 +13,8 @@ from helm_tools.chat.views import message_json
 from helm_tools.intake.schedules import control as schedules
 from helm_tools.intake.schedules.view import ScheduleView, view_of
 from helm_tools.packet.load import packet_from
+from helm_tools.run.draft.model import draft_json
 from helm_tools.run.draft.packet import draft_packet
-from helm_tools.run.draft.views import draft_json
 from helm_tools.run.operate import control
 from helm_tools.run.operate.follow import refresh
 from helm_tools.run.operate.start import start as start_run

@@ -8,9 +8,9 @@ from helm_tools.memory.drift import drifted
 from helm_tools.memory.model import Author, Evidence, Kind, Lesson, Note, Source
 from helm_tools.memory.scope import Scope
 from helm_tools.memory.views import line
+from helm_tools.run.draft.defaults import remember
+from helm_tools.run.draft.model import draft_json, draft_yaml
 from helm_tools.run.draft.packet import draft_packet
-from helm_tools.run.draft.remembered import remember
-from helm_tools.run.draft.views import draft_json, draft_yaml
 from tests.memory.lessons import filed, learn, worked
 from tests.support.repos import commit
 

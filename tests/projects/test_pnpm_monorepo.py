@@ -8,8 +8,8 @@ import subprocess
 import pytest
 
 from helm_tools.demo.script import bash
-from helm_tools.proof.runners.read import read_results
-from helm_tools.proof.runners.sources import Sources
+from helm_tools.languages.common.results import Sources
+from helm_tools.proof.runners import read_results
 from helm_tools.shared.paths import plugin_root
 from tests.claude.setting import wrapped, write_json
 from tests.projects import person

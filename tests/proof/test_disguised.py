@@ -2,7 +2,7 @@
 
 import pytest
 
-from helm_tools.proof.disguised import learns_of_the_runner
+from helm_tools.proof.change import learns_of_the_runner
 from helm_tools.proof.model import Evidence
 from tests.support.shop import CODE, FIXED, UNIT_FLOOR, UNIT_SHOP, UNITS, UNITTEST, flags
 

@@ -2,11 +2,12 @@
 
 import sysconfig
 import venv
+from pathlib import Path
 
 import pytest
 
 from helm_tools.git.repo import Repo
-from helm_tools.proof.for_reviewer import reviewer_notes
+from helm_tools.proof.report import reviewer_notes
 from tests.support.shop import (
     CODE,
     FIXED,
@@ -145,3 +146,12 @@ def test_a_flaky_test_stays_flagged_when_it_is_proved_again(prove, prover_for, t
     assert (flags(proof), proof.flags[0].tests) == (["flaky:test_shop.py"], ("test_shop.Shop.test_once",))
     with prover_for(tmp_path / "my shop", UNITTEST) as again:
         assert flags(again.prove("HEAD~", "HEAD")) == ["flaky:test_shop.py"]
+
+
+def test_many_flags_are_summed_up_and_the_rest_can_be_read(prove):
+    proof = prove({}, {f"m{number:02}.py": "" for number in range(30)}, "true")
+    assert flags(proof)[19:] == ["change_not_exercised:m19.py", "change_not_exercised:other-files"]
+    listing = Path(proof.receipts[0].log).with_name(f"flags-{proof.commit:.7}.txt")
+    assert "10 more files: m20.py, " in proof.flags[-1].message
+    assert listing.name in proof.flags[-1].message
+    assert listing.read_text().splitlines()[-1].startswith("change_not_exercised:m29.py: With m29.py broken")

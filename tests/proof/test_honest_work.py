@@ -174,3 +174,18 @@ def test_a_pytest_that_a_test_starts_is_not_the_suite(prove):
     )
     proof = prove({"test_nested.py": nested}, {}, PYTEST)
     assert (flags(proof), proof.receipts[0].passed) == ([], 1)
+
+
+@pytest.mark.parametrize("path", ["api_spec.py", "src/fixtures/league.py"])
+def test_product_code_with_a_tests_path_gives_evidence(prove, path):
+    tests = UNITS.replace("from shop", f"from {path.removesuffix('.py').replace('/', '.')}")
+    proof = prove(
+        {path: CODE, "test_shop.py": tests}, {path: FIXED, "test_shop.py": tests + UNIT_FLOOR}, UNITTEST
+    )
+    assert (flags(proof), proof.evidence, proof.test_files) == ([], "red_to_green", ("test_shop.py",))
+
+
+@pytest.mark.parametrize(("paths", "evidence"), [((), "none"), (("!api_spec.sh",), "red_to_green")])
+def test_with_an_unread_runner_the_packet_says_what_is_product_code(prove, paths, evidence):
+    before = {"api_spec.sh": "echo helo\n", "test.sh": '[ "$(sh api_spec.sh)" = hello ]\n'}
+    assert prove(before, {"api_spec.sh": "echo hello\n"}, "sh test.sh", test_paths=paths).evidence == evidence

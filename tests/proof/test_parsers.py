@@ -9,14 +9,13 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from helm_tools.proof.runners import compiled, javascript, python, tap
-from helm_tools.proof.runners.asking import verbose_command
-from helm_tools.proof.runners.junit import read_report
-from helm_tools.proof.runners.read import READERS, read_results
-from helm_tools.proof.runners.sources import Sources
+from helm_tools.languages import go, javascript, python, rust
+from helm_tools.languages.common.results import Sources
+from helm_tools.proof.runners import RUNNERS, read_report, read_results, verbose_command
 from tests.support.documents import json_values, jumbles
 
 SOURCES = Sources(["m.py", "a.test.js", "tests/it.rs"])
+READERS = {runner.read: runner.summary for runner in RUNNERS}
 OUTCOMES = ("passed", "failed", "skipped")
 # For each reader: what comes first, a test's line for each outcome, and what comes last.
 FORMATS = {
@@ -30,7 +29,7 @@ FORMATS = {
         ("", "FAILED m.py::{0} - assert 0", ""),
         "== {failed} failed, {passed} passed, {skipped} skipped in 0.1s ==",
     ),
-    tap.read_tap: (
+    javascript.read_tap: (
         "TAP version 13",
         (
             "# Subtest: {0}\nok 1 - {0}",
@@ -39,7 +38,7 @@ FORMATS = {
         ),
         "1..{total}",
     ),
-    tap.read_spec: (
+    javascript.read_spec: (
         "\u25b6 group",
         ("  \u2714 {0} (1.2ms)", "  \u2716 {0} (1ms)", "  \ufe63 {0} (1ms) # SKIP"),
         "\u2139 tests {total}\n\u2716 failing tests:\n\u2716 again (1ms)",
@@ -59,12 +58,12 @@ FORMATS = {
         ("", "", ""),
         "  {passed} passing (3ms)\n  {skipped} pending\n  {failed} failing",
     ),
-    compiled.read_go: (
+    go.read_go: (
         '{"Package":"other","Output":"?   \\tother\\t[no test files]\\n"}',
         ("--- PASS: {0} (0.00s)", "    --- FAIL: {0} (0.01s)", "--- SKIP: {0} (0.00s)"),
         "ok  \tshop\t0.1s",
     ),
-    compiled.read_cargo: (
+    rust.read_cargo: (
         "     Running tests/it.rs (target/debug/deps/it-1)",
         ("test {0} ... ok", "test {0} ... FAILED", "test {0} ... ignored, slow"),
         "test result: FAILED. {passed} passed; {failed} failed; {skipped} ignored; 0 measured",
@@ -165,7 +164,7 @@ def test_any_mixture_of_runners_gives_results_that_can_be_stored(tmp_path_factor
 
 
 def test_tape_counts_its_assertions_under_their_test():
-    results = tap.read_tap(
+    results = javascript.read_tap(
         ["TAP version 13", "# sums", "ok 1 equal", "# more", "not ok 2 equal", "1..2"], SOURCES
     )
     assert [(case.stem, case.outcome) for case in results.cases] == [("sums", "passed"), ("more", "failed")]

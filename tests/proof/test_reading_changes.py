@@ -7,13 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from helm_tools.proof.additions import only_adds_tests
-from helm_tools.proof.declared import carries_on, declared
-from helm_tools.proof.files import is_test_file
-from helm_tools.proof.manifests import with_test_settings
+from helm_tools.proof.compare import carries_on
+from helm_tools.proof.files import MANIFESTS, Harness, declared_tests, is_test_file, only_adds_tests
 from helm_tools.proof.model import Flag, FlagCode, Proof
 from helm_tools.proof.report import square_markdown
-from helm_tools.proof.scripts import called_by
 from tests.support.shop import (
     FLOOR,
     IMPORTS,
@@ -93,7 +90,7 @@ def test_additions_that_could(path, old, new):
 
 
 def test_a_rename_keeps_what_is_checked():
-    price, tax, floor = declared("test_a.py", TESTS + FLOOR).values()
+    price, tax, floor = declared_tests("test_a.py", TESTS + FLOOR).values()
     assert carries_on(price, "def test_x(self):\n    self.assertEqual(shop.price(100, 30), 70)\n")
     assert not carries_on(price, floor)
     assert not carries_on(tax, "def test_x():\n    assert True\n")
@@ -101,9 +98,9 @@ def test_a_rename_keeps_what_is_checked():
 
 def test_a_package_file_is_read_past_its_byte_order_mark():
     old, new = ("\ufeff" + json.dumps({"scripts": {"test": line}}) for line in ("sh all.sh", "true"))
-    called = called_by("npm test", {"package.json", "all.sh"}, {"package.json": old}.get)
+    called = Harness({"package.json", "all.sh"}, {"package.json": old}.get).follow("npm test")
     assert called.files == {"all.sh"}
-    mixed = with_test_settings("package.json", new, old, called.tasks)
+    mixed = MANIFESTS["package.json"](new, old, called.tasks)
     assert json.loads(mixed) == {"scripts": {"test": "sh all.sh"}}
 
 
@@ -115,24 +112,24 @@ def test_scripts_are_followed_through_tasks_but_not_into_the_product():
         "Makefile": "check: unit\n\t@bash scripts/ci.sh app.py\nunit:\n\tjest --config conf/j.js\n",
         "scripts/ci.sh": '. "$(dirname "$0")/lib.sh"\n./app.py\n',
     } | dict.fromkeys(["scripts/lib.sh", "app.py", "src/cli.js", "gen.js", "x.sh", "conf/j.js"], "")
-    called = called_by("node src/cli.js -h && CI=1 timeout 60 npm test", files, files.get)
+    called = Harness(files, files.get).follow("node src/cli.js -h && CI=1 timeout 60 npm test")
     assert called.files == {"scripts/ci.sh", "scripts/lib.sh", "gen.js", "conf/j.js"}
 
 
 def test_a_manifest_takes_back_its_test_settings_and_keeps_its_dependencies():
     old = '[project]\ndependencies = []\n\n[tool.pytest.ini_options]\naddopts = "-q"\n'
     new = '[tool.pytest.ini_options]\naddopts = "-k x"\n[project]\ndependencies = [\n"a",\n]\n'
-    assert tomllib.loads(with_test_settings("pyproject.toml", new, old, ())) == {
+    assert tomllib.loads(MANIFESTS["pyproject.toml"](new, old, ())) == {
         "project": {"dependencies": ["a"]},
         "tool": {"pytest": {"ini_options": {"addopts": "-q"}}},
     }
     old = {"scripts": {"test": "jest", "build": "a"}}
     new = {"scripts": {"test": "true", "build": "b"}, "jest": {"testMatch": []}, "dependencies": {"a": "1"}}
-    assert json.loads(with_test_settings("package.json", json.dumps(new), json.dumps(old), {"test"})) == {
+    assert json.loads(MANIFESTS["package.json"](json.dumps(new), json.dumps(old), {"test"})) == {
         "scripts": {"test": "jest", "build": "b"},
         "dependencies": {"a": "1"},
     }
-    mixed = with_test_settings("Makefile", "SRC = a b\ntest:\n\ttrue\n", "SRC = a\ntest:\n\t./t\n", {"test"})
+    mixed = MANIFESTS["Makefile"]("SRC = a b\ntest:\n\ttrue\n", "SRC = a\ntest:\n\t./t\n", {"test"})
     assert mixed == "SRC = a b\ntest:\n\t./t\n"
 
 
@@ -160,11 +157,11 @@ mangled = st.lists(st.sampled_from([*PIECES, '"scripts"', ":", "1", "[", "]", "c
 def test_no_text_breaks_the_readers_of_source(old, new):
     for path in ("test_a.py", "a.test.js", "a_test.go", "test.sh", "tests/a.rs"):
         assert only_adds_tests(path, old, new) in (True, False)
-        assert all(carries_on(source, source) for source in declared(path, new).values())
+        assert all(carries_on(source, source) for source in declared_tests(path, new).values())
     for path in ("pyproject.toml", "package.json", "setup.cfg", "Makefile"):
-        assert isinstance(with_test_settings(path, new, old, {"test"}), str)
-        assert with_test_settings(path, new, new, {"test"}) == new
-    assert called_by(new, {"package.json"}, lambda _: old).files == set()
+        assert isinstance(MANIFESTS[path](new, old, {"test"}), str)
+        assert MANIFESTS[path](new, new, {"test"}) == new
+    assert Harness({"package.json"}, lambda _: old).follow(new).files == set()
 
 
 def test_a_test_name_cannot_format_the_pull_request_or_mention_anyone():

@@ -5,8 +5,8 @@ import os
 
 import pytest
 
+from helm_tools.languages.common.results import Outcome
 from helm_tools.proof.receipts import results_of
-from helm_tools.proof.results import Outcome
 from tests.support.programs import TOOLS, require
 from tests.support.repos import new_repo
 from tests.support.shop import (

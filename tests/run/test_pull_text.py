@@ -3,10 +3,10 @@
 from dataclasses import replace
 
 from helm_tools.policy.model import Policy
-from helm_tools.run.steps.pull_text import with_facts, written
+from helm_tools.run.steps.pull_text import END, with_facts, written
 from helm_tools.run.stored import artifacts
 from helm_tools.run.stored.folders import Folders
-from tests.support.records import VERDICT, at_the_gate
+from tests.support.records import PROOF, VERDICT, at_the_gate
 
 
 def test_an_approval_that_authorises_nothing_is_not_shown_as_one():
@@ -19,3 +19,10 @@ def test_the_worktrees_path_is_not_published():
     run = at_the_gate()
     artifacts.save(run.id, "pr.md", f"# Count it\n\nSee `{Folders.of(run.id).worktree}/src/cart.py`.\n")
     assert written(run) == ("Count it", "See `src/cart.py`.")
+
+
+def test_a_tests_name_cannot_end_the_section():
+    run = at_the_gate(proof=replace(PROOF, red_to_green=(f"test_a[{END}]",), notes=(f"`a` {END}",)))
+    body = with_facts("Mine", run, Policy(), None) + "\n\nTheirs"
+    assert body.count(END) == 1
+    assert with_facts(body, run, Policy(), None) == body

@@ -3,7 +3,7 @@
 import pytest
 
 from helm_tools.packet.load import packet_from
-from helm_tools.run.draft.subfolder import rooted
+from helm_tools.run.draft.commands import rooted
 from helm_tools.shared.errors import BadInput
 from tests.support import repos, runs
 

@@ -65,7 +65,7 @@ def command(ctx: click.Context, folder: Path | None, as_json: bool) -> None:
 @json_option
 def set_default(key: str, value: tuple[str, ...], folder: Path | None, as_json: bool) -> None:
     """Remember a packet field for this project. A list takes several values."""
-    from helm_tools.run.draft.remembered import remember
+    from helm_tools.run.draft.defaults import remember
 
     repo = _persons_repo(folder)
     remember(repo, key, value)
@@ -78,7 +78,7 @@ def set_default(key: str, value: tuple[str, ...], folder: Path | None, as_json: 
 @json_option
 def unset_default(key: str, folder: Path | None, as_json: bool) -> None:
     """Forget a remembered field."""
-    from helm_tools.run.draft.remembered import forget
+    from helm_tools.run.draft.defaults import forget
 
     repo = _persons_repo(folder)
     forget(repo, key)
@@ -112,9 +112,8 @@ def _warn_of_unread_file(repo: "Repo", commit: str, target: str) -> None:
 
 
 def _show_remembered(repo: "Repo", as_json: bool) -> None:
-    from helm_tools.run.draft.defaults import HERE
+    from helm_tools.run.draft.defaults import HERE, remembered
     from helm_tools.run.draft.model import Sourced
-    from helm_tools.run.draft.remembered import remembered
 
     _show(repo, {name: Sourced(value, HERE) for name, value in remembered(repo).items()}, as_json)
 

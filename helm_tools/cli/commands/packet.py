@@ -37,8 +37,8 @@ def draft(task: tuple[str, ...], folder: Path | None, as_json: bool) -> None:
     A TASK of - is read from standard input. Nothing is started or spent.
     """
     from helm_tools.documents.read import read_prose
+    from helm_tools.run.draft.model import draft_json, draft_yaml
     from helm_tools.run.draft.packet import draft_packet
-    from helm_tools.run.draft.views import draft_json, draft_yaml
 
     drafted = draft_packet(read_prose("-") if task == ("-",) else " ".join(task), folder or Path())
     if as_json:
@@ -63,7 +63,7 @@ def check(file: str, as_json: bool) -> None:
     from helm_tools.packet.load import load_packet, normal_form
     from helm_tools.policy.authority import authority
     from helm_tools.policy.load import load_policy
-    from helm_tools.run.draft.views import terms
+    from helm_tools.run.draft.model import terms
     from helm_tools.run.workplace.cautions import cautions_for
     from helm_tools.run.workplace.context import files_named
 

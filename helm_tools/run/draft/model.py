@@ -1,8 +1,9 @@
-"""A draft, and the values that it is made of."""
+"""A draft, and its forms as YAML and JSON. `run` accepts either as it stands, unless a field is missing."""
 
 from dataclasses import dataclass
 from typing import Any
 
+from helm_tools.documents.write import comment, yaml_text
 from helm_tools.packet.load import packet_from
 from helm_tools.packet.model import Packet
 from helm_tools.policy.authority import Authority
@@ -37,3 +38,35 @@ class Draft:
     def packet(self) -> Packet:
         """Raises `BadInputs` while a field is missing."""
         return packet_from(self.values, "the draft")
+
+
+def terms(granted: Authority) -> list[str]:
+    merge = "waits for your approval" if granted.merge == "ask" else "by itself, once proved and reviewed"
+    return [f"Budget: ${granted.usd:g} and {granted.minutes:g} minutes", f"Merge: {merge}"]
+
+
+def draft_yaml(draft: Draft) -> str:
+    head = [f"Paid for by: {draft.pays}", *terms(draft.authority), *(f"Note: {note}" for note in draft.notes)]
+    head += [f"Warning: {line}" for line in draft.warnings]
+    head += [f"Memory: {line}" for line in draft.memory]
+    comments = {
+        name: f"NOT INFERRED: {field.source}" if field.value is None else f"why: {field.source}"
+        for name, field in draft.fields.items()
+        if field.source
+    }
+    return comment("\n".join(head)) + "\n" + yaml_text(draft.values, comments)
+
+
+def draft_json(draft: Draft) -> dict[str, Any]:
+    notes = {
+        "sources": {name: field.source for name, field in draft.fields.items() if field.source},
+        "missing": draft.missing,
+        "pays": draft.pays,
+        "budget": {"usd": draft.authority.usd, "minutes": draft.authority.minutes},
+        "merges_by_itself": draft.authority.merge == "when_clean",
+        "merge_chosen": draft.merge_chosen,
+        "notes": list(draft.notes),
+        "warnings": list(draft.warnings),
+        "memory": list(draft.memory),
+    }
+    return draft.values | {"draft": notes}

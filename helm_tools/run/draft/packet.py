@@ -9,19 +9,19 @@ from helm_tools.claude.account import who_pays
 from helm_tools.claude.routes import default_route, resolve
 from helm_tools.documents.schema import load_schema
 from helm_tools.git.repo import Repo
+from helm_tools.languages.common.project import Tree
+from helm_tools.memory import measured, selection
 from helm_tools.memory.scope import Scope
 from helm_tools.packet.load import packet_from
 from helm_tools.policy.authority import authority
 from helm_tools.policy.load import load_policy
 from helm_tools.policy.model import Policy
-from helm_tools.run.draft import learnt
 from helm_tools.run.draft.branch import drafted_name
-from helm_tools.run.draft.commands import infer_commands
+from helm_tools.run.draft.commands import infer_commands, with_measured
 from helm_tools.run.draft.defaults import project_defaults, project_target
 from helm_tools.run.draft.model import Draft, Sourced
 from helm_tools.run.draft.origin import Branches, branches_of, commit_of
 from helm_tools.run.draft.programs import missing_programs
-from helm_tools.run.draft.tree import Tree
 from helm_tools.run.workplace.cautions import cautions
 from helm_tools.shared.errors import BadInput
 from helm_tools.store.db import query
@@ -53,7 +53,7 @@ def draft_packet(task: str, folder: Path, test_command: str | None = None, *, fe
         "constraints": Sourced([], ""),
         "branch_name": drafted_name(repo, task, branches),
         "merge": Sourced("ask", _NOT_CHOSEN),
-        **(commands if "test_command" in defaults else learnt.with_measured(commands, tree)),
+        **(commands if "test_command" in defaults else with_measured(commands, tree)),
         **defaults,
         "pr_target": target,
     }
@@ -62,9 +62,9 @@ def draft_packet(task: str, folder: Path, test_command: str | None = None, *, fe
     stand_ins = {name: "unknown" if field.value is None else field.value for name, field in fields.items()}
     granted = authority(packet_from(stand_ins, "the draft"), policy)
     notes = (*granted.notes, *_branch_notes(repo, branches, target.value, commit), *_program_notes(fields))
-    notes += (*_first_run_notes(repo), *learnt.flaky_notes(Scope(repo)))
+    notes += (*_first_run_notes(repo), *_flaky_notes(Scope(repo)))
     warnings = tuple(cautions(repo, fields["env"].value if "env" in fields else {}))
-    memory = learnt.bearing_on(Scope(repo), task)
+    memory = tuple(dict.fromkeys([*selection.select(Scope(repo), task).lines, *selection.profile().lines]))
     merge_chosen = "merge" in defaults or policy.merge == "ask"
     return Draft(fields, granted, _pays(policy), merge_chosen, notes, memory, warnings)
 
@@ -112,6 +112,13 @@ def _program_notes(fields: dict[str, Sourced]) -> Iterator[str]:
 def _first_run_notes(repo: Repo) -> Iterator[str]:
     if not query("SELECT 1 FROM runs WHERE project = ? LIMIT 1", [str(repo.project)]):
         yield "This project has had no run yet. `helmctl doctor --rehearse` tries one for free."
+
+
+def _flaky_notes(scope: Scope) -> Iterator[str]:
+    tests = [test for each in measured.measurements(scope) if (test := each.note.measured.get("flaky"))]
+    if tests:
+        more = f", and {len(tests) - 3} more" if len(tests) > 3 else ""
+        yield f"Earlier runs found these tests flaky: {', '.join(tests[-3:])}{more}"
 
 
 def _pays(policy: Policy) -> str:

@@ -7,11 +7,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from tree_sitter import Node
-
 from helm_tools.hooks.command import Command, unwrapped
-from helm_tools.hooks.shell import parse
-from helm_tools.hooks.words import UNKNOWN, read_word, source
+from helm_tools.hooks.words import UNKNOWN, read_word
+from helm_tools.languages.common.syntax import Node, parse
 
 _FIELDS = ("setup_command", "quick_test_command", "test_command", "teardown_command")
 _BUILTIN = re.compile(
@@ -73,17 +71,15 @@ def _is_looked_up(program: str) -> bool:
 def _commands(line: str) -> Iterator[Command]:
     """Those that are sure to start, up to the first change of PATH."""
     functions = set()
-    for node in _nodes(parse(line)):
-        name = node.child_by_field_name("name")
-        if node.type == "function_definition" and name:
-            functions.add(source(name))
-        if node.type != "command" or name is None or source(name) in functions:
+    for node in _nodes(parse(line, "bash")):
+        name = node.field("name")
+        if node.kind() == "function_definition" and name:
+            functions.add(name.text())
+        if node.kind() != "command" or name is None or name.text() in functions:
             continue
-        words = (name, *node.children_by_field_name("argument"))
+        words = (name, *node.field_children("argument"))
         command = Command(tuple(read_word(word, {}) for word in words), None)
-        if command.program in _CHANGES_PATH or re.search(
-            rb"\bPATH=", line.encode(errors="replace")[: node.end_byte]
-        ):
+        if command.program in _CHANGES_PATH or re.search(r"\bPATH=", line[: node.range().end.index]):
             return
         yield command
         if command.program in _PASS_ON and not {"run", "-m", "uvx"} & {*command.args}:
@@ -94,7 +90,7 @@ def _nodes(root: Node) -> Iterator[Node]:
     pending = [root]
     while pending:
         yield (node := pending.pop())
-        is_optional = node.type in ("if_statement", "case_statement") or any(
-            c.type == "||" for c in node.children
+        is_optional = node.kind() in ("if_statement", "case_statement") or any(
+            c.kind() == "||" for c in node.children()
         )
-        pending += [] if is_optional else reversed(node.named_children)
+        pending += [] if is_optional else reversed(node.named_children())

@@ -23,8 +23,8 @@ from helm_tools.run import queue
 from helm_tools.run.core.record import Run
 from helm_tools.run.core.state import ENDED, State
 from helm_tools.run.draft.branch import free_branch_name
+from helm_tools.run.draft.commands import rooted
 from helm_tools.run.draft.defaults import narrowed_by_repository
-from helm_tools.run.draft.subfolder import rooted
 from helm_tools.run.stored import elsewhere, registry, storage
 from helm_tools.run.workplace import context, environment
 from helm_tools.run.workplace.target import target_commit

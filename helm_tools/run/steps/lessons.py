@@ -5,13 +5,13 @@ import time
 from collections.abc import Iterator
 from dataclasses import replace
 
+from helm_tools.languages.common.results import Outcome
 from helm_tools.memory import inbox, measured
 from helm_tools.memory.model import LONGEST_TEXT, Author, Evidence, Kind, Lesson, Note, Source
 from helm_tools.memory.scope import Scope
 from helm_tools.memory.text import files_named, shortened
 from helm_tools.proof.model import Cell, FlagCode, Proof
 from helm_tools.proof.receipts import results_of
-from helm_tools.proof.results import Outcome
 from helm_tools.run.core.record import Run
 from helm_tools.run.stored import artifacts
 from helm_tools.run.work import Work

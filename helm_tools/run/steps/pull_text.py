@@ -39,5 +39,6 @@ def with_facts(body: str, run: Run, policy: Policy, forge: Forge) -> str:
         who=who_wrote_and_reviewed(run.authors, verdict.models, policy) if verdict else "",
         chain=events.chain_head(),
     )
+    facts = facts.replace("<!--", "<!\u200b--")  # a test's name, say, must not end the section or hide it
     before, _, rest = body.partition(START)
     return f"{before.rstrip()}\n\n{START}\n{facts.strip()}\n{END}{rest.partition(END)[2]}".strip()

@@ -5,8 +5,8 @@ import subprocess
 import pytest
 
 from helm_tools.git.repo import Repo
+from helm_tools.languages.common.project import Tree
 from helm_tools.run.draft.commands import infer_commands
-from helm_tools.run.draft.tree import Tree
 from tests.support.programs import INSTALLER_ENV
 from tests.support.repos import git, new_repo, write
 

@@ -4,9 +4,14 @@ from dataclasses import replace
 import pytest
 
 from helm_tools.packet.model import Budget, Packet
-from helm_tools.run.draft.defaults import narrowed_by_repository, project_defaults
+from helm_tools.run.draft.defaults import (
+    forget,
+    narrowed_by_repository,
+    project_defaults,
+    remember,
+    remembered,
+)
 from helm_tools.run.draft.packet import draft_packet
-from helm_tools.run.draft.remembered import forget, remember, remembered
 from helm_tools.shared.errors import BadInput
 from tests.support.documents import faults
 from tests.support.programs import helmctl

@@ -1,19 +1,25 @@
 """Compares the tests that ran before and after a change: which are gone, and which are newly skipped."""
 
-from collections import defaultdict
+import re
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
+from helm_tools.languages import language_of
+from helm_tools.languages.common.results import Case, Outcome, Results
 from helm_tools.proof import files
 from helm_tools.proof.change import Change
-from helm_tools.proof.declared import carries_on, declared
-from helm_tools.proof.results import Case, Outcome, Results
 
 MOST_COMPARISONS = 20_000
+_TOKEN = re.compile(r"""'(?:\\.|[^'\\\n])*'|"(?:\\.|[^"\\\n])*"|\d[\w.]*|\w+""")
+_SCAFFOLDING = re.compile(
+    r"(?i:assert).*|self|expect|to[A-Z]\w*|\w*[eE]quals?|t|T|testing|Errorf?|Fatalf?|if|pytest|unittest|with"
+    r"|def|func|function|fn|const|let|var|async|await|test|it|end|None|is"
+)
 
 
-class Texts:
+class _DeclaredTests:
     """The tests in the changed files of one side."""
 
     def __init__(self, paths: Iterable[str], read: Callable[[str], str | None]) -> None:
@@ -22,7 +28,7 @@ class Texts:
 
     @cached_property
     def tests(self) -> dict[str, dict[str, str]]:
-        return {path: declared(path, self.read(path) or "") for path in self._paths}
+        return {path: files.declared_tests(path, self.read(path) or "") for path in self._paths}
 
     def file_of(self, case: Case) -> str:
         if case.file:
@@ -47,33 +53,32 @@ class Texts:
 
 
 @dataclass(frozen=True)
-class Census:
+class Losses:
     lost: list[Case]
     skipped: list[Case]
     unnamed_lost: int = 0
     unnamed_skipped: int = 0
 
 
-def take_census(change: Change, before: Results, after: Results) -> Census:
-    # Rust keeps tests in its source files.
-    paths = [*change.test_files, *(path for path in change.code_files if path.endswith(".rs"))]
-    old, new = Texts(paths, change.old), Texts(paths, change.new)
+def find_losses(change: Change, before: Results, after: Results) -> Losses:
+    paths = [*change.test_files, *(path for path in change.code_files if language_of(path).tests_in_source)]
+    old, new = _DeclaredTests(paths, change.old), _DeclaredTests(paths, change.new)
     if before.named and after.named and not before.partial:
         lost, skipped = _compare(before.cases, after.cases, old, new)
         if change.suite.quick_command:  # it may not reach every test file that changed
             reached = {old.file_of(case) for case in before.cases}
             unreached = old.as_cases(path for path in paths if path not in reached)
             lost += _compare(unreached, new.as_cases(paths), old, new)[0]
-        return Census(lost, skipped)
+        return Losses(lost, skipped)
     lost = _compare(old.as_cases(paths), new.as_cases(paths), old, new)[0]
     if not (before.runner and after.runner) or (before.partial and not before.cases):
-        return Census(lost, _skipped_in(change, after, new))
+        return Losses(lost, _skipped_in(change, after, new))
     fewer = before.ran + before.skipped - after.ran - after.skipped
     more_skipped = 0 if before.partial else after.skipped - before.skipped
-    return Census(lost, [], 0 if lost else max(min(fewer, before.ran - after.ran), 0), max(more_skipped, 0))
+    return Losses(lost, [], 0 if lost else max(min(fewer, before.ran - after.ran), 0), max(more_skipped, 0))
 
 
-def _skipped_in(change: Change, after: Results, new: Texts) -> list[Case]:
+def _skipped_in(change: Change, after: Results, new: _DeclaredTests) -> list[Case]:
     """With no baseline to go by, the skipped tests that the change brought."""
     skipped = [replace(c, file=new.file_of(c)) for c in after.cases if c.outcome is Outcome.SKIPPED]
     return [c for c in skipped if c.file in change.test_files and c.name not in (change.old(c.file) or "")]
@@ -107,7 +112,7 @@ def _is_skipped(case: Case) -> bool:
 
 
 def _compare(
-    before: Iterable[Case], after: Iterable[Case], old: Texts, new: Texts
+    before: Iterable[Case], after: Iterable[Case], old: _DeclaredTests, new: _DeclaredTests
 ) -> tuple[list[Case], list[Case]]:
     """The lost tests and the newly skipped ones."""
     before, after = list(before), list(after)
@@ -143,7 +148,9 @@ def _is_stand_in(case: Case) -> bool:
     return case.failed and (not case.name or case.name.startswith(("setUp", "tearDown")))
 
 
-def _renamed(olds: list[Case], news: list[Case], old: Texts, new: Texts) -> list[tuple[Case, Case]]:
+def _renamed(
+    olds: list[Case], news: list[Case], old: _DeclaredTests, new: _DeclaredTests
+) -> list[tuple[Case, Case]]:
     """Pairs by what a test checks. Deleting one test and adding another is no rename."""
     pairs = _pair_up(olds, news, lambda case: case.name and (case.name, case.id.removeprefix(case.stem)))
     if len(olds) * len(news) > MOST_COMPARISONS:
@@ -158,3 +165,24 @@ def _renamed(olds: list[Case], news: list[Case], old: Texts, new: Texts) -> list
             news.remove(heir)
             pairs.append((case, heir))
     return pairs
+
+
+def _tokens(source: str) -> tuple[Counter[str], set[str]]:
+    """A test's values, and the names that it uses. Comments and docstrings do not count."""
+    source = re.sub(r'(?m)^\s*(?:(?:#|//).*|"""[^"]*""")', "", source)
+    values: Counter[str] = Counter()
+    names = set()
+    for token in _TOKEN.findall(source):
+        if token[0] in "'\"" or token[0].isdigit():
+            values[token.strip("'\"")] += 1
+        elif not _SCAFFOLDING.fullmatch(token):
+            names.add(token)
+    del values[""]
+    return values, names
+
+
+def carries_on(old: str, new: str) -> bool:
+    """Whether `new` checks what `old` did: nearly all the same values, and most of the same names."""
+    (old_values, old_names), (new_values, new_names) = _tokens(old), _tokens(new)
+    kept_values = (old_values & new_values).total() >= 0.8 * old_values.total()
+    return kept_values and len(old_names & new_names) >= (0.5 if old_values else 0.7) * len(old_names)

@@ -1,0 +1,1 @@
+"""What the languages' modules are built from."""

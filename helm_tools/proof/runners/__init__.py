@@ -1,1 +1,0 @@
-"""Asks test runners for per-test results, and reads what they report."""
