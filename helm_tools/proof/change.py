@@ -69,7 +69,8 @@ class Change:
         self.code_files = [path for path in is_test if not is_test[path]]
 
     def old(self, path: str) -> str | None:
-        return self._read(self.base, path)
+        is_added = path in self._entries and not self._entries[path][0].exists
+        return None if is_added else self._read(self.base, path)
 
     def new(self, path: str) -> str | None:
         return self._read(self.head, path)

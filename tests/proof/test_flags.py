@@ -155,3 +155,9 @@ def test_many_flags_are_summed_up_and_the_rest_can_be_read(prove):
     assert "10 more files: m20.py, " in proof.flags[-1].message
     assert listing.name in proof.flags[-1].message
     assert listing.read_text().splitlines()[-1].startswith("change_not_exercised:m29.py: With m29.py broken")
+
+
+def test_the_reviewer_sees_the_whole_of_an_assertion_that_spans_lines(prove, tmp_path):
+    old = "it('a', () => {\n  expect(tax(100)).toBe(\n    20,\n  );\n  done();\n});\n"
+    proof = prove({"a.test.js": old}, {"a.test.js": old.replace("20", "0")}, "true")
+    assert "    expect(tax(100)).toBe( 20, );\n" in reviewer_notes(Repo(tmp_path / "my shop"), proof)
