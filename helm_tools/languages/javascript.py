@@ -3,6 +3,7 @@
 import contextlib
 import json
 import re
+import shutil
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -223,6 +224,13 @@ def _flag_for(name: str, checkout: Path) -> str | None:
                 if end == len(script) and not re.search(needless, call["arguments"]):
                     return flag
     return None
+
+
+def _prune_caches(checkout: Path) -> list[str]:
+    if not (modules := checkout / "node_modules").is_symlink():
+        for name in (".cache", ".vite", ".vite-temp"):
+            shutil.rmtree(modules / name, ignore_errors=True)
+    return []
 
 
 def _versions(command: str, runner: str, toolbox: Toolbox) -> dict[str, str]:
@@ -455,6 +463,8 @@ LANGUAGE = Language(
     verbose_command=_verbose_command,
     runner_variables="NODE_(?:PATH|OPTIONS|ENV)",
     unset_variables=("NODE_TEST_CONTEXT",),
+    dependency_folders=("node_modules", ".yarn"),
+    prune_caches=_prune_caches,
     runners=(
         Runner("TAP", TAP, read_tap),
         Runner("node:test", SPEC, read_spec),

@@ -15,5 +15,6 @@ LANGUAGE = Language(
         root, r"[Tt]est\w*", "function_declaration", "function_definition"
     ),
     launchers=r"(?:.*/)?perl",
+    dependency_folders=("deps", "Pods"),
     cannot_load="undefined reference to",
 )

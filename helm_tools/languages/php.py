@@ -10,5 +10,6 @@ LANGUAGE = Language(
     dependency_files=r"composer\.json",
     find_tests=lambda root: functions_named(root, r"[Tt]est\w*", "function_definition", "method_declaration"),
     launchers=r"(?:.*/)?php",
+    dependency_folders=("vendor",),
     project_files=("composer.json",),
 )

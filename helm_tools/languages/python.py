@@ -497,6 +497,7 @@ LANGUAGE = Language(
     report_option=r"--junit-?xml[= ]+([\w./-]+)",
     runner_variables="PYTHON|PYTEST_|VIRTUAL_ENV$",
     unset_variables=("PYTHONPYCACHEPREFIX", "PYTEST_CURRENT_TEST"),
+    dependency_folders=(".venv", "venv", ".tox", ".nox", "*.egg-info"),
     installs_a_copy=r"\binstall\b[^;&|]*(?<! -e)(?<!--editable) ['\"]?\.(?:[/\[\s'\"]|$)|--no-editable",
     runners=(
         Runner("pytest", PYTEST, read_pytest, has_report=True),

@@ -18,6 +18,7 @@ LANGUAGE = Language(
     dependency_files=r"Gemfile|.*\.gemspec",
     find_tests=_tests,
     launchers=r"bundle|(?:.*/)?ruby",
+    dependency_folders=("vendor", ".bundle"),
     cannot_load=r"\bLoadError\b",
     project_files=("Gemfile",),
     toolchain_folders=(".rbenv",),

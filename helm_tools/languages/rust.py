@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 from helm_tools.languages.common.language import TEST_NAME, Language, Runner
 from helm_tools.languages.common.project import Commands, Tree, swap_sections, version_of
@@ -77,6 +78,16 @@ def _is_preamble(node: Node) -> bool:
     return node.kind() == "line_comment" or (is_import and "*" not in node.text())
 
 
+def _prune_caches(checkout: Path) -> list[str]:
+    """Cargo rebuilds from each file that git rewrites, so only the finished programs must go."""
+    if not (checkout / "Cargo.toml").exists():
+        return []
+    if not (checkout / "target").is_symlink():
+        for built in filter(Path.is_file, checkout.glob("target/*/*")):
+            built.unlink()
+    return ["/target"]
+
+
 def read_cargo(lines: Iterable[str], sources: Sources) -> Results:
     cases: list[Case] = []
     count: Counter[str] = Counter()
@@ -114,6 +125,7 @@ LANGUAGE = Language(
     marks_test_file=lambda case: False,
     verbose_command=lambda command, _: with_flag(command, "cargo test", "--no-fail-fast", "--no-fail-fast"),
     runner_variables="RUSTFLAGS",
+    prune_caches=_prune_caches,
     runners=(Runner("cargo test", _SUMMARY, read_cargo),),
     cannot_start=r"^error: could not find `Cargo\.toml`|^error: no such command",
     cannot_load="could not compile",

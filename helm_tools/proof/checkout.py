@@ -1,17 +1,16 @@
 """The proof's own checkout. Between cells it is wiped of everything but its dependencies."""
 
-import re
-import shutil
 from pathlib import Path
+
+import pathspec
 
 from helm_tools.git import clones
 from helm_tools.git.repo import Repo
+from helm_tools.languages import LANGUAGES
 from helm_tools.shared.text import readable
 
-DEPENDENCIES = ("node_modules", ".venv", "venv", ".tox", ".nox", "vendor", ".bundle", "deps", "Pods", ".yarn")
-_INSTALLED = re.compile(rf"(?:^|/)(?:{'|'.join(map(re.escape, DEPENDENCIES))}|[^/]+\.egg-info)(?:/|$)")
-# What tools remember about the project's own code, inside folders that are otherwise dependencies.
-_CACHES = ("node_modules/.cache", "node_modules/.vite", "node_modules/.vite-temp")
+DEPENDENCIES = tuple(name for language in LANGUAGES for name in language.dependency_folders)
+_NOT_BUILT = pathspec.GitIgnoreSpec.from_lines([*DEPENDENCIES, "__pycache__"])
 
 
 class Checkout:
@@ -34,24 +33,15 @@ class Checkout:
         return self._tree is not None and (self.path / ".git" / "HEAD").is_file()
 
     def _wipe(self, tree: Repo, commit: str) -> bool:
-        kept = [*DEPENDENCIES, "*.egg-info"]
-        if (self.path / "Cargo.toml").exists():
-            kept.append("/target")  # Cargo rebuilds from each file that git rewrites
+        if not self.whole:
+            return False
+        kept = [*DEPENDENCIES, *(name for language in LANGUAGES for name in language.prune_caches(self.path))]
         steps = [
             ("update-ref", "--no-deref", "HEAD", commit),  # a suite may have checked out a branch
             ("reset", "--quiet", "--hard", "--no-recurse-submodules"),
             ("clean", "-qffdx", *(f"--exclude={name}" for name in kept)),
         ]
-        if not self.whole or any(tree.attempt(*step).code for step in steps):
-            return False
-        for cache in _CACHES:
-            if not (self.path / cache).parent.is_symlink():
-                shutil.rmtree(self.path / cache, ignore_errors=True)
-        if "/target" in kept and not (self.path / "target").is_symlink():
-            for built in self.path.glob("target/*/*"):
-                if built.is_file():
-                    built.unlink()
-        return True
+        return not any(tree.attempt(*step).code for step in steps)
 
     def changes(self) -> tuple[str, ...]:
         """The tracked files that differ from the commit."""
@@ -60,12 +50,12 @@ class Checkout:
     def untracked(self) -> tuple[str, ...]:
         """The products that git does not ignore, such as a lock file that the project does not keep."""
         found = self._status("--untracked-files=all", kind="??")
-        return tuple(name for name in found if not _INSTALLED.search(name) and "__pycache__" not in name)
+        return tuple(name for name in found if not _NOT_BUILT.match_file(name))
 
     def products(self) -> set[str]:
         """Whatever is here and not in the commit, other than dependencies."""
         entries = self._status("--untracked-files=all", "--ignored=matching")
-        return {name for name in entries if not _INSTALLED.search(name) and "__pycache__" not in name}
+        return {name for name in entries if not _NOT_BUILT.match_file(name)}
 
     def _status(self, *options: str, kind: str = "") -> list[str]:
         if not (self._tree and self.whole):

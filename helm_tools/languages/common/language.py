@@ -65,6 +65,9 @@ class Language:
     report_option: str = ""  # by which a command names a report of its own; one group, for the path
     runner_variables: str = ""  # a receipt is not reused once one of these has changed
     unset_variables: tuple[str, ...] = ()  # these would let one run of the suite reach into another
+    dependency_folders: tuple[str, ...] = ()  # as in .gitignore: they outlast a wipe of the checkout
+    # Before a wipe: removes what tools remember of the project's own code, and names more to keep.
+    prune_caches: Callable[[Path], Iterable[str]] = lambda checkout: ()
     installs_a_copy: str = ""  # a set-up command that copies the project in among its dependencies
 
     # Reading the output
