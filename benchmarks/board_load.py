@@ -20,7 +20,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from helm_tools.proof.model import Cell, Receipt
-from helm_tools.run.core.state import State
+from helm_tools.run.state import State
 from helm_tools.store.db import query, transaction
 from tests.support.records import HEAD, PROOF
 from tests.web.boards import Client, ready, started

@@ -16,8 +16,8 @@ from pathlib import Path
 
 from benchmarks.chaos import judge, scratch, stories
 from benchmarks.chaos.havoc import survivors
-from helm_tools.run.operate import follow
-from helm_tools.run.stored.folders import Folders
+from helm_tools.run import follow
+from helm_tools.run.folders import Folders
 from tests.support import repos, runs
 from tests.support.model import scripted_model
 from tests.support.programs import helmctl

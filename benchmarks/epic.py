@@ -15,7 +15,7 @@ from pathlib import Path
 
 from benchmarks.epic_setting import scratch_setting
 from helm_tools.intake.epics.view import all_epics
-from helm_tools.run.stored import registry
+from helm_tools.run import registry
 from tests.intake.steps import builds_its_part, make_epic, run_ids, serving
 from tests.support import runs
 from tests.support.forges import project_on

@@ -24,9 +24,9 @@ from benchmarks.chaos import judge, scratch, stories
 from benchmarks.crowd import add_a_part
 from helm_tools.cli import fleet as fleet_extra
 from helm_tools.packet.load import packet_from
-from helm_tools.run.core.state import ACTIVE
-from helm_tools.run.operate.start import start
-from helm_tools.run.stored import elsewhere, registry
+from helm_tools.run import fleet_copies, registry
+from helm_tools.run.start import start
+from helm_tools.run.state import ACTIVE
 from helm_tools.shared.process import Tree, end_marked
 from tests.support import repos, runs
 from tests.support.fleet import Fleet
@@ -43,7 +43,7 @@ def submit(checkout, numbers):
 
 
 def look():
-    elsewhere.sync_if_possible()
+    fleet_copies.sync_if_possible()
     return registry.statuses()
 
 
@@ -153,7 +153,7 @@ def throughput(folder, seconds=60):
 
 
 if __name__ == "__main__":
-    elsewhere.connect = fleet_extra.connect
+    fleet_copies.connect = fleet_extra.connect
     with tempfile.TemporaryDirectory(prefix="fleet-") as place:
         scratch.enter(Path(place, "home").resolve())
         measure = {"faults": faults, "throughput": throughput}[sys.argv[1]]

@@ -16,8 +16,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from helm_tools.claude.model import ResolvedRoute
 from helm_tools.demo.model import ScriptedModel
+from helm_tools.harness.model import ResolvedRoute
 from helm_tools.policy.model import Policy, Review
 from helm_tools.review.rules import family_blocker
 from helm_tools.review.session import review

@@ -10,9 +10,8 @@ from pathlib import Path
 
 from benchmarks.epic_setting import scratch_setting
 from helm_tools.packet.load import packet_from
-from helm_tools.run.core.state import State
-from helm_tools.run.operate import start
-from helm_tools.run.stored import lock, storage
+from helm_tools.run import lock, start, storage
+from helm_tools.run.state import State
 from helm_tools.store.db import transaction
 from tests.support import runs
 from tests.support.programs import helmctl

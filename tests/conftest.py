@@ -70,7 +70,7 @@ def _end_runs(state):
     """A test that fails must not leave its supervisors at work."""
     if not (state / "runs").exists():
         return
-    from helm_tools.run.stored.folders import temp_for
+    from helm_tools.run.folders import temp_for
     from helm_tools.shared.process import end_marked
 
     end_marked("HELMCTL_HOME", str(state))

@@ -5,20 +5,22 @@ import re
 import shlex
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import click
 import pytest
 import yaml
 
-from helm_tools.claude.model import Ending, FaultKind
 from helm_tools.cli.main import helmctl
 from helm_tools.demo import shop
 from helm_tools.documents.read import read_data
 from helm_tools.documents.schema import load_schema
-from helm_tools.run.core import gate
-from helm_tools.run.core.state import State
+from helm_tools.harness.model import Ending, FaultKind
+from helm_tools.run import gate
+from helm_tools.run.state import State
 from helm_tools.shared.stage import AGENT_STAGES, Stage
+from helm_tools.shared.stops import Stop
 from tests.support.model import scripted_model
 from tests.support.programs import ROOT
 
@@ -106,20 +108,18 @@ def codes_in(file):
         yield from (each.value for each in given if isinstance(each, ast.Constant) and each.value)
 
 
-def test_every_code_that_can_stop_a_run_is_in_the_troubleshooting():
+def test_every_code_that_can_stop_a_run_is_in_the_table_and_so_in_the_manual():
     places = [ROOT / "helm_tools" / name for name in UNDER_A_SUPERVISOR.split()]
     files = [file for place in places for file in ([place] if place.suffix else place.rglob("*.py"))]
-    stops = (gate.Remedy.STOP, gate.Remedy.ESCALATE)
     codes = {
         *(code for file in files for code in codes_in(file)),
-        *(code for code, remedy in gate.REMEDIES.items() if remedy in stops),
         *(f"{stage}_failed" for stage in (*AGENT_STAGES, Stage.REVIEW)),
         *(set(FaultKind) - {FaultKind.OVERLOADED, FaultKind.OTHER}),  # `route_down` and `model_fault`
         Ending.STALLED,
         Ending.CRASHED,
     } - NEVER_ESCALATED
-    assert len(codes) > 60
-    assert sorted(code for code in codes if f"`{code}`" not in PAGES["docs/troubleshooting.md"]) == []
+    assert sorted(codes - set(Stop)) == []
+    assert subprocess.run([sys.executable, ROOT / "scripts/stops", "--check"]).returncode == 0
 
 
 def steady(text):

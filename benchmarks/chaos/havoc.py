@@ -13,8 +13,8 @@ import psutil
 
 from benchmarks.chaos.plan import KILLS
 from helm_tools.demo.script import http_error, no_credit
-from helm_tools.run.stored import storage
-from helm_tools.run.stored.folders import Folders
+from helm_tools.run import storage
+from helm_tools.run.folders import Folders
 from helm_tools.store import events
 from tests.support.runs import processes_of
 
@@ -100,7 +100,11 @@ class Havoc:
         if mishap.what in KILLS and not _kill(mishap.what, run.supervisor_pid):
             return
         stage = (
-            "tidy" if run.merged_commit else "publish" if run.stage == "pr" and run.described else run.stage
+            "tidy"
+            if run.merged_commit
+            else "publish"
+            if run.stage == "pr" and run.published.described
+            else run.stage
         )
         self.landed.append({"kind": mishap.kind, "what": mishap.what, "stage": str(stage)})
         self.note_work()

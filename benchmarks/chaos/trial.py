@@ -9,8 +9,8 @@ from benchmarks.chaos import judge, stories
 from benchmarks.chaos.havoc import Havoc, survivors
 from benchmarks.chaos.plan import plan_for
 from helm_tools.packet.model import Packet
-from helm_tools.run.operate import control, follow, start
-from helm_tools.run.stored.folders import Folders
+from helm_tools.run import control, follow, start
+from helm_tools.run.folders import Folders
 from tests.support.forges import project_on
 from tests.support.model import scripted_model
 from tests.support.runs import log_of

@@ -13,7 +13,7 @@ from statistics import median
 
 import psutil
 
-from helm_tools.run.stored.folders import temp_for
+from helm_tools.run.folders import temp_for
 from helm_tools.shared.paths import state_dir
 
 HEADING = "| Measure | Goal | Result | By processor time | Measured |\n|---|---|---|---|---|"

@@ -15,7 +15,7 @@ from benchmarks.overhead import scene
 from benchmarks.overhead.measure import Row, duration, end_descendants, judged, timed
 from benchmarks.overhead.whole_run import read
 from helm_tools.demo.script import bash, hang, usage_limit
-from helm_tools.run.stored import registry
+from helm_tools.run import registry
 from tests.support import runs
 from tests.support.model import scripted_model
 from tests.support.programs import claude_program

@@ -8,12 +8,12 @@ import click
 from helm_tools.cli.completion import run_ids
 from helm_tools.cli.intake import pass_on_news
 from helm_tools.cli.output import print_json, say
-from helm_tools.run.core.state import ACTIVE, exit_code
-from helm_tools.run.operate.follow import follow
-from helm_tools.run.stored import registry
+from helm_tools.run import registry
+from helm_tools.run.follow import follow
+from helm_tools.run.state import ACTIVE, exit_code
 
 if TYPE_CHECKING:
-    from helm_tools.run.core.record import Run
+    from helm_tools.run.record import Run
 
 run_argument = click.argument("name", metavar="RUN", shell_complete=run_ids)
 detach_option = click.option("--detach", "-d", is_flag=True, help="Return at once; the run goes on.")
@@ -73,7 +73,7 @@ def follow_and_exit(
 
 
 def announce_and_submit(run: "Run", *, as_json: bool) -> None:
-    from helm_tools.run.operate.start import submit
+    from helm_tools.run.start import submit
 
     announce(run, as_json=as_json)
     submit(run)
@@ -83,7 +83,8 @@ def announce(run: "Run", *, as_json: bool) -> None:
     """Say who pays and what the run may do, before it has copied or spent anything."""
     from helm_tools.policy.authority import authority
     from helm_tools.policy.load import load_policy
-    from helm_tools.run.workplace.cautions import cautions_for
+    from helm_tools.run import backend
+    from helm_tools.run.cautions import cautions_for
 
     granted = authority(run.packet, load_policy())
     merging = "merges by itself when clean" if granted.merge == "when_clean" else "stops for your approval"
@@ -94,5 +95,5 @@ def announce(run: "Run", *, as_json: bool) -> None:
     )
     for note in granted.notes:
         say(f"Note: {note}", err=as_json)
-    for caution in [] if run.fleet else cautions_for(run.packet):  # a worker gives its own
+    for caution in cautions_for(run.packet) if backend.of(run).is_here else []:  # a worker gives its own
         say(f"warning: {caution}", err=True)

@@ -32,7 +32,7 @@ def chosen_project(name: str | None, *, transcripts: bool = True) -> str | None:
 
 
 def chosen_run(name: str | None) -> str | None:
-    from helm_tools.run.stored import registry
+    from helm_tools.run import registry
 
     return None if name is None else registry.find(name)
 

@@ -12,7 +12,7 @@ import click
 from helm_tools import __version__
 from helm_tools.cli import commands, fleet
 from helm_tools.cli.output import print_json, say
-from helm_tools.run.stored import elsewhere
+from helm_tools.run import fleet_copies
 from helm_tools.shared.errors import BadInput, BadInputs, HelmError
 
 GROUPS = ("Everyday", "Steering", "Checking", "Intake", "History", "Fleet", "Upkeep")
@@ -104,7 +104,7 @@ def main() -> None:
     # Imports make many objects and no garbage. Looking through them, above all at exit, is wasted time.
     gc.set_threshold(20_000)
     atexit.register(gc.freeze)
-    elsewhere.connect = fleet.connect
+    fleet_copies.connect = fleet.connect
     try:
         helmctl(prog_name="helmctl")
     except HelmError as error:

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 import click
 
 from helm_tools.cli.output import colour, printable
-from helm_tools.run.stored.registry import Status
+from helm_tools.run.registry import Status
 from helm_tools.store import events
 
 _COLOURS = {

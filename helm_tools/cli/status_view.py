@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 import click
 
 from helm_tools.cli.output import colour, printable, say
-from helm_tools.run.stored.registry import Status
+from helm_tools.run.registry import Status
 from helm_tools.store import events
 
 MOST_ENDED = 10

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from helm_tools.claude.program import find_claude
 from helm_tools.demo.model import ScriptedModel
 from helm_tools.demo.script import Script
+from helm_tools.harness.claude.program import find_claude
 from helm_tools.shared.errors import HelmError
 
 _KEPT = ("PATH", "LANG", "LC_ALL", "TERM", "COLORTERM", "COLUMNS", "NO_COLOR", "TZ")

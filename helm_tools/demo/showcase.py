@@ -22,9 +22,8 @@ from helm_tools.memory.model import Note
 from helm_tools.memory.scope import Scope
 from helm_tools.packet.load import normal_form
 from helm_tools.packet.model import Packet
-from helm_tools.run.operate import control
-from helm_tools.run.operate.start import start
-from helm_tools.run.stored import registry
+from helm_tools.run import control, registry
+from helm_tools.run.start import start
 from helm_tools.shared.errors import HelmError
 from helm_tools.shared.paths import run_at
 from helm_tools.shared.stage import AGENT_STAGES, Stage

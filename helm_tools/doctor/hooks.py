@@ -5,13 +5,13 @@ import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from helm_tools.claude import settings
-from helm_tools.claude.environment import steers_traffic
-from helm_tools.claude.model import SCRIPTED_MODEL, Ending, Json, Outcome, ResolvedRoute, SessionSpec, Usage
-from helm_tools.claude.preflight import setting_blockers
-from helm_tools.claude.session import run_session
 from helm_tools.demo.model import ScriptedModel
 from helm_tools.demo.script import Script, delegate, say, served, tool
+from helm_tools.harness.claude import settings
+from helm_tools.harness.claude.environment import steers_traffic
+from helm_tools.harness.claude.preflight import setting_blockers
+from helm_tools.harness.claude.session import run_session
+from helm_tools.harness.model import SCRIPTED_MODEL, Ending, Json, Outcome, ResolvedRoute, SessionSpec, Usage
 from helm_tools.run.session.agent import allow
 from helm_tools.shared.errors import HelmError
 

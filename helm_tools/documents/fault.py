@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from helm_tools.shared.errors import BadInput
 from helm_tools.shared.secrets import redact
+from helm_tools.shared.stops import Stop
 
 Field = tuple[str | int, ...]
 
@@ -21,7 +22,7 @@ class Fault:
         name = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part:.60}" for part in self.field)
         place = [source, f"line {self.line}" if self.line else "", name.removeprefix(".")]
         message = f"{', '.join(filter(None, place))}: {self.fact}"
-        return BadInput(redact(message), redact(self.next_step), code="bad_document")
+        return BadInput(redact(message), redact(self.next_step), code=Stop.BAD_DOCUMENT)
 
 
 class Refused(Exception):

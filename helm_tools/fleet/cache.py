@@ -11,15 +11,13 @@ from helm_tools.forge.local.forge import LocalForge
 from helm_tools.forge.model import Forge
 from helm_tools.git.repo import Repo
 from helm_tools.policy.load import load_policy
-from helm_tools.run.core.record import Pull, Run
-from helm_tools.run.core.state import ENDED
+from helm_tools.run import artifacts, environment, pulls, registry, storage
+from helm_tools.run.cautions import cautions
+from helm_tools.run.change import target_commit
 from helm_tools.run.draft.defaults import narrowed_by_repository
-from helm_tools.run.operate.start import limits_for
-from helm_tools.run.steps import pull_text
-from helm_tools.run.stored import artifacts, registry, storage
-from helm_tools.run.workplace import environment
-from helm_tools.run.workplace.cautions import cautions
-from helm_tools.run.workplace.target import target_commit
+from helm_tools.run.record import Pull, Run
+from helm_tools.run.start import limits_for
+from helm_tools.run.state import ENDED
 from helm_tools.shared.errors import HelmError
 from helm_tools.shared.stage import Stage
 from helm_tools.store import events, facts
@@ -42,14 +40,17 @@ def take_in(job: Job, repo: Repo, forge: Forge, worker: str) -> Run:
         )
         run = replace(run, packet=packet, limits=limits)
     if job.worker == worker and registry.lookup(run.id) == run.id:
-        here = storage.load(run.id)  # it may have spent more than it could report
-        run = replace(run, cost_usd=max(run.cost_usd, here.cost_usd), seconds=max(run.seconds, here.seconds))
+        here = storage.load(run.id).spent  # it may have spent more than it could report
+        usd, seconds = max(run.spent.cost_usd, here.cost_usd), max(run.spent.seconds, here.seconds)
+        run = replace(run, spent=replace(run.spent, cost_usd=usd, seconds=seconds))
     elif run.base and run.state not in ENDED:
         checkpoint.restore(run, repo)
-        run = _with_local_pull(replace(run, set_up=False, ports=environment.free_ports(packet)), forge)
+        checkout = replace(run.checkout, set_up=False, ports=environment.free_ports(packet))
+        run = _with_local_pull(replace(run, checkout=checkout), forge)
     if "plan.md" in job.texts and run.stage is Stage.IMPLEMENTATION:  # as the person approved it
         artifacts.save(run.id, "plan.md", job.texts["plan.md"])
-    run = replace(run, handoff=run.handoff and artifacts.read(run.id, "handoff.md"))
+    handoff = run.progress.handoff and artifacts.read(run.id, "handoff.md")
+    run = replace(run, progress=replace(run.progress, handoff=handoff))
     storage.put(run)
     if job.worker != worker:
         for caution in cautions(repo, run.packet.env):
@@ -60,10 +61,12 @@ def take_in(job: Job, repo: Repo, forge: Forge, worker: str) -> Run:
 
 def _with_local_pull(run: Run, forge: Forge) -> Run:
     """The local forge keeps pull requests in a store, and this worker has its own."""
-    if not (run.pull and isinstance(forge, LocalForge)):
+    if not (run.published.pull and isinstance(forge, LocalForge)):
         return run
-    pull = forge.recall(run.packet.branch_name, run.pushed, run.packet.pr_target, *pull_text.written(run))
-    return replace(run, pull=Pull(pull.number, pull.url))
+    pull = forge.recall(
+        run.packet.branch_name, run.published.pushed, run.packet.pr_target, *pulls.written(run)
+    )
+    return replace(run, published=replace(run.published, pull=Pull(pull.number, pull.url)))
 
 
 def post(run: Run, messages: list[Message]) -> bool:

@@ -8,11 +8,10 @@ from helm_tools.forge.model import Forge
 from helm_tools.git import clones, incidental, remote
 from helm_tools.git.repo import Repo
 from helm_tools.git.snapshot import commit_tree, snapshot, unfinished
-from helm_tools.hooks.bounds import HELM_FILES
-from helm_tools.run.core.record import Run
-from helm_tools.run.stored import artifacts
-from helm_tools.run.stored.folders import Folders
-from helm_tools.run.workplace import scan
+from helm_tools.guards.bounds import HELM_FILES
+from helm_tools.run import artifacts, scan
+from helm_tools.run.folders import Folders
+from helm_tools.run.record import Run
 from helm_tools.store import events
 
 _NAMES = sorted(HELM_FILES - {".gitignore", "status.json", "change.diff"})
@@ -39,7 +38,7 @@ class Saver:
         content = (tip, repo.tree(work), self._artifacts(run))
         if content == self._saved:
             return None
-        if secrets := scan.objections(repo, work, run.base, run.pushed):
+        if secrets := scan.objections(repo, work, run.base, run.published.pushed):
             if secrets != self._withheld:
                 events.append(run.id, "withheld", f"unfinished work is not saved on origin: {secrets[0]}")
             self._withheld, work, tip = secrets, run.head, run.head  # Helm has checked that one

@@ -9,10 +9,10 @@ from helm_tools.fleet import handover, mirror, orders
 from helm_tools.fleet.job import Job, Order
 from helm_tools.fleet.server import Server
 from helm_tools.policy.model import FleetPolicy
-from helm_tools.run.core import events as e
-from helm_tools.run.core.record import Run
-from helm_tools.run.core.state import ENDED, NEEDS_PERSON
-from helm_tools.run.stored import registry, storage
+from helm_tools.run import events as e
+from helm_tools.run import fleet_copies, registry, storage
+from helm_tools.run.record import Run
+from helm_tools.run.state import ENDED, NEEDS_PERSON
 from helm_tools.shared.errors import BadInput, HelmError
 from helm_tools.shared.secrets import redact
 from helm_tools.shared.wording import some
@@ -48,7 +48,7 @@ class FleetClient:
 
     def _once_done_with(self, run_id: str, order: Order) -> Job:
         """It is the shift after a stop that takes the pull request out of a merge queue."""
-        deadline, enqueued = time.monotonic() + OBEY_SECONDS, storage.load(run_id).enqueued
+        deadline, enqueued = time.monotonic() + OBEY_SECONDS, storage.load(run_id).candidate.enqueued
         while True:
             job = self.server.job(run_id)
             obeyed = job and (order.id in job.obeyed or job.status["state"] in ENDED)
@@ -81,7 +81,7 @@ class FleetClient:
         now, listed = time.time(), facts.get("fleet", "listed") or 0
         found = self.server.revisions(since=max(listed - LISTING_LAG_SECONDS, 0))
         newer = [run_id for run_id, revision in found.items() if revision > mirror.revision(run_id)]
-        here = [each["id"] for each in registry.statuses(registry.OPEN) if "fleet" in each]
+        here = [each["id"] for each in registry.statuses(registry.OPEN) if fleet_copies.is_copy(each)]
         here = [run_id for run_id in here if run_id not in found or mirror.untold(run_id)]
         if not newer:
             facts.put("fleet", "listed", now)

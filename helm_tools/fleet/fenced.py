@@ -15,10 +15,10 @@ from typing import Any, cast
 from helm_tools.forge.find import forge_for
 from helm_tools.forge.model import Forge
 from helm_tools.proof.model import Stopped
-from helm_tools.run.core import events as e
-from helm_tools.run.core.state import NEEDS_PERSON, State
-from helm_tools.run.operate.look import look
-from helm_tools.run.stored import lock, storage
+from helm_tools.run import events as e
+from helm_tools.run import lock, storage
+from helm_tools.run.look import look
+from helm_tools.run.state import NEEDS_PERSON, State
 from helm_tools.run.supervisor import Supervisor, supervise
 from helm_tools.run.work import Work
 from helm_tools.shared.errors import HelmError
@@ -100,7 +100,7 @@ class ShiftSupervisor(Supervisor):
             self._waits_since = None
             return True
         self._waits_since = self._waits_since or now
-        return max(now, run.wake_at or 0) - self._waits_since <= SHORT_WAIT_SECONDS
+        return max(now, run.hold.wake_at or 0) - self._waits_since <= SHORT_WAIT_SECONDS
 
 
 def work_a_shift(run_id: str) -> None:

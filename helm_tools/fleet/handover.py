@@ -5,9 +5,8 @@ from dataclasses import replace
 from helm_tools.fleet import packing
 from helm_tools.fleet.job import Job, Line
 from helm_tools.fleet.origins import origin_of
-from helm_tools.run.core.record import Environment, Run
-from helm_tools.run.stored import registry
-from helm_tools.run.workplace import context
+from helm_tools.run import context, registry
+from helm_tools.run.record import Environment, Run
 from helm_tools.shared.errors import BadInput
 from helm_tools.shared.secrets import is_secret
 

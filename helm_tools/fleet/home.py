@@ -10,8 +10,7 @@ from filelock import FileLock, Timeout
 
 from helm_tools.git.repo import Repo
 from helm_tools.policy.model import Policy
-from helm_tools.run.operate import start
-from helm_tools.run.stored import elsewhere
+from helm_tools.run import backend, fleet_copies
 from helm_tools.shared.errors import BadInput, HelmError
 from helm_tools.shared.paths import policy_file, state_subdir
 from helm_tools.store import facts
@@ -29,7 +28,7 @@ def check(policy: Policy, labels: list[str]) -> None:
         raise BadInput(
             f"these labels cannot be used: {', '.join(labels)}", f"give at most {MOST_LABELS} plain words"
         )
-    start.check_machine(Repo(state_subdir()), policy)  # it has no project yet
+    backend.check_machine(Repo(state_subdir()), policy)  # it has no project yet
 
 
 @contextmanager
@@ -43,7 +42,7 @@ def worker_home(name: str | None) -> Iterator[str]:
         lock.acquire(timeout=0)
     except Timeout:
         raise HelmError(f"a worker is already at work in {home}", "give this one another --name") from None
-    (home / elsewhere.WORKER_MARK).touch()
+    (home / fleet_copies.WORKER_MARK).touch()
     os.environ["HELMCTL_HOME"] = str(home)
     if not facts.get("fleet", "name"):
         facts.put("fleet", "name", name or f"{socket.gethostname()}-{os.urandom(2).hex()}")

@@ -6,9 +6,10 @@ from dataclasses import replace
 from helm_tools.chat import delivery
 from helm_tools.fleet import packing
 from helm_tools.fleet.job import Job, Message
-from helm_tools.run.core.record import Run
-from helm_tools.run.stored import artifacts, storage
-from helm_tools.run.stored.folders import Folders
+from helm_tools.run import artifacts, storage
+from helm_tools.run.folders import Folders
+from helm_tools.run.record import Run
+from helm_tools.shared.stops import Stop
 from helm_tools.store import events, facts
 from helm_tools.store.db import transaction
 
@@ -67,7 +68,7 @@ def _shown(job: Job) -> dict[str, object]:
     stop = status["escalation"] and status["escalation"] | {"report": str(folder / "escalation.md")}
     waits = f"it waits for {', '.join(job.after)}" if job.after else "it waits for a worker"
     needs = f"one with its origin{''.join(f', the label {label}' for label in job.labels)} and a free place"
-    queued = [{"code": "no_worker", "message": waits, "next_step": f"`helmctl workers` must list {needs}"}]
+    queued = [{"code": Stop.NO_WORKER, "message": waits, "next_step": f"`helmctl workers` must list {needs}"}]
     return status | {
         "artifacts_dir": str(folder),
         "escalation": stop,

@@ -8,11 +8,10 @@ import msgspec
 from helm_tools import __version__
 from helm_tools.fleet.job import PREREQUISITE_CANCELLED, Line, Order, Progress
 from helm_tools.fleet.packing import progress_of, unpack
-from helm_tools.run.core import events as e
-from helm_tools.run.core.machine import advance
-from helm_tools.run.core.record import Run
-from helm_tools.run.core.state import ENDED, State
-from helm_tools.run.stored import artifacts, escalation, news
+from helm_tools.run import artifacts, commands, news
+from helm_tools.run import events as e
+from helm_tools.run.machine import advance
+from helm_tools.run.record import Run
 from helm_tools.shared.secrets import redact
 
 
@@ -34,17 +33,16 @@ def decide(packet: str, record: str, order: Order) -> Progress:
 def after_event(before: Run, event: e.Event) -> Progress:
     after, _ = advance(before, event)
     lines = [Line("order", redact(event.line))] if event.line and after != before else []
-    if after.state is not before.state and after.state in (State.ESCALATED, *ENDED):
-        lines.append(Line(news.KIND, redact(escalation.headline(after)), {"state": after.state.value}))
-    stop = after.escalation if after.escalation != before.escalation else None
-    texts = {"escalation.md": redact(escalation.report(after, stop))} if stop else {}
+    told = news.announcement(before, after) or news.Announcement([], {})
+    lines += [Line(kind, redact(text), dict(data)) for kind, text, data in told.lines]
+    texts = {name: redact(text) for name, text in told.files.items()}
     return replace(progress_of(after, lines), texts=texts)
 
 
 def _event(order: Order, run_id: str) -> e.Event | None:
     """None for one that only a newer Helm can read."""
     if order.kind == PREREQUISITE_CANCELLED:
-        return e.Escalated(escalation.prerequisite_cancelled(run_id, order.fields["other"]))
+        return e.Escalated(commands.prerequisite_cancelled(run_id, order.fields["other"]))
     kinds = {kind.__name__: kind for kind in e.Command.__subclasses__()}
     try:
         return msgspec.convert(order.fields, kinds[order.kind])

@@ -10,8 +10,8 @@ import msgspec
 
 from helm_tools.fleet.job import Line, Progress
 from helm_tools.packet.load import normal_form, packet_from
-from helm_tools.run.core.record import Environment, Run
-from helm_tools.run.stored.status import status
+from helm_tools.run.record import Environment, Run, from_stored, to_stored
+from helm_tools.run.status import status
 from helm_tools.shared.secrets import redact
 
 HANDOFF = "saved in handoff.md"  # it sums up a transcript, so it travels with the artifacts
@@ -33,8 +33,8 @@ def pack_packet(run: Run) -> str:
 
 
 def pack_record(run: Run) -> str:
-    bare = Environment(payer=run.environment.payer)
-    fields = msgspec.to_builtins(replace(run, environment=bare, handoff=run.handoff and HANDOFF))
+    fields = to_stored(replace(run, environment=Environment(payer=run.environment.payer)))
+    fields["handoff"] = run.progress.handoff and HANDOFF
     return _packed({name: value for name, value in fields.items() if name not in ("packet", "project")})
 
 
@@ -43,9 +43,9 @@ def unpack(packet: str, record: str) -> Run:
     start = _unpacked(packet)
     checked = packet_from(msgspec.convert(start["packet"], dict[str, object]), "the fleet's packet")
     whole = _unpacked(record) | {"project": start["project"], "packet": msgspec.to_builtins(checked)}
-    return msgspec.convert(whole, Run)
+    return from_stored(whole)
 
 
 def progress_of(run: Run, lines: list[Line]) -> Progress:
     shown = json.loads(redact(json.dumps(status(run, time.time()))))
-    return Progress(pack_record(run), shown, run.wake_at, lines)
+    return Progress(pack_record(run), shown, run.hold.wake_at, lines)

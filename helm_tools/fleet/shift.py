@@ -14,12 +14,11 @@ from helm_tools.fleet.link import Link, Unreachable
 from helm_tools.fleet.origins import clone_of
 from helm_tools.forge.find import forge_for
 from helm_tools.policy.load import load_policy
-from helm_tools.run.core import events as e
-from helm_tools.run.core.record import Escalation, Run
-from helm_tools.run.core.state import ACTIVE, State
-from helm_tools.run.stored import artifacts, storage
-from helm_tools.run.stored.folders import Folders
-from helm_tools.run.workplace import runtime
+from helm_tools.run import artifacts, runtime, storage
+from helm_tools.run import events as e
+from helm_tools.run.folders import Folders
+from helm_tools.run.record import Escalation, Run
+from helm_tools.run.state import ACTIVE, State
 from helm_tools.shared.errors import HelmError
 from helm_tools.shared.process import Tree
 from helm_tools.store import events
@@ -129,11 +128,11 @@ class Shift:
     def _keep_up(self, run: Run) -> None:
         """The record never runs ahead of the work that is saved."""
         now, before = time.monotonic(), self._reported
-        moved = before is None or replace(run, cost_usd=before.cost_usd, seconds=before.seconds) != before
-        staged = before is None or (run.stage, run.head, run.described) != (
+        moved = before is None or replace(run, spent=before.spent) != before
+        staged = before is None or (run.stage, run.head, run.published.described) != (
             before.stage,
             before.head,
-            before.described,
+            before.published.described,
         )
         if staged or now - self._saved_at > min(60, self.job.takeover_seconds / 2):
             self._saved_at = now

@@ -11,8 +11,8 @@ from temporalio.exceptions import ActivityError
 
 from helm_tools.fleet import job as wire
 from helm_tools.fleet.job import Job, Lease, Line, Message, Order, Progress, Standing, WorkerState
+from helm_tools.run.state import ENDED, Prerequisite
 
-ENDED = ("merged", "unchanged", "cancelled")
 LONGEST_HISTORY = 600
 MOST_LINES = 300
 ONCE = RetryPolicy(maximum_attempts=1)
@@ -70,12 +70,13 @@ class RunWorkflow:
         state = await workflow.execute_local_activity(
             "state_of", other, result_type=str, start_to_close_timeout=timedelta(seconds=30)
         )
-        if state in ENDED:
+        standing = Prerequisite.of(state)
+        if standing in (Prerequisite.MET, Prerequisite.CANCELLED):
             self.job.after.pop(0)
             self.job.idle = 0
-        if state == "cancelled":
+        if standing is Prerequisite.CANCELLED:
             self.job.orders.append(Order(f"after-{other}", wire.PREREQUISITE_CANCELLED, {"other": other}))
-        elif state not in ENDED:
+        elif standing is not Prerequisite.MET:
             self.job.idle += 1
             await _until(lambda: bool(self.job.orders), min(60, self.job.idle))
 

@@ -3,6 +3,7 @@
 import time
 
 from helm_tools.shared.errors import HelmError
+from helm_tools.shared.stops import Stop
 
 
 class ForgeUnavailable(HelmError):
@@ -20,5 +21,5 @@ class PushRejected(HelmError):
         super().__init__(
             f'origin\'s branch "{branch}" holds a commit that Helm does not have',
             "merge it into the work, then push again",
-            code="push_rejected",
+            code=Stop.PUSH_REJECTED,
         )

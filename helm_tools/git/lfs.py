@@ -6,6 +6,7 @@ import shutil
 from helm_tools.git import remote
 from helm_tools.git.repo import Repo
 from helm_tools.shared.errors import HelmError
+from helm_tools.shared.stops import Stop
 
 
 def is_used(repo: Repo, commit: str) -> bool:
@@ -22,7 +23,7 @@ def check(repo: Repo, commit: str) -> None:
         lack, next_step = "git is not set up for it", "run `git lfs install`"
     else:
         return
-    raise HelmError(f"{repo.project} keeps files in Git LFS, and {lack}", next_step, code="lfs")
+    raise HelmError(f"{repo.project} keeps files in Git LFS, and {lack}", next_step, code=Stop.LFS)
 
 
 def fill(worktree: Repo) -> None:

@@ -11,6 +11,7 @@ from helm_tools.git.snapshot import HELM_IDENTITY, commit_tree
 from helm_tools.shared.errors import HelmError
 from helm_tools.shared.process import Finished
 from helm_tools.shared.secrets import redact
+from helm_tools.shared.stops import Stop
 
 SIGNING_SECONDS = 20
 
@@ -29,21 +30,20 @@ def identity(repo: Repo) -> dict[str, str]:
     return {} if known else HELM_IDENTITY
 
 
-def check_signing(repo: Repo, commit: str, *, sandboxed: bool) -> None:
+def check_signing(repo: Repo, *, sandboxed: bool) -> None:
     """Raise if commits must be signed here, and a run could not sign one. The trial commit is not kept."""
     if repo.attempt("config", "--type=bool", "commit.gpgSign").out.strip() != "true":
         return
     turn_off = f"or run `git config commit.gpgSign false` in {repo.path}"
     if sandboxed:
         message = "commit.gpgSign is set, and the sandbox hides signing keys from the agents, who commit"
-        raise HelmError(message, f"take `sandbox: true` out of the policy, {turn_off}", code="signing")
+        raise HelmError(message, f"take `sandbox: true` out of the policy, {turn_off}", code=Stop.SIGNING)
     with tempfile.TemporaryDirectory() as scratch:
         env = identity(repo) | {
             "GIT_OBJECT_DIRECTORY": scratch,
-            "GIT_ALTERNATE_OBJECT_DIRECTORIES": f'"{repo.common_dir / "objects"}"',
             "SSH_ASKPASS_REQUIRE": "never",
         }
-        trial = ("commit-tree", "-S", "-m", "Trial", f"{commit}^{{tree}}")
+        trial = ("commit-tree", "-S", "-m", "Trial", repo.git("mktree", env=env))
         try:
             done = repo.attempt(*trial, env=env, timeout=SIGNING_SECONDS)
         except HelmError:
@@ -51,7 +51,7 @@ def check_signing(repo: Repo, commit: str, *, sandboxed: bool) -> None:
     if done.code:
         message = redact(f"commit.gpgSign is set, and git cannot sign a commit: {done.err.strip()[-1000:]}")
         next_step = f"unlock the key so that it needs no prompt (`ssh-add`, or gpg-agent), {turn_off}"
-        raise HelmError(message, next_step, code="signing")
+        raise HelmError(message, next_step, code=Stop.SIGNING)
 
 
 def trial_merge(repo: Repo, target: str, head: str) -> str | None:

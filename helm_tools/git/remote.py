@@ -11,6 +11,7 @@ from helm_tools.git.repo import TIMEOUT_SECONDS, Repo
 from helm_tools.shared.errors import HelmError
 from helm_tools.shared.process import Finished
 from helm_tools.shared.secrets import redact
+from helm_tools.shared.stops import Stop
 
 LISTING_SECONDS = 60
 # A fetch with these changes no ref but the one that it names, and starts nothing.
@@ -100,7 +101,7 @@ def contact(
     try:
         return repo.attempt(*args, env=unattended | dict(env or {}), timeout=timeout)
     except HelmError as error:
-        if error.code != "timeout":
+        if error.code != Stop.TIMEOUT:
             raise
         raise RemoteUnreachable(redact(error.message), error.next_step, code="remote_unreachable") from None
 
@@ -121,7 +122,7 @@ def failure(action: str, done: Finished) -> HelmError:
             "make `git fetch` and `git push` work without a prompt: `gh auth setup-git`, "
             "a credential helper, or `ssh-add` and a known host key"
         )
-        return HelmError(message, next_step, code="remote_login")
+        return HelmError(message, next_step, code=Stop.REMOTE_LOGIN)
     if _PASSING_TROUBLE.search(said):
         return RemoteUnreachable(message, "check the network, then try again", code="remote_unreachable")
-    return HelmError(message, "mend what git reports; `git remote -v` shows origin", code="remote_failed")
+    return HelmError(message, "mend what git reports; `git remote -v` shows origin", code=Stop.REMOTE_FAILED)

@@ -15,6 +15,7 @@ from helm_tools.shared.environment import for_git, for_project_command
 from helm_tools.shared.errors import BadInput, HelmError
 from helm_tools.shared.locks import locked
 from helm_tools.shared.secrets import redact
+from helm_tools.shared.stops import Stop
 
 TIMEOUT_SECONDS = 600
 MOST_READ_BYTES = 4 * 2**20  # of one file or one diff
@@ -81,7 +82,7 @@ class Repo:
         if done.code:
             said = (done.err.strip() or done.out.strip())[-2000:]
             message = redact(f"`git {' '.join(args):.200}` failed in {self.path}: {said}")
-            raise HelmError(message, "mend what git reports, then try again", code="git_failed")
+            raise HelmError(message, "mend what git reports, then try again", code=Stop.GIT_FAILED)
         return done.out.removesuffix("\n")
 
     @cached_property

@@ -9,6 +9,7 @@ from helm_tools.git.repo import Repo
 from helm_tools.shared.errors import HelmError
 from helm_tools.shared.process import Finished
 from helm_tools.shared.secrets import redact
+from helm_tools.shared.stops import Stop
 
 LIST = ".gitmodules"
 
@@ -58,7 +59,7 @@ def update(worktree: Repo, *options: str, only_known: bool = False) -> None:
         known = worktree.config(f"submodule.{module.name}.url") is not None
         if only_known and not known:
             message = f"the submodule {module.path} is not set up in {worktree.project}"
-            raise HelmError(message, _by_hand(worktree), code="submodule")
+            raise HelmError(message, _by_hand(worktree), code=Stop.SUBMODULE)
         # Git refuses a path on this machine unless the user chose it, as here they have.
         settings = ["-c", "submodule.active=.", *(["-c", "protocol.file.allow=always"] if known else [])]
         own = (*_borrowed(worktree, module), "--", f":(literal){module.path}")
@@ -92,10 +93,10 @@ def _failure(worktree: Repo, module: Submodule, done: Finished) -> HelmError:
     if "did not contain" in done.err:
         message = f"the change needs a commit of the submodule {module.path} that its origin lacks"
         next_step = "push that commit yourself, as Helm pushes no submodule"
-        return HelmError(message, next_step, code="submodule")
+        return HelmError(message, next_step, code=Stop.SUBMODULE)
     said = "\n".join(dict.fromkeys(done.err.strip().splitlines()))[-1000:]  # git tries twice
     message = redact(f"cannot check out the submodule {module.path}: {said}")
-    return HelmError(message, _by_hand(worktree), code="submodule")
+    return HelmError(message, _by_hand(worktree), code=Stop.SUBMODULE)
 
 
 def unsaved(worktree: Repo) -> list[Path]:

@@ -88,17 +88,19 @@ def head_on_pull_request(run_id: str) -> Head:
     from helm_tools.forge.find import forge_for
     from helm_tools.git.repo import Repo
     from helm_tools.policy.load import load_policy
-    from helm_tools.run.stored import storage
+    from helm_tools.run import storage
 
     run = storage.load(run_id)
-    forge = forge_for(Repo.containing(Path(run.project)), load_policy()) if run.pull else None
-    if not (forge and run.pull):
+    forge = forge_for(Repo.containing(Path(run.project)), load_policy()) if run.published.pull else None
+    if not (forge and run.published.pull):
         raise BadInput(f"{run.id} has no pull request to read", "name a run that has", code="no_pull")
-    carried = re.findall(f"`{re.escape(run.id)}`, audit chain `{_HEAD}`", forge.pull(run.pull.number).body)
+    carried = re.findall(
+        f"`{re.escape(run.id)}`, audit chain `{_HEAD}`", forge.pull(run.published.pull.number).body
+    )
     if not carried:
         next_step = "its text was edited; take the head from an earlier version, and give it as --head"
-        raise HelmError(f"{run.pull.url} carries no head of the chain", next_step, code="no_head")
-    return Head(int(carried[-1][0]), carried[-1][1], run.pull.url)
+        raise HelmError(f"{run.published.pull.url} carries no head of the chain", next_step, code="no_head")
+    return Head(int(carried[-1][0]), carried[-1][1], run.published.pull.url)
 
 
 def _entries(after: int = -(2**63)) -> Iterator[_Entry]:

@@ -10,7 +10,7 @@ from helm_tools.history.transcripts import catalogue
 from helm_tools.history.transcripts.folding import project_of
 from helm_tools.history.transcripts.index import Index, Notice, with_index
 from helm_tools.history.transcripts.model import Skipped, string
-from helm_tools.run.core.state import ENDED, State
+from helm_tools.run.state import ENDED, State
 from helm_tools.shared.errors import BadInput
 from helm_tools.shared.times import iso_if_known
 from helm_tools.store import archive

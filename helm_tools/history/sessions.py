@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from helm_tools.history.transcripts import catalogue, files, words
 from helm_tools.history.transcripts.index import Index, Notice, with_index
 from helm_tools.history.transcripts.model import Home, Role, Skipped, Tool, string
-from helm_tools.run.core.state import ENDED
+from helm_tools.run.state import ENDED
 from helm_tools.shared.errors import BadInput
 from helm_tools.shared.secrets import redact
 from helm_tools.shared.times import iso_if_known

@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from helm_tools.run.core.state import State
+from helm_tools.run.state import State
 from helm_tools.shared.times import iso_if_known
 from helm_tools.store.db import query
 

@@ -11,9 +11,9 @@ from helm_tools.history.authorship import Author, Link, author_of, runs_of
 from helm_tools.history.blame import UNCOMMITTED, Line, blame, lineage
 from helm_tools.proof.model import Proof
 from helm_tools.review.model import Verdict
-from helm_tools.run.core.state import State
-from helm_tools.run.stored import artifacts, storage
-from helm_tools.run.stored.folders import Folders
+from helm_tools.run import artifacts, storage
+from helm_tools.run.folders import Folders
+from helm_tools.run.state import State
 from helm_tools.shared.errors import BadInput, HelmError
 from helm_tools.shared.secrets import redact
 from helm_tools.shared.times import iso
@@ -141,14 +141,14 @@ def _story(
         success_criteria=tuple(map(redact, run.packet.success_criteria)),
         source=run.source or None,
         plan=artifacts.read(run.id, "plan.md"),
-        proof=run.proof,
-        verdict=run.verdict,
-        approved_by_person=run.approved_commit == run.head,
-        pr_url=run.pull.url if run.pull else None,
+        proof=run.last_proof,
+        verdict=run.last_verdict,
+        approved_by_person=run.candidate.approved,
+        pr_url=run.published.pull.url if run.published.pull else None,
         merged_commit=run.merged_commit,
-        cost_usd=round(run.cost_usd, 6),
-        cost_estimated=run.cost_estimated,
-        minutes=round(run.seconds / 60, 2),
+        cost_usd=round(run.spent.cost_usd, 6),
+        cost_estimated=run.spent.cost_estimated,
+        minutes=round(run.spent.seconds / 60, 2),
         created_at=iso(run.created_at),
         artifacts_dir=str(Folders.of(run.id).artifacts),
     )

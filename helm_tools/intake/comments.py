@@ -4,7 +4,7 @@ import hashlib
 
 from helm_tools.forge.issues import Issues
 from helm_tools.intake import links
-from helm_tools.run.stored import storage
+from helm_tools.run import storage
 from helm_tools.shared.locks import locked
 from helm_tools.shared.templates import render
 from helm_tools.store import events, facts

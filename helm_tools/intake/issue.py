@@ -12,12 +12,11 @@ from helm_tools.intake.epics import storage as epics
 from helm_tools.intake.tracker import Tracker, find_issue
 from helm_tools.packet.model import Packet
 from helm_tools.policy.load import load_policy
-from helm_tools.run.core.record import Environment
-from helm_tools.run.core.state import State
-from helm_tools.run.operate import control, start
-from helm_tools.run.operate.adopt import BEGUN
-from helm_tools.run.operate.follow import refresh
-from helm_tools.run.stored import storage
+from helm_tools.run import control, registry, storage
+from helm_tools.run.follow import refresh
+from helm_tools.run.record import Environment
+from helm_tools.run.start import BEGUN
+from helm_tools.run.state import State
 from helm_tools.shared.errors import BadInput, HelmError
 from helm_tools.shared.locks import locked
 
@@ -80,7 +79,7 @@ def take(
         )
         if begun is None:
             run = launch.on_fresh_branch(wanted)
-        elif holder := start.branch_holder(str(tracker.repo.path), begun.branch):
+        elif holder := registry.branch_holder(str(tracker.repo.path), begun.branch):
             links.add(holder, url, issue=number)  # the label did not start it, so its removal stops nothing
             return Taken(holder, is_new=False)
         else:
@@ -93,7 +92,7 @@ def take(
 def stop(tracker: Tracker, run_id: str, why: str) -> bool:
     """Whether it was cancelled. A merge closes the issue too, a moment before the run records it."""
     run, forge = storage.load(run_id), forge_for(tracker.repo, load_policy())
-    if run.pull and forge and forge.pull(run.pull.number).state is PullState.MERGED:
+    if run.published.pull and forge and forge.pull(run.published.pull.number).state is PullState.MERGED:
         refresh([run_id])
         return False
     try:

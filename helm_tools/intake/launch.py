@@ -8,11 +8,10 @@ from helm_tools.git.repo import Repo
 from helm_tools.intake import links
 from helm_tools.packet.model import Packet
 from helm_tools.policy.load import load_policy
-from helm_tools.run.core.record import Environment, Run
+from helm_tools.run import start
+from helm_tools.run.cautions import cautions_for
 from helm_tools.run.draft.branch import free_branch_name
-from helm_tools.run.operate import start
-from helm_tools.run.workplace.cautions import cautions_for
-from helm_tools.store.db import transaction
+from helm_tools.run.record import Environment, Run
 
 
 def on_fresh_branch(packet: Packet) -> Run:
@@ -54,10 +53,4 @@ def enqueue(
     """
     run = replace(run, source=source, closes=issue, environment=environment or run.environment)
     links.add(run.id, source, issue=issue, label=label, epic=epic)  # it counts only once the run is stored
-    if run.fleet:
-        start.submit(run)
-        also()
-        return
-    with transaction():
-        start.enqueue(run)
-        also()
+    start.enqueue(run, also)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from helm_tools.run.core.state import ENDED, State
+from helm_tools.run.state import ENDED, State
 from helm_tools.store.db import query
 
 _NEWS = "runs.state || ' ' || coalesce(json_extract(runs.status, '$.pr_url'), '')"

@@ -10,10 +10,9 @@ from helm_tools.intake.epics import storage as epics
 from helm_tools.intake.epics.advance import advance
 from helm_tools.intake.jobs import Job, Report, explained
 from helm_tools.intake.schedules.firing import fire_due
-from helm_tools.run.core.state import NEEDS_PERSON, SUPERVISED, State
-from helm_tools.run.operate import control
-from helm_tools.run.operate.follow import refresh
-from helm_tools.run.stored import elsewhere, registry
+from helm_tools.run import control, fleet_copies, registry
+from helm_tools.run.follow import refresh
+from helm_tools.run.state import NEEDS_PERSON, SUPERVISED, State
 from helm_tools.shared.errors import HelmError
 from helm_tools.shared.locks import locked
 from helm_tools.shared.paths import state_dir
@@ -70,7 +69,7 @@ def _advance_epics() -> Iterator[str]:
 
 def _look_at_pulls() -> Iterator[str]:
     """A look has a time limit, so in a fixed order the last runs might never get theirs."""
-    elsewhere.sync_if_possible()
+    fleet_copies.sync_if_possible()
     waiting = registry.ids_in(*NEEDS_PERSON)
     yield from refresh(random.sample(waiting, len(waiting)))
     yield from upkeep.catch_up()

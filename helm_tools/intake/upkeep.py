@@ -14,8 +14,8 @@ from helm_tools.intake.epics.advance import advance
 from helm_tools.intake.jobs import explained
 from helm_tools.intake.tracker import tracker_of
 from helm_tools.policy.load import load_policy
-from helm_tools.run.core.state import SUPERVISED, State
-from helm_tools.run.stored import registry
+from helm_tools.run import registry
+from helm_tools.run.state import SUPERVISED, State
 from helm_tools.shared.errors import HelmError
 
 LOOK_EVERY_SECONDS = 2

@@ -16,8 +16,7 @@ from helm_tools.notify import announce
 from helm_tools.packet.model import Packet
 from helm_tools.policy.load import load_policy
 from helm_tools.policy.model import Policy, Watch
-from helm_tools.run import queue
-from helm_tools.run.stored import storage
+from helm_tools.run import queue, storage
 from helm_tools.shared.errors import HelmError
 from helm_tools.shared.templates import render
 from helm_tools.store import events

@@ -13,6 +13,7 @@ from helm_tools.memory.scope import Scope
 from helm_tools.shared.errors import BadInput, HelmError
 from helm_tools.shared.secrets import redact
 from helm_tools.shared.stage import AGENT_STAGES, Stage
+from helm_tools.shared.stops import Stop
 from helm_tools.store import facts
 
 MOST_STAGE_BYTES = 12_000  # from all the packs together
@@ -55,7 +56,7 @@ def pin(scope: Scope, pack: Pack, expected: str = "") -> Pack:
     pack = replace(pack, sha256=pack_files.digest(texts))
     if expected and expected.strip().lower() != pack.sha256:
         message = f'the pack "{pack.name}" has the hash {pack.sha256}, not {expected:.70}'
-        raise HelmError(message, "ask its owner which is right; nothing was pinned", code="pack_changed")
+        raise HelmError(message, "ask its owner which is right; nothing was pinned", code=Stop.PACK_CHANGED)
     others = [each for each in visible(scope) if (each.scope, each.name) != (pack.scope, pack.name)]
     _check_size([texts, *(verified(each) for each in others if not problem(each))])
     facts.put(_key(pack.scope), pack.name, asdict(pack))
@@ -86,10 +87,10 @@ def verified(pack: Pack) -> Texts:
         texts = _read(pack)
     except HelmError as error:
         message = f'the pack "{pack.name}" is not as it was pinned: {error.message}'
-        raise HelmError(message, next_step, code="pack_changed") from None
+        raise HelmError(message, next_step, code=Stop.PACK_CHANGED) from None
     if (now := pack_files.digest(texts)) != pack.sha256:
         message = f'the pack "{pack.name}" in {pack.source} has changed: {now:.12}, pinned {pack.sha256:.12}'
-        raise HelmError(message, next_step, code="pack_changed")
+        raise HelmError(message, next_step, code=Stop.PACK_CHANGED)
     return texts
 
 
@@ -122,7 +123,7 @@ def _check_size(packs: Iterable[Texts]) -> None:
     for stage in AGENT_STAGES:
         if (size := sum(len(_for_stage(texts, stage).encode()) for texts in packs)) > MOST_STAGE_BYTES:
             message = f"the packs give {stage} {size:,} bytes, and the most is {MOST_STAGE_BYTES:,}"
-            raise BadInput(message, "shorten one, or `helmctl packs remove` it", code="pack_size")
+            raise BadInput(message, "shorten one, or `helmctl packs remove` it", code=Stop.PACK_SIZE)
 
 
 def _read(pack: Pack) -> Texts:

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from helm_tools.claude.fence import decide, paths_read, saved_output
-from helm_tools.claude.model import Json
+from helm_tools.harness.claude.fence import decide, paths_read, saved_output
+from helm_tools.harness.model import Json
 
 
 def answer_hook(event: Json, checkout: Path, supplied: Path) -> Json:

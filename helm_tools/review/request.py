@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
-from helm_tools.claude.model import Outcome, ResolvedRoute, Usage
 from helm_tools.git.repo import Repo
+from helm_tools.harness.model import Outcome, ResolvedRoute, Usage
 from helm_tools.packet.model import Packet
 from helm_tools.policy.model import Policy
 from helm_tools.proof.model import Proof

@@ -2,12 +2,13 @@
 
 from collections.abc import Collection, Iterator
 
-from helm_tools.claude.family import family_of
+from helm_tools.harness.claude.family import family_of
 from helm_tools.packet.model import Packet
 from helm_tools.policy.model import Policy
 from helm_tools.proof.model import Proof
 from helm_tools.review.model import Verdict
 from helm_tools.shared.blocker import Blocker
+from helm_tools.shared.stops import Stop
 
 FLAG_OPEN = "flag_open"  # the one objection that a person's approval answers
 PERSON = "person"  # stands among the authors for work that no model wrote
@@ -79,7 +80,7 @@ def family_blocker(authors: Collection[str], reviewers: Collection[str], policy:
     if shared := _shared_families(authors, reviewers, policy):
         message = f"the {' and '.join(shared)} family both wrote and reviewed this change"
         next_step = "set `review.route` in the policy to a route that another family serves"
-        return Blocker("same_family", f"{message} ({', '.join(sorted(set(reviewers)))})", next_step)
+        return Blocker(Stop.SAME_FAMILY, f"{message} ({', '.join(sorted(set(reviewers)))})", next_step)
     if unknown := _unknown(authors, reviewers, policy):
         next_step = f'name its family in the policy: `families: {{"{unknown[0]}": FAMILY}}`'
         return Blocker("family_unknown", f"Helm does not know the family of {', '.join(unknown)}", next_step)

@@ -4,9 +4,9 @@ import shutil
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from helm_tools.claude.model import Ending, Json, Outcome, SessionSpec, Usage
-from helm_tools.claude.session import run_session
 from helm_tools.git import clones
+from helm_tools.harness.claude.session import run_session
+from helm_tools.harness.model import Ending, Json, Outcome, SessionSpec, Usage
 from helm_tools.review.answer import fault_in, schema_for, verdict_from
 from helm_tools.review.brief import write_brief
 from helm_tools.review.guard import answer_hook

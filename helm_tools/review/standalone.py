@@ -4,10 +4,10 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
-from helm_tools.claude.account import who_pays
-from helm_tools.claude.model import Ending, FaultKind, Outcome, ResolvedRoute, Unavailable, Usage
-from helm_tools.claude.program import claude_version
-from helm_tools.claude.routes import choose_route, note_outcome
+from helm_tools.harness.claude.account import who_pays
+from helm_tools.harness.claude.program import claude_version
+from helm_tools.harness.claude.routes import choose_route, note_outcome
+from helm_tools.harness.model import Ending, FaultKind, Outcome, ResolvedRoute, Unavailable, Usage
 from helm_tools.policy.model import Limits
 from helm_tools.review.model import Verdict
 from helm_tools.review.request import ReviewRequest
@@ -15,6 +15,7 @@ from helm_tools.review.session import review
 from helm_tools.shared.blocker import Blocker
 from helm_tools.shared.errors import HelmError
 from helm_tools.shared.stage import Stage
+from helm_tools.shared.stops import Stop
 from helm_tools.store.db import query
 
 LONGEST_WAIT_SECONDS = 120  # a person is at the terminal
@@ -84,7 +85,7 @@ def _check_that_a_retry_can_help(outcome: Outcome) -> None:
     if outcome.ending in (Ending.BUDGET, Ending.STOPPED):
         raise _out_of_budget(outcome.reason)
     if outcome.ending is Ending.HOOKS_SILENT:
-        raise HelmError(outcome.reason, "`helmctl doctor` names the setting at fault", code="hooks_silent")
+        raise HelmError(outcome.reason, "`helmctl doctor` names the setting at fault", code=Stop.HOOKS_SILENT)
     if (fault := outcome.fault) and not fault.passes and fault.kind is not FaultKind.OTHER:
         raise HelmError(fault.message, fault.next_step, code=fault.kind.value)
 

@@ -6,17 +6,17 @@ from collections.abc import Collection
 
 from helm_tools.policy.load import load_policy
 from helm_tools.policy.model import Limits, Policy
-from helm_tools.run.core import events as e
-from helm_tools.run.core.record import Run
-from helm_tools.run.core.state import ENDED, State
-from helm_tools.run.stored import elsewhere, escalation, lock, registry, storage
-from helm_tools.run.stored.folders import Folders
-from helm_tools.run.workplace import environment, runtime
+from helm_tools.run import commands, environment, fleet_copies, lock, registry, runtime, storage
+from helm_tools.run import events as e
+from helm_tools.run.folders import Folders
+from helm_tools.run.record import Run
+from helm_tools.run.state import Prerequisite, State
 from helm_tools.shared import process
 from helm_tools.shared.blocker import Blocker
 from helm_tools.shared.errors import HelmError
 from helm_tools.shared.locks import locked
 from helm_tools.shared.stage import Stage
+from helm_tools.shared.stops import Stop
 from helm_tools.store.db import query
 
 _QUEUE = "the queue"
@@ -29,7 +29,7 @@ _WITH_STAGE = (
 
 def dispatch(own: Collection[str] = ()) -> None:
     """Start each queued run that may start, oldest first. `own` are those that the person just asked for."""
-    if not registry.ids_in(State.QUEUED) or elsewhere.on_worker():
+    if not registry.ids_in(State.QUEUED) or fleet_copies.on_worker():
         return
     policy = load_policy()
     with locked(_QUEUE):
@@ -64,15 +64,17 @@ def _launch(run_id: str, places: Counter[str], policy: Policy, *, own: bool) -> 
 def _admit(run: Run, places: Counter[str], policy: Policy, environ: dict[str, str]) -> bool:
     if run.state is not State.QUEUED:
         return False
-    before = {} if run.base else {other: registry.state_of(other) for other in run.packet.after}
-    gone = [other for other, state in before.items() if state is State.CANCELLED]
+    before = (
+        {} if run.base else {other: Prerequisite.of(registry.state_of(other)) for other in run.packet.after}
+    )
+    gone = [other for other, state in before.items() if state is Prerequisite.CANCELLED]
     if gone and not run.goes_alone:
-        storage.apply(run.id, e.Escalated(escalation.prerequisite_cancelled(run.id, gone[0])))
+        storage.apply(run.id, e.Escalated(commands.prerequisite_cancelled(run.id, gone[0])))
         return False
     blockers = [
-        Blocker("after", f"it comes after {other}", f"it starts by itself when {other} has merged")
+        Blocker(Stop.AFTER, f"it comes after {other}", f"it starts by itself when {other} has merged")
         for other, state in before.items()
-        if state not in ENDED
+        if state not in (Prerequisite.MET, Prerequisite.CANCELLED)
     ]
     if not blockers and run.stage is not Stage.MERGE:
         found = _no_place(run.project, places, policy.limits) or environment.payer_blocker(run, environ)
@@ -92,12 +94,12 @@ def _no_place(project: str, places: Counter[str], limits: Limits) -> Blocker | N
     next_step = "it starts by itself when a place opens"
     if places.total() >= limits.parallel_runs:
         return Blocker(
-            "no_place", f"all places are taken (limits.parallel_runs is {limits.parallel_runs})", next_step
+            Stop.NO_PLACE, f"all places are taken (limits.parallel_runs is {limits.parallel_runs})", next_step
         )
     most = limits.parallel_runs_per_project
     if most is not None and places[project] >= most:
         return Blocker(
-            "no_place",
+            Stop.NO_PLACE,
             f"its project's places are taken (limits.parallel_runs_per_project is {most})",
             next_step,
         )

@@ -2,11 +2,15 @@
 
 import contextlib
 import os
+import shutil
 import signal
+import subprocess
 import sys
 import time
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
 
 from helm_tools.forge.errors import ForgeUnavailable
 from helm_tools.git.merging import clear_stale_locks
@@ -14,31 +18,34 @@ from helm_tools.git.remote import RemoteUnreachable
 from helm_tools.memory import packs
 from helm_tools.memory.scope import Scope
 from helm_tools.proof.model import Stopped
-from helm_tools.run import awake, queue
-from helm_tools.run.core import events as e
-from helm_tools.run.core.machine import Step, next_step
-from helm_tools.run.core.state import SUPERVISED, State
-from helm_tools.run.steps import lessons
+from helm_tools.run import budget, lessons, news, queue
+from helm_tools.run import events as e
+from helm_tools.run.machine import Step, next_step
+from helm_tools.run.state import SUPERVISED, State
 from helm_tools.run.steps.build import build
 from helm_tools.run.steps.merge import merge
-from helm_tools.run.steps.prepare import prepare
+from helm_tools.run.steps.prepare import prepare, take_stock
 from helm_tools.run.steps.prove import prove
 from helm_tools.run.steps.publish import publish
 from helm_tools.run.steps.review import review
-from helm_tools.run.steps.take_stock import take_stock
-from helm_tools.run.steps.tidy import tidy
-from helm_tools.run.stored import budget, news
+from helm_tools.run.tidy import tidy
 from helm_tools.run.work import Work
 from helm_tools.shared import process
 from helm_tools.shared.blocker import Blocker
 from helm_tools.shared.errors import HelmError
+from helm_tools.shared.process import Tree
 from helm_tools.shared.secrets import redact
+from helm_tools.shared.stops import Stop
 
 LONGEST_BACKOFF_SECONDS = 120
+_WAYS = (
+    ("caffeinate", "-i"),
+    ("systemd-inhibit", "--what=idle:sleep", "--who=Helm", "--why=A run is at work", "--mode=block", "cat"),
+)
 
 
 def sleep(work: Work) -> None:
-    wake_at = work.run.wake_at or 0
+    wake_at = work.run.hold.wake_at or 0
     work.rest(wake_at)
     if time.time() >= wake_at:
         work.apply(e.Woke())
@@ -66,7 +73,7 @@ def supervise(run_id: str, lock: int, kind: "type[Supervisor] | None" = None) ->
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             signal.signal(number, lambda *_: work.stopping.set())
         work.apply(e.Supervised(os.getpid()))
-        work.held.enter_context(awake.kept_awake())
+        work.held.enter_context(kept_awake())
         _clear_wreckage(work)
         kind(work).drive()
         work.save_time()
@@ -100,7 +107,7 @@ class Supervisor:
             had_place = work.run.state is State.RUNNING and step is not Step.MERGE
             try:
                 work.read_policy_again()
-                if step is Step.ASK_FOR_PLACE:
+                if step is Step.ASK_FOR_SLOT:
                     if not self.has_place():
                         return
                     continue
@@ -140,7 +147,7 @@ class Supervisor:
         work = self.work
         if not work.repo.path.is_dir():
             message = f"the project's folder {work.repo.path} is gone"
-            work.escalate("no_project", message, next_step="put it back, or mount its disk")
+            work.escalate(Stop.NO_PROJECT, message, next_step="put it back, or mount its disk")
         elif isinstance(error, Stopped):
             if spent := budget.overspent(work.run, work.clock.unsaved, dollars=False):
                 work.apply(e.Escalated(spent))
@@ -149,12 +156,14 @@ class Supervisor:
         elif isinstance(error, HelmError):
             work.escalate(error.code, error.message, next_step=error.next_step)
         elif isinstance(error, OSError):
-            work.escalate("system", str(error), next_step="check the disk's space and that path")
+            work.escalate(Stop.SYSTEM, str(error), next_step="check the disk's space and that path")
         else:
             trace = redact("".join(traceback.format_exception(error)))
             print(trace, file=sys.stderr)
             message = f"Helm itself failed: {type(error).__name__}: {error}"
-            work.escalate("helm_error", message, evidence=f"```\n{trace}```", next_step="report this fault")
+            work.escalate(
+                Stop.HELM_ERROR, message, evidence=f"```\n{trace}```", next_step="report this fault"
+            )
 
     def _wait_out(self, error: HelmError) -> None:
         work, now = self.work, time.time()
@@ -163,7 +172,7 @@ class Supervisor:
         if isinstance(error, ForgeUnavailable):
             wake_at = max(wake_at, error.retry_at)
         work.apply(
-            e.Waiting((Blocker("forge_down", error.message, "Helm tries again by itself"),), now, wake_at)
+            e.Waiting((Blocker(Stop.FORGE_DOWN, error.message, "Helm tries again by itself"),), now, wake_at)
         )
         queue.dispatch()
         self._tell_of_long_wait()
@@ -175,5 +184,15 @@ class Supervisor:
             self._idle_since = self._idle_since if run.state is State.QUEUED else None
             return
         self._idle_since = self._idle_since or now
-        if max(now, run.wake_at or 0) - self._idle_since >= news.LONG_WAIT_SECONDS:
+        if max(now, run.hold.wake_at or 0) - self._idle_since >= news.LONG_WAIT_SECONDS:
             news.notify_waiting(run, self._idle_since)
+
+
+@contextmanager
+def kept_awake() -> Iterator[None]:
+    argv = next((way for way in _WAYS if shutil.which(way[0])), None)
+    if argv is None:
+        yield
+        return
+    with Tree(argv, cwd=Path("/"), env=os.environ, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL):
+        yield

@@ -23,13 +23,13 @@ from helm_tools.policy.model import Policy
 from helm_tools.proof.command import CommandResult, run_project_command
 from helm_tools.proof.model import Suite
 from helm_tools.proof.prover import Prover
-from helm_tools.run.core import events as e
-from helm_tools.run.core.record import Escalation, Run
-from helm_tools.run.core.state import SUPERVISED
-from helm_tools.run.stored import budget, registry, storage
-from helm_tools.run.stored.folders import Folders
-from helm_tools.run.workplace import change, environment
-from helm_tools.run.workplace.furnish import furnish
+from helm_tools.run import budget, change, environment, registry, storage
+from helm_tools.run import events as e
+from helm_tools.run.baseline import BaselineJob
+from helm_tools.run.folders import Folders
+from helm_tools.run.ignored_files import furnish
+from helm_tools.run.record import Escalation, Run
+from helm_tools.run.state import SUPERVISED
 from helm_tools.shared.environment import for_project_command
 from helm_tools.shared.errors import HelmError
 from helm_tools.shared.locks import locked
@@ -49,13 +49,13 @@ class Work:
         self.clock = budget.Clock()
         self.stopping = threading.Event()
         self.held = ExitStack()
-        self.baseline_job: threading.Thread | None = None
-        self.baseline_may_start = threading.Event()
+        self.baseline = BaselineJob()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.baseline.end()
         self.held.close()
 
     @cached_property
@@ -190,10 +190,12 @@ class Work:
         """Keep out of the commits what no agent changed: each path, and whether git tracks it."""
         if self.has_own_repository:
             incidental.hide(self.worktree, [name for name, tracked in changes.items() if tracked])
-        self.set_litter({*self.run.litter, *(name for name, tracked in changes.items() if not tracked)})
+        self.set_litter(
+            {*self.run.checkout.litter, *(name for name, tracked in changes.items() if not tracked)}
+        )
 
     def set_litter(self, names: set[str]) -> None:
-        if names != set(self.run.litter):
+        if names != set(self.run.checkout.litter):
             change.excludes_file(self.apply(e.Littered(tuple(sorted(names)))), self.worktree)
 
     def save_branch(self) -> str:

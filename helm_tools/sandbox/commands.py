@@ -14,6 +14,7 @@ from helm_tools.shared.blocker import Blocker
 from helm_tools.shared.environment import for_project_command
 from helm_tools.shared.errors import HelmError
 from helm_tools.shared.paths import for_checkouts, state_subdir
+from helm_tools.shared.stops import Stop
 
 Confine = Callable[[list[str], Path], list[str]]  # from a command and its checkout to the confined command
 PROBE_SECONDS = 300  # a container's first start may fetch its image
@@ -73,7 +74,7 @@ def sandbox_blocker(policy: Policy, environ: Mapping[str, str] | None = None) ->
 
 
 def _unavailable(message: str, next_step: str) -> Blocker:
-    return Blocker("sandbox_unavailable", message, next_step)
+    return Blocker(Stop.SANDBOX_UNAVAILABLE, message, next_step)
 
 
 def _lacks_a_program(policy: Policy, environ: Mapping[str, str]) -> Blocker | None:

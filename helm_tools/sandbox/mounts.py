@@ -11,6 +11,7 @@ from helm_tools.policy.model import Policy
 from helm_tools.sandbox.toolchains import toolchains
 from helm_tools.shared.errors import HelmError
 from helm_tools.shared.paths import checkouts_dir, policy_file, state_dir
+from helm_tools.shared.stops import Stop
 
 # A read-only mount still lets a command connect to a socket, such as Docker's or an SSH agent's.
 EMPTIED = ("/home", "/root", "/mnt", "/media", "/run", "/tmp", "/var/tmp")
@@ -58,7 +59,7 @@ def system(policy: Policy, environ: Mapping[str, str], temp: Path, readable: Seq
     stand_in.mkdir(mode=0o700, exist_ok=True)
     if stand_in.is_symlink() or stand_in.stat().st_uid != os.getuid():  # anyone can make a name in /tmp
         message = f"{stand_in}, the sandbox's home folder, is a link or another user's"
-        raise HelmError(message, "remove it, then try again", code="sandbox_unavailable")
+        raise HelmError(message, "remove it, then try again", code=Stop.SANDBOX_UNAVAILABLE)
     return [
         *_shown([*toolchains(environ, home), *readable]),
         *_hidden([*emptied, *private]),

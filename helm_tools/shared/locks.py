@@ -8,6 +8,7 @@ from filelock import FileLock, Timeout
 
 from helm_tools.shared.errors import HelmError
 from helm_tools.shared.paths import state_subdir
+from helm_tools.shared.stops import Stop
 
 
 @contextmanager
@@ -19,7 +20,7 @@ def locked(name: str, timeout: float = 3600) -> Iterator[None]:
         lock.acquire(timeout=timeout)
     except Timeout:
         message = f"another Helm process has held {name} for {timeout:g} s"
-        raise HelmError(message, "`helmctl status` shows what is at work", code="busy") from None
+        raise HelmError(message, "`helmctl status` shows what is at work", code=Stop.BUSY) from None
     try:
         yield
     finally:

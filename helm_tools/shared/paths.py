@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from helm_tools.shared.errors import HelmError
+from helm_tools.shared.stops import Stop
 
 PACKAGE = Path(__file__).resolve().parent.parent
 # Open to every user, and kept over a restart.
@@ -73,7 +74,7 @@ def checkouts_dir() -> Path:
     folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     if folder.parent.is_symlink() or folder.parent.stat().st_uid != os.getuid():
         message = f"{folder.parent}, where Helm keeps checkouts, is a link or another user's"
-        raise HelmError(message, "remove it, or set HELMCTL_HOME to a path with no space", code="system")
+        raise HelmError(message, "remove it, or set HELMCTL_HOME to a path with no space", code=Stop.SYSTEM)
     folder.mkdir(mode=0o700, exist_ok=True)
     return folder
 

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import IO, Self
 
 from helm_tools.shared.errors import HelmError
+from helm_tools.shared.stops import Stop
 
 KEEPER = Path(__file__).with_name("keeper.py")
 START_BYTES = 2**19
@@ -66,7 +67,7 @@ def run_into(
         except subprocess.TimeoutExpired:
             _end_group(child)
             message = f"`{' '.join(argv):.200}` gave no answer in {timeout:g} s"
-            raise HelmError(message, "run it by hand to see what it waits for", code="timeout") from None
+            raise HelmError(message, "run it by hand to see what it waits for", code=Stop.TIMEOUT) from None
         except BaseException:
             _end_group(child)
             raise
@@ -77,9 +78,9 @@ def run_into(
 
 def _cannot_start(program: str, cwd: Path | None, error: OSError) -> HelmError:
     if cwd and not cwd.is_dir():
-        return HelmError(f"the folder {cwd} does not exist", "check the path", code="no_folder")
+        return HelmError(f"the folder {cwd} does not exist", "check the path", code=Stop.NO_FOLDER)
     return HelmError(
-        f"cannot start {program}: {error.strerror}", "install it, or mend PATH", code="no_program"
+        f"cannot start {program}: {error.strerror}", "install it, or mend PATH", code=Stop.NO_PROGRAM
     )
 
 
@@ -116,7 +117,7 @@ def detach(argv: Sequence[str], *, env: Mapping[str, str], log: Path, keep: Sequ
             timeout=120,
         )
     if not starter.stdout:
-        raise HelmError(f"cannot start {argv[0]} in the background", f"see {log}", code="no_program")
+        raise HelmError(f"cannot start {argv[0]} in the background", f"see {log}", code=Stop.NO_PROGRAM)
     return int(starter.stdout)
 
 

@@ -1,4 +1,4 @@
-"""Renders the templates in `status/`."""
+"""Renders the templates in `status/`, which people read, and in `agents/briefs/`, which models read."""
 
 from contextlib import suppress
 from functools import cache
@@ -26,7 +26,7 @@ class _Compiled(jinja2.FileSystemBytecodeCache):
 @cache
 def _templates() -> jinja2.Environment:
     return jinja2.Environment(
-        loader=jinja2.FileSystemLoader(plugin_root() / "status"),
+        loader=jinja2.FileSystemLoader([plugin_root() / "status", plugin_root() / "agents" / "briefs"]),
         undefined=jinja2.StrictUndefined,
         bytecode_cache=_Compiled(str(PACKAGE / "__pycache__")),
         **_LAYOUT,

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from helm_tools.shared.errors import HelmError
 from helm_tools.shared.paths import state_dir, state_subdir
+from helm_tools.shared.stops import Stop
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 BUSY_SECONDS = 60
@@ -91,7 +92,7 @@ def _pending(connection: sqlite3.Connection) -> list[str]:
         raise HelmError(
             f"a newer Helm has changed the store {store_file()} ({min(newer)})",
             "update Helm; nothing was changed",
-            code="store_newer",
+            code=Stop.STORE_NEWER,
         )
     return sorted(known - applied)
 
@@ -126,7 +127,9 @@ def _explained() -> Iterator[None]:
         next_step = _next_step(getattr(error, "sqlite_errorname", ""))
         if next_step is None:
             raise
-        raise HelmError(f"cannot use the store {store_file()}: {error}", next_step, code="store") from error
+        raise HelmError(
+            f"cannot use the store {store_file()}: {error}", next_step, code=Stop.STORE
+        ) from error
 
 
 def _next_step(fault: str) -> str | None:

@@ -1,7 +1,7 @@
 """What the page's buttons do. Each calls the function that the command line calls."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -13,13 +13,12 @@ from helm_tools.chat.views import message_json
 from helm_tools.intake.schedules import control as schedules
 from helm_tools.intake.schedules.view import ScheduleView, view_of
 from helm_tools.packet.load import packet_from
+from helm_tools.run import artifacts, control, fleet_copies, registry
 from helm_tools.run.draft.model import draft_json
 from helm_tools.run.draft.packet import draft_packet
-from helm_tools.run.operate import control
-from helm_tools.run.operate.follow import refresh
-from helm_tools.run.operate.start import start as start_run
-from helm_tools.run.stored import artifacts, elsewhere, registry
-from helm_tools.run.stored.registry import Status
+from helm_tools.run.follow import refresh
+from helm_tools.run.registry import Status
+from helm_tools.run.start import start as start_run
 from helm_tools.shared.errors import BadInput, HelmError
 from helm_tools.web import asking
 from helm_tools.web.call import Body, Call, Json
@@ -126,9 +125,7 @@ def cancel(call: Call) -> Status:
 def chat(call: Call) -> Json:
     run_id = call.run_id
     message, _ = room.post(THE_PERSON, call.body(_Text).text, [run_id])
-    if "fleet" in registry.status_of(run_id):
-        with suppress(HelmError):  # it is stored, and the next look at the fleet passes it on
-            elsewhere.sync([run_id])
+    fleet_copies.sync_if_possible([run_id])  # it is stored, and the next look at the fleet passes it on
     return message_json(message, room.arrivals([message.id])[message.id])
 
 

@@ -3,26 +3,15 @@
 import hashlib
 from contextlib import suppress
 
-from helm_tools.run.core.record import Run
-from helm_tools.run.core.state import ACTIVE, ENDED, State
-from helm_tools.run.stored import storage
-from helm_tools.run.stored.registry import Status
+from helm_tools.run import storage
+from helm_tools.run.record import Run
+from helm_tools.run.registry import Status
+from helm_tools.run.state import ACTIVE, ENDED, State
 from helm_tools.shared.errors import HelmError
 from helm_tools.shared.stage import Stage
+from helm_tools.shared.stops import Answer, row_of
 from helm_tools.web import files, prose
 from helm_tools.web.call import Json
-
-_ANSWERED_BY_APPROVAL = frozenset(
-    {
-        "needs_approval",
-        "flags",
-        "no_evidence",
-        "draft",
-        "target_outruns",
-        "target_rewritten",
-        "checks_missing",
-    }
-)
 
 
 def record_of(status: Status) -> Run | None:
@@ -48,13 +37,14 @@ def ask(status: Status, run: Run | None) -> Json | None:
     """`seen` comes back with the reply, so that it cannot land on a later question or another plan."""
     if not status["escalation"]:
         return None
-    plan = plan_of(status["id"]) if code_of(status) == "plan" else None
-    evidence = plan.text if plan else run.escalation.evidence if run and run.escalation else ""
+    takes = row_of(code_of(status)).answer
+    plan = plan_of(status["id"]) if Answer.PLAN_APPROVAL in takes else None
+    evidence = plan.text if plan else run.hold.escalation.evidence if run and run.hold.escalation else ""
     shown = f"{code_of(status)}\n{status['escalation']['message']}\n{evidence}"
     return {
         "seen": hashlib.sha256(shown.encode(errors="replace")).hexdigest()[:16],
         "text": evidence,
-        "tree": prose.tree(evidence) if code_of(status) in ("plan", "question", "agent") else None,
+        "tree": prose.tree(evidence) if takes & (Answer.PLAN_APPROVAL | Answer.TO_AN_AGENT) else None,
         "editable": plan is not None and not plan.cut,
     }
 
@@ -67,8 +57,9 @@ def actions(status: Status) -> list[str]:
     stopped = state in (State.ESCALATED, State.PAUSED, State.INTERRUPTED)
     codes = {code, *(blocker["code"] for blocker in status["blockers"])}
     offered = {
-        "approve_plan": code == "plan",
-        "approve": status["stage"] == Stage.MERGE and bool(codes & _ANSWERED_BY_APPROVAL),
+        "approve_plan": Answer.PLAN_APPROVAL in row_of(code).answer,
+        "approve": status["stage"] == Stage.MERGE
+        and any(Answer.APPROVAL in row_of(each).answer for each in codes),
         "resume": stopped,
         "revise": bool(status["verdict"]) and state not in ACTIVE,
         "pause": state in ACTIVE,

@@ -9,7 +9,7 @@ import msgspec
 
 from helm_tools.history.projects import find_project
 from helm_tools.history.times import parse_since
-from helm_tools.run.stored import registry
+from helm_tools.run import registry
 from helm_tools.shared.errors import BadInput
 from helm_tools.web.access import Role
 

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from helm_tools.run.operate.diff import change_of
-from helm_tools.run.stored import registry, storage
+from helm_tools.run import fleet_copies, registry, storage
+from helm_tools.run.change import change_of
 from helm_tools.shared.errors import HelmError
 from helm_tools.shared.secrets import redact
 from helm_tools.web.call import Call, Json
@@ -22,7 +22,7 @@ Line = tuple[str, int | None, int | None, str]  # "+", "-", " " or "@"; its old 
 
 def diff(call: Call) -> Json:
     run_id = call.run_id
-    if "fleet" in registry.status_of(run_id):
+    if fleet_copies.is_copy(registry.status_of(run_id)):
         return _unavailable("Its commits are on another machine of the fleet, and in its pull request.")
     try:
         change = change_of(storage.load(run_id))

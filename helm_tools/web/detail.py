@@ -7,10 +7,10 @@ from typing import Any
 from helm_tools.chat import room
 from helm_tools.chat.views import message_json
 from helm_tools.history.usage import usage
-from helm_tools.run.core.record import Run
-from helm_tools.run.core.state import State
-from helm_tools.run.stored import registry
-from helm_tools.run.stored.registry import Status
+from helm_tools.run import registry
+from helm_tools.run.record import Run
+from helm_tools.run.registry import Status
+from helm_tools.run.state import State
 from helm_tools.shared.paths import state_dir
 from helm_tools.shared.secrets import redact
 from helm_tools.shared.stage import Stage
@@ -40,7 +40,7 @@ def detail(call: Call) -> Json:
         "actions": asking.actions(found) if call.role is Role.OWNER else [],
         "stages": _stages(found),
         "receipts": [_receipt(run_id, each) for each in (found["proof"] or {}).get("receipts", [])],
-        "verdict": run.verdict if run else None,
+        "verdict": run.last_verdict if run else None,
         "reviews": [_event(event) for event in events.read(run_id, kinds=["reviewed"])],
         "files": files.listed(run_id),
         "chat": _chat(run_id),

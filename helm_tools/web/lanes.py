@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from itertools import islice
 
 from helm_tools.chat.seats import seat_named
-from helm_tools.run.core.state import ENDED, NEEDS_PERSON, SUPERVISED, State
-from helm_tools.run.stored import registry
-from helm_tools.run.stored.registry import Status
+from helm_tools.run import registry
+from helm_tools.run.registry import Status
+from helm_tools.run.state import ENDED, NEEDS_PERSON, SUPERVISED, State
 from helm_tools.shared.errors import BadInput
 from helm_tools.store.db import query
 from helm_tools.web.call import Call, Json

@@ -5,8 +5,8 @@ import threading
 import time
 from collections.abc import AsyncIterator
 
-from helm_tools.run.core.state import SUPERVISED
-from helm_tools.run.stored import elsewhere, lock, registry
+from helm_tools.run import fleet_copies, lock, registry
+from helm_tools.run.state import SUPERVISED
 from helm_tools.shared.errors import HelmError
 from helm_tools.store.db import query
 
@@ -33,7 +33,7 @@ class Pulse:
         """In a thread of its own, so that a fleet out of reach holds up no page."""
         while not self.closing.wait(FLEET_SECONDS):
             if self._listeners:
-                elsewhere.sync_if_possible()
+                fleet_copies.sync_if_possible()
 
     async def stream(self) -> AsyncIterator[str]:
         """Server-sent events. They carry no data, so a page that missed one loses nothing."""

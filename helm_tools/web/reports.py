@@ -3,7 +3,7 @@
 import os
 import re
 
-from helm_tools.claude.headroom import AccountReport, account_reports
+from helm_tools.harness.claude.headroom import AccountReport, account_reports
 from helm_tools.history import audit as chain
 from helm_tools.history import search as searching
 from helm_tools.history import sessions as transcripts
@@ -11,7 +11,7 @@ from helm_tools.history import usage as spending
 from helm_tools.intake.epics.view import EpicView, all_epics
 from helm_tools.intake.schedules.view import ScheduleView, all_schedules
 from helm_tools.policy.load import load_policy
-from helm_tools.run.stored import registry
+from helm_tools.run import registry
 from helm_tools.web.call import Call
 
 MOST = 30

@@ -4,8 +4,8 @@ from helm_tools.chat import closing
 from helm_tools.chat.delivery import undelivered
 from helm_tools.chat.model import THE_PERSON
 from helm_tools.chat.room import post
-from helm_tools.run.core.state import State
-from helm_tools.run.stored.escalation import headline
+from helm_tools.run.news import headline
+from helm_tools.run.state import State
 from helm_tools.shared.errors import HelmError
 from tests.support.records import new_run
 from tests.support.rooms import add_run

@@ -2,8 +2,8 @@ import os
 
 import pytest
 
-from helm_tools.claude.model import SessionSpec
-from helm_tools.claude.session import run_session
+from helm_tools.harness.claude.session import run_session
+from helm_tools.harness.model import SessionSpec
 from tests.claude.listener import Recorder
 from tests.support.programs import OLDEST_CLAUDE, require
 

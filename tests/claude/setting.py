@@ -5,8 +5,8 @@ import os
 import time
 from functools import partial
 
-from helm_tools.claude import stream
-from helm_tools.claude.watchdog import Watchdog
+from helm_tools.harness.claude import stream
+from helm_tools.harness.claude.watchdog import Watchdog
 
 
 def wrapped(tmp_path, line):

@@ -7,8 +7,8 @@ import sys
 
 import pytest
 
-from helm_tools.claude.model import Ending
 from helm_tools.demo.script import bash, say, tool, write
+from helm_tools.harness.model import Ending
 from helm_tools.shared.paths import plugin_root
 from hooks.scripts.relay import PATIENCE_SECONDS
 from tests.claude.listener import Recorder, decision

@@ -5,9 +5,9 @@ import time
 
 import pytest
 
-from helm_tools.claude.cost import priced
-from helm_tools.claude.model import Ending, FaultKind, ResolvedRoute, Usage, Window
 from helm_tools.demo.script import bash, http_error, no_credit, say, usage_limit
+from helm_tools.harness.claude.cost import priced
+from helm_tools.harness.model import Ending, FaultKind, ResolvedRoute, Usage, Window
 from helm_tools.policy.model import Limits, Policy, Price
 from tests.claude.listener import Recorder
 from tests.claude.setting import count_stalls_only_while

@@ -8,11 +8,11 @@ import sys
 import tempfile
 from pathlib import Path
 
-from helm_tools.claude.model import Ending, ResolvedRoute
 from helm_tools.demo.model import ScriptedModel
 from helm_tools.demo.script import bash, say, tool
 from helm_tools.git.push_block import push_block
 from helm_tools.git.repo import Repo
+from helm_tools.harness.model import Ending, ResolvedRoute
 from helm_tools.policy.model import Policy, Route, StagePolicy
 from helm_tools.shared.paths import plugin_root, state_subdir
 from tests.claude.listener import Recorder

@@ -5,15 +5,15 @@ import os
 
 import pytest
 
-from helm_tools.claude import launch, local, settings
-from helm_tools.claude.instructions import LARGEST_BYTES, local_instructions
-from helm_tools.claude.model import Ending, ResolvedRoute, SessionSpec
 from helm_tools.demo.model import ScriptedModel
 from helm_tools.demo.script import bash, tool, verdict
+from helm_tools.harness.claude import launch, local, settings
+from helm_tools.harness.claude.instructions import LARGEST_BYTES, local_instructions
+from helm_tools.harness.model import Ending, ResolvedRoute, SessionSpec
 from helm_tools.packet.load import packet_from
 from helm_tools.policy.model import Policy
-from helm_tools.run.operate import start
-from helm_tools.run.session import readiness
+from helm_tools.run import start
+from helm_tools.run.steps import build
 from helm_tools.run.work import Work
 from helm_tools.shared.errors import HelmError
 from tests.claude.setting import write_json
@@ -101,10 +101,10 @@ def test_a_run_does_not_go_on_without_the_rules_that_it_began_with(tmp_path):
     start.enqueue(run)
     with Work(run.id) as work:
         work.folders.root.mkdir(parents=True, exist_ok=True)
-        assert readiness.claude_is_ready(work)
+        assert build.claude_is_ready(work)
         own.rename(tmp_path / "moved")
         with pytest.raises(HelmError, match="shop is gone, and with it the Claude Code settings"):
-            readiness.claude_is_ready(work)
+            build.claude_is_ready(work)
 
 
 @pytest.mark.parametrize(

@@ -8,10 +8,10 @@ import sys
 
 import pytest
 
-from helm_tools.claude import settings
-from helm_tools.claude.family import family_of
-from helm_tools.claude.preflight import hook_warnings, setting_blockers
-from helm_tools.claude.program import OLDEST_VERSION, claude_version, find_claude
+from helm_tools.harness.claude import settings
+from helm_tools.harness.claude.family import family_of
+from helm_tools.harness.claude.preflight import hook_warnings, setting_blockers
+from helm_tools.harness.claude.program import OLDEST_VERSION, claude_version, find_claude
 from helm_tools.policy.model import Account, Policy, Route, StagePolicy
 from helm_tools.shared.errors import HelmError
 from tests.claude.setting import write_json

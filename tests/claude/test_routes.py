@@ -7,10 +7,10 @@ import time
 
 import pytest
 
-from helm_tools.claude.account import who_pays
-from helm_tools.claude.allowance import outside_hours
-from helm_tools.claude.model import Ending, Fault, FaultKind, Outcome, ResolvedRoute, Window
-from helm_tools.claude.routes import choose_route, default_route, key_blockers, note_outcome
+from helm_tools.harness.claude.account import who_pays
+from helm_tools.harness.claude.allowance import outside_hours
+from helm_tools.harness.claude.routes import choose_route, default_route, key_blockers, note_outcome
+from helm_tools.harness.model import Ending, Fault, FaultKind, Outcome, ResolvedRoute, Window
 from helm_tools.policy.model import Account, Limits, Policy, Review, Route
 from tests.claude.setting import write_json
 from tests.support.programs import helmctl

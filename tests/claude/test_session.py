@@ -8,8 +8,8 @@ from pathlib import Path
 import psutil
 import pytest
 
-from helm_tools.claude.model import Ending
 from helm_tools.demo.script import bash, hang, say, served, together, verdict, write
+from helm_tools.harness.model import Ending
 from helm_tools.shared.paths import plugin_root
 from tests.claude.listener import Recorder, decision
 from tests.claude.setting import count_stalls_only_while, wrapped

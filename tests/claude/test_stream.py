@@ -11,19 +11,19 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from helm_tools.claude import log
-from helm_tools.claude.endings import cut_short, on_exit
-from helm_tools.claude.faults import Faults
-from helm_tools.claude.fields import parse
-from helm_tools.claude.final_messages import FinalMessages
-from helm_tools.claude.lines import Lines
-from helm_tools.claude.link import private_folder
-from helm_tools.claude.meter import Meter
-from helm_tools.claude.model import FaultKind, ResolvedRoute, SessionSpec, Window
-from helm_tools.claude.stream import Stream
-from helm_tools.claude.transcripts import Transcripts
-from helm_tools.claude.watchdog import Watchdog
 from helm_tools.demo.script import bash, http_error
+from helm_tools.harness.claude import log
+from helm_tools.harness.claude.endings import cut_short, on_exit
+from helm_tools.harness.claude.faults import Faults
+from helm_tools.harness.claude.fields import parse
+from helm_tools.harness.claude.final_messages import FinalMessages
+from helm_tools.harness.claude.lines import Lines
+from helm_tools.harness.claude.link import private_folder
+from helm_tools.harness.claude.meter import Meter
+from helm_tools.harness.claude.stream import Stream
+from helm_tools.harness.claude.transcripts import Transcripts
+from helm_tools.harness.claude.watchdog import Watchdog
+from helm_tools.harness.model import FaultKind, ResolvedRoute, SessionSpec, Window
 from helm_tools.policy.model import Policy, Price
 from tests.claude.listener import Recorder
 from tests.support.model import scripted_model

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from helm_tools.run.stored import storage
+from helm_tools.run import storage
 from helm_tools.store.db import store_file
 from tests.support.programs import ROOT, helmctl, require
 from tests.support.records import new_run

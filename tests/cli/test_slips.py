@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 from helm_tools.cli.following import Amount
-from helm_tools.run.core.state import State
-from helm_tools.run.stored import storage
+from helm_tools.run import storage
+from helm_tools.run.state import State
 from tests.support import repos, runs
 from tests.support.model import scripted_model
 from tests.support.programs import ROOT, helmctl

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from helm_tools.run.core.state import State
-from helm_tools.run.stored import storage
+from helm_tools.run import storage
+from helm_tools.run.state import State
 from tests.support import runs
 from tests.support.programs import helmctl
 from tests.support.records import new_run

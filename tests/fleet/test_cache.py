@@ -14,11 +14,11 @@ from helm_tools.forge.find import forge_for
 from helm_tools.git import clones
 from helm_tools.packet.load import packet_from
 from helm_tools.policy.model import FleetPolicy, Policy
-from helm_tools.run.core import events as e
-from helm_tools.run.core.record import Escalation
+from helm_tools.run import events as e
+from helm_tools.run import storage
+from helm_tools.run.folders import Folders
+from helm_tools.run.record import Escalation
 from helm_tools.run.steps.prepare import prepare
-from helm_tools.run.stored import storage
-from helm_tools.run.stored.folders import Folders
 from helm_tools.run.work import Work
 from helm_tools.shared.errors import HelmError
 from helm_tools.store import events

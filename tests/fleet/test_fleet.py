@@ -16,7 +16,7 @@ from helm_tools.fleet import client, orders
 from helm_tools.fleet.job import Order
 from helm_tools.fleet.origins import is_allowed
 from helm_tools.policy.load import load_policy
-from helm_tools.run.stored import storage
+from helm_tools.run import storage
 from helm_tools.shared.errors import HelmError
 from tests.support import repos, runs
 from tests.support.fleet import Fleet, free_port
@@ -236,7 +236,7 @@ def test_one_machine_never_imports_temporal():
         text=True,
         check=True,
     )
-    assert "helm_tools.run.stored.elsewhere" in imports.stderr
+    assert "helm_tools.run.fleet_copies" in imports.stderr
     assert "temporalio" not in imports.stderr
 
 

@@ -183,12 +183,12 @@ def test_signing_is_tried_and_leaves_no_object(shop, tmp_path):
     }.items():
         git(shop, "config", key, value)
     with pytest.raises(HelmError, match="cannot sign a commit"):
-        check_signing(Repo(shop), "HEAD", sandboxed=False)
+        check_signing(Repo(shop), sandboxed=False)
     subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", tmp_path / "key"], check=True)
     objects = git(shop, "count-objects")
 
-    check_signing(Repo(shop), "HEAD", sandboxed=False)
+    check_signing(Repo(shop), sandboxed=False)
 
     assert git(shop, "count-objects") == objects
     with pytest.raises(HelmError, match="sandbox hides signing keys"):
-        check_signing(Repo(shop), "HEAD", sandboxed=True)
+        check_signing(Repo(shop), sandboxed=True)

@@ -4,8 +4,8 @@ import pytest
 
 from helm_tools.history.projects import find_project, list_projects, set_archived
 from helm_tools.history.sessions import list_sessions
-from helm_tools.run.stored import storage
-from helm_tools.run.stored.folders import Folders
+from helm_tools.run import storage
+from helm_tools.run.folders import Folders
 from helm_tools.shared.errors import BadInput
 from helm_tools.store import events
 from helm_tools.store.archive import is_archived

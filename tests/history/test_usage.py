@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from helm_tools.history.times import parse_since
 from helm_tools.history.usage import MergeCost, usage
-from helm_tools.run.core.state import State
-from helm_tools.run.stored import storage
+from helm_tools.run import storage
+from helm_tools.run.state import State
 from helm_tools.shared.errors import BadInput
 from helm_tools.store.db import query
 from tests.support.programs import helmctl

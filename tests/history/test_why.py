@@ -4,8 +4,8 @@ import pytest
 
 from helm_tools.history.authorship import Link
 from helm_tools.history.why import why
-from helm_tools.run.core.state import State
-from helm_tools.run.stored import storage
+from helm_tools.run import storage
+from helm_tools.run.state import State
 from helm_tools.shared.errors import BadInput, HelmError
 from tests.support.records import at_the_gate
 from tests.support.repos import commit, git, new_repo, write

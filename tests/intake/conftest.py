@@ -1,7 +1,7 @@
 import pytest
 
-from helm_tools.run.core.state import State
-from helm_tools.run.stored import lock, storage
+from helm_tools.run import lock, storage
+from helm_tools.run.state import State
 from tests.support import runs
 from tests.support.forges import project_on
 from tests.support.records import new_run

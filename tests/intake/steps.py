@@ -10,9 +10,9 @@ from click.testing import CliRunner
 
 from helm_tools.cli.main import helmctl
 from helm_tools.demo.script import say
-from helm_tools.run.core import events as e
-from helm_tools.run.core.record import Escalation
-from helm_tools.run.stored import storage
+from helm_tools.run import events as e
+from helm_tools.run import storage
+from helm_tools.run.record import Escalation
 from helm_tools.store.db import query
 from tests.support.runs import CHANGED, committing
 

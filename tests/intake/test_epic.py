@@ -10,7 +10,7 @@ from helm_tools.intake.epics.advance import advance
 from helm_tools.intake.epics.view import all_epics
 from helm_tools.intake.upkeep import catch_up
 from helm_tools.intake.watch import poll
-from helm_tools.run.stored import storage
+from helm_tools.run import storage
 from helm_tools.shared.errors import BadInput, HelmError
 from helm_tools.store.archive import set_archived
 from tests.intake.steps import call, escalate, make_epic, merge, run_ids

@@ -4,8 +4,7 @@ import pytest
 
 from helm_tools.intake.upkeep import catch_up
 from helm_tools.packet.load import packet_from
-from helm_tools.run.operate import start
-from helm_tools.run.stored import storage
+from helm_tools.run import start, storage
 from helm_tools.shared.errors import BadInput, HelmError
 from tests.intake.steps import call, escalate, merge, run_ids
 from tests.support import runs

@@ -1,6 +1,6 @@
 from helm_tools.cli.status_view import show_all
-from helm_tools.run.operate.follow import refresh
-from helm_tools.run.stored import registry, storage
+from helm_tools.run import registry, storage
+from helm_tools.run.follow import refresh
 from helm_tools.store.db import transaction
 from tests.support import runs
 from tests.support.records import new_run

@@ -15,8 +15,7 @@ from helm_tools.intake.epics.view import ChildView, all_epics
 from helm_tools.intake.records import decode, encode
 from helm_tools.intake.upkeep import catch_up
 from helm_tools.packet.model import Packet
-from helm_tools.run.operate import control
-from helm_tools.run.stored import storage
+from helm_tools.run import control, storage
 from helm_tools.shared.errors import BadInput, HelmError
 from helm_tools.store.archive import set_archived
 from tests.intake.steps import call, merge, run_ids

@@ -12,8 +12,7 @@ from hypothesis import strategies as st
 
 from helm_tools.intake.schedules.firing import RETRY_SECONDS, fire_due
 from helm_tools.intake.schedules.timing import following, in_words, read_timing
-from helm_tools.run.operate import start
-from helm_tools.run.stored import storage
+from helm_tools.run import start, storage
 from helm_tools.shared.errors import BadInput, HelmError
 from helm_tools.store.archive import set_archived
 from tests.intake.steps import call, escalate, merge, run_ids

@@ -3,9 +3,9 @@ import time
 import pytest
 
 from helm_tools.intake.watch import poll
-from helm_tools.run.core import events as e
-from helm_tools.run.core.record import Pull
-from helm_tools.run.stored import storage
+from helm_tools.run import events as e
+from helm_tools.run import storage
+from helm_tools.run.record import Pull
 from helm_tools.store.archive import set_archived
 from tests.intake.steps import call, run_ids
 from tests.support import runs

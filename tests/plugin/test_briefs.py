@@ -3,10 +3,10 @@
 from dataclasses import replace
 from pathlib import Path
 
-from helm_tools.hooks.brief import Brief, render_brief
 from helm_tools.packet.model import Packet
 from helm_tools.review.brief import write_brief
 from helm_tools.review.model import FlagAnswer
+from helm_tools.run.session.briefs import Brief, render_brief
 from helm_tools.shared.stage import Stage
 from tests.review.cases import APPROVAL, request_for, shop
 

@@ -9,7 +9,7 @@ import psutil
 import yaml
 
 from helm_tools.demo.script import bash, hang, say
-from helm_tools.run.stored import registry
+from helm_tools.run import registry
 from tests.support import runs
 from tests.support.model import scripted_model
 from tests.support.programs import claude_program, helmctl

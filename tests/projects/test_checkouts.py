@@ -8,11 +8,11 @@ import pytest
 from helm_tools.demo.script import bash
 from helm_tools.git import clones, lfs, submodules
 from helm_tools.git.repo import Repo
-from helm_tools.run.core.state import State
-from helm_tools.run.operate.clean import clean
-from helm_tools.run.stored import storage
+from helm_tools.run import storage
+from helm_tools.run.ignored_files import furnish, with_values
+from helm_tools.run.state import State
+from helm_tools.run.tidy import clean
 from helm_tools.run.work import Work
-from helm_tools.run.workplace.furnish import furnish, with_values
 from helm_tools.shared.errors import HelmError
 from helm_tools.shared.paths import state_dir
 from tests.support import repos, runs

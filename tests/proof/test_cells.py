@@ -9,8 +9,8 @@ from helm_tools.git.repo import Repo
 from helm_tools.proof.model import Proof, Stopped, Suite
 from helm_tools.proof.receipts import receipt_problem, receipts_of, results_of
 from helm_tools.proof.report import receipts_text
-from helm_tools.run.core.events import BaselineTaken
-from helm_tools.run.core.machine import advance
+from helm_tools.run.events import BaselineTaken
+from helm_tools.run.machine import advance
 from helm_tools.store.db import query
 from tests.support.records import new_run
 from tests.support.repos import commit, git, new_repo
@@ -37,7 +37,7 @@ def test_a_file_that_the_suite_makes_on_the_target_stays_out_of_the_commits(fold
     commit(folder, {".gitignore": "built\n"})
     with prover_for(folder, f"{UNITTEST} && touch Cargo.lock built && echo >>shop.py") as prover:
         run, _ = advance(new_run(), BaselineTaken(prover.baseline("HEAD")))
-    assert run.litter == ("Cargo.lock",)
+    assert run.checkout.litter == ("Cargo.lock",)
 
 
 def test_a_receipt_binds_what_ran_and_says_when_it_no_longer_resolves(folder, prover_for):

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import pytest
 
-from helm_tools.claude.model import Ending, ResolvedRoute
 from helm_tools.demo.model import ScriptedModel
 from helm_tools.demo.script import hang, http_error, say, together, tool, verdict
+from helm_tools.harness.model import Ending, ResolvedRoute
 from helm_tools.policy.model import Limits, Policy, Route
 from helm_tools.review.model import Finding
 from helm_tools.review.session import review

@@ -2,10 +2,9 @@
 
 from helm_tools.chat import room
 from helm_tools.chat.model import THE_PERSON
-from helm_tools.run.core.state import State
-from helm_tools.run.operate import control
+from helm_tools.run import control, storage
 from helm_tools.run.session.briefs import instructions
-from helm_tools.run.stored import storage
+from helm_tools.run.state import State
 from tests.support.records import new_run
 
 

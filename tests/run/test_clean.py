@@ -3,7 +3,7 @@
 import json
 import os
 
-from helm_tools.run.operate.clean import prune_logs
+from helm_tools.run.tidy import prune_logs
 from helm_tools.shared.paths import state_subdir
 from helm_tools.store.db import query
 

@@ -12,16 +12,14 @@ from helm_tools.git import clones, remote
 from helm_tools.git.repo import Repo
 from helm_tools.packet.model import Packet
 from helm_tools.policy.model import Policy
-from helm_tools.run import queue
-from helm_tools.run.core import events as e
-from helm_tools.run.core.record import Escalation, Run
-from helm_tools.run.operate import control, follow
+from helm_tools.run import control, environment, follow, news, queue, storage
+from helm_tools.run import events as e
+from helm_tools.run.record import Escalation, Run
 from helm_tools.run.steps import prepare
-from helm_tools.run.steps.take_stock import take_stock
-from helm_tools.run.steps.tidy import tidy
-from helm_tools.run.stored import news, storage
+from helm_tools.run.steps.prepare import take_stock
+from helm_tools.run.tidy import tidy
 from helm_tools.run.work import Work
-from helm_tools.run.workplace import environment
+from helm_tools.run.worktree import ensure_worktree
 from helm_tools.shared.stage import Stage
 from tests.support import repos, runs
 
@@ -129,7 +127,7 @@ def test_a_worktree_that_lost_its_git_folder_is_kept_aside(work):
     (work.worktree.path / "draft.md").write_text("unsaved\n")
     shutil.rmtree(work.worktree.path / ".git")
 
-    prepare.ensure_worktree(work)
+    ensure_worktree(work)
 
     [draft] = work.folders.root.glob("worktree-*/draft.md")
     assert str(draft.parent) in runs.log_of(RUN)
@@ -173,7 +171,7 @@ def test_the_step_in_hand_cannot_move_a_run_past_the_persons_answer(tmp_path, mo
     control.resume(RUN, "Round to cents too", usd=30)
 
     run = storage.load(RUN)
-    assert (run.stage, run.repair.text) == (Stage.IMPLEMENTATION, "Round to cents too")
+    assert (run.stage, run.round.repair.text) == (Stage.IMPLEMENTATION, "Round to cents too")
     go.touch()
     runs.until(lambda: prover not in runs.processes_of())
-    assert storage.load(RUN).proof is None
+    assert storage.load(RUN).candidate.proof is None

@@ -1,7 +1,7 @@
 """What the person reads when a run stops."""
 
-from helm_tools.run.core.record import Escalation
-from helm_tools.run.stored.escalation import report
+from helm_tools.run.news import report
+from helm_tools.run.record import Escalation
 from helm_tools.shared.stage import Stage
 from tests.support.records import new_run
 

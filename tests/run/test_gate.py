@@ -17,13 +17,15 @@ from helm_tools.forge.model import (
 from helm_tools.policy.model import Policy, Review
 from helm_tools.proof.model import Evidence, Flag, FlagCode
 from helm_tools.review.model import Criterion, Finding, FlagAnswer
-from helm_tools.run.core import gate
-from helm_tools.run.core.feedback import Asks, asks
-from helm_tools.run.core.gate import MergeFacts, Remedy, merge_blockers, remedy
+from helm_tools.run import gate
+from helm_tools.run.feedback import Asks, asks
+from helm_tools.run.gate import MergeFacts, merge_blockers, remedy
+from helm_tools.shared.stops import Remedy
+from tests.support import records
 from tests.support.records import BASE, HEAD, OTHER, PACKET, PROOF, VERDICT, at_the_gate
 
 PULL = PullRequest(1, "pull/1", PullState.OPEN, "fix", HEAD, "main", "Fix it", "", mergeable=Mergeable.CLEAN)
-CLEAN = MergeFacts(run=at_the_gate(), head=HEAD, target=BASE, holds_target=True, pull=PULL)
+CLEAN = MergeFacts(run=at_the_gate(), target=BASE, holds_target=True, pull=PULL)
 FLAG = Flag("tests_lost:test_a.py", FlagCode.TESTS_LOST, "a test is gone")
 NIT = Finding("a.py", 1, "nit", "naming")
 MOVED = replace(CLEAN, target=OTHER, holds_target=False, run=at_the_gate(merge_proved=(OTHER, HEAD)))
@@ -34,7 +36,7 @@ def facts(start=CLEAN, **changes):
 
 
 def run(start=CLEAN, **changes):
-    return replace(start, run=replace(start.run, **changes))
+    return replace(start, run=records.changed(start.run, **changes))
 
 
 def said(text, kind=FeedbackKind.COMMENT, **fields):
@@ -175,3 +177,8 @@ def test_every_blocker_is_returned_with_the_most_urgent_first():
 )
 def test_what_a_comment_asks(feedback, expected):
     assert asks(feedback) is expected
+
+
+def test_a_branchs_name_is_one_word_in_a_command_to_paste():
+    [blocker] = merge_blockers(run(facts(pull=None), packet=replace(PACKET, branch_name="fix;touch${IFS}x")))
+    assert "git merge 'fix;touch${IFS}x'`" in blocker.next_step

@@ -3,17 +3,17 @@
 import json
 from dataclasses import replace
 
-import msgspec
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from helm_tools.policy.model import Limits
 from helm_tools.proof.model import Flag, FlagCode
-from helm_tools.run.core import events as e
-from helm_tools.run.core.machine import MOST_RESTARTS, Step, advance
-from helm_tools.run.core.record import Escalation, Repair, Run
-from helm_tools.run.core.state import ENDED, State
+from helm_tools.run import events as e
+from helm_tools.run.commands import next_action
+from helm_tools.run.machine import MOST_RESTARTS, Step, advance
+from helm_tools.run.record import Candidate, Escalation, Repair, from_stored, to_stored
+from helm_tools.run.state import ENDED, State
 from helm_tools.shared.blocker import Blocker
 from helm_tools.shared.stage import Stage
 from tests.support.records import BASE, HEAD, OTHER, PROOF, VERDICT, at_the_gate, new_run
@@ -54,29 +54,29 @@ def test_failed_proofs_use_up_the_testing_stages_attempts():
 
     assert after(testing, *round_trip * 2)[0].state is State.RUNNING
     stopped, _ = after(testing, *round_trip * 3)
-    assert (stopped.state, stopped.stage, stopped.escalation.code) == (
+    assert (stopped.state, stopped.stage, stopped.hold.escalation.code) == (
         "escalated",
         "testing",
         "testing_failed",
     )
     resumed, _ = after(stopped, e.Resumed(Limits(), "try x"))
-    assert (resumed.attempt, resumed.failure, resumed.instructions) == (1, "red", ("try x",))
+    assert (resumed.attempt, resumed.progress.failure, resumed.instructions) == (1, "red", ("try x",))
 
 
 def test_restarts_cost_no_attempt_but_do_not_go_on_for_ever():
     working = new_run(state=State.RUNNING, stage=Stage.TESTING)
     crash = e.Restarted("crashed", "killed")
     assert after(working, *[crash] * (MOST_RESTARTS - 1))[0].attempt == 1
-    assert after(working, *[crash] * MOST_RESTARTS)[0].escalation.code == "crashed"
-    assert after(working, *[e.Revived(), e.Admitted()] * 11)[0].escalation.code == "supervisor_dies"
+    assert after(working, *[crash] * MOST_RESTARTS)[0].hold.escalation.code == "crashed"
+    assert after(working, *[e.Revived(), e.Admitted()] * 11)[0].hold.escalation.code == "supervisor_dies"
 
 
 def test_an_outage_does_not_count_as_waiting_for_checks():
     checks, outage = e.Waiting((BLOCKER,), 100), e.Waiting((BLOCKER,), 130, wake_at=9000)
     run, _ = after(at_the_gate(), checks, outage, e.Waiting((BLOCKER,), 9000))
-    assert 9000 - run.waiting_since == 30
+    assert 9000 - run.hold.waiting_since == 30
     met_twice, _ = after(at_the_gate(), outage, outage)
-    assert met_twice.waiting_since == 9000
+    assert met_twice.hold.waiting_since == 9000
 
 
 def test_testing_hears_of_a_flag_once_and_again_only_if_it_has_grown():
@@ -84,7 +84,7 @@ def test_testing_hears_of_a_flag_once_and_again_only_if_it_has_grown():
         flag = Flag("tests_lost:test_cart.py", FlagCode.TESTS_LOST, "it lost some", tests)
         return e.Proved(BASE, replace(PROOF, flags=(flag,)))
 
-    heard, _ = after(new_run(state=State.RUNNING, stage=Stage.PROVE), proved("one"))
+    heard, _ = after(new_run(state=State.RUNNING, stage=Stage.PROVE, head=HEAD), proved("one"))
     assert heard.stage is Stage.TESTING
     repaired, _ = after(heard, proved("one"), e.RepairStarted(Repair("red")))
     assert after(repaired, proved("one"))[0].stage is Stage.PR
@@ -93,10 +93,10 @@ def test_testing_hears_of_a_flag_once_and_again_only_if_it_has_grown():
 
 def test_repairs_are_capped_and_a_follow_up_costs_none():
     spent = at_the_gate(repairs=3)
-    assert after(spent, e.RepairStarted(Repair("red")))[0].escalation.code == "repairs_spent"
-    revised, step = after(replace(spent, approved_commit=HEAD), e.Revised("more"))
-    assert (revised.repairs, revised.stage, revised.approved_commit) == (3, "implementation", None)
-    assert step is Step.ASK_FOR_PLACE
+    assert after(spent, e.RepairStarted(Repair("red")))[0].hold.escalation.code == "repairs_spent"
+    revised, step = after(at_the_gate(repairs=3, approved_commit=HEAD), e.Revised("more"))
+    assert (revised.repairs, revised.stage, revised.candidate.approved) == (3, "implementation", False)
+    assert step is Step.ASK_FOR_SLOT
 
 
 def test_a_step_that_ends_after_a_cancel_changes_nothing_but_a_merge_is_recorded():
@@ -107,14 +107,14 @@ def test_a_step_that_ends_after_a_cancel_changes_nothing_but_a_merge_is_recorded
 
 def test_an_approval_is_not_lost_to_a_look_that_began_before_it():
     run, step = after(at_the_gate(), e.Approved(HEAD), e.Ready((BLOCKER,)))
-    assert (run.approved_commit, step) == (HEAD, Step.ASK_FOR_PLACE)
+    assert (run.candidate.approved, step) == (True, Step.ASK_FOR_SLOT)
 
 
 @pytest.mark.parametrize("resume", [e.Resumed(Limits()), e.Revived()])
 def test_spending_and_attempts_outlive_an_interruption(resume):
     run = new_run(state=State.RUNNING, stage=Stage.TESTING, failures={Stage.TESTING: 2})
     run, _ = after(run, e.Spent(usd=2, seconds=60), resume)
-    assert (run.cost_usd, run.seconds, run.attempt) == (2, 60, 3)
+    assert (run.spent.cost_usd, run.spent.seconds, run.attempt) == (2, 60, 3)
 
 
 EVENTS = [
@@ -140,9 +140,9 @@ def test_any_record_can_be_stored_and_an_ended_run_stays_ended(events):
     run = new_run()
     for event in events:
         before, (run, step) = run, advance(run, event)
-        assert msgspec.convert(json.loads(json.dumps(msgspec.to_builtins(run))), Run) == run
-        assert run.cost_usd >= before.cost_usd
-        assert run.state is not State.ESCALATED or run.escalation
+        assert from_stored(json.loads(json.dumps(to_stored(run)))) == run
+        assert run.spent.cost_usd >= before.spent.cost_usd
+        assert run.state is not State.ESCALATED or run.hold.escalation
         assert before.state not in ENDED or (run.state, step) == (before.state, Step.STOP)
 
 
@@ -159,3 +159,28 @@ def test_an_answer_makes_sense_to_an_agent_that_never_saw_the_options(code, answ
     stop = Escalation(code, "Where?", options=("Signup only", "Check both"))
     run, _ = after(new_run(), e.Admitted(), e.Escalated(stop), e.Resumed(Limits(), answer))
     assert run.instructions == (told,)
+
+
+def test_nothing_that_spoke_for_a_commit_speaks_for_the_next():
+    outruns = at_the_gate(state=State.READY, blockers=(Blocker("target_outruns", "so", "approve"),))
+    approved, _ = after(outruns, e.Approved(HEAD), e.Admitted(), e.MergeProved(BASE, HEAD), e.Enqueued(HEAD))
+    assert approved.candidate == Candidate(HEAD, PROOF, VERDICT, True, True, BASE, True)
+
+    for move in (e.HeadMoved(OTHER, "pushed"), e.StageFinished(Stage.TESTING, OTHER)):
+        moved, _ = after(approved, move, e.Approved(HEAD), e.Reviewed(VERDICT))
+        assert (moved.candidate, moved.last_verdict) == (Candidate(OTHER), VERDICT)
+
+
+def test_a_stored_waiver_of_an_earlier_commit_is_not_the_heads():
+    stored = at_the_gate(head=OTHER, approved_commit=HEAD, outrun_accepted=True, merge_proved=(BASE, HEAD))
+    assert stored.candidate == Candidate(OTHER)
+
+
+def test_an_edit_by_hand_is_looked_for_however_often_the_run_is_resumed():
+    resume = e.Resumed(Limits())
+    assert after(at_the_gate(), e.Paused(), resume, resume, e.Admitted())[1] is Step.TAKE_STOCK
+
+
+def test_a_paused_question_advises_its_answer():
+    paused, _ = after(at_the_gate(), e.Escalated(Escalation("question", "Which?")), e.Paused())
+    assert next_action(paused) == 'helmctl resume shop-0001 --answer "your answer"'

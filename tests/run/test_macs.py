@@ -10,7 +10,7 @@ import pytest
 
 from helm_tools.demo.script import bash
 from helm_tools.history.transcripts.folding import _run_of
-from helm_tools.run.stored.folders import Folders
+from helm_tools.run.folders import Folders
 from helm_tools.shared import paths
 from helm_tools.shared.errors import HelmError
 from tests.support import environments, macos, repos, runs

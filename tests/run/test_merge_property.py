@@ -16,16 +16,13 @@ from helm_tools.packet.model import Packet
 from helm_tools.policy.model import Limits
 from helm_tools.proof.model import Flag, FlagCode, Proof
 from helm_tools.review.model import Criterion, Finding, FlagAnswer, Verdict
-from helm_tools.run import queue, supervisor
-from helm_tools.run.core import events as e
-from helm_tools.run.core.machine import Step
-from helm_tools.run.core.record import Run
-from helm_tools.run.core.state import ACTIVE, ENDED, State
-from helm_tools.run.operate import control
-from helm_tools.run.operate.look import look
-from helm_tools.run.stored import storage
+from helm_tools.run import control, environment, queue, storage, supervisor
+from helm_tools.run import events as e
+from helm_tools.run.look import look
+from helm_tools.run.machine import Step
+from helm_tools.run.record import Run
+from helm_tools.run.state import ACTIVE, ENDED, State
 from helm_tools.run.work import Work
-from helm_tools.run.workplace import environment
 from helm_tools.shared.errors import HelmError
 from helm_tools.shared.stage import Stage
 from tests.support import repos
@@ -50,7 +47,7 @@ class Game:
         self.has_ci, self.asks_first = dice.random() < 0.3, dice.random() < 0.25
         self.proved, self.approved, self.flagged, self.person_approved = set(), set(), set(), set()
         self.heard, self.wrongs, self.steps = set(), [], 0
-        self.crashes_at, self.outrun_accepted = None, False
+        self.crashes_at, self.outrun_accepted = None, set()
         # The first ten seeds do each deed once. Later ones add more, in any order.
         kinds = [*world.between_steps, *world.faults, self.crashes], world.at_any_instant
         self.deeds = [deeds[seed % len(deeds)] for deeds in kinds]
@@ -81,12 +78,12 @@ class Game:
     def build(self, work):
         run, tree = work.run, work.worktree.path
         if run.stage is Stage.IMPLEMENTATION:
-            self.heard |= set(run.repair.feedback if run.repair else ())
-            if run.repair and run.repair.merge:
-                repos.git(tree, "merge", "--no-edit", "-X", "ours", run.repair.merge)
+            self.heard |= set(run.round.repair.feedback if run.round.repair else ())
+            if run.round.repair and run.round.repair.merge:
+                repos.git(tree, "merge", "--no-edit", "-X", "ours", run.round.repair.merge)
             lie = {"broken": ""} if self.dice.random() < 0.15 else {}
             repos.commit(tree, {"feature": f"{self.dice.random()}\n"} | lie)
-        elif run.stage is Stage.TESTING and run.failure:
+        elif run.stage is Stage.TESTING and run.progress.failure:
             repos.commit(tree, {name: None for name in ("broken", "clash") if (tree / name).exists()})
         work.apply(e.StageFinished(run.stage, work.worktree.head()))
 
@@ -113,16 +110,16 @@ class Game:
 
     def person_acts(self, run):
         """Once the run has stopped, people give it what it says it needs."""
-        code, world = (run.escalation or run.blockers[0]).code, self.world
-        assert code != "helm_error", run.escalation.evidence
+        code, world = (run.hold.escalation or run.hold.blockers[0]).code, self.world
+        assert code != "helm_error", run.hold.escalation.evidence
         if code in ("needs_approval", "flags", "draft", "target_outruns", "target_rewritten"):
             self.person_approved.add(run.head)
-            self.outrun_accepted = any(each.code == "target_outruns" for each in run.blockers)
+            self.outrun_accepted |= {run.head for each in run.hold.blockers if each.code == "target_outruns"}
             control.approve(RUN, run.head)
         elif code == "changes_requested":
             world.relents()
         elif code == "colleague_question":
-            self.heard |= set(run.escalation.feedback)
+            self.heard |= set(run.hold.escalation.feedback)
             control.resume(RUN, "Because.")
         else:
             if code == "protected_path" and "protected" in world.files(BRANCH):
@@ -144,7 +141,7 @@ class Game:
             "the colleague's consent": not world.requests_changes,
             "heeding the comments": world.asked <= self.heard,
             "leaving protected paths alone": "protected" not in files,
-            "a target that passes": suite_passes(files) or self.outrun_accepted,
+            "a target that passes": suite_passes(files) or head in self.outrun_accepted,
             "leaving out what the target dropped": by_person or world.withdrawn not in {*files} - {*before},
         }
         self.wrongs += [f"merged {head} without {need}" for need, met in needs.items() if how and not met]

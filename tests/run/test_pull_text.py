@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from helm_tools.policy.model import Policy
-from helm_tools.run.steps.pull_text import END, with_facts, written
-from helm_tools.run.stored import artifacts
-from helm_tools.run.stored.folders import Folders
+from helm_tools.run import artifacts
+from helm_tools.run.folders import Folders
+from helm_tools.run.pulls import END, with_facts, written
 from tests.support.records import PROOF, VERDICT, at_the_gate
 
 

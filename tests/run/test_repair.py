@@ -285,3 +285,13 @@ def test_revise_adopts_the_branch_that_the_person_has_checked_out(tmp_path):
     )
     assert runs.origin_tip(checkout, "mine") == status["head"]
     assert repos.git(checkout, "rev-parse", "HEAD", f"{status['head']}~").split() == [mine, mine]
+
+
+def test_a_follow_up_that_needs_no_change_is_ready_again_on_the_same_commit(tmp_path):
+    asks = say("## Escalation\nThe code does that already.")
+    with scripted_model({"implementation": [[runs.FIX, runs.CHANGED], [asks], [runs.CHANGED]]}):
+        ready = runs.run(runs.project(tmp_path), quick=True, merge="ask")
+        runs.ask("revise", ready["id"], "Count the first price", code=3)
+        again = runs.ask("resume", ready["id"], "--answer", "Keep it")
+
+    assert (again["state"], again["head"]) == ("ready", ready["head"])

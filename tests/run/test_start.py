@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from helm_tools.run.stored import storage
+from helm_tools.run import storage
 from helm_tools.store.db import query
 from tests.support import repos, runs
 from tests.support.programs import helmctl

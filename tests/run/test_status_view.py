@@ -5,9 +5,9 @@ import sys
 import pytest
 
 from helm_tools.cli import status_view
-from helm_tools.run.core.record import Escalation
-from helm_tools.run.core.state import State
-from helm_tools.run.stored.status import status
+from helm_tools.run.record import Escalation
+from helm_tools.run.state import State
+from helm_tools.run.status import status
 from helm_tools.shared.stage import Stage
 from tests.support.records import new_run
 

@@ -218,7 +218,7 @@ def test_the_person_takes_over_in_tmux_and_their_changes_are_proved(tmp_path, te
         onboarded = {
             "hasCompletedOnboarding": True,
             "customApiKeyResponses": {"approved": ["dummy"]},
-            "projects": {str(checkout): {"hasTrustDialogAccepted": True}},
+            "projects": {runs.status(run_id)["worktree"]: {"hasTrustDialogAccepted": True}},
         }
         (Path.home() / ".claude.json").write_text(json.dumps(onboarded))
         terminal.tmux("new-session", "-d", "-x", "240", "-y", "50", "-c", tmp_path, "/bin/sh")

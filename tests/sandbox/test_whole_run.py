@@ -1,7 +1,7 @@
 import pytest
 
 from helm_tools.demo.script import bash, together, tool
-from helm_tools.run.stored.folders import temp_for
+from helm_tools.run.folders import temp_for
 from helm_tools.sandbox.mounts import home_beside
 from helm_tools.shared.paths import state_dir
 from helm_tools.store.db import store_file

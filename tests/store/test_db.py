@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from helm_tools.run.stored import registry, storage
+from helm_tools.run import registry, storage
 from helm_tools.shared.errors import HelmError
 from helm_tools.shared.paths import state_subdir
 from helm_tools.store import db, events
@@ -24,7 +24,7 @@ def test_a_store_of_each_release_opens_whole(dump):
 
     run = storage.load(run_id)
 
-    assert (run.state, run.proof.passed, run.head) == ("merged", True, json.loads(record)["head"])
+    assert (run.state, run.candidate.proof.passed, run.head) == ("merged", True, json.loads(record)["head"])
     assert registry.status_of(run_id)["merged_commit"] == run.merged_commit
     assert len(events.read(run_id)) == count
     assert runs.ask("audit", "verify")

@@ -119,7 +119,7 @@ def until(condition, seconds=120):
 
 def status(run_id):
     """With no look at the forge, and no process started."""
-    from helm_tools.run.stored import registry
+    from helm_tools.run import registry
 
     return registry.status_of(run_id)
 

@@ -9,14 +9,14 @@ from playwright.sync_api import expect
 
 from helm_tools.chat import room
 from helm_tools.chat.model import THE_PERSON
-from helm_tools.claude import standing
-from helm_tools.claude.model import Window
-from helm_tools.claude.routes import DEFAULT, resolve
+from helm_tools.harness.claude import standing
+from helm_tools.harness.claude.routes import DEFAULT, resolve
+from helm_tools.harness.model import Window
 from helm_tools.policy.model import Policy
-from helm_tools.run.core.record import Escalation, Pull
-from helm_tools.run.core.state import State
-from helm_tools.run.stored import artifacts
-from helm_tools.run.stored.folders import Folders
+from helm_tools.run import artifacts
+from helm_tools.run.folders import Folders
+from helm_tools.run.record import Escalation, Pull
+from helm_tools.run.state import State
 from helm_tools.store import events
 from helm_tools.store.db import query
 from helm_tools.web.server import serving

@@ -10,9 +10,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from helm_tools.run.core.state import State
-from helm_tools.run.stored import lock, registry
-from helm_tools.run.stored.folders import Folders
+from helm_tools.run import lock, registry
+from helm_tools.run.folders import Folders
+from helm_tools.run.state import State
 from helm_tools.store import events
 from helm_tools.store.db import query
 from helm_tools.web import changes, files, prose

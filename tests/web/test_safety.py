@@ -12,10 +12,10 @@ from helm_tools.chat.model import THE_PERSON
 from helm_tools.memory import editing
 from helm_tools.memory.model import Note
 from helm_tools.memory.scope import Scope
-from helm_tools.run.core.record import Escalation
-from helm_tools.run.core.state import State
-from helm_tools.run.stored import artifacts, registry
-from helm_tools.run.stored.folders import Folders
+from helm_tools.run import artifacts, registry
+from helm_tools.run.folders import Folders
+from helm_tools.run.record import Escalation
+from helm_tools.run.state import State
 from helm_tools.shared.errors import HelmError
 from helm_tools.shared.paths import state_dir
 from helm_tools.store import events

@@ -6,7 +6,7 @@ from itertools import takewhile
 
 import psutil
 
-from helm_tools.run.core.state import State
+from helm_tools.run.state import State
 from helm_tools.store import facts
 from helm_tools.web import invitation, server
 from tests.support.programs import helmctl

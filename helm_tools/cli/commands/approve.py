@@ -21,8 +21,7 @@ def command(name: str, commit: str | None, detach: bool, as_json: bool) -> None:
 
     An approval answers that commit's flags. It never replaces a proof, and no later commit inherits it.
     """
-    from helm_tools.run.operate import control
-    from helm_tools.run.stored import registry
+    from helm_tools.run import control, registry
     from helm_tools.store import events
 
     run_id, seen = registry.find(name), events.chain_head()[0]

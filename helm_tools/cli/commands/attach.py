@@ -26,10 +26,8 @@ def command(name: str, shell: bool, pane: bool) -> None:
 
     When you resume the run, what you changed is proved and reviewed like any other work.
     """
-    from helm_tools.run.operate import control
-    from helm_tools.run.session import attach
-    from helm_tools.run.stored import registry, storage
-    from helm_tools.run.stored.folders import Folders
+    from helm_tools.run import attach, control, registry, storage
+    from helm_tools.run.folders import Folders
     from helm_tools.shared.inside import require_person
 
     require_person("attach")

@@ -35,7 +35,7 @@ def verify(heads: tuple[str, ...], runs: tuple[str, ...], as_json: bool) -> None
     This is local evidence, not a signature.
     """
     from helm_tools.history import audit, text
-    from helm_tools.run.stored import registry
+    from helm_tools.run import registry
     from helm_tools.shared.inside import require_person
 
     given = [audit.parse_head(head) for head in heads]

@@ -14,8 +14,7 @@ GROUP = "Steering"
 @json_option
 def command(name: str, as_json: bool) -> None:
     """End a run and all its processes, and keep its work."""
-    from helm_tools.run.operate import control
-    from helm_tools.run.stored import registry
+    from helm_tools.run import control, registry
 
     run_id = registry.find(name)
     control.cancel(run_id)

@@ -9,7 +9,7 @@ import click
 from helm_tools.cli.completion import run_ids
 from helm_tools.cli.output import json_option, print_json, say
 from helm_tools.cli.project import dir_option
-from helm_tools.run.stored import elsewhere
+from helm_tools.run import fleet_copies
 from helm_tools.shared.errors import BadInput, HelmError
 
 GROUP = "Steering"
@@ -50,7 +50,7 @@ def post(text: str, to: tuple[str, ...], folder: Path | None, as_json: bool) -> 
 
     if text == "-":
         text = sys.stdin.buffer.read(room.LONGEST_BYTES + 1).decode(errors="surrogateescape")
-    elsewhere.sync_if_possible()
+    fleet_copies.sync_if_possible()
     sender = caller.caller()
     message, seats = room.post(sender, text, to, caller.room_of(sender, folder))
     _pass_to_fleet([seat.name for seat in seats if seat.kind == "run"])
@@ -61,10 +61,9 @@ def post(text: str, to: tuple[str, ...], folder: Path | None, as_json: bool) -> 
 
 
 def _pass_to_fleet(run_ids: list[str]) -> None:
-    from helm_tools.run.stored import registry
 
     try:
-        elsewhere.sync([run_id for run_id in run_ids if "fleet" in registry.status_of(run_id)])
+        fleet_copies.sync(run_ids)
     except HelmError as error:
         next_step = "the message is kept, and goes out with the next command that reaches the fleet"
         raise HelmError(error.message, next_step, code=error.code) from None
@@ -83,7 +82,7 @@ def read(follow: bool, last: int | None, after: int, folder: Path | None, as_jso
 
     from helm_tools.chat import caller, reading, views
 
-    elsewhere.sync_if_possible()
+    fleet_copies.sync_if_possible()
     reader = caller.caller()
     project = caller.room_of(reader, folder)
     entries = reading.entries(reader, project, after=after, last=last, follow=follow)
@@ -110,7 +109,7 @@ def seats(folder: Path | None, as_json: bool) -> None:
     from helm_tools.chat import caller, views
     from helm_tools.chat.seats import seats as seats_of
 
-    elsewhere.sync_if_possible()
+    fleet_copies.sync_if_possible()
     me = caller.caller()
     rows = [views.seat_json(seat, me) for seat in seats_of(caller.room_of(me, folder))]
     if as_json:

@@ -12,9 +12,8 @@ GROUP = "Upkeep"
 @json_option
 def command(names: tuple[str, ...], dry_run: bool, as_json: bool) -> None:
     """Remove the worktrees of ended runs, after saving their work, and old logs."""
-    from helm_tools.run.core.state import ENDED
-    from helm_tools.run.operate.clean import clean, prune_logs
-    from helm_tools.run.stored import registry
+    from helm_tools.run import registry
+    from helm_tools.run.tidy import clean, prune_logs
     from helm_tools.shared.inside import require_person
 
     require_person("clean")
@@ -24,11 +23,8 @@ def command(names: tuple[str, ...], dry_run: bool, as_json: bool) -> None:
         print_json(results)
         return
     for each in results:
-        if dry_run and registry.status_of(each.id)["state"] in ENDED:
-            say(f"{each.id}: would save its work, and remove {each.worktree}")
-        else:
-            did = "removed" if each.removed else "would keep" if dry_run else "kept"
-            say(f"{each.id}: {did} its worktree" + (f"; {each.note}" if each.note else ""))
+        note = f": {each.note}" if each.note else ""
+        say(f"{each.id}: {'removed' if each.removed else 'not removed'}, {each.worktree}{note}")
     if logs:
         say(f"{'Would remove' if dry_run else 'Removed'} the logs of old proofs and reviews: {len(logs)}.")
     elif not results:

@@ -59,10 +59,9 @@ def _in_the_terminal(as_json: bool) -> None:
     from helm_tools.cli.following import follow_and_exit
     from helm_tools.demo import shop
     from helm_tools.demo.rehearsal import rehearsal
-    from helm_tools.run.core.state import ACTIVE
-    from helm_tools.run.operate import control
-    from helm_tools.run.operate.start import start
-    from helm_tools.run.stored import registry
+    from helm_tools.run import control, registry
+    from helm_tools.run.start import start
+    from helm_tools.run.state import ACTIVE
 
     with rehearsal(shop.SCRIPT) as folder:
         say(INTRODUCTION, err=as_json)

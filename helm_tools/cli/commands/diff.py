@@ -15,8 +15,8 @@ def command(name: str, stat: bool, as_json: bool) -> None:
     """Show a run's committed change."""
     import sys
 
-    from helm_tools.run.operate.diff import change_of
-    from helm_tools.run.stored import registry, storage
+    from helm_tools.run import registry, storage
+    from helm_tools.run.change import change_of
 
     found = change_of(storage.load(registry.find(name)))
     if as_json:

@@ -33,10 +33,9 @@ def command(
     ISSUE is its address, or its number. An open pull request that closes it is adopted.
     """
     from helm_tools.intake.issue import take_named
-    from helm_tools.run import queue
-    from helm_tools.run.core.state import ENDED
-    from helm_tools.run.operate.follow import refresh
-    from helm_tools.run.stored import registry, storage
+    from helm_tools.run import queue, registry, storage
+    from helm_tools.run.follow import refresh
+    from helm_tools.run.state import ENDED
     from helm_tools.shared.inside import require_person
     from helm_tools.store import events
 

@@ -20,8 +20,8 @@ def command(name: str, follow: bool, as_json: bool) -> None:
     import time
 
     from helm_tools.cli.progress import Feed, event_line
-    from helm_tools.run.core.state import ACTIVE
-    from helm_tools.run.stored import registry
+    from helm_tools.run import registry
+    from helm_tools.run.state import ACTIVE
 
     run_id = registry.find(name)
     feed, collected = Feed(run_id), []

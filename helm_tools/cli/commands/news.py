@@ -15,20 +15,20 @@ def command(follow: bool, as_json: bool) -> None:
     import itertools
     import time
 
-    from helm_tools.run.core.state import SUPERVISED, State
-    from helm_tools.run.stored import elsewhere, registry
-    from helm_tools.run.stored.news import untold
+    from helm_tools.run import fleet_copies, registry
+    from helm_tools.run.news import untold
+    from helm_tools.run.state import SUPERVISED, State
     from helm_tools.shared.inside import require_person
 
     require_person("news")
-    elsewhere.sync_if_possible()
+    fleet_copies.sync_if_possible()
     if as_json:
         print_json([{"run": each.run, "state": each.data["state"], "text": each.text} for each in untold()])
         return
     starters, interrupted = _starters(), set[str]()
     for turn in itertools.count(1):
         if turn % FLEET_EVERY == 0:
-            elsewhere.sync_if_possible()
+            fleet_copies.sync_if_possible()
         for event in untold():
             say(f"Helm: {event.text}")
         gone = {s["id"] for s in registry.statuses(SUPERVISED) if s["state"] == State.INTERRUPTED}

@@ -15,23 +15,23 @@ def command(name: str, as_json: bool) -> None:
     import sys
     import webbrowser
 
-    from helm_tools.run.stored import registry
+    from helm_tools.run import registry
     from helm_tools.run.work import Work
     from helm_tools.shared.errors import HelmError
 
     with Work(registry.find(name)) as work:
         run = work.run
-        if run.pull is None:
+        if run.published.pull is None:
             raise HelmError(
                 f"{run.id} has no pull request", f"`helmctl diff {run.id}` shows its change", code="no_pull"
             )
         if as_json:
-            print_json({"id": run.id, "pr_url": run.pull.url})
-        elif run.pull.url.startswith(("https://", "http://")) or work.forge is None:
-            say(run.pull.url)
+            print_json({"id": run.id, "pr_url": run.published.pull.url})
+        elif run.published.pull.url.startswith(("https://", "http://")) or work.forge is None:
+            say(run.published.pull.url)
             if sys.stdout.isatty():
-                webbrowser.open(run.pull.url)
+                webbrowser.open(run.published.pull.url)
         else:
-            pull = work.forge.pull(run.pull.number)
+            pull = work.forge.pull(run.published.pull.number)
             body = re.sub(r"(?m)^<!-- .* -->$\n?|</?sub>", "", pull.body).rstrip()
             say(f"{pull.url} ({pull.state})\n\n# {pull.title}\n\n{body}")

@@ -63,9 +63,9 @@ def check(file: str, as_json: bool) -> None:
     from helm_tools.packet.load import load_packet, normal_form
     from helm_tools.policy.authority import authority
     from helm_tools.policy.load import load_policy
+    from helm_tools.run.cautions import cautions_for
+    from helm_tools.run.context import files_named
     from helm_tools.run.draft.model import terms
-    from helm_tools.run.workplace.cautions import cautions_for
-    from helm_tools.run.workplace.context import files_named
 
     packet = load_packet(file)
     granted = authority(packet, load_policy())

@@ -12,8 +12,7 @@ GROUP = "Steering"
 @json_option
 def command(name: str, as_json: bool) -> None:
     """Stop a run's work until you resume it."""
-    from helm_tools.run.operate import control
-    from helm_tools.run.stored import registry
+    from helm_tools.run import control, registry
 
     run_id = registry.find(name)
     control.pause(run_id)

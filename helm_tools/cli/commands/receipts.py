@@ -18,7 +18,7 @@ def command(name: str, as_json: bool) -> None:
     from helm_tools.git.repo import Repo
     from helm_tools.proof.receipts import receipt_problem, receipts_of
     from helm_tools.proof.report import receipts_text
-    from helm_tools.run.stored import registry
+    from helm_tools.run import registry
 
     run_id = registry.find(name)
     repo, receipts = Repo(Path(registry.status_of(run_id)["project"])), receipts_of(run_id)

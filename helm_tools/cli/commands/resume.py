@@ -31,9 +31,8 @@ def command(
 ) -> None:
     """Carry on with a run that has stopped."""
     from helm_tools.documents.read import read_prose
-    from helm_tools.run.core.state import ENDED
-    from helm_tools.run.operate import control
-    from helm_tools.run.stored import registry
+    from helm_tools.run import control, registry
+    from helm_tools.run.state import ENDED
     from helm_tools.store import events
 
     run_id, seen = registry.find(name), events.chain_head()[0]

@@ -82,7 +82,7 @@ def _hold(hearing: "Hearing", post: bool, as_json: bool) -> bool:
     """Prints each part as soon as it is known."""
     from helm_tools.proof.report import proof_text
     from helm_tools.review.standalone import Tally
-    from helm_tools.run.stored.budget import day_blocker
+    from helm_tools.run.budget import day_blocker
 
     proof = hearing.prove(_progress)
     if proof and not as_json:

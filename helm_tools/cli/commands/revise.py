@@ -27,10 +27,9 @@ def command(name: str, words: tuple[str, ...], folder: Path | None, detach: bool
     is read from standard input.
     """
     from helm_tools.documents.read import read_prose
-    from helm_tools.run.operate import control
-    from helm_tools.run.operate.adopt import adopt
-    from helm_tools.run.operate.follow import refresh
-    from helm_tools.run.stored import registry
+    from helm_tools.run import control, registry
+    from helm_tools.run.follow import refresh
+    from helm_tools.run.start import adopt
     from helm_tools.shared.inside import require_person
     from helm_tools.store import events
 

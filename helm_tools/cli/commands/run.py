@@ -30,7 +30,7 @@ def command(file: str, fleet: bool, detach: bool, as_json: bool) -> None:
     FILE is a packet in YAML or JSON, or - for standard input. Ctrl-C stops the following, not the run.
     """
     from helm_tools.packet.load import load_packet
-    from helm_tools.run.operate.start import checked
+    from helm_tools.run.start import checked
     from helm_tools.shared.inside import require_person
 
     require_person("run")

@@ -24,8 +24,8 @@ def command(name: str | None, everything: bool, as_json: bool) -> None:
 
     RUN is an id, a unique prefix of one, a branch or a project's name.
     """
-    from helm_tools.run.operate.follow import refresh
-    from helm_tools.run.stored import registry
+    from helm_tools.run import registry
+    from helm_tools.run.follow import refresh
 
     run_id = None if name is None else registry.find(name)
     for trouble in refresh([run_id] if run_id else None):

@@ -19,7 +19,7 @@ def command(context: click.Context, as_json: bool) -> None:
     """Show in one line the runs that need you and those that work."""
     if context.invoked_subcommand:
         return
-    from helm_tools.run.stored.status_line import glance, line
+    from helm_tools.run.registry import glance, line
 
     if as_json:
         print_json(glance())

@@ -22,8 +22,8 @@ Exit codes: 0 merged, ready or unchanged; 3 it needs you; 4 cancelled; 5 timed o
 @json_option
 def command(name: str, timeout: float | None, as_json: bool) -> None:
     """Follow a run until it ends or needs you. An interrupted one is revived."""
-    from helm_tools.run.operate.follow import refresh
-    from helm_tools.run.stored import registry
+    from helm_tools.run import registry
+    from helm_tools.run.follow import refresh
     from helm_tools.store import events
 
     run_id, seen = registry.find(name), events.chain_head()[0]

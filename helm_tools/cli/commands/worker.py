@@ -27,7 +27,7 @@ def command(name: str | None, capacity: int | None, labels: tuple[str, ...]) -> 
     from helm_tools.fleet.home import check, worker_home
     from helm_tools.fleet.job import WorkerState
     from helm_tools.policy.load import load_policy
-    from helm_tools.run.stored.elsewhere import no_fleet
+    from helm_tools.run.fleet_copies import no_fleet
     from helm_tools.shared.inside import require_person
 
     require_person("worker")

@@ -17,7 +17,7 @@ def command(drain: str | None, as_json: bool) -> None:
     """Show the fleet's workers, and how full each is."""
     from helm_tools.cli.fleet import connect
     from helm_tools.policy.load import load_policy
-    from helm_tools.run.stored.elsewhere import no_fleet
+    from helm_tools.run.fleet_copies import no_fleet
     from helm_tools.shared.errors import BadInput
     from helm_tools.shared.inside import require_person
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from helm_tools.git import clones, lfs, remote
 from helm_tools.git.repo import SOURCE_FILE, Repo
-from helm_tools.run.workplace.furnish import INCLUDE, included_files
-from helm_tools.run.workplace.target import target_commit
+from helm_tools.run.change import target_commit
+from helm_tools.run.ignored_files import INCLUDE, included_files
 from helm_tools.shared.errors import HelmError
 
 # What a run reads in the person's checkout, whether git has it or not.

@@ -18,15 +18,14 @@ from helm_tools.doctor.rehearsal.surroundings import surroundings, their_claude_
 from helm_tools.git.repo import Repo
 from helm_tools.packet.model import Budget, Packet
 from helm_tools.policy.load import load_policy
-from helm_tools.run.core.record import Run
-from helm_tools.run.core.state import ENDED, State
+from helm_tools.run import control, registry, storage
 from helm_tools.run.draft.packet import draft_packet
-from helm_tools.run.operate import control
-from helm_tools.run.operate.follow import follow
-from helm_tools.run.operate.start import start
-from helm_tools.run.stored import registry, storage
-from helm_tools.run.stored.folders import Folders
-from helm_tools.run.stored.registry import Status
+from helm_tools.run.folders import Folders
+from helm_tools.run.follow import follow
+from helm_tools.run.record import Run
+from helm_tools.run.registry import Status
+from helm_tools.run.start import start
+from helm_tools.run.state import ENDED, State
 from helm_tools.shared.errors import HelmError
 from helm_tools.shared.paths import state_dir
 from helm_tools.shared.process import end_marked
@@ -108,7 +107,7 @@ def _follow(run_id: str, watch: Callable[[Status], None]) -> None:
 
 
 def _outcome(run: Run, change: Change, folder: Path) -> Finding:
-    packet, stop = run.packet, run.escalation
+    packet, stop = run.packet, run.hold.escalation
     if run.state is State.MERGED:
         proof = "with no suite to prove it" if packet.untested else f"proved by `{packet.test_command}`"
         return Finding(NAME, True, f"a scripted change on the branch {packet.branch_name} merged, {proof}")
@@ -130,8 +129,8 @@ def _refused(change: Change) -> tuple[str, str]:
 
 def _explained(run: Run, folder: Path) -> tuple[str, str] | None:
     """For the stops whose own advice is about carrying a run on."""
-    assert run.escalation
-    message, code = run.escalation.message, run.escalation.code
+    assert run.hold.escalation
+    message, code = run.hold.escalation.message, run.hold.escalation.code
     if code == "setup_failed":
         return message, f"fix what it reports, or give another: {_remember('setup_command', folder)}"
     if code == "suite_cannot_start":

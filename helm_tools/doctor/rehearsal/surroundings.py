@@ -7,13 +7,13 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
-from helm_tools.claude import settings
-from helm_tools.claude.environment import steers_traffic
-from helm_tools.claude.fields import mapping
-from helm_tools.claude.model import SCRIPTED_MODEL, Json
-from helm_tools.claude.routes import default_route
+from helm_tools.harness.claude import settings
+from helm_tools.harness.claude.environment import steers_traffic
+from helm_tools.harness.claude.fields import mapping
+from helm_tools.harness.claude.routes import default_route
+from helm_tools.harness.model import SCRIPTED_MODEL, Json
 from helm_tools.policy.model import Policy
-from helm_tools.run.workplace.environment import COPY_OF
+from helm_tools.run.environment import COPY_OF
 from helm_tools.shared.environment import without
 
 # Sessions only read these. All else in that folder is a login, or what sessions have left there.

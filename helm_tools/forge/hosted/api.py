@@ -12,6 +12,7 @@ from helm_tools.forge.hosted import cache
 from helm_tools.forge.hosted.reply import Json, Reply, decode
 from helm_tools.shared.errors import HelmError
 from helm_tools.shared.secrets import redact
+from helm_tools.shared.stops import Stop
 
 if TYPE_CHECKING:
     from github.Requester import Requester
@@ -62,16 +63,16 @@ class Api:
             raise ForgeUnavailable(f"{self.url} answered {verb} {path} with {status}: {reply.message}")
         if status == 401:
             message = f"{self.url} refused the token from {self.source}: {reply.message}"
-            raise HelmError(message, "log in again, or renew that token", code="forge_login")
+            raise HelmError(message, "log in again, or renew that token", code=Stop.FORGE_LOGIN)
         return reply
 
     def _unreachable(self, error: Exception) -> HelmError:
         message = redact(f"cannot reach {self.url}: {error}")
         if "CERTIFICATE_VERIFY_FAILED" in message or "WRONG_VERSION_NUMBER" in message:
             next_step = "check `api_url` in the policy; for a private authority, set REQUESTS_CA_BUNDLE"
-            return HelmError(message, next_step, code="forge_address")
+            return HelmError(message, next_step, code=Stop.FORGE_ADDRESS)
         if isinstance(error, RuntimeError):  # a redirect to another host
-            return HelmError(message, "set this host's `api_url` in the policy", code="forge_address")
+            return HelmError(message, "set this host's `api_url` in the policy", code=Stop.FORGE_ADDRESS)
         return ForgeUnavailable(message)
 
     def read(self, path: str, **query: object) -> Reply:
@@ -139,12 +140,14 @@ class Api:
             raise self.refusal(f"{verb} {path}", reply)
         if reply.data and isinstance(reply.data, str):
             message = f"{self.url} answered {verb} {path} with something other than JSON: {reply.message}"
-            raise HelmError(message, "check this host's `api_url` in the policy", code="forge_address")
+            raise HelmError(message, "check this host's `api_url` in the policy", code=Stop.FORGE_ADDRESS)
         return reply.data
 
     def refusal(self, what: str, reply: Reply) -> HelmError:
         message = f"{self.url} refused {what} ({reply.status}): {reply.message}"
         if reply.absent:
             next_step = f"check that it exists, and that the token from {self.source} has access to it"
-            return HelmError(message, next_step, code="not_found" if reply.status == 404 else "forge_access")
-        return HelmError(message, "mend what the forge reports, then try again", code="forge_refused")
+            return HelmError(
+                message, next_step, code=Stop.NOT_FOUND if reply.status == 404 else "forge_access"
+            )
+        return HelmError(message, "mend what the forge reports, then try again", code=Stop.FORGE_REFUSED)

@@ -6,6 +6,7 @@ import shutil
 from helm_tools.forge.site import Site
 from helm_tools.shared import process, secrets
 from helm_tools.shared.errors import HelmError
+from helm_tools.shared.stops import Stop
 
 
 def main_token(site: Site) -> tuple[str, str]:
@@ -23,7 +24,7 @@ def main_token(site: Site) -> tuple[str, str]:
     raise HelmError(
         f"there is no login for {site.host}: gh is not installed",
         f"install gh and run `gh auth login --hostname {site.host}`, or name a `token_env` in the policy",
-        code="forge_login",
+        code=Stop.FORGE_LOGIN,
     )
 
 
@@ -32,7 +33,7 @@ def from_variable(site: Site, name: str) -> tuple[str, str]:
     if not (token and token.isascii() and token.isprintable()):
         fact = "is not one line of plain text" if token else "is not set"
         message = f"there is no login for {site.host}: {name} {fact}"
-        raise HelmError(message, f"set {name} to an access token for that host", code="forge_login")
+        raise HelmError(message, f"set {name} to an access token for that host", code=Stop.FORGE_LOGIN)
     secrets.remember(f"the value of {name}", token)
     return token, name
 
@@ -43,6 +44,6 @@ def _from_gh(site: Site) -> tuple[str, str]:
     token = done.out.strip()
     if done.code or not token:
         message = f"gh has no login for {site.host}: {done.err.strip():.200}"
-        raise HelmError(message, f"run `gh auth login --hostname {site.host}`", code="forge_login")
+        raise HelmError(message, f"run `gh auth login --hostname {site.host}`", code=Stop.FORGE_LOGIN)
     secrets.remember("the token that gh holds", token)
     return token, "gh"

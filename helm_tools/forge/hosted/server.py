@@ -10,6 +10,7 @@ from helm_tools.forge.hosted.reply import Json, login_of
 from helm_tools.forge.site import Site
 from helm_tools.policy.model import Policy
 from helm_tools.shared.errors import HelmError
+from helm_tools.shared.stops import Stop
 
 
 class Server(ABC):
@@ -59,20 +60,20 @@ class Server(ABC):
         if self.login(self.main) and self.login(self.main) == self.login(self.worker):
             message = f"the worker's token and the main token both belong to {self.login(self.main)}"
             raise HelmError(
-                message, f"put another account's token in {self.worker.source}", code="forge_login"
+                message, f"put another account's token in {self.worker.source}", code=Stop.FORGE_LOGIN
             )
 
     def _check_account(self, api: Api, expected: str | None) -> None:
         login = self.login(api)
         if expected and login.lower() != expected.lower():
             message = f"the token from {api.source} belongs to {login or 'no user'}, not to {expected}"
-            raise HelmError(message, "use that account's token, or correct the policy", code="forge_login")
+            raise HelmError(message, "use that account's token, or correct the policy", code=Stop.FORGE_LOGIN)
         repository = self.repository(api)
         if repository.get("archived"):
-            raise HelmError(f"{self.full_name} is archived", "unarchive it", code="forge_access")
+            raise HelmError(f"{self.full_name} is archived", "unarchive it", code=Stop.FORGE_ACCESS)
         if login and not repository.get("permissions", {}).get("push", True):
             next_step = "get write access, or work in a clone of a fork"
-            raise HelmError(f"{login} may not push to {self.full_name}", next_step, code="forge_access")
+            raise HelmError(f"{login} may not push to {self.full_name}", next_step, code=Stop.FORGE_ACCESS)
 
     def trusts(self, login: str) -> bool:
         if not login:

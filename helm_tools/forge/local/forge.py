@@ -28,6 +28,7 @@ from helm_tools.git.remote import remote_branches
 from helm_tools.git.repo import Repo
 from helm_tools.shared.errors import HelmError
 from helm_tools.shared.locks import locked
+from helm_tools.shared.stops import Stop
 
 
 class LocalForge:
@@ -56,7 +57,7 @@ class LocalForge:
                 return ended
             if not head or not base or self._origin.is_ancestor(head, base):
                 message = f'cannot open a pull request: origin has nothing on "{branch}" for "{target}"'
-                raise HelmError(message, "push a commit to the branch first", code="forge_refused")
+                raise HelmError(message, "push a commit to the branch first", code=Stop.FORGE_REFUSED)
             return self.pull(
                 self._records.add(branch, head, target, defuse_title(title), defuse(body), draft)
             )

@@ -8,6 +8,7 @@ import msgspec
 
 from helm_tools.forge.model import Feedback, PullRequest, PullState
 from helm_tools.shared.errors import HelmError
+from helm_tools.shared.stops import Stop
 from helm_tools.store.db import query
 
 
@@ -24,7 +25,9 @@ class Records:
     def get(self, number: int) -> PullRequest:
         for pull in self.where(number=number):
             return pull
-        raise HelmError(f"{self.origin} has no pull request {number}", "check the number", code="not_found")
+        raise HelmError(
+            f"{self.origin} has no pull request {number}", "check the number", code=Stop.NOT_FOUND
+        )
 
     def add(self, branch: str, head: str, target: str, title: str, body: str, draft: bool) -> int:
         sql = (

@@ -22,11 +22,9 @@ from helm_tools.intake.tracker import find_issue, tracker_of
 from helm_tools.intake.upkeep import catch_up
 from helm_tools.policy.authority import authority
 from helm_tools.policy.load import load_policy
-from helm_tools.run.core.state import State
-from helm_tools.run.operate import control
-from helm_tools.run.operate.follow import refresh, revive_if_interrupted
-from helm_tools.run.stored import registry
-from helm_tools.run.workplace import environment
+from helm_tools.run import control, environment, registry
+from helm_tools.run.follow import refresh, revive_if_interrupted
+from helm_tools.run.state import State
 from helm_tools.shared.errors import BadInput, HelmError
 from helm_tools.shared.inside import require_person
 from helm_tools.store import events

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from helm_tools.packet.model import Packet
-from helm_tools.run.core.record import Environment
+from helm_tools.run.record import Environment
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from enum import StrEnum
 from helm_tools.intake import links
 from helm_tools.intake.epics import graph, storage
 from helm_tools.intake.epics.model import Child, Epic
-from helm_tools.run.core.state import ACTIVE, ENDED, State
-from helm_tools.run.stored import registry
+from helm_tools.run import registry
+from helm_tools.run.state import ACTIVE, ENDED, Prerequisite, State
 from helm_tools.store.archive import is_archived
 
 LEAST_USD = 0.01
@@ -37,7 +37,11 @@ class Unstarted(StrEnum):
 
 SUCCEEDED = (State.MERGED, State.UNCHANGED, Unstarted.DONE)
 AT_WORK = (*ACTIVE, State.INTERRUPTED)
-_ON_ITS_WAY = (*AT_WORK, Unstarted.NEXT, Unstarted.PENDING)
+_AS_PREREQUISITE: dict[str, Prerequisite] = {
+    Unstarted.HELD: Prerequisite.NEEDS_PERSON,
+    Unstarted.DONE: Prerequisite.MET,
+    Unstarted.DROPPED: Prerequisite.CANCELLED,
+}
 
 
 @dataclass(frozen=True)
@@ -132,8 +136,10 @@ def _child(epic: Epic, child: Child, wave: int, earlier: Mapping[str, ChildView]
 def _unstarted(child: Child, earlier: Mapping[str, ChildView]) -> tuple[Unstarted, str]:
     if child.closed:
         return Unstarted(child.closed), "its issue is closed"
-    unmet = [earlier[key] for key in child.after if earlier[key].state not in SUCCEEDED]
-    stuck = [f"{other.key} ({other.state})" for other in unmet if other.state not in _ON_ITS_WAY]
+    states = {key: earlier[key].state for key in child.after}
+    before = {key: _AS_PREREQUISITE.get(state) or Prerequisite.of(state) for key, state in states.items()}
+    unmet = [key for key in before if before[key] is not Prerequisite.MET]
+    stuck = [f"{key} ({states[key]})" for key in unmet if before[key] is not Prerequisite.ON_ITS_WAY]
     stuck += [f"#{number} (outside the epic)" for number in child.waits_for]
     stuck += ["its project (archived)"] if is_archived(child.packet.project_dir) else []
     if stuck:

@@ -8,9 +8,9 @@ from contextlib import suppress
 
 from helm_tools.git import hooks
 from helm_tools.git.repo import Repo
-from helm_tools.run.core.state import ENDED
 from helm_tools.run.draft.model import Sourced
 from helm_tools.run.draft.origin import Branches, branches_of
+from helm_tools.run.state import ENDED
 from helm_tools.store.db import query
 
 _LONGEST = 40

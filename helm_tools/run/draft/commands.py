@@ -15,6 +15,7 @@ from helm_tools.memory.scope import Scope
 from helm_tools.packet.model import Packet
 from helm_tools.run.draft.model import Sourced
 from helm_tools.shared.errors import BadInput
+from helm_tools.shared.stops import Stop
 
 _PROJECT_FILES = [name for language in LANGUAGES for name in language.project_files]
 
@@ -76,7 +77,7 @@ def rooted(packet: Packet, target: str) -> Packet:
     if not tree.files:  # such as a new project in a home folder that is itself a repository
         message = f"project_dir: {given} is inside {repo.path}, whose {packet.pr_target} has no file in it"
         next_step = f"commit and push the folder, or `git init` it, or set project_dir: {repo.path}"
-        raise BadInput(message, next_step, code="no_project")
+        raise BadInput(message, next_step, code=Stop.NO_PROJECT)
     has_manifest = tree.first(*_PROJECT_FILES, "Makefile") is not None
 
     def moved(command: str) -> str:

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from helm_tools.claude.account import who_pays
-from helm_tools.claude.routes import default_route, resolve
 from helm_tools.documents.schema import load_schema
 from helm_tools.git.repo import Repo
+from helm_tools.harness.claude.account import who_pays
+from helm_tools.harness.claude.routes import default_route, resolve
 from helm_tools.languages.common.project import Tree
 from helm_tools.memory import measured, selection
 from helm_tools.memory.scope import Scope
@@ -16,13 +16,13 @@ from helm_tools.packet.load import packet_from
 from helm_tools.policy.authority import authority
 from helm_tools.policy.load import load_policy
 from helm_tools.policy.model import Policy
+from helm_tools.run.cautions import cautions
 from helm_tools.run.draft.branch import drafted_name
 from helm_tools.run.draft.commands import infer_commands, with_measured
 from helm_tools.run.draft.defaults import project_defaults, project_target
 from helm_tools.run.draft.model import Draft, Sourced
 from helm_tools.run.draft.origin import Branches, branches_of, commit_of
 from helm_tools.run.draft.programs import missing_programs
-from helm_tools.run.workplace.cautions import cautions
 from helm_tools.shared.errors import BadInput
 from helm_tools.store.db import query
 

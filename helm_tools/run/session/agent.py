@@ -1,23 +1,27 @@
-"""Answers the hooks of the one subagent that is at work."""
+"""The one subagent that is at work: the answers to its hooks, and what its stage came to."""
 
+import re
 import shlex
 
 from helm_tools.chat.framing import ROOM, length
-from helm_tools.claude.model import Json
-from helm_tools.hooks.artifact import ReportKind, read_report, reminder
-from helm_tools.hooks.bounds import Bounds
-from helm_tools.hooks.guard import judge
-from helm_tools.hooks.handoff import HANDOFF_INSTRUCTIONS
-from helm_tools.hooks.loops import LoopDetector
-from helm_tools.hooks.suite import is_whole_suite
+from helm_tools.guards.bounds import Bounds
+from helm_tools.guards.guard import judge
+from helm_tools.guards.loops import LoopDetector
+from helm_tools.guards.suite import is_whole_suite
+from helm_tools.harness.model import Json
 from helm_tools.policy.model import StagePolicy
-from helm_tools.run.session import attach, briefs
-from helm_tools.run.session.handoff import Handoffs
+from helm_tools.run import artifacts, attach, change, runtime
+from helm_tools.run import events as e
+from helm_tools.run.record import Escalation
+from helm_tools.run.reports import Report, ReportKind, question_options, read_report, reminder
+from helm_tools.run.session import briefs
+from helm_tools.run.session.handoff import HANDOFF_INSTRUCTIONS, Handoffs
 from helm_tools.run.session.outsiders import Outsiders
 from helm_tools.run.session.seat import Footprint, Inbox
 from helm_tools.run.work import Work
-from helm_tools.run.workplace import runtime
 from helm_tools.shared.paths import state_dir
+from helm_tools.shared.stage import ARTIFACTS, WRITING_STAGES, Stage
+from helm_tools.shared.stops import Stop
 
 CONTEXT_ROOM = 9900  # what Claude Code carries of a hook's context
 ASKED_TWICE = (
@@ -129,7 +133,7 @@ class Agent:
 
     def asked_twice(self, messages: list[str]) -> bool:
         is_question = read_report(self.stage, messages).kind is ReportKind.QUESTION
-        return is_question and self.work.run.just_asked and not self.worked
+        return is_question and self.work.run.progress.just_asked and not self.worked
 
     def _note_denials(self, blocked: dict[str, str]) -> None:
         calls = self._open_calls.items()
@@ -164,3 +168,50 @@ class Agent:
             brief = _joined(self._handoffs.fresh_start(), attach.note_for(self.work.run))
             return context(name, self._with_messages(brief))
         return {}
+
+
+def conclude(work: Work, agent: Agent, messages: list[str]) -> e.Event:
+    run, stage = work.run, agent.stage
+    artifacts.install(run.id, work.worktree)
+    report = read_report(stage, messages)
+    denied = f"Claude Code denied these calls: {', '.join(agent.denied[:10])}" if agent.denied else ""
+    if report.kind is ReportKind.QUESTION and not report.valid_question:
+        return e.StageFailed(stage, reminder(stage, report.text) or "")
+    if agent.asked_twice(messages):
+        return e.StageFailed(stage, ASKED_TWICE)
+    if report.kind in (ReportKind.QUESTION, ReportKind.ESCALATION):
+        return e.Escalated(_escalation(stage, report, denied))
+    if report.text:
+        artifacts.save(run.id, ARTIFACTS[stage], report.text + "\n")
+    if stage not in WRITING_STAGES:
+        return e.StageFinished(stage, run.head) if report.text else e.StageFailed(stage, "it gave no report")
+    if problems := change.problems(run, work.worktree, stage):
+        return e.StageFailed(
+            stage, "\n".join([". ".join(filter(None, [problems[0], denied])), *problems[1:]])
+        )
+    head = work.save_branch()
+    unchanged = work.worktree.tree(head) == work.worktree.tree(run.base)
+    return e.NothingToDo() if unchanged else e.StageFinished(stage, head, _gist(report, 80))
+
+
+def _gist(report: Report, length: int) -> str:
+    """The start of its first paragraph."""
+    prose = re.sub(r"(?im)^[ \t*_>-]*(?:#.*|Kind[*_]*:.*)$", "", report.text[:5000]).strip()
+    line = " ".join(prose.partition("\n\n")[0].split())
+    return line if len(line) <= length else line[: length - 1] + "…"
+
+
+def _escalation(stage: Stage, report: Report, denied: str) -> Escalation:
+    gist = _gist(report, 400) or "it gave no reason"
+    evidence = "\n\n".join(filter(None, [re.sub(r"(?m)^(#{1,4}) ", r"##\1 ", report.text), denied]))
+    options = tuple(question_options(report.text))
+    if report.kind is ReportKind.QUESTION:
+        return Escalation(
+            Stop.QUESTION, f"{stage} asks ({report.question_kind}): {gist}", evidence, options=options
+        )
+    return Escalation(
+        Stop.AGENT,
+        f"{stage} cannot go on: {gist}" + (f". {denied}" if denied else ""),
+        evidence,
+        options=options,
+    )

@@ -1,24 +1,98 @@
-"""Gathers what a stage is told when it starts."""
+"""What Helm tells a stage when it starts."""
 
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from helm_tools.chat import delivery
-from helm_tools.hooks.brief import Brief, render_brief
 from helm_tools.memory import packs, selection
 from helm_tools.memory.scope import Scope
+from helm_tools.packet.model import Packet
 from helm_tools.proof.report import square_markdown
-from helm_tools.run.core.record import Run
-from helm_tools.run.stored import artifacts
+from helm_tools.run import artifacts, context
+from helm_tools.run.record import Run
 from helm_tools.run.work import Work
-from helm_tools.run.workplace import context
 from helm_tools.shared.errors import HelmError
-from helm_tools.shared.stage import ARTIFACTS, Stage
+from helm_tools.shared.stage import ARTIFACTS, WRITING_STAGES, Stage
+from helm_tools.shared.templates import render
 
+MAX_BYTES = 50_000
+_ALLOWANCES = (24_000, 12_000, 6_000, 3_000, 1_500)  # for each long part, tried in turn
 _TEMPLATES = tuple(
     f"{folder}pull_request_template{suffix}"
     for folder in (".github/", ".gitea/", "docs/", "")
     for suffix in (".md", ".txt", "")
 )
+
+
+@dataclass(frozen=True)
+class Brief:
+    stage: Stage
+    run_id: str
+    packet: Packet
+    worktree: Path
+    base_commit: str
+    artifacts: Mapping[Stage, Path] = field(default_factory=dict)
+    attempt: int = 1
+    attempts: int = 1
+    failure: str = ""  # why the stage was sent back, with the evidence
+    repair: str = ""  # findings, a check's log or a comment: other people's words
+    follow_up: bool = False  # the latest instruction asks for more on a finished change
+    conflict_with: str = ""  # the commit to merge
+    instructions: tuple[str, ...] = ()  # the person's instructions and answers, oldest first; never cut
+    failing_before: tuple[str, ...] = ()
+    handoff: str = ""
+    interrupted: bool = False
+    sandboxed: bool = False  # then the agent's commands cannot reach the store
+    memory: tuple[str, ...] = ()
+    guidance: tuple[str, ...] = ()
+    context_files: tuple[Path, ...] = ()
+    has_submodules: bool = False
+    diff_path: Path | None = None
+    commit_log: str = ""
+    proof_summary: str = ""
+    pr_template: str = ""
+    recent_titles: tuple[str, ...] = ()
+    copies: Path | None = None  # the folder with task.md and packet.json, if it is not `.helm/`
+
+
+def render_brief(brief: Brief) -> str:
+    """Long parts are cut until it fits. The task and the packet are whole in `.helm/`, and it says so."""
+    for allowance in _ALLOWANCES:
+        text = _render(brief, allowance)
+        if len(text.encode(errors="replace")) <= MAX_BYTES:
+            break
+    return text
+
+
+def _render(brief: Brief, allowance: int) -> str:
+    copies = brief.copies or brief.worktree / ".helm"
+
+    def cut(text: str, whole: str = "") -> str:
+        return _cut(text.strip("\n"), allowance, copies / whole if whole else None)
+
+    def listed(items: tuple[object, ...], whole: str = "", numbered: bool = False) -> str:
+        marks = (f"{number}." if numbered else "-" for number in range(1, len(items) + 1))
+        return cut("\n".join(f"{mark} {item}" for mark, item in zip(marks, items, strict=True)), whole)
+
+    def quoted(text: str) -> str:
+        """Every line is marked, so that nothing inside can pass for a part of the brief."""
+        return cut("\n".join(f"> {line}" for line in text.strip("\n").splitlines()))
+
+    writes = brief.stage in WRITING_STAGES
+    return render(
+        "brief.md.j2", brief=brief, packet=brief.packet, writes=writes, cut=cut, listed=listed, quoted=quoted
+    )
+
+
+def _cut(text: str, allowance: int, whole: Path | None) -> str:
+    """Keeps both ends: a task opens with its point, and a log closes with it."""
+    raw = text.encode(errors="replace")
+    if len(raw) <= allowance:
+        return raw.decode()
+    head, tail = (part.decode(errors="ignore") for part in (raw[: allowance // 2], raw[-allowance // 2 :]))
+    note = f"Read all of it in {whole} before you start." if whole else "The rest follows."
+    return f"{head}\n[Helm cut {len(raw) - allowance:,} bytes here. {note}] {tail}"
 
 
 def instructions(run: Run, *, leave_out: frozenset[int] = frozenset()) -> tuple[str, ...]:
@@ -54,19 +128,19 @@ def brief_for(work: Work, *, compacted: bool = False) -> str:
         },
         attempt=run.attempt,
         attempts=run.limits.attempts,
-        failure=run.failure,
+        failure=run.progress.failure,
         instructions=heard(run),
         failing_before=run.baseline.failing if run.baseline else (),
         memory=selection.select(Scope(work.repo), _topic(run), stage=run.stage).lines,
         guidance=packs.guidance(Scope(work.repo), run.stage),
-        handoff="" if compacted else run.handoff,
-        interrupted=run.in_stage and not compacted,
+        handoff="" if compacted else run.progress.handoff,
+        interrupted=run.progress.in_stage and not compacted,
         sandboxed=work.policy.sandbox,
         copies=artifacts.path_for_agents(run.id, "task.md").parent,
     )
     if run.stage is Stage.PR:
         return render_brief(_for_pr(work, brief))
-    if repair := run.repair:
+    if repair := run.round.repair:
         text = "" if repair.asked else repair.text
         brief = replace(brief, repair=text, follow_up=repair.asked, conflict_with=repair.merge or "")
     return render_brief(brief)
@@ -74,7 +148,10 @@ def brief_for(work: Work, *, compacted: bool = False) -> str:
 
 def _topic(run: Run) -> str:
     """What memory is searched for. A failing test's name finds what is known of it."""
-    failing = (*(run.proof.failing if run.proof else ()), *(run.baseline.failing if run.baseline else ()))
+    failing = (
+        *(run.last_proof.failing if run.last_proof else ()),
+        *(run.baseline.failing if run.baseline else ()),
+    )
     return "\n".join([*failing[:5], *run.packet.success_criteria, *run.instructions[-1:], run.packet.task])
 
 
@@ -87,7 +164,7 @@ def _for_pr(work: Work, brief: Brief) -> Brief:
         brief,
         diff_path=artifacts.path_for_agents(run.id, "change.diff"),
         commit_log=repo.git("log", "--reverse", "--format=%h %s%n%b", f"{run.base}..{run.head}"),
-        proof_summary=square_markdown(run.proof) if run.proof else "",
+        proof_summary=square_markdown(run.candidate.proof) if run.candidate.proof else "",
         pr_template=template or "",
         recent_titles=_recent_titles(work),
     )

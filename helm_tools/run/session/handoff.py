@@ -3,12 +3,11 @@
 import re
 
 from helm_tools.chat.framing import length
-from helm_tools.claude.model import Json
-from helm_tools.hooks.artifact import read_report, reminder
-from helm_tools.hooks.handoff import handoff_problem
-from helm_tools.run.core import events as e
+from helm_tools.harness.model import Json
+from helm_tools.run import artifacts
+from helm_tools.run import events as e
+from helm_tools.run.reports import read_report, reminder
 from helm_tools.run.session import briefs
-from helm_tools.run.stored import artifacts
 from helm_tools.run.work import Work
 from helm_tools.shared.paths import write_atomically
 from helm_tools.store import events
@@ -19,6 +18,16 @@ BRIEF_ROOM = 7000
 MOST_ASKS = 3
 _HOW = "Send it as your whole reply, with no tool call. Helm saves it, and sends you back to work."
 _SAVED = "Helm has saved the handoff. Your stage is not over: carry on from NEXT."
+HANDOFF_PARTS = ("DONE", "REMAINING", "NEXT")
+HANDOFF_INSTRUCTIONS = """\
+This context belongs to an unattended Helm run, and the next one starts from your summary.
+End the summary with three sections, each starting on its own line, and none of them empty:
+DONE: what is finished, with its commits and files, and what was tried and did not work.
+REMAINING: what the stage still has to do, with any uncommitted work and failing tests.
+NEXT: the very next action, exactly enough to take it without looking around.
+Record what was run and seen, not what was expected. Keep the person's instructions word for word.
+"""
+_HANDOFF_PART = re.compile(r"^[ \t#*\d.-]*(DONE|REMAINING|NEXT)\**[ \t]*(?::\**|$)", re.MULTILINE | re.I)
 
 
 class Handoffs:
@@ -50,7 +59,7 @@ class Handoffs:
         if not self._problem or self._asks >= MOST_ASKS:
             return ""
         self._asks += 1
-        earlier = self.work.run.handoff
+        earlier = self.work.run.progress.handoff
         known = f"\n\nThe last good one, now out of date:\n{earlier[-4000:]}" if earlier else ""
         return f"Your context was compacted. {self._problem} {_HOW}{known}"
 
@@ -96,3 +105,17 @@ class Handoffs:
             *(f"\nA constraint: {each}\n" for each in run.packet.constraints),
             *(f"\nThe person said, and it is in force: {each}\n" for each in briefs.heard(run)),
         ]
+
+
+def handoff_problem(summary: str) -> str | None:
+    """Why this summary is no handoff, as a request to write it again."""
+    _, *pieces = _HANDOFF_PART.split(re.sub(r"</?summary>", "", summary.rpartition("</analysis>")[2]))
+    filled = {
+        name.upper() for name, text in zip(pieces[::2], pieces[1::2], strict=True) if re.search(r"\w", text)
+    }
+    if missing := [part for part in HANDOFF_PARTS if part not in filled]:
+        return (
+            f"The handoff has nothing under {', '.join(missing)}. Write it again with three sections, none "
+            "empty: `DONE:` what is finished, `REMAINING:` what is not, and `NEXT:` the very next action."
+        )
+    return None

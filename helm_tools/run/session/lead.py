@@ -2,15 +2,14 @@
 
 import time
 
-from helm_tools.claude.allowance import outside_hours
-from helm_tools.claude.model import Json, ResolvedRoute
-from helm_tools.run.core import events as e
-from helm_tools.run.core.machine import Step, next_step
-from helm_tools.run.session import baseline, ending
-from helm_tools.run.session.agent import Agent, allow, block, context, deny
+from helm_tools.harness.claude.allowance import outside_hours
+from helm_tools.harness.model import Json, ResolvedRoute
+from helm_tools.run import artifacts
+from helm_tools.run import events as e
+from helm_tools.run.machine import Step, next_step
+from helm_tools.run.session.agent import Agent, allow, block, conclude, context, deny
 from helm_tools.run.session.outsiders import Outsiders
 from helm_tools.run.session.watching import Watcher
-from helm_tools.run.stored import artifacts
 from helm_tools.run.work import Work
 from helm_tools.shared.stage import Stage
 
@@ -57,7 +56,7 @@ class Lead(Watcher):
         name = event.get("hook_event_name")
         if event.get("agent_id") or name in ("PreCompact", "PostCompact", "SessionStart"):
             if self._live:
-                self.work.baseline_may_start.set()
+                self.work.baseline.wait(0)
                 return self._live.hook(event)
             return deny("No stage is at work.") if name == "PreToolUse" else {}
         if name == "PreToolUse":
@@ -94,9 +93,10 @@ class Lead(Watcher):
             self.gave_up = f"the {agent.stage} subagent broke off: {event.get('error', '')!s:.300}"
             return context(name, self.next_line())
         self.outsiders.stage_ended()
-        work.apply(ending.conclude(work, agent, agent.reports(event.get("helm_messages", []))))
-        if self.due() is Stage.IMPLEMENTATION and not baseline.arrived(work, BASELINE_PATIENCE_SECONDS):
-            self._closed = True
+        work.apply(conclude(work, agent, agent.reports(event.get("helm_messages", []))))
+        if self.due() is Stage.IMPLEMENTATION:
+            work.baseline.wait(BASELINE_PATIENCE_SECONDS)
+            self._closed = work.reload().needs_baseline
         too_late = outside_hours(work.policy.limits, time.time())
         if too_late or self.due() is None or route_name(work) != self._route_name:
             self._closed = True

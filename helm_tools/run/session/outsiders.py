@@ -7,9 +7,9 @@ the commits, and is not held against the stage.
 import contextlib
 import os
 
-from helm_tools.claude.model import Json
+from helm_tools.harness.model import Json
+from helm_tools.run import change
 from helm_tools.run.work import Work
-from helm_tools.run.workplace import change
 from helm_tools.shared.errors import HelmError
 from helm_tools.shared.wording import some
 from helm_tools.store import events
@@ -34,7 +34,7 @@ class Outsiders:
         elif tool not in _READING:
             self.look()
             self._commands.add(call)
-            known = {*self._foreign, *self._work.run.litter}
+            known = {*self._foreign, *self._work.run.checkout.litter}
             self._adopt({name for name in known if f"> {name}" in given.get("command", "")})
 
     def after_call(self, call: str) -> str:
@@ -72,7 +72,7 @@ class Outsiders:
     def _adopt(self, names: set[str]) -> None:
         self._edited |= names
         self._foreign -= names
-        self._work.set_litter(set(self._work.run.litter) - names)
+        self._work.set_litter(set(self._work.run.checkout.litter) - names)
 
     def _dirty(self) -> dict[str, bool]:
         with contextlib.suppress(HelmError):  # the checks after the stage report a broken worktree

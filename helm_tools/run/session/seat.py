@@ -8,10 +8,9 @@ from helm_tools.chat import claims, delivery
 from helm_tools.chat.framing import ROOM, render_delivery
 from helm_tools.chat.model import Message
 from helm_tools.chat.views import claim_text
-from helm_tools.claude.model import Json
-from helm_tools.run.stored import news
+from helm_tools.harness.model import Json
+from helm_tools.run import change, news
 from helm_tools.run.work import Work
-from helm_tools.run.workplace import change
 from helm_tools.shared.errors import HelmError
 from helm_tools.store import events
 
@@ -24,7 +23,7 @@ class Inbox:
         self.work = work
         self._handed: list[int] = []
         self._again: list[Message] = []
-        if work.run.in_stage:
+        if work.run.progress.in_stage:
             self.context_lost()
 
     def take(self, room: int = ROOM) -> str:
@@ -75,7 +74,7 @@ class Footprint:
     def _changed(self) -> set[str]:
         """Committed or not. What a merge of the target brings in is not this run's."""
         run, worktree = self.work.run, self.work.worktree
-        bases = filter(None, [run.base, run.repair.merge if run.repair else None])
+        bases = filter(None, [run.base, run.round.repair.merge if run.round.repair else None])
         diff = ("--no-optional-locks", "diff", "--name-only", "--no-renames", "-z")
         tracked = set.intersection(*(set(worktree.names(*diff, base, "--")) for base in bases))
         ignoring = ("-c", f"core.excludesFile={change.excludes_file(run, worktree)}")

@@ -5,11 +5,12 @@ import time
 from dataclasses import dataclass
 
 from helm_tools.chat.seats import set_activity
-from helm_tools.claude.model import Ending, FaultKind, Outcome, ResolvedRoute, Unavailable, Usage
-from helm_tools.claude.routes import choose_route, note_outcome
-from helm_tools.run.core import events as e
-from helm_tools.run.stored import budget
+from helm_tools.harness.claude.routes import choose_route, note_outcome
+from helm_tools.harness.model import Ending, FaultKind, Outcome, ResolvedRoute, Unavailable, Usage
+from helm_tools.run import budget
+from helm_tools.run import events as e
 from helm_tools.run.work import Work
+from helm_tools.shared.stops import Stop
 
 
 @dataclass
@@ -57,11 +58,11 @@ def ran_to_its_end(work: Work, route: ResolvedRoute, outcome: Outcome) -> bool:
         work.apply(e.Escalated(budget.out_of_dollars(work.run)))
     elif outcome.ending is Ending.HOOKS_SILENT:
         next_step = "`helmctl doctor` names the setting that stops them"
-        work.escalate("hooks_silent", outcome.reason, evidence=outcome.stderr, next_step=next_step)
+        work.escalate(Stop.HOOKS_SILENT, outcome.reason, evidence=outcome.stderr, next_step=next_step)
     elif outcome.ending in (Ending.STALLED, Ending.CRASHED):
         work.apply(e.Restarted(outcome.ending.value, outcome.reason))
     elif fault and fault.kind is FaultKind.OTHER:
-        work.apply(e.Restarted("model_fault", fault.message))
+        work.apply(e.Restarted(Stop.MODEL_FAULT, fault.message))
     elif fault and fault.passes:
         work.say(fault.message)  # the route is now marked: the next session takes another, or waits
     elif fault:

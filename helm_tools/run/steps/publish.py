@@ -1,16 +1,17 @@
 """Pushes the proved commit, and opens or updates the one pull request."""
 
 from helm_tools.forge.errors import PushRejected
-from helm_tools.forge.model import Forge, PullRequest, PullState
+from helm_tools.forge.model import Forge, PullRequest
 from helm_tools.git import hooks, remote
-from helm_tools.run.core import events as e
-from helm_tools.run.core.record import Pull, Repair
-from helm_tools.run.steps import prepare, pull_text
-from helm_tools.run.steps.take_stock import take_push
+from helm_tools.run import change, pulls, scan
+from helm_tools.run import events as e
+from helm_tools.run.pulls import ended_on_forge
+from helm_tools.run.record import Pull, Repair
 from helm_tools.run.work import Work
-from helm_tools.run.workplace import change, scan
+from helm_tools.run.worktree import set_up, take_push
 from helm_tools.shared.errors import HelmError
 from helm_tools.shared.secrets import redact
+from helm_tools.shared.stops import Stop
 from helm_tools.shared.wording import some
 
 
@@ -19,12 +20,12 @@ def publish(work: Work) -> None:
     if forge is None:
         work.apply(e.Published(run.head, None))
         return
-    known = forge.pull(run.pull.number) if run.pull else None
+    known = forge.pull(run.published.pull.number) if run.published.pull else None
     if known and ended_on_forge(work, known):
         return
-    if secrets := scan.added_secrets(work.repo, run.head, run.base, run.pushed):
+    if secrets := scan.added_secrets(work.repo, run.head, run.base, run.published.pushed):
         next_step = f"take it out of the commits in {work.worktree.path}"
-        raise HelmError(f"not pushed: {'; '.join(secrets[:5])}", next_step, code="secret")
+        raise HelmError(f"not pushed: {'; '.join(secrets[:5])}", next_step, code=Stop.SECRET)
     if not _passes_pre_push(work):
         return
     work.say(f"pushing {run.head:.7} to {forge.name}")
@@ -43,14 +44,16 @@ def publish(work: Work) -> None:
 def _passes_pre_push(work: Work) -> bool:
     """The person's hook judges the commit in the run's checkout. If not, the run has moved on."""
     run, repo, worktree = work.run, work.repo, work.worktree
-    if not prepare.set_up(work):
+    if not set_up(work):
         return False
-    if clear := change.unencrypted(worktree, run.head, run.base, run.pushed):
+    if clear := change.unencrypted(worktree, run.head, run.base, run.published.pushed):
         message = f"not pushed: git-crypt must encrypt {some(clear)}, which a commit holds in clear"
         next_step = f"run `git-crypt unlock` in {worktree.path}, and make those commits again"
-        raise HelmError(message, next_step, code="secret")
+        raise HelmError(message, next_step, code=Stop.SECRET)
     where = (repo.remote, redact(remote.origin_url(repo) or ""), run.packet.branch_name)
-    if run.head == run.pushed or not (hook := hooks.pre_push(worktree, *where, run.head, run.pushed)):
+    if run.head == run.published.pushed or not (
+        hook := hooks.pre_push(worktree, *where, run.head, run.published.pushed)
+    ):
         return True
     work.say("running the pre-push hook")
     before = change.dirty(run, worktree)
@@ -68,21 +71,14 @@ def _passes_pre_push(work: Work) -> bool:
 
 def _open_or_update(work: Work, forge: Forge, known: PullRequest | None) -> PullRequest:
     run, packet = work.run, work.run.packet
-    title, prose = pull_text.written(run)
+    title, prose = pulls.written(run)
     pull = known or (forge.find_pull(packet.branch_name, packet.pr_target) if run.local_branch else None)
     if pull is None:
-        body = pull_text.with_facts(prose, run, work.policy, forge)
+        body = pulls.with_facts(prose, run, work.policy, forge)
         return forge.open_pull(packet.branch_name, packet.pr_target, title, body, draft=True)
-    if not (run.repair and run.repair.asked) or run.local_branch:  # the text may be a person's by now
+    if (
+        not (run.round.repair and run.round.repair.asked) or run.local_branch
+    ):  # the text may be a person's by now
         title, prose = pull.title, pull.body
-    forge.update_pull(pull.number, title, pull_text.with_facts(prose, run, work.policy, forge))
+    forge.update_pull(pull.number, title, pulls.with_facts(prose, run, work.policy, forge))
     return pull
-
-
-def ended_on_forge(work: Work, pull: PullRequest) -> bool:
-    """Record the true state of a pull request that was merged or closed, by whomever."""
-    if pull.state is PullState.MERGED:
-        work.apply(e.Merged(pull.merged_commit or pull.head, by_helm=False))
-    elif pull.state is PullState.CLOSED:
-        work.apply(e.Cancelled("its pull request was closed"))
-    return pull.state is not PullState.OPEN

@@ -7,11 +7,10 @@ from helm_tools.review.report import verdict_markdown
 from helm_tools.review.request import ReviewRequest
 from helm_tools.review.rules import family_blocker
 from helm_tools.review.session import review as review_session
-from helm_tools.run.core import events as e
+from helm_tools.run import artifacts, budget, context, environment
+from helm_tools.run import events as e
 from helm_tools.run.session import briefs, watching
-from helm_tools.run.stored import artifacts, budget
 from helm_tools.run.work import Work
-from helm_tools.run.workplace import context, environment
 from helm_tools.shared.stage import Stage
 
 
@@ -20,7 +19,7 @@ def review(work: Work) -> None:
     route = watching.open_route(work, policy.review.route)
     if route is None:
         return
-    counted = run.verdict and not family_blocker(run.authors, run.verdict.models, policy)
+    counted = run.last_verdict and not family_blocker(run.authors, run.last_verdict.models, policy)
     given = context.kept(run.id, run.packet)
     request = ReviewRequest(
         repo=work.repo,
@@ -32,8 +31,8 @@ def review(work: Work) -> None:
         environ=os.environ,
         extra_env=environment.markers(run),
         max_usd=budget.dollars_left(run, policy.limits),
-        proof=run.proof,
-        previous=run.verdict if counted else None,
+        proof=run.candidate.proof,
+        previous=run.last_verdict if counted else None,
         instructions=briefs.instructions(run),
         route=route,
         policy=policy,
@@ -42,7 +41,7 @@ def review(work: Work) -> None:
     done = review_session(request, watching.Watcher(work, route))
     finished = watching.ran_to_its_end(work, route, done.outcome)
     if done.verdict:
-        artifacts.save(run.id, "review.md", verdict_markdown(done.verdict, run.packet, run.proof))
+        artifacts.save(run.id, "review.md", verdict_markdown(done.verdict, run.packet, run.candidate.proof))
         work.apply(e.Reviewed(done.verdict))
     elif finished:
         work.apply(e.StageFailed(Stage.REVIEW, done.problem))

@@ -1,0 +1,1 @@
+"""Pure rules for what an agent's tool call may do."""

@@ -1,0 +1,41 @@
+"""What tokens cost."""
+
+from dataclasses import replace
+
+from helm_tools.harness.claude.family import by_pattern
+from helm_tools.harness.model import Usage
+from helm_tools.policy.model import Policy, Price
+
+# As Claude Code prices them. A test compares the two, and a session's clean end corrects any difference.
+LIST_PRICES = {
+    "*claude-fable-5-2*": Price(8, 40, cache_read=0.2),
+    "*claude-fable-5-1*": Price(10, 50, cache_read=0.25),
+    "*claude-opus-5-[56]*": Price(4, 20, cache_read=0.2),
+    "*claude-opus-5": Price(5, 25),
+    "*claude-opus-4-[5-8]*": Price(5, 25),
+    "*claude-opus-4-[012]*": Price(15, 75),
+    "*claude-sonnet-5-[56]*": Price(2, 10, cache_read=0.1),
+    "*claude-sonnet-5": Price(2, 10),
+    "*claude-sonnet-4*": Price(3, 15),
+    "*claude-haiku-5-5*": Price(0.1, 0.5),
+    "*claude-haiku-4-5*": Price(1, 5),
+}
+# High for most models, so that a budget errs on the safe side.
+ESTIMATE = Price(5, 25)
+CACHE_READ_SHARE = 0.1
+CACHE_WRITE_SHARE = 1.25
+
+
+def priced(usage: Usage, policy: Policy) -> Usage:
+    """The same tokens, with their cost."""
+    known = by_pattern(policy.prices, usage.model) or by_pattern(LIST_PRICES, usage.model)
+    price = known or ESTIMATE
+    read = price.input * CACHE_READ_SHARE if price.cache_read is None else price.cache_read
+    write = price.input * CACHE_WRITE_SHARE if price.cache_write is None else price.cache_write
+    per_million = (
+        usage.input_tokens * price.input
+        + usage.output_tokens * price.output
+        + usage.cache_read_tokens * read
+        + usage.cache_write_tokens * write
+    )
+    return replace(usage, usd=per_million / 1e6, estimated=known is None)

@@ -1,0 +1,117 @@
+"""Chooses a session's variables, and above all where its requests go and with which key."""
+
+import re
+from collections.abc import Mapping
+
+from helm_tools.harness.model import ResolvedRoute
+from helm_tools.shared.environment import MODEL_KEYS
+from helm_tools.shared.errors import HelmError
+from helm_tools.shared.stops import Stop
+
+PROVIDERS = {
+    "CLAUDE_CODE_USE_BEDROCK": "Amazon Bedrock",
+    "CLAUDE_CODE_USE_MANTLE": "Amazon Bedrock",
+    "CLAUDE_CODE_USE_ANTHROPIC_AWS": "Claude on AWS",
+    "CLAUDE_CODE_USE_VERTEX": "Google Vertex AI",
+    "CLAUDE_CODE_USE_ANTHROPIC_GOOGLE_CLOUD": "Claude on Google Cloud",
+    "CLAUDE_CODE_USE_FOUNDRY": "Microsoft Foundry",
+    "CLAUDE_CODE_USE_GATEWAY": "a Claude gateway",
+}
+SILENCE_HOOKS = ("CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE")  # what --bare and --safe-mode set
+_MODELS = (
+    "ANTHROPIC_MODEL",
+    "ANTHROPIC_SMALL_FAST_MODEL",
+    "CLAUDE_CODE_SUBAGENT_MODEL",
+    *(f"ANTHROPIC_DEFAULT_{alias}_MODEL" for alias in ("FABLE", "OPUS", "SONNET", "HAIKU")),
+)
+# Claude Code sets many variables for its children, and more with each release. So a list names those to keep.
+_A_PERSONS_CHOICE = re.compile(
+    r"CLAUDE_(?:CONFIG_DIR|AUTOCOMPACT_\w+|STREAM_\w+)"
+    r"|CLAUDE_CODE_(?:OAUTH_(?:TOKEN|REFRESH_TOKEN|SCOPES)|(?:USE|MAX|DISABLE|CLIENT|PROXY|OTEL)_\w+|SKIP_\w+_AUTH"
+    r"|API_KEY_HELPER_TTL_MS|ATTRIBUTION_HEADER|AUTO_COMPACT_WINDOW|CERT_STORE|EFFORT_LEVEL|ENABLE_TELEMETRY"
+    r"|EXTRA_BODY|FILE_READ_MAX_OUTPUT_TOKENS|SHELL|SHELL_PREFIX|SUBAGENT_MODEL|TMPDIR)"
+)
+_TRAFFIC = re.compile(
+    r"ANTHROPIC_(?!\w*MODEL)\w+|\w*_PROXY|NODE_(?:EXTRA_CA_CERTS|TLS_\w+)|AWS_ENDPOINT_URL\w*"
+    r"|CLAUDE_CODE_(?:\w+_URL|\w*OAUTH\w*|CERT_STORE|(?:CLIENT|PROXY)_\w+|SKIP_\w+_AUTH)|CLAUDE_CONFIG_DIR",
+    re.IGNORECASE,
+)
+_CLOUD_LOGIN = re.compile(
+    r"AWS_(?:PROFILE|(?:SECRET_)?ACCESS_KEY\w*|SESSION_TOKEN|\w+_FILE)|GOOGLE_APPLICATION_CREDENTIALS"
+    r"|(?:GCLOUD|GOOGLE_CLOUD)_PROJECT|AZURE_(?:CLIENT|TENANT)_\w+"
+)
+_DEFAULT_COMMAND_SECONDS = 600
+
+
+def inherited(environ: Mapping[str, str]) -> dict[str, str]:
+    """Without what a parent Claude Code set for its own children."""
+    return {
+        name: value
+        for name, value in environ.items()
+        if not name.startswith(("CLAUDE_", "CLAUDECODE")) or _A_PERSONS_CHOICE.fullmatch(name)
+    }
+
+
+def steers_traffic(name: str) -> bool:
+    return name in PROVIDERS or name in MODEL_KEYS or bool(_TRAFFIC.fullmatch(name))
+
+
+def is_on(value: str) -> bool:
+    return value.lower() in ("1", "true", "yes", "on")
+
+
+def chooses_payer(name: str, environ: Mapping[str, str]) -> bool:
+    """A cloud's login does so only where that cloud serves the model."""
+    if _CLOUD_LOGIN.fullmatch(name):
+        return any(is_on(environ.get(provider, "")) for provider in PROVIDERS)
+    return name in PROVIDERS or name in MODEL_KEYS or name == "ANTHROPIC_BASE_URL"
+
+
+def pays_for_itself(route: ResolvedRoute) -> bool:
+    """Whether the route takes the place of the caller's login."""
+    return bool(route.base_url or route.key_env or route.config_dir)
+
+
+def route_variables(route: ResolvedRoute, environ: Mapping[str, str]) -> dict[str, str]:
+    """What the route sets. An empty value means that the variable must not be set."""
+    chosen = {}
+    if pays_for_itself(route):
+        chosen = dict.fromkeys([*MODEL_KEYS, *PROVIDERS, "ANTHROPIC_PROFILE", "ANTHROPIC_UNIX_SOCKET"], "")
+        chosen |= _credentials(route, environ)
+    if route.config_dir:
+        chosen["CLAUDE_CONFIG_DIR"] = route.config_dir
+    if route.base_url:
+        chosen["ANTHROPIC_BASE_URL"] = route.base_url
+    if route.model:
+        chosen |= dict.fromkeys(_MODELS, "")
+        # Another vendor's endpoint has none of the models that Claude Code would pick for small jobs.
+        chosen |= dict.fromkeys(_MODELS if route.base_url and not _is_alias(route.model) else (), route.model)
+    return chosen
+
+
+def _is_alias(model: str) -> bool:
+    return model.partition("[")[0] in ("default", "best", "fable", "opus", "opusplan", "sonnet", "haiku")
+
+
+def _credentials(route: ResolvedRoute, environ: Mapping[str, str]) -> dict[str, str]:
+    if not route.key_env:
+        # With no key at all, Claude Code would hand the person's own login to this endpoint.
+        return {} if route.config_dir else {"ANTHROPIC_API_KEY": "no-key"}
+    key = environ.get(route.key_env, "").strip()
+    if not key:
+        raise missing_key(route)
+    if key.startswith("sk-ant-oat"):
+        return {"CLAUDE_CODE_OAUTH_TOKEN": key}
+    if route.base_url and not key.startswith("sk-ant-"):  # gateways differ in the header that they read
+        return {"ANTHROPIC_API_KEY": key, "ANTHROPIC_AUTH_TOKEN": key}
+    return {"ANTHROPIC_API_KEY": key}
+
+
+def missing_key(route: ResolvedRoute) -> HelmError:
+    message = f"the route {route.name} takes its key from {route.key_env}, which is not set"
+    return HelmError(message, f"export {route.key_env}, then try again", code=Stop.ROUTE_KEY)
+
+
+def default_command_seconds(tool_timeout_seconds: float) -> float:
+    """For a command that names no timeout, such as a server that was left in the foreground."""
+    return min(tool_timeout_seconds, _DEFAULT_COMMAND_SECONDS)

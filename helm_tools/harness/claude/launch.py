@@ -1,0 +1,190 @@
+"""The command line, variables and settings with which a session starts."""
+
+import json
+import re
+import shlex
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from helm_tools.harness.claude import environment, local, settings, user_hooks
+from helm_tools.harness.claude.fields import text
+from helm_tools.harness.claude.instructions import local_instructions
+from helm_tools.harness.claude.program import find_claude
+from helm_tools.harness.claude.sandbox import cache_variables, ignore_placeholders, sandbox_settings
+from helm_tools.harness.model import Json, SessionSpec
+from helm_tools.shared.environment import FORGE_TOKENS, MODEL_KEYS, for_project_command, without
+from helm_tools.shared.paths import plugin_root, state_subdir
+from helm_tools.shared.secrets import is_secret, remember
+from helm_tools.shared.stage import AGENT_STAGES, Stage
+
+_FLAGS = (
+    "--print",
+    "--verbose",
+    "--output-format=stream-json",
+    "--forward-subagent-text",
+    "--include-partial-messages",
+    "--permission-mode=dontAsk",
+)
+# Each is set to 0, not left unset, in case a later Claude Code turns it on by default.
+_SWITCHED_OFF = (
+    *environment.SILENCE_HOOKS,
+    "CLAUDE_CODE_EXPERIMENTAL_CODE_MODE",  # the guards judge single tool calls, not scripts of them
+)
+_KEY_HELPERS = ("apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh")
+_VARIABLE_NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
+SOCKET = "hooks"
+
+
+@dataclass(frozen=True)
+class Launch:
+    argv: list[str]
+    env: dict[str, str]
+
+
+def prepare(spec: SessionSpec, session_id: str, private: Path, *, sideload: bool) -> Launch:
+    """Write the session's files into `private`. Without `sideload`, it uses the installed plugin."""
+    servers = _mcp_servers(spec)
+    fixed = environment.route_variables(spec.route, spec.environ) | _helms_variables(spec, private)
+    extra = without(spec.extra_env, _for_the_shell_only(spec))
+    env = _passed_on(spec, servers) | extra | fixed
+    env = env | _named_payer(env) | fixed
+    carried = local.for_session(spec)
+    env = {name: value for name, value in env.items() if value or name not in fixed}
+    if spec.policy.sandbox:
+        rules = [*settings.personal(env), settings.of_project(spec.cwd), *carried]
+        env |= ignore_placeholders(spec, env, private, local.write_protected(rules))
+    for name in MODEL_KEYS & env.keys():
+        remember(f"the value of {name}", env[name])
+    (private / "gh").mkdir()
+    (private / "shell.sh").write_text(_shell_script(spec, env))
+    pinned = _settings(spec, env, {*fixed, *extra}, carried, private)
+    (private / "settings.json").write_text(json.dumps(pinned))
+    argv = [str(find_claude(spec.environ)), *_FLAGS, *_options(spec)]
+    argv += [f"--session-id={session_id}", f"--settings={private / 'settings.json'}"]
+    if not settings.managed_mcp():  # with which Claude Code refuses the flag, and starts no other server
+        argv.append("--strict-mcp-config")
+    if sideload:
+        argv.append(f"--plugin-dir={plugin_root()}")
+        if user_hooks.write_plugin(carried, spec.cwd, private / "local-hooks"):
+            argv.append(f"--plugin-dir={private / 'local-hooks'}")
+    if instructions := local_instructions(spec):
+        (private / "instructions.md").write_text(instructions, encoding="utf-8", errors="replace")
+        argv.append(f"--append-subagent-system-prompt-file={private / 'instructions.md'}")
+    if servers:
+        (private / "mcp.json").write_text(json.dumps({"mcpServers": servers}))
+        argv.append(f"--mcp-config={private / 'mcp.json'}")
+    return Launch(argv, env)
+
+
+def _options(spec: SessionSpec) -> list[str]:
+    options = [f"--agent=helm:{spec.agent}", *(f"--add-dir={folder}" for folder in spec.readable_dirs)]
+    if not spec.policy.prices:  # Claude Code knows only its own prices; the meter holds the budget anyway
+        options.append(f"--max-budget-usd={max(spec.max_usd, 1e-6):.6f}")
+    if spec.route.model:
+        options.append(f"--model={spec.route.model}")
+    if spec.json_schema:
+        options.append(f"--json-schema={json.dumps(spec.json_schema)}")
+    if spec.agents:
+        options.append(f"--agents={json.dumps(spec.agents)}")
+    return [*options, "--setting-sources=user,project" if spec.project_settings else "--setting-sources=user"]
+
+
+def _named_payer(env: dict[str, str]) -> dict[str, str]:
+    """Claude Code drops a settings file that has an invalid value, and another account would then pay."""
+    personal = settings.variables(settings.personal(env))
+    return {
+        name: value for name, value in personal.items() if environment.chooses_payer(name, env | personal)
+    }
+
+
+def _mcp_servers(spec: SessionSpec) -> Json:
+    stages = (Stage.REVIEW,) if spec.agent == "reviewer" else AGENT_STAGES
+    named = [name for stage, own in spec.policy.stages.items() if stage in stages for name in own.mcp_servers]
+    return {name: spec.policy.mcp_servers[name] for name in named}
+
+
+def _passed_on(spec: SessionSpec, servers: Json) -> dict[str, str]:
+    """No key but the caller's own login, and those that the policy hands to an MCP server by name."""
+    environ = environment.inherited(spec.environ)
+    kept = {*MODEL_KEYS, *re.findall(r"\$\{(\w+)", json.dumps(servers))}
+    others = for_project_command(environ, spec.policy.key_variables)
+    return others | {name: value for name, value in environ.items() if name in kept}
+
+
+def _helms_variables(spec: SessionSpec, private: Path) -> dict[str, str]:
+    longest = spec.tool_timeout_seconds
+    return dict.fromkeys(_SWITCHED_OFF, "0") | {
+        "HELMCTL_SOCKET": str(private / SOCKET),
+        "HELMCTL_PYTHON": sys.executable,
+        "HELMCTL_HOME": str(state_subdir()),
+        "GH_CONFIG_DIR": str(private / "gh"),
+        "CLAUDE_ENV_FILE": str(private / "shell.sh"),
+        "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",
+        "CLAUDE_CODE_SUBPROCESS_ENV_SCRUB": "",  # it would change the permission mode
+        "DISABLE_AUTOUPDATER": "1",
+        "BASH_DEFAULT_TIMEOUT_MS": _milliseconds(environment.default_command_seconds(longest)),
+        "BASH_MAX_TIMEOUT_MS": _milliseconds(longest),
+        "MCP_TOOL_TIMEOUT": _milliseconds(longest),
+        # Helm's watchdog must be the one that notices a stall.
+        "CLAUDE_ASYNC_AGENT_STALL_TIMEOUT_MS": _milliseconds(longest + spec.stall_seconds + 600),
+    }
+
+
+def _milliseconds(seconds: float) -> str:
+    return str(int(min(seconds * 1000, 2**31 - 1)))  # a larger one overflows JavaScript's timers
+
+
+def _for_the_shell_only(spec: SessionSpec) -> list[str]:
+    """A project that calls a model may have a key and an endpoint of its own. They are not the session's."""
+    return [
+        name for name in spec.extra_env if name.startswith("ANTHROPIC_") or environment.steers_traffic(name)
+    ]
+
+
+def _shell_script(spec: SessionSpec, env: dict[str, str]) -> str:
+    """Runs before each of the agents' commands, and after the user's shell profile, which may export keys."""
+    hidden = {*MODEL_KEYS, *FORGE_TOKENS, *spec.policy.key_variables, "HELMCTL_SOCKET"}
+    if spec.policy.sandbox:
+        # The sandbox sets its own proxy variables.
+        hidden |= {n for n, value in env.items() if is_secret(n, value) and not n.upper().endswith("_PROXY")}
+    lines = {name: f"unset {name}" for name in sorted(hidden - spec.extra_env.keys())}
+    lines |= {
+        name: f"export {name}={shlex.quote(spec.extra_env[name])}" for name in _for_the_shell_only(spec)
+    }
+    if spec.policy.sandbox:
+        lines |= {name: f"export {name}={shlex.quote(path)}" for name, path in cache_variables(spec).items()}
+    return "\n".join(line for name, line in lines.items() if _VARIABLE_NAME.fullmatch(name))
+
+
+def _settings(
+    spec: SessionSpec, env: dict[str, str], fixed: set[str], carried: list[local.LocalSettings], private: Path
+) -> Json:
+    """These outrank the user's settings and the repository's."""
+    personal = settings.personal(env)
+    project = [settings.of_project(spec.cwd)] if spec.project_settings else []
+    own = local.variables(carried, spec, env)
+    pins = _pins(env, fixed, settings.variables(personal), settings.variables(project) | own)
+    pinned = local.merged(carried, spec) | {"disableAllHooks": False, "env": own | pins}
+    for name in _KEY_HELPERS:
+        if any(name in file.values for file in (*personal, *project)):
+            pinned[name] = "" if environment.pays_for_itself(spec.route) else text(personal[-1].values, name)
+    if spec.policy.sandbox:
+        pinned["sandbox"] = sandbox_settings(spec, private)
+    return pinned
+
+
+def _pins(
+    env: dict[str, str], fixed: set[str], personal: dict[str, str], project: dict[str, str]
+) -> dict[str, str]:
+    """A key is written to disk only when a settings file would otherwise replace it."""
+    steered = {"ANTHROPIC_BASE_URL", *filter(environment.steers_traffic, project)}
+    steered |= {name for name in project if environment.chooses_payer(name, env)}
+    wanted = {name: personal.get(name, env.get(name, "")) for name in steered}
+    wanted |= {name: env.get(name, "") for name in fixed}
+    contested = {*personal, *project}
+    return {
+        name: value
+        for name, value in wanted.items()
+        if name in contested or name == "ANTHROPIC_BASE_URL" or (value and not is_secret(name, value))
+    }

@@ -1,0 +1,174 @@
+"""Carries the settings that git does not from the person's checkout into a session.
+
+Claude Code is told to read no `settings.local.json`, since in a linked worktree it would take the main
+checkout's, key and all. Nothing is copied into the run's checkout, so nothing can be committed.
+"""
+
+import json
+import os
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from helm_tools.git.repo import Repo
+from helm_tools.harness.claude import settings
+from helm_tools.harness.claude.environment import chooses_payer, inherited, steers_traffic
+from helm_tools.harness.claude.fields import items, mapping, text
+from helm_tools.harness.claude.settings import Settings
+from helm_tools.harness.model import Json, SessionSpec
+from helm_tools.shared.environment import for_project_command
+from helm_tools.shared.errors import BadInput
+
+SHARED, LOCAL = ".claude/settings.json", ".claude/settings.local.json"
+_PATH_RULE = re.compile(r"(Read|Edit|Write|NotebookEdit|Glob|Grep)\((.+)\)")
+
+
+@dataclass(frozen=True)
+class LocalSettings(Settings):
+    root: Path  # of the checkout that has the file
+    tracked: bool
+
+
+def checkout_of(folder: Path | None) -> Repo | None:
+    try:
+        return Repo.containing(folder) if folder else None
+    except BadInput:
+        return None
+
+
+def in_project(project_dir: Path | None) -> list[LocalSettings]:
+    """What the person's own Claude Code reads there, lowest rank first."""
+    return [
+        LocalSettings(path, values, root, _is_tracked(root, path))
+        for root, path in _places(project_dir)
+        if (values := settings.read(path).values)
+    ]
+
+
+def _places(project_dir: Path | None) -> list[tuple[Path, Path]]:
+    """Each file's checkout, and its path."""
+    if project_dir is None or not project_dir.is_dir():
+        return []
+    folder, repo = project_dir.resolve(), checkout_of(project_dir)
+    root, main = (repo.path, repo.project) if repo else (folder, folder)
+    places = [(root, root / SHARED), (root, folder / SHARED), (main, main / LOCAL)]
+    places += [(root, root / LOCAL), (root, folder / LOCAL)]
+    return list(dict.fromkeys(places))
+
+
+def _is_tracked(root: Path, path: Path) -> bool:
+    return Repo(root).attempt("ls-files", "--error-unmatch", "--", f":(literal){path}").code == 0
+
+
+def carried(project_dir: Path | None, checkout: Path) -> list[LocalSettings]:
+    """The files that a building session in `checkout` would otherwise go without."""
+    loaded = settings.of_project(checkout).values
+    found = [
+        file
+        for file in in_project(project_dir)
+        if file.values != loaded and not (file.tracked and file.path == file.root / SHARED)
+    ]
+    own = settings.read(checkout / LOCAL)  # committed, or written by the set-up command
+    if own.values and all(own.values != file.values for file in found):
+        found.insert(0, LocalSettings(own.path, own.values, checkout, tracked=True))
+    return found
+
+
+def for_session(spec: SessionSpec) -> list[LocalSettings]:
+    """The reviewer gets only permission rules, and none from a file that the change could have edited."""
+    if spec.project_settings:
+        return carried(spec.project_dir, spec.cwd)
+    return [
+        LocalSettings(file.path, {"permissions": file.values.get("permissions")}, file.root, tracked=False)
+        for file in in_project(spec.project_dir)
+        if not file.tracked
+    ]
+
+
+def merged(files: list[LocalSettings], spec: SessionSpec) -> Json:
+    """Only values of a checked type: one invalid value makes Claude Code drop all of Helm's settings."""
+    rules = {
+        kind: [
+            moved
+            for file in files
+            for rule in items(file.values, "permissions", kind)
+            if isinstance(rule, str)
+            for moved in _in_both_checkouts(rule, file, spec)
+        ]
+        for kind in ("deny", "ask")
+    }
+    chosen: Json = {"permissions": rules} if any(rules.values()) else {}
+    for file in files:
+        if text(file.values, "model") and "ANTHROPIC_BASE_URL" not in settings.variables([file]):
+            chosen["model"] = text(file.values, "model")
+        if isinstance(credit := file.values.get("includeCoAuthoredBy"), bool):
+            chosen["includeCoAuthoredBy"] = credit
+        if isinstance(trailer := mapping(file.values, "attribution").get("commit"), str):
+            chosen["attribution"] = {"commit": trailer}
+    return chosen
+
+
+def _in_both_checkouts(rule: str, file: LocalSettings, spec: SessionSpec) -> list[str]:
+    """A rule about a file of the project covers the person's copy and the run's."""
+    if not (found := _PATH_RULE.fullmatch(rule)):
+        return [rule]
+    tool, pattern = found.groups()
+    if pattern.startswith(("//", "~/")):
+        start = settings.home_of(spec.environ) if pattern[0] == "~" else Path("/")
+        path = Path(os.path.realpath(start / pattern[2:]))
+        if not path.is_relative_to(file.root):
+            return [rule]
+        inside = path.relative_to(file.root)
+    else:
+        anywhere = "" if "/" in pattern.rstrip("/") else "**"  # as in .gitignore
+        inside = file.path.parent.parent.relative_to(file.root) / anywhere / pattern.lstrip("/")
+    return [rule, *(f"{tool}(/{_escaped(root)}/{inside})" for root in (file.root, spec.cwd.resolve()))]
+
+
+def write_protected(files: list[Settings]) -> Iterator[str]:
+    """Each single file or whole folder of the checkout that a rule keeps from being edited."""
+    for rule in (rule for file in files for rule in items(file.values, "permissions", "deny")):
+        if found := re.fullmatch(r"Edit\((?:\.?/)?([^/~*?\[][^*?\[]*?)(?:/\*\*|/)?\)", str(rule)):
+            yield found[1]
+
+
+def _escaped(folder: Path) -> str:
+    return re.sub(r"([*?\[\]])", r"\\\1", str(folder))
+
+
+def variables(files: list[LocalSettings], spec: SessionSpec, env: Mapping[str, str]) -> dict[str, str]:
+    """Without keys, and whatever would change the endpoint or who pays."""
+    given = for_project_command(inherited(settings.variables(files)), spec.policy.key_variables)
+    return {
+        name: value
+        for name, value in given.items()
+        if not (
+            name.startswith(("ANTHROPIC_", "HELMCTL_")) or steers_traffic(name) or chooses_payer(name, env)
+        )
+    }
+
+
+def unused_settings(project_dir: Path, environ: Mapping[str, str]) -> Iterator[str]:
+    """Warnings about what the person's own sessions there obey, and a run does not. No value is quoted."""
+    used = {**environ, **settings.variables(settings.personal(environ) + settings.managed(environ))}
+    for _, path in _places(project_dir):
+        try:
+            json.loads(path.read_bytes().decode("utf-8-sig", errors="replace").strip() or "{}")
+        except OSError:
+            continue
+        except (ValueError, RecursionError) as error:
+            yield f"Runs ignore {path} and its rules, because it is not valid JSON: {error}."
+    for file in in_project(project_dir):
+        names = [
+            name
+            for name, value in settings.variables([file]).items()
+            if chooses_payer(name, used) and value != used.get(name, "")
+        ]
+        if names := names + (["apiKeyHelper"] if file.values.get("apiKeyHelper") else []):
+            yield (
+                f"Runs ignore {', '.join(names)} in {file.path}: a project's settings never choose who pays. "
+                "To use that account or endpoint, give the policy a route."
+            )
+        if not file.tracked and mapping(file.values, "sandbox").get("enabled") is True:
+            yield f"Runs ignore sandbox in {file.path}. Set `sandbox: true` in the policy instead."

@@ -1,0 +1,143 @@
+"""Chooses the route for a session: the first, in the policy's order, that can serve now."""
+
+import os
+import time
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from helm_tools.harness.claude import standing
+from helm_tools.harness.claude.account import who_pays
+from helm_tools.harness.claude.allowance import into_reserve, outside_hours
+from helm_tools.harness.claude.environment import missing_key
+from helm_tools.harness.model import FaultKind, Outcome, ResolvedRoute, Unavailable
+from helm_tools.policy.model import Policy, Route
+from helm_tools.shared.blocker import Blocker
+from helm_tools.shared.stops import Stop
+from helm_tools.store import facts
+from helm_tools.store.db import transaction
+
+DEFAULT = "default"
+_TURNS = "route_turns"
+_CODES = {FaultKind.USAGE_LIMIT: "usage_limit", FaultKind.OVERLOADED: "route_down"}
+
+
+def choose_route(policy: Policy, name: str | None, environ: Mapping[str, str]) -> ResolvedRoute | Unavailable:
+    """Each call takes a turn of a round robin. `default_route` only looks."""
+    name, now = name or DEFAULT, time.time()
+    if name != DEFAULT and name not in policy.routes:
+        blocker = Blocker(Stop.NO_ROUTE, f"the policy has no route {name}", "define it under routes")
+        return Unavailable(None, blocker)
+    if closed := outside_hours(policy.limits, now):
+        return closed
+    refusals = []
+    with transaction():
+        for candidate in _candidates(policy, name, facts.in_scope(_TURNS), set()):
+            route = resolve(policy, candidate, environ)
+            refusal = why_not(policy, route, environ, now)
+            if refusal is None:
+                _take_turn(policy, candidate)
+                return route
+            if refusal.blocker.code == Stop.ROUTE_KEY:  # a mistake, which a fallback would only hide
+                return refusal
+            refusals.append(refusal)
+    circle = Blocker(Stop.NO_ROUTE, f"the route {name} leads only to itself", "give it a model or an account")
+    return min(refusals, key=lambda each: each.wake_at or float("inf"), default=Unavailable(None, circle))
+
+
+def default_route(policy: Policy) -> ResolvedRoute:
+    """The route that the default one tries first, for saying who pays."""
+    routes = (_unpaid(policy, name) for name in _candidates(policy, DEFAULT, {}, set()))
+    return next((route for route in routes if not _disabled(policy, route)), ResolvedRoute())
+
+
+def key_blockers(policy: Policy, environ: Mapping[str, str]) -> list[Blocker]:
+    """Each missing key of a route that a run may need, so that none is found out after hours of work."""
+    named = [
+        DEFAULT,
+        policy.review.route,
+        policy.last_attempt_route,
+        *(s.route for s in policy.stages.values()),
+    ]
+    seen: set[str] = set()
+    routes = [_unpaid(policy, each) for name in named if name for each in _candidates(policy, name, {}, seen)]
+    return [blocker for route in routes if (blocker := _lacks_key(route, environ))]
+
+
+def note_outcome(route: ResolvedRoute, outcome: Outcome) -> None:
+    standing.note_windows(route, outcome.windows)
+    if outcome.fault and outcome.fault.kind is not FaultKind.RESERVE:  # the windows tell of that
+        standing.note_fault(route, outcome.fault)
+    elif outcome.served_models:
+        standing.note_success(route)
+
+
+def resolve(policy: Policy, name: str, environ: Mapping[str, str]) -> ResolvedRoute:
+    route = _unpaid(policy, name)
+    return replace(route, payer=who_pays(environ, route).fingerprint)
+
+
+def why_not(
+    policy: Policy, route: ResolvedRoute, environ: Mapping[str, str], now: float
+) -> Unavailable | None:
+    if _disabled(policy, route):
+        message = f"the account {route.account} is disabled"
+        return Unavailable(
+            None, Blocker(Stop.ACCOUNT_DISABLED, message, "enable it in the policy, then resume")
+        )
+    if blocker := _lacks_key(route, environ):
+        return Unavailable(None, blocker)
+    account = standing.of_account(route)
+    waits = [(each.until, each.fault) for each in (account, standing.of_model(route)) if each.fault]
+    if reserve := into_reserve(account.windows.values(), policy.limits, now):
+        waits.append((reserve.resets_at or 0, reserve))
+    until, fault = max(waits, key=lambda wait: wait[0], default=(0, None))
+    if not fault or until <= now:
+        return None
+    message = f"the route {route.name} cannot serve: {fault.message}"
+    return Unavailable(until, Blocker(_CODES.get(fault.kind, fault.kind.value), message, fault.next_step))
+
+
+def _candidates(policy: Policy, name: str, turns: Mapping[str, str], seen: set[str]) -> Iterator[str]:
+    """A round robin's members, from the one after the last that served. Then the fallbacks."""
+    if name in seen:
+        return
+    seen.add(name)
+    route = policy.routes.get(name, Route())
+    members = _members(name, route)
+    start = members.index(turns[name]) + 1 if turns.get(name) in members else 0
+    for member in members[start:] + members[:start]:
+        yield from [name] if member == name else _candidates(policy, member, turns, seen)
+    for fallback in route.fallback:
+        yield from _candidates(policy, fallback, turns, seen)
+
+
+def serves(route: Route) -> bool:
+    """A round robin takes a turn itself only if it has a model, an endpoint or an account of its own."""
+    return bool(route.model or route.base_url or route.key_env or route.account or not route.round_robin)
+
+
+def _members(name: str, route: Route) -> list[str]:
+    return list(dict.fromkeys([*([name] if serves(route) else []), *route.round_robin]))
+
+
+def _take_turn(policy: Policy, served: str) -> None:
+    for name, route in policy.routes.items():
+        if route.round_robin and served in _members(name, route):
+            facts.put(_TURNS, name, served)
+
+
+def _unpaid(policy: Policy, name: str) -> ResolvedRoute:
+    route = policy.routes.get(name, Route())
+    folder = os.path.expanduser(policy.accounts[route.account].config_dir) if route.account else None
+    return ResolvedRoute(name, route.model, route.base_url, route.key_env, route.account, folder)
+
+
+def _disabled(policy: Policy, route: ResolvedRoute) -> bool:
+    return bool(route.account and policy.accounts[route.account].disabled)
+
+
+def _lacks_key(route: ResolvedRoute, environ: Mapping[str, str]) -> Blocker | None:
+    if not route.key_env or environ.get(route.key_env, "").strip():
+        return None
+    error = missing_key(route)
+    return Blocker(error.code, error.message, error.next_step)

@@ -1,0 +1,129 @@
+"""Settings for Claude Code's own sandbox, which confines the agents' commands."""
+
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from helm_tools.git.repo import SOURCE_FILE, Repo
+from helm_tools.harness.claude.settings import home_of
+from helm_tools.harness.model import Json, SessionSpec
+from helm_tools.sandbox.caches import pointing_at, shared_cache
+from helm_tools.sandbox.mounts import CREDENTIAL_VARIABLES, borrowed_objects
+from helm_tools.sandbox.toolchains import toolchains
+from helm_tools.shared import process
+from helm_tools.shared.environment import git_settings
+from helm_tools.shared.paths import checkouts_dir, plugin_root, policy_file, state_dir
+
+CREDENTIALS_IN_HOME = (
+    ".aws",
+    ".azure",
+    ".cargo/credentials.toml",
+    ".claude.json",
+    ".claude/.credentials.json",
+    ".claude/projects",
+    ".claude/settings.json",
+    ".config/gcloud",
+    ".config/gh",
+    ".config/git/credentials",
+    ".config/tea",
+    ".docker",
+    ".git-credentials",
+    ".gnupg",
+    ".kube",
+    ".netrc",
+    ".npmrc",
+    ".pgpass",
+    ".pypirc",
+    ".ssh",
+    "Library/Keychains",
+)
+# While a command runs, the sandbox mounts a device at each of these that does not exist yet.
+_PLACEHOLDERS = (
+    *(f".{name}" for name in ("bash_profile", "bashrc", "profile", "zprofile", "zshrc", "ripgreprc")),
+    *(f".{name}" for name in ("gitconfig", "gitmodules", "idea", "mcp.json", "vscode")),
+    *(f".claude/{name}" for name in ("agents", "commands", "hooks", "output-styles", "routines", "skills")),
+    *(f".claude/{name}.json" for name in ("launch", "scheduled_tasks", "settings", "settings.local")),
+    ".claude/loop.md",
+    ".claude/workflows",
+)
+_IGNORE_FILE = "ignore"
+
+
+def ignore_placeholders(
+    spec: SessionSpec, env: Mapping[str, str], private: Path, protected: Iterable[str]
+) -> dict[str, str]:
+    """Variables that hide the placeholders from git, where they would make `git add -A` fail.
+
+    The sandbox also puts one at each path that a permission rule has `protected`.
+    """
+    asked = ["git", "config", "--path", "core.excludesFile"]
+    usual = Path(env.get("XDG_CONFIG_HOME") or home_of(env) / ".config", "git", "ignore")
+    own = spec.cwd / (process.run(asked, env=env, cwd=spec.cwd, timeout=60).out.rstrip("\n") or usual)
+    absent = "".join(
+        f"\n/{name}" for name in (*_PLACEHOLDERS, *protected) if not os.path.lexists(spec.cwd / name)
+    )
+    (private / _IGNORE_FILE).write_bytes((own.read_bytes() if own.is_file() else b"") + absent.encode())
+    return git_settings(env, [("core.excludesFile", str(private / _IGNORE_FILE))])
+
+
+def sandbox_settings(spec: SessionSpec, private: Path) -> Json:
+    writable = [str(path) for path in (spec.cwd, *spec.writable_dirs)]
+    writable += [str(_package_cache(spec))] if spec.writable_dirs else []
+    included = [value for name, value in spec.extra_env.items() if name.startswith("GIT_CONFIG_VALUE_")]
+    readable = [*spec.readable_dirs, private / _IGNORE_FILE, *filter(os.path.isfile, included)]
+    checkout = Repo(spec.cwd)
+    git_dir, theirs = checkout.common_dir, checkout.project_git_dir
+    readable += [*borrowed_objects(git_dir), theirs / "lfs"]
+    # Claude Code would let commands write in every folder that it is given to read.
+    read_only = [folder for folder in spec.readable_dirs if folder not in spec.writable_dirs]
+    read_only += [theirs / name for name in ("HEAD", "index", "info")]  # within a linked worktree's reach
+    read_only += [git_dir / name for name in ("info", "objects/info", "shared-hooks", SOURCE_FILE)]
+    return {
+        "enabled": True,
+        "failIfUnavailable": True,
+        "allowUnsandboxedCommands": False,
+        "autoAllowBashIfSandboxed": False,  # the hook decides
+        "network": {"allowedDomains": list(spec.policy.allowed_hosts), "allowLocalBinding": True},
+        "filesystem": {
+            "denyRead": [str(path) for path in hidden_paths(spec, private)],
+            "allowRead": [*writable, *map(str, readable)],
+            "allowWrite": writable,
+            "denyWrite": [str(path) for path in read_only if path.exists()],
+        },
+    }
+
+
+def cache_variables(spec: SessionSpec) -> dict[str, str]:
+    """The home folder is read-only, and Go, Cargo and npm fail without a cache that they can write."""
+    if not spec.writable_dirs:
+        return {}
+    return {"XDG_CACHE_HOME": str(spec.writable_dirs[0] / "caches")} | pointing_at(_package_cache(spec))
+
+
+def _package_cache(spec: SessionSpec) -> Path:
+    """The one that the set-up command filled for this worktree."""
+    return shared_cache(Repo(spec.cwd).project_git_dir, spec.cwd).resolve()
+
+
+def hidden_paths(spec: SessionSpec, private: Path) -> list[Path]:
+    named = [spec.environ.get(name, "") for name in CREDENTIAL_VARIABLES]
+    paths = [
+        private,
+        *{state_dir(), checkouts_dir()},
+        policy_file(),
+        *(home_of(spec.environ) / name for name in CREDENTIALS_IN_HOME),
+        *(Path(path) for path in named if os.path.isabs(path)),
+        *(Path(account.config_dir).expanduser() for account in spec.policy.accounts.values()),
+        *_users_checkout(spec),
+    ]
+    return [path for path in paths if os.path.exists(path)]
+
+
+def _users_checkout(spec: SessionSpec) -> list[Path]:
+    """What is in it, such as its .env, less what the session runs on."""
+    shared = Repo(spec.cwd).project_git_dir
+    if shared.name != ".git" or shared.parent == spec.cwd:
+        return []
+    needed = [shared, spec.cwd, plugin_root(), *toolchains(spec.environ, home_of(spec.environ))]
+    entries = (entry for entry in shared.parent.iterdir() if not entry.is_symlink())
+    return [entry for entry in entries if not any(path.is_relative_to(entry) for path in needed)]

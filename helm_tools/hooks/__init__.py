@@ -1,1 +1,0 @@
-"""The rules that hooks apply, as functions of what Claude Code reports."""

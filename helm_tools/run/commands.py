@@ -1,0 +1,72 @@
+"""Which of the person's commands a run takes, and which one it advises. Every rule here is pure."""
+
+import re
+
+from helm_tools.run.record import Escalation, Run
+from helm_tools.run.state import ENDED, State
+from helm_tools.shared.errors import BadInput, HelmError
+from helm_tools.shared.stage import Stage
+from helm_tools.shared.stops import Answer, Stop, row_of
+
+
+def answers(run: Run) -> Answer:
+    """What the stop that the run is at, if any, takes."""
+    return row_of(run.hold.escalation.code).answer if run.hold.escalation else Answer.NONE
+
+
+def check_open(run: Run, next_step: str = "start a new run for more work") -> None:
+    if run.state in ENDED:
+        raise HelmError(f"{run.id} is already {run.state}", next_step, code="ended")
+
+
+def check_resume(run: Run, answer: str) -> None:
+    if answer or Answer.REQUIRED not in answers(run) or not run.hold.escalation:
+        return
+    if Answer.PLAN_APPROVAL in answers(run):
+        next_step = f"`helmctl approve {run.id}` accepts it; `resume --answer TEXT` has it planned again"
+        raise BadInput(f"the plan of {run.id} waits for your approval", next_step)
+    raise BadInput(run.hold.escalation.message, next_action(run))
+
+
+def check_approval(run: Run, commit: str | None) -> None:
+    """For the merge of the head. `commit` is the start of the id that the person saw."""
+    if commit and not run.head.startswith(commit.lower()):
+        message = f"{run.id} is at {run.head:.12}, not at {commit}"
+        next_step = f"look at `helmctl diff {run.id}`, then approve that commit"
+        raise HelmError(message, next_step, code=Stop.HEAD_MOVED)
+    if not run.is_proved:
+        lacks = "has no passing proof, and no approval can replace one"
+    elif run.stage is not Stage.MERGE:
+        lacks = "is being worked on again" if run.candidate.verdict else "has not been reviewed"
+    else:
+        return
+    message = f"{run.id} is {run.state} in {run.stage}: its change {lacks}"
+    raise HelmError(message, f"`helmctl status {run.id}` says what it needs", code="not_ready")
+
+
+def next_action(run: Run) -> str:
+    if run.state in (State.ESCALATED, State.PAUSED):
+        stop = run.hold.escalation
+        return resuming_command(run, stop) if stop else f"helmctl resume {run.id}"
+    if run.state in (State.READY, State.QUEUED, State.WAITING) and run.hold.blockers:
+        return run.hold.blockers[0].next_step
+    return "nothing"
+
+
+def resuming_command(run: Run, escalation: Escalation) -> str:
+    resume, takes = f"helmctl resume {run.id}", row_of(escalation.code).answer
+    if Answer.PLAN_APPROVAL in takes:
+        return f"helmctl approve {run.id}"
+    if Answer.REQUIRED in takes:
+        return f'{resume} --answer "your answer"'
+    if not escalation.next_step:
+        return f'{resume} [--answer "what to do differently"]'
+    if re.search(rf"helmctl \w+ {re.escape(run.id)}", escalation.next_step):
+        return escalation.next_step
+    return f"{escalation.next_step.removesuffix(', then resume')}; then {resume}"
+
+
+def prerequisite_cancelled(run_id: str, other: str) -> Escalation:
+    next_step = f"`helmctl resume {run_id}` starts it all the same; `helmctl cancel {run_id}` drops it"
+    message = f"it comes after {other}, which was cancelled"
+    return Escalation(Stop.PREREQUISITE_CANCELLED, message, next_step=next_step)

@@ -1,0 +1,362 @@
+"""What can happen to a run. `line` is what its log says; an event with none is not logged."""
+
+from dataclasses import dataclass, field
+
+from helm_tools.policy.model import Limits
+from helm_tools.proof.model import Baseline, Proof
+from helm_tools.review.model import Verdict
+from helm_tools.run.record import Environment, Escalation, Pull, Repair
+from helm_tools.shared.blocker import Blocker
+from helm_tools.shared.stage import Stage
+
+
+class Event:
+    @property
+    def line(self) -> str:
+        return ""
+
+
+class Fact(Event):
+    """Something that is so, and is recorded even if the person has stopped the run meanwhile."""
+
+
+class Command(Event):
+    """A person's word."""
+
+
+@dataclass(frozen=True)
+class Admitted(Event):
+    pass
+
+
+@dataclass(frozen=True)
+class Supervised(Fact):
+    pid: int
+
+
+@dataclass(frozen=True)
+class Held(Event):
+    blockers: tuple[Blocker, ...]
+
+    @property
+    def line(self) -> str:
+        return f"queued: {self.blockers[0].message}"
+
+
+@dataclass(frozen=True)
+class Revived(Event):
+    line = "its supervisor was gone; carrying on"
+
+
+@dataclass(frozen=True)
+class Branched(Fact):
+    base: str
+    head: str
+    ports: dict[str, int] = field(default_factory=dict)
+    pushed: str = ""  # where origin has an adopted branch
+
+    @property
+    def line(self) -> str:
+        return f"worktree made from {self.head:.7}"
+
+
+@dataclass(frozen=True)
+class SettingUp(Fact):
+    """One of the packet's commands is about to run, in either checkout."""
+
+
+@dataclass(frozen=True)
+class SetUp(Fact):
+    pass
+
+
+@dataclass(frozen=True)
+class Littered(Fact):
+    """The untracked files that stay out of the commits."""
+
+    litter: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class TornDown(Fact):
+    pass
+
+
+@dataclass(frozen=True)
+class WorktreeRemade(Fact):
+    line = "the worktree was gone, and was made again from the branch"
+
+
+@dataclass(frozen=True)
+class Prepared(Event):
+    pass
+
+
+@dataclass(frozen=True)
+class BaselineTaken(Fact):
+    baseline: Baseline
+
+    @property
+    def line(self) -> str:
+        if self.baseline.receipt.green:
+            return "baseline: the suite passes on the target"
+        count = len(self.baseline.failing)
+        return "baseline: the suite is red on the target" + (f" ({count} failing)" if count else "")
+
+
+@dataclass(frozen=True)
+class Spent(Fact):
+    usd: float = 0
+    seconds: float = 0
+    estimated: bool = False
+    author: str | None = None
+
+
+@dataclass(frozen=True)
+class StageStarted(Event):
+    stage: Stage
+    attempt: int
+
+    @property
+    def line(self) -> str:
+        return f"{self.stage} started" + (f" (attempt {self.attempt})" if self.attempt > 1 else "")
+
+
+@dataclass(frozen=True)
+class StageFinished(Event):
+    stage: Stage
+    head: str
+    claim: str = ""
+
+    @property
+    def line(self) -> str:
+        return f"{self.stage} finished" + (f', saying "{self.claim}"' if self.claim else "")
+
+
+@dataclass(frozen=True)
+class StageFailed(Event):
+    stage: Stage
+    reason: str
+
+    @property
+    def line(self) -> str:
+        return f"{self.stage} sent back: {self.reason.partition(chr(10))[0]}"
+
+
+@dataclass(frozen=True)
+class NothingToDo(Event):
+    line = "unchanged: there was nothing to do"
+
+
+@dataclass(frozen=True)
+class HandedOff(Fact):
+    text: str
+    line = "the context was compacted; its handoff is saved"
+
+
+@dataclass(frozen=True)
+class Restarted(Event):
+    code: str
+    reason: str
+
+    @property
+    def line(self) -> str:
+        return f"session ended early: {self.reason}"
+
+
+@dataclass(frozen=True)
+class Escalated(Event):
+    escalation: Escalation
+    blockers: tuple[Blocker, ...] = ()
+
+
+@dataclass(frozen=True)
+class Waiting(Event):
+    blockers: tuple[Blocker, ...]
+    since: float
+    wake_at: float | None = None
+
+    @property
+    def line(self) -> str:
+        return f"waiting: {'; '.join(blocker.message for blocker in self.blockers)}"
+
+
+@dataclass(frozen=True)
+class Woke(Event):
+    pass
+
+
+@dataclass(frozen=True)
+class Proved(Event):
+    """`proof` is None when the packet has no test command. `trouble` is what the testing stage hears."""
+
+    base: str
+    proof: Proof | None
+    trouble: str = ""
+
+    @property
+    def line(self) -> str:
+        proof = self.proof
+        if proof is None:
+            return "unproved: the packet has no test command"
+        if not proof.passed:
+            return f"Helm ran the suite on {proof.commit:.7}, and it did not pass: {proof.reason}"
+        flags = "".join(f", flag {flag.id}" for flag in proof.flags)
+        return f"Helm ran the suite on {proof.commit:.7}: passed, evidence {proof.evidence}{flags}"
+
+
+@dataclass(frozen=True)
+class Published(Fact):
+    commit: str
+    pull: Pull | None
+
+    @property
+    def line(self) -> str:
+        return f"pushed {self.commit:.7}: {self.pull.url}" if self.pull else ""
+
+
+@dataclass(frozen=True)
+class Reviewed(Event):
+    verdict: Verdict
+
+    @property
+    def line(self) -> str:
+        summary = " ".join(self.verdict.summary.split())
+        return f"review of {self.verdict.commit:.7}: {self.verdict.verdict}. {summary:.200}"
+
+
+@dataclass(frozen=True)
+class Announced(Fact):
+    """The newest verdict and the replies that were owed are on the pull request."""
+
+
+@dataclass(frozen=True)
+class RepairStarted(Event):
+    repair: Repair
+    blockers: tuple[Blocker, ...] = ()
+
+    @property
+    def line(self) -> str:
+        return f"{'follow-up' if self.repair.asked else 'repair'}: {self.repair.cause}"
+
+
+@dataclass(frozen=True)
+class HeadMoved(Event):
+    head: str
+    why: str
+    pushed: str | None = None  # where the forge's branch is, if someone else moved it
+    chased: bool = False
+
+    @property
+    def line(self) -> str:
+        return f"{self.why}; now at {self.head:.7}"
+
+
+@dataclass(frozen=True)
+class StockTaken(Event):
+    pass
+
+
+@dataclass(frozen=True)
+class SentTo(Event):
+    stage: Stage
+
+
+@dataclass(frozen=True)
+class MergeProved(Event):
+    target: str
+    head: str
+
+    @property
+    def line(self) -> str:
+        return f"the target moved to {self.target:.7}; the merged result passes too"
+
+
+@dataclass(frozen=True)
+class Outrun(Event):
+    line = "the target moved again before the merge"
+
+
+@dataclass(frozen=True)
+class Enqueued(Fact):
+    commit: str
+    line = "handed to the merge queue"
+
+
+@dataclass(frozen=True)
+class Dequeued(Fact):
+    line = "out of the merge queue"
+
+
+@dataclass(frozen=True)
+class Ready(Event):
+    blockers: tuple[Blocker, ...]
+
+    @property
+    def line(self) -> str:
+        return f"ready: {'; '.join(blocker.message for blocker in self.blockers)}"
+
+
+@dataclass(frozen=True)
+class Unsettled(Event):
+    line = "the pull request has changed; looking again"
+
+
+@dataclass(frozen=True)
+class Merged(Fact):
+    commit: str
+    by_helm: bool
+
+    @property
+    def line(self) -> str:
+        return f"merged as {self.commit:.7}" + ("" if self.by_helm else ", as the forge reports")
+
+
+@dataclass(frozen=True)
+class Cancelled(Command):
+    why: str = "by a person"
+
+    @property
+    def line(self) -> str:
+        return f"cancelled: {self.why}"
+
+
+@dataclass(frozen=True)
+class Paused(Command):
+    line = "paused by a person"
+
+
+@dataclass(frozen=True)
+class Resumed(Command):
+    limits: Limits
+    answer: str = ""
+    environment: Environment | None = None
+    messages_before: int = 0
+
+    @property
+    def line(self) -> str:
+        return "resumed" + (f", with the answer: {self.answer:.2000}" if self.answer else "")
+
+
+@dataclass(frozen=True)
+class Approved(Command):
+    commit: str
+
+    @property
+    def line(self) -> str:
+        return f"a person approved {self.commit:.7}"
+
+
+@dataclass(frozen=True)
+class PlanApproved(Command):
+    line = "a person approved the plan"
+
+
+@dataclass(frozen=True)
+class Revised(Command):
+    text: str
+    messages_before: int = 0
+
+    @property
+    def line(self) -> str:
+        return f"follow-up: {self.text:.2000}"

@@ -1,0 +1,312 @@
+"""The merge gate: small pure rules, each of which gives one reason not to merge."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from shlex import quote
+
+from helm_tools.forge.model import Check, CheckState, Feedback, FeedbackKind, Mergeable, PullRequest, Rules
+from helm_tools.policy.model import Policy
+from helm_tools.proof.model import Evidence
+from helm_tools.review import rules as review
+from helm_tools.run.feedback import Asks, open_feedback
+from helm_tools.run.record import Run
+from helm_tools.shared.blocker import Blocker
+from helm_tools.shared.stops import Remedy, Stop, row_of
+
+MOST_CHASES = 3
+
+
+@dataclass(frozen=True, kw_only=True)
+class MergeFacts:
+    run: Run
+    target: str
+    holds_target: bool
+    pull: PullRequest | None  # None where Helm knows no forge
+    base_on_target: bool = True
+    policy: Policy = field(default_factory=Policy)
+    rules: Rules = field(default_factory=Rules)
+    checks: tuple[Check, ...] = ()
+    expects_checks: bool = False
+    feedback: tuple[Feedback, ...] = ()
+    protected_changes: tuple[str, ...] = ()
+    unread_message: bool = False
+
+    @property
+    def head(self) -> str:
+        return self.run.head
+
+    @property
+    def person_approved(self) -> bool:
+        return self.run.candidate.approved
+
+    @property
+    def approve_command(self) -> str:
+        return f"helmctl approve {self.run.id} --commit {self.head:.12}"
+
+    def mergeable(self, state: Mergeable) -> bool:
+        return self.pull is not None and self.pull.mergeable is state
+
+    def check_names(self, state: CheckState) -> str:
+        return ", ".join(sorted({check.name for check in self.checks if check.state is state}))
+
+
+Rule = Callable[[MergeFacts], Blocker | None]
+MERGE_RULES: list[Rule] = []
+
+
+def merge_blockers(facts: MergeFacts) -> list[Blocker]:
+    found = [blocker for rule in MERGE_RULES if (blocker := rule(facts))]
+    return sorted(found, key=remedy_for)
+
+
+def remedy_for(blocker: Blocker) -> Remedy:
+    return row_of(blocker.code).remedy or Remedy.ESCALATE
+
+
+def remedy(blockers: Sequence[Blocker]) -> Remedy:
+    return min(map(remedy_for, blockers), default=Remedy.MERGE)
+
+
+Objection = tuple[str, str] | None  # the fact and the next step
+
+
+def _rule(code: Stop) -> Callable[[Callable[[MergeFacts], Objection]], Rule]:
+    def register(test: Callable[[MergeFacts], Objection]) -> Rule:
+        def rule(facts: MergeFacts) -> Blocker | None:
+            found = test(facts)
+            return Blocker(code, *found) if found else None
+
+        MERGE_RULES.append(rule)
+        return rule
+
+    return register
+
+
+REPAIR_STARTS = "a repair starts by itself"
+
+
+@_rule(Stop.UNPROVED)
+def head_was_proved(facts: MergeFacts) -> Objection:
+    if facts.run.is_proved:
+        return None
+    return f"{facts.head:.7} has no passing proof", "Helm proves it by itself"
+
+
+@_rule(Stop.HEAD_MOVED)
+def head_was_reviewed(facts: MergeFacts) -> Objection:
+    if facts.run.candidate.verdict:
+        return None
+    return f"the pull request is at {facts.head:.7}, which no reviewer has seen", "a review starts by itself"
+
+
+@_rule(Stop.SAME_FAMILY)
+def reviewer_is_independent(facts: MergeFacts) -> Objection:
+    run = facts.run
+    found = run.last_verdict and review.family_blocker(run.authors, run.last_verdict.models, facts.policy)
+    return (found.message, found.next_step) if found else None
+
+
+def _objections(facts: MergeFacts, *, about_flags: bool) -> str:
+    run = facts.run
+    found = (
+        review.objections(run.candidate.verdict, run.packet, run.candidate.proof)
+        if run.candidate.verdict
+        else []
+    )
+    return "; ".join(each.message for each in found if (each.code == review.FLAG_OPEN) is about_flags)
+
+
+@_rule(Stop.FIX_REQUESTED)
+def reviewer_wants_no_fix(facts: MergeFacts) -> Objection:
+    verdict = facts.run.candidate.verdict
+    if verdict and review.wants_repair(verdict):
+        return f"the reviewer asked for a fix: {' '.join(verdict.summary.split()):.300}", REPAIR_STARTS
+    return None
+
+
+@_rule(Stop.NOT_APPROVED)
+def approval_is_clean(facts: MergeFacts) -> Objection:
+    if facts.run.candidate.verdict and review.wants_repair(facts.run.candidate.verdict):
+        return None
+    found = _objections(facts, about_flags=False)
+    return (found, f'helmctl revise {facts.run.id} "what to change"') if found else None
+
+
+@_rule(Stop.FLAGS)
+def flags_are_answered(facts: MergeFacts) -> Objection:
+    found = "" if facts.person_approved else _objections(facts, about_flags=True)
+    return (found, f"if that is intended, {facts.approve_command}") if found else None
+
+
+@_rule(Stop.NO_EVIDENCE)
+def evidence_is_enough(facts: MergeFacts) -> Objection:
+    proof = facts.run.candidate.proof
+    shown = proof is not None and proof.evidence is Evidence.RED_TO_GREEN
+    if shown or facts.person_approved or not facts.policy.review.require_evidence:
+        return None
+    message = "no test went from red to green, and the policy requires one"
+    return message, f"ask for a test with `helmctl revise`, or {facts.approve_command}"
+
+
+@_rule(Stop.PROTECTED_PATH)
+def no_protected_path_changed(facts: MergeFacts) -> Objection:
+    if not facts.protected_changes:
+        return None
+    message = f"protected paths changed: {', '.join(facts.protected_changes[:10])}"
+    return message, "undo that on the branch and resume, or merge by hand"
+
+
+@_rule(Stop.TARGET_REWRITTEN)
+def target_still_holds_the_base(facts: MergeFacts) -> Objection:
+    if facts.base_on_target or facts.person_approved or facts.pull is None:
+        return None
+    run = facts.run
+    message = f"{run.packet.pr_target} no longer holds {run.base:.7}, and the merge would bring it back"
+    rebase = f"`git rebase --onto {facts.target:.12} {run.base:.12}` on {run.packet.branch_name}"
+    return message, f"{rebase}, force-push that and `helmctl resume {run.id}`; or {facts.approve_command}"
+
+
+@_rule(Stop.UNREAD_MESSAGE)
+def messages_arrived(facts: MergeFacts) -> Objection:
+    message = "a message from the person has reached no agent yet"
+    return (message, "a follow-up starts by itself") if facts.unread_message else None
+
+
+@_rule(Stop.CHECKS_RED)
+def no_check_is_red(facts: MergeFacts) -> Objection:
+    names = facts.check_names(CheckState.RED)
+    return (f"checks failed: {names}", REPAIR_STARTS) if names else None
+
+
+@_rule(Stop.CHECKS_RUNNING)
+def no_check_is_running(facts: MergeFacts) -> Objection:
+    names = facts.check_names(CheckState.RUNNING)
+    return (f"checks are running: {names}", "Helm waits for them") if names else None
+
+
+@_rule(Stop.CHECKS_MISSING)
+def checks_have_reported(facts: MergeFacts) -> Objection:
+    if missing := facts.rules.missing(facts.checks):
+        return f"required checks have not reported: {', '.join(missing)}", "Helm waits for them"
+    if facts.expects_checks and not facts.checks and not facts.person_approved:
+        message = "this repository has CI, but no check has reported"
+        return message, f"Helm waits for one; if none will come, {facts.approve_command}"
+    return None
+
+
+@_rule(Stop.FEEDBACK)
+def comments_were_acted_on(facts: MergeFacts) -> Objection:
+    found = open_feedback(facts.feedback, facts.run.published.handled, Asks.A_CHANGE)
+    return (f"{_authors(found)} asked for a change", REPAIR_STARTS) if found else None
+
+
+@_rule(Stop.COLLEAGUE_QUESTION)
+def questions_were_answered(facts: MergeFacts) -> Objection:
+    found = open_feedback(facts.feedback, facts.run.published.handled, Asks.AN_ANSWER)
+    if not found:
+        return None
+    message = f"{_authors(found)} asked on the pull request: {' '.join(found[0].text.split()):.300}"
+    return message, f"`helmctl resume {facts.run.id} --answer TEXT` posts your answer there"
+
+
+@_rule(Stop.CHANGES_REQUESTED)
+def no_request_for_changes_stands(facts: MergeFacts) -> Objection:
+    found = [
+        f for f in facts.feedback if f.kind is FeedbackKind.CHANGES_REQUESTED and f.standing and f.trusted
+    ]
+    return (f"a request for changes by {_authors(found)} stands", "ask them to look again") if found else None
+
+
+def _authors(feedback: Sequence[Feedback]) -> str:
+    return ", ".join(sorted({each.author for each in feedback}))
+
+
+@_rule(Stop.CONFLICT)
+def has_no_conflict(facts: MergeFacts) -> Objection:
+    conflict = facts.mergeable(Mergeable.CONFLICT) and not facts.holds_target
+    return (f"the branch conflicts with {facts.run.packet.pr_target}", REPAIR_STARTS) if conflict else None
+
+
+def _behind(facts: MergeFacts) -> bool:
+    demanded = facts.mergeable(Mergeable.BEHIND) or (facts.rules.up_to_date and not facts.rules.merge_queue)
+    return demanded and not facts.holds_target
+
+
+def _merge_is_unproved(facts: MergeFacts) -> bool:
+    run = facts.run
+    if facts.holds_target or facts.rules.merge_queue or run.packet.untested or facts.pull is None:
+        return False
+    proved_with = run.candidate.proved_with
+    return not (run.candidate.outrun_accepted and proved_with) and proved_with != facts.target
+
+
+@_rule(Stop.BEHIND)
+def is_up_to_date(facts: MergeFacts) -> Objection:
+    if not _behind(facts) or facts.run.chases >= MOST_CHASES:
+        return None
+    return f"{facts.run.packet.pr_target} takes only an up-to-date branch", "Helm updates it by itself"
+
+
+@_rule(Stop.TARGET_MOVED)
+def merged_result_was_proved(facts: MergeFacts) -> Objection:
+    if not _merge_is_unproved(facts):
+        return None
+    return f"{facts.run.packet.pr_target} has moved since the proof", "Helm proves the merged result first"
+
+
+@_rule(Stop.TARGET_OUTRUNS)
+def target_can_be_caught(facts: MergeFacts) -> Objection:
+    if facts.run.chases < MOST_CHASES or not (_behind(facts) or _merge_is_unproved(facts)):
+        return None
+    message = f"{facts.run.packet.pr_target} moved {facts.run.chases} times while Helm proved the merge"
+    return message, f"{facts.approve_command}, or give the branch a merge queue"
+
+
+@_rule(Stop.MERGEABLE_UNKNOWN)
+def forge_has_decided(facts: MergeFacts) -> Objection:
+    stale = facts.holds_target and (facts.mergeable(Mergeable.CONFLICT) or facts.mergeable(Mergeable.BEHIND))
+    if stale or facts.mergeable(Mergeable.UNKNOWN) or (facts.pull and facts.pull.head != facts.head):
+        return "the forge has not yet worked out whether this can merge", "Helm asks again"
+    return None
+
+
+@_rule(Stop.FORGE_APPROVAL)
+def forge_allows_it(facts: MergeFacts) -> Objection:
+    if not facts.mergeable(Mergeable.BLOCKED) or facts.rules.missing(facts.checks):
+        return None
+    if any(check.state is not CheckState.GREEN for check in facts.checks):
+        return None
+    return "the target's protection still wants an approval", "have it approved on the forge"
+
+
+@_rule(Stop.DRAFT)
+def is_no_draft(facts: MergeFacts) -> Objection:
+    draft = facts.pull is not None and facts.pull.draft
+    return ("the pull request is a draft", f"mark it ready, or {facts.approve_command}") if draft else None
+
+
+@_rule(Stop.NO_FORGE)
+def has_a_forge(facts: MergeFacts) -> Objection:
+    if facts.pull:
+        return None
+    run = facts.run
+    by_hand = f"`git switch {quote(run.packet.pr_target)} && git merge {quote(run.branch)}` in {run.project}"
+    return "this project has no forge that Helm knows", f"finish by hand: {by_hand}, or push {run.branch}"
+
+
+@_rule(Stop.NEEDS_APPROVAL)
+def has_authority(facts: MergeFacts) -> Objection:
+    packet, policy = facts.run.packet, facts.policy
+    reasons = {
+        "the change is unproved, as the packet has no test command": packet.untested,
+        "the full suite was left to required checks, and the target has none": (
+            packet.full_suite == "checks" and not facts.rules.required_checks
+        ),
+        "the packet says merge: ask": packet.merge == "ask",
+        "the policy says merge: ask": policy.merge == "ask",
+        "the policy requires a person's review": policy.review.require == "person",
+    }
+    reason = next((text for text, holds in reasons.items() if holds), None)
+    if reason is None or facts.person_approved or facts.pull is None:
+        return None
+    return reason, facts.approve_command

@@ -1,0 +1,488 @@
+"""The one state machine: a pure function from a record and an event to the next record and step.
+
+prepare → discovery → planning → implementation → testing → prove → pr → review → merge
+                                       ▲             ▲────────┘ failed              │
+                                       └──────────── repair ────────────────────────┘
+"""
+
+from dataclasses import replace
+from enum import StrEnum
+from functools import singledispatch
+
+from helm_tools.run import events as e
+from helm_tools.run.record import (
+    Candidate,
+    Earlier,
+    Escalation,
+    Hold,
+    Progress,
+    Repair,
+    Reply,
+    Round,
+    Run,
+    Spending,
+)
+from helm_tools.run.state import ACTIVE, ENDED, SUPERVISED, State
+from helm_tools.shared.blocker import Blocker
+from helm_tools.shared.stage import AGENT_STAGES, WRITING_STAGES, Stage
+from helm_tools.shared.stops import Answer, Reset, Stop, row_of
+
+# Sessions or supervisors that may end early, one after another with no progress, before a person is told.
+MOST_RESTARTS = 5
+BEFORE_CODE = (Stage.PREPARE, Stage.DISCOVERY, Stage.PLANNING)
+AFTER_CODE = (Stage.PROVE, Stage.PR, Stage.REVIEW, Stage.MERGE)
+
+
+class Step(StrEnum):
+    PREPARE = "prepare"
+    TAKE_STOCK = "take_stock"
+    BUILD = "build"
+    PROVE = "prove"
+    PUBLISH = "publish"
+    REVIEW = "review"
+    MERGE = "merge"
+    SLEEP = "sleep"
+    ASK_FOR_SLOT = "ask_for_slot"
+    STOP = "stop"
+
+
+def advance(run: Run, event: e.Event) -> tuple[Run, Step]:
+    after = _apply(event, run) if _counts(event, run) else run
+    return after, next_step(after)
+
+
+def next_step(run: Run) -> Step:
+    if run.state is State.QUEUED:
+        return Step.ASK_FOR_SLOT
+    if run.state not in SUPERVISED:
+        return Step.STOP
+    if run.state is State.WAITING and run.stage is not Stage.MERGE:
+        return Step.SLEEP
+    if run.checkout.take_stock:
+        return Step.TAKE_STOCK
+    if run.stage is Stage.PR and run.published.described:
+        return Step.PUBLISH
+    return Step.BUILD if run.stage in AGENT_STAGES else Step(run.stage)
+
+
+def _counts(event: e.Event, run: Run) -> bool:
+    """A step that ends just after the person stopped the run must not move it on."""
+    if isinstance(event, e.Fact):
+        return True
+    if isinstance(event, e.Command):
+        return run.state not in ENDED
+    if run.state is State.QUEUED and isinstance(event, e.Waiting | e.Ready):
+        return False  # the person has just said something that the gate has not seen
+    return run.state in ACTIVE or (run.state is State.READY and isinstance(event, e.Ready | e.Unsettled))
+
+
+def _become(run: Run, state: State, hold: Hold | None = None) -> Run:
+    return replace(run, state=state, hold=hold or Hold())
+
+
+def _go(run: Run, stage: Stage, failure: str = "") -> Run:
+    """A run at the gate holds no slot, so it queues for one when there is work again."""
+    if run.stage is Stage.MERGE and run.state in SUPERVISED:
+        run = _become(run, State.QUEUED)
+    return replace(run, stage=stage, progress=Progress(failure=failure))
+
+
+def _at(run: Run, head: str) -> Run:
+    """Nothing that spoke for one commit speaks for the next."""
+    if head == run.head:
+        return run
+    return replace(run, candidate=Candidate(head), earlier=Earlier(run.last_proof, run.last_verdict))
+
+
+def _escalate(run: Run, escalation: Escalation, blockers: tuple[Blocker, ...] = ()) -> Run:
+    return _become(run, State.ESCALATED, Hold(blockers, escalation))
+
+
+def _send_back(run: Run, stage: Stage, reason: str) -> Run:
+    count = run.round.failures.get(stage, 0) + 1
+    run = replace(
+        _go(run, stage, reason), round=replace(run.round, failures=run.round.failures | {stage: count})
+    )
+    if count < run.limits.attempts:
+        return run
+    first_line = reason.partition("\n")[0]
+    message = f"{stage} failed {'once' if count == 1 else f'{count} times'}: {first_line}"
+    return _escalate(run, Escalation(f"{stage}_failed", message, reason))
+
+
+def _with_attempts(run: Run) -> Run:
+    return replace(run, round=replace(run.round, failures={}))
+
+
+def _restarted(run: Run, restarts: int) -> Run:
+    return replace(run, progress=replace(run.progress, restarts=restarts))
+
+
+def _rework(run: Run, repair: Repair) -> Run:
+    published = replace(
+        run.published,
+        described=run.published.described and not repair.asked,
+        handled=(*run.published.handled, *repair.feedback),
+        replies=(*run.published.replies, *(Reply(each, head=run.head) for each in repair.feedback)),
+    )
+    candidate = replace(run.candidate, approved=False, outrun_accepted=False)
+    return replace(
+        _go(run, Stage.IMPLEMENTATION), round=Round(repair), candidate=candidate, published=published
+    )
+
+
+@singledispatch
+def _apply(event: e.Event, run: Run) -> Run:
+    raise TypeError(f"the state machine has no rule for {type(event).__name__}")
+
+
+# Slots and processes
+
+
+@_apply.register
+def _(event: e.Admitted, run: Run) -> Run:
+    since = run.hold.waiting_since if run.stage is Stage.MERGE else None
+    return _become(run, State.RUNNING, Hold(waiting_since=since))
+
+
+@_apply.register
+def _(event: e.Supervised, run: Run) -> Run:
+    return replace(run, supervisor_pid=event.pid)
+
+
+@_apply.register
+def _(event: e.Held, run: Run) -> Run:
+    return replace(run, hold=replace(run.hold, blockers=event.blockers)) if run.state is State.QUEUED else run
+
+
+@_apply.register
+def _(event: e.Revived, run: Run) -> Run:
+    restarts = run.progress.restarts
+    if restarts >= 2 * MOST_RESTARTS:
+        message = f"its supervisor died {restarts} times in a row without progress"
+        return _escalate(run, Escalation(Stop.SUPERVISOR_DIES, message, next_step="read its supervisor.log"))
+    return _become(_restarted(run, restarts + 1), State.QUEUED, Hold(waiting_since=run.hold.waiting_since))
+
+
+@_apply.register
+def _(event: e.Waiting, run: Run) -> Run:
+    """A wait with a set end, as for a forge that is down, does not use up the time that checks may take."""
+    excused = event.wake_at - event.since if event.wake_at else 0
+    since = min(run.hold.waiting_since or event.since, event.since) + excused
+    return _become(run, State.WAITING, Hold(event.blockers, None, event.wake_at, since))
+
+
+@_apply.register
+def _(event: e.Woke | e.Unsettled, run: Run) -> Run:
+    return _become(run, State.QUEUED)
+
+
+@_apply.register
+def _(event: e.Spent, run: Run) -> Run:
+    old = run.spent
+    spent = Spending(
+        old.cost_usd + event.usd, old.cost_estimated or event.estimated, old.seconds + event.seconds
+    )
+    return replace(run, spent=spent, authors=tuple(dict.fromkeys(filter(None, [*run.authors, event.author]))))
+
+
+@_apply.register
+def _(event: e.Escalated, run: Run) -> Run:
+    if event.escalation.code == Stop.QUESTION:
+        run = replace(run, progress=replace(run.progress, just_asked=True))
+    return _escalate(run, event.escalation, event.blockers)
+
+
+# Preparing and building
+
+
+@_apply.register
+def _(event: e.Branched, run: Run) -> Run:
+    return replace(
+        _at(run, event.head),
+        base=event.base,
+        checkout=replace(run.checkout, ports=event.ports),
+        published=replace(run.published, pushed=event.pushed),
+    )
+
+
+@_apply.register
+def _(event: e.SettingUp, run: Run) -> Run:
+    return replace(run, checkout=replace(run.checkout, needs_teardown=True))
+
+
+@_apply.register
+def _(event: e.SetUp | e.WorktreeRemade, run: Run) -> Run:
+    return replace(run, checkout=replace(run.checkout, set_up=isinstance(event, e.SetUp)))
+
+
+@_apply.register
+def _(event: e.Littered, run: Run) -> Run:
+    return replace(run, checkout=replace(run.checkout, litter=event.litter))
+
+
+@_apply.register
+def _(event: e.TornDown, run: Run) -> Run:
+    return replace(run, checkout=replace(run.checkout, set_up=False, needs_teardown=False))
+
+
+@_apply.register
+def _(event: e.Prepared, run: Run) -> Run:
+    return _go(run, Stage.IMPLEMENTATION if run.packet.quick else Stage.DISCOVERY)
+
+
+@_apply.register
+def _(event: e.BaselineTaken, run: Run) -> Run:
+    return replace(run, baseline=event.baseline)
+
+
+@_apply.register
+def _(event: e.StageStarted, run: Run) -> Run:
+    return replace(run, progress=replace(run.progress, in_stage=True))
+
+
+@_apply.register
+def _(event: e.StageFinished, run: Run) -> Run:
+    run = _at(run, event.head) if event.stage in WRITING_STAGES else run
+    if event.stage is Stage.PR:
+        return replace(_go(run, Stage.PR), published=replace(run.published, described=True))
+    if event.stage is Stage.PLANNING and run.packet.approve_plan:
+        return _escalate(_go(run, Stage.PLANNING), Escalation(Stop.PLAN, "the plan waits for your approval"))
+    order = list(Stage)
+    return _go(run, order[order.index(event.stage) + 1])
+
+
+@_apply.register
+def _(event: e.StageFailed, run: Run) -> Run:
+    return _send_back(run, event.stage, event.reason)
+
+
+@_apply.register
+def _(event: e.NothingToDo, run: Run) -> Run:
+    return _become(run, State.UNCHANGED)
+
+
+@_apply.register
+def _(event: e.HandedOff, run: Run) -> Run:
+    return replace(run, progress=replace(run.progress, handoff=event.text))
+
+
+@_apply.register
+def _(event: e.Restarted, run: Run) -> Run:
+    restarts = run.progress.restarts + 1
+    run = _restarted(run, restarts)
+    if restarts < max(run.limits.attempts if event.code == Stop.STALLED else MOST_RESTARTS, 2):
+        return run
+    message = f"{restarts} sessions in a row ended early in {run.stage}: {event.reason}"
+    return _escalate(run, Escalation(event.code, message))
+
+
+# Proving, publishing and reviewing
+
+
+@_apply.register
+def _(event: e.Proved, run: Run) -> Run:
+    proof = event.proof
+    if proof and proof.commit != run.head:
+        return run
+    run = replace(
+        run,
+        base=event.base,
+        candidate=replace(run.candidate, proof=proof),
+        earlier=replace(run.earlier, proof=None),
+    )
+    if proof and not proof.passed:
+        return _send_back(run, Stage.TESTING, event.trouble)
+    flags = {" ".join([flag.id, *flag.tests]) for flag in proof.flags} if proof else set()
+    are_new = not flags <= set(run.known_flags)
+    run = replace(run, known_flags=tuple(sorted(flags)))
+    if are_new and not run.round.flags_heard:
+        return replace(_go(run, Stage.TESTING, event.trouble), round=replace(run.round, flags_heard=True))
+    return _go(run, Stage.PR)
+
+
+@_apply.register
+def _(event: e.Published, run: Run) -> Run:
+    run = replace(run, published=replace(run.published, pushed=event.commit, pull=event.pull))
+    if run.stage is not Stage.PR:  # the person has asked for more meanwhile
+        return run
+    return replace(_go(run, Stage.REVIEW), round=replace(run.round, repair=None))
+
+
+@_apply.register
+def _(event: e.Reviewed, run: Run) -> Run:
+    if event.verdict.commit != run.head:
+        return run
+    return replace(
+        _with_attempts(_go(run, Stage.MERGE)),
+        candidate=replace(run.candidate, verdict=event.verdict),
+        earlier=replace(run.earlier, verdict=None),
+        published=replace(run.published, reviews=run.published.reviews + 1),
+    )
+
+
+@_apply.register
+def _(event: e.Announced, run: Run) -> Run:
+    return replace(run, published=replace(run.published, announced=run.published.reviews, replies=()))
+
+
+# At the gate
+
+
+@_apply.register
+def _(event: e.RepairStarted, run: Run) -> Run:
+    if event.repair.asked:
+        return _rework(run, event.repair)
+    if run.repairs >= run.limits.repairs:
+        message = f"{event.repair.cause}, and no repair is left (limits.repairs is {run.limits.repairs})"
+        return _escalate(run, Escalation(Stop.REPAIRS_SPENT, message, event.repair.text), event.blockers)
+    return replace(_rework(run, event.repair), repairs=run.repairs + 1)
+
+
+@_apply.register
+def _(event: e.HeadMoved, run: Run) -> Run:
+    return replace(
+        _go(_at(run, event.head), Stage.PROVE),
+        published=replace(run.published, pushed=event.pushed or run.published.pushed),
+        chases=run.chases + event.chased,
+        # The agents must not undo what a person did on purpose. The reviewer hears of its flags.
+        round=replace(run.round, flags_heard=True),
+        checkout=replace(run.checkout, take_stock=False),
+    )
+
+
+@_apply.register
+def _(event: e.StockTaken, run: Run) -> Run:
+    return replace(run, checkout=replace(run.checkout, take_stock=False))
+
+
+@_apply.register
+def _(event: e.SentTo, run: Run) -> Run:
+    return _go(run, event.stage)
+
+
+@_apply.register
+def _(event: e.MergeProved, run: Run) -> Run:
+    proved = replace(run.candidate, proved_with=event.target)
+    return replace(run, candidate=proved) if event.head == run.head else run
+
+
+@_apply.register
+def _(event: e.Outrun, run: Run) -> Run:
+    return replace(run, chases=run.chases + 1)
+
+
+@_apply.register
+def _(event: e.Enqueued, run: Run) -> Run:
+    return replace(run, candidate=replace(run.candidate, enqueued=event.commit == run.head))
+
+
+@_apply.register
+def _(event: e.Dequeued, run: Run) -> Run:
+    return replace(run, candidate=replace(run.candidate, enqueued=False))
+
+
+@_apply.register
+def _(event: e.Ready, run: Run) -> Run:
+    return _become(run, State.READY, Hold(event.blockers))
+
+
+@_apply.register
+def _(event: e.Merged, run: Run) -> Run:
+    return replace(_become(run, State.MERGED), stage=Stage.MERGE, merged_commit=event.commit)
+
+
+# The person's commands
+
+
+@_apply.register
+def _(event: e.Cancelled, run: Run) -> Run:
+    return _become(run, State.CANCELLED)
+
+
+@_apply.register
+def _(event: e.Paused, run: Run) -> Run:
+    """An open question stays open, so that `resume --answer` still answers it."""
+    return _become(run, State.PAUSED, Hold(escalation=run.hold.escalation))
+
+
+def _queued(run: Run) -> Run:
+    """The person may have edited the worktree of a run that stood still. Only a look at it clears that."""
+    if run.state not in ACTIVE and run.stage in AFTER_CODE:
+        run = replace(run, checkout=replace(run.checkout, take_stock=True))
+    return _become(run, State.QUEUED)
+
+
+@_apply.register
+def _(event: e.Resumed, run: Run) -> Run:
+    stop = run.hold.escalation or Escalation("", "")
+    resets = row_of(stop.code).resets
+    after = replace(
+        _restarted(_queued(run), 0),
+        limits=event.limits,
+        environment=event.environment or run.environment,
+        goes_alone=run.goes_alone or Reset.PREREQUISITES in resets,
+        repairs=0 if Reset.REPAIRS in resets else run.repairs,
+    )
+    if stop.code or run.state is State.READY:
+        after = replace(_with_attempts(after), chases=0)
+    if Reset.MERGE_QUEUE in resets:
+        after = _apply(e.Dequeued(), after)
+    if Reset.REVIEW in resets:
+        after = _go(after, Stage.REVIEW)
+    return _answered(after, stop, event)
+
+
+def _instruct(run: Run, text: str, messages_before: int) -> Run:
+    places = (*run.messages_before, messages_before)
+    return replace(run, instructions=(*run.instructions, text), messages_before=places)
+
+
+def _answered(run: Run, stop: Escalation, event: e.Resumed) -> Run:
+    answer, does = event.answer, row_of(stop.code).answer
+    if stop.feedback:
+        replies = (*run.published.replies, *(Reply(feedback, answer) for feedback in stop.feedback if answer))
+        handled = (*run.published.handled, *stop.feedback)
+        return replace(run, published=replace(run.published, handled=handled, replies=replies))
+    if not answer:
+        return run
+    text = _standing_alone(answer, stop) if Answer.TO_AN_AGENT in does else answer
+    run = _instruct(run, text, event.messages_before)
+    if run.stage in AFTER_CODE and (Answer.STARTS_A_REPAIR in does or not stop.code):
+        return _rework(run, Repair("the person's answer", answer, asked=True, needs_commit=False))
+    if run.round.repair:  # the answer may be to leave the code as it is
+        return replace(run, round=replace(run.round, repair=replace(run.round.repair, needs_commit=False)))
+    return run
+
+
+def _standing_alone(answer: str, stop: Escalation) -> str:
+    """Its readers start with an empty context, where "2" or "the second" means nothing."""
+    options = {str(number): option for number, option in enumerate(stop.options, 1)}
+    chosen = options.get(answer.lower().removeprefix("option").strip(" #.)"))
+    text = f"{chosen or answer}\n(In answer to: {stop.message})"
+    listed = " ".join(f"({number}) {option}" for number, option in options.items())
+    return f"{text}\nThe options were: {listed}" if options and not chosen else text
+
+
+@_apply.register
+def _(event: e.Approved, run: Run) -> Run:
+    if event.commit != run.head:  # on a fleet, the head may have moved while the command was on its way
+        return run
+    outrun = any(blocker.code == Stop.TARGET_OUTRUNS for blocker in run.hold.blockers)
+    candidate = replace(run.candidate, approved=True, outrun_accepted=outrun or run.candidate.outrun_accepted)
+    return replace(_become(run, State.QUEUED), candidate=candidate, chases=0)
+
+
+@_apply.register
+def _(event: e.PlanApproved, run: Run) -> Run:
+    return _go(_become(run, State.QUEUED), Stage.IMPLEMENTATION)
+
+
+@_apply.register
+def _(event: e.Revised, run: Run) -> Run:
+    run = _with_attempts(_instruct(_become(run, State.QUEUED), event.text, event.messages_before))
+    if run.stage in BEFORE_CODE:
+        return run
+    unfinished = run.round.repair or Repair("")
+    text = "\n\n".join(filter(None, [unfinished.text, event.text]))
+    return _rework(run, Repair("the person asked for a change", text, merge=unfinished.merge, asked=True))

@@ -1,0 +1,142 @@
+"""A run's pull request: its text, what Helm says on it, and what the gate needs to know of it."""
+
+from dataclasses import replace
+
+from helm_tools.chat.delivery import has_undelivered_from_person
+from helm_tools.forge.model import Forge, PullRequest, PullState
+from helm_tools.git import remote
+from helm_tools.policy.model import Policy
+from helm_tools.proof.report import square_markdown
+from helm_tools.review import rules
+from helm_tools.review.report import verdict_markdown
+from helm_tools.review.rules import objections, who_wrote_and_reviewed
+from helm_tools.run import artifacts, change, remedies
+from helm_tools.run import events as e
+from helm_tools.run.change import target_commit
+from helm_tools.run.folders import Folders
+from helm_tools.run.gate import MergeFacts
+from helm_tools.run.record import Reply, Run
+from helm_tools.run.reports import pr_title_and_body
+from helm_tools.run.status import title
+from helm_tools.run.work import Work
+from helm_tools.shared.templates import render
+from helm_tools.store import events
+
+# Not "helm:", which marks a comment as Helm's own, and is defused in any other text.
+START, END = "<!-- helm-proof -->", "<!-- /helm-proof -->"
+LONGEST_PROSE = 40_000  # a forge takes 65,536 characters, and the proof must never be the part that is cut
+
+
+def written(run: Run) -> tuple[str, str]:
+    """Agents often give absolute paths, which mean nothing to a reader and name the person's folders."""
+    text = artifacts.read(run.id, "pr.md").replace(f"{Folders.of(run.id).worktree}/", "")
+    heading, prose = pr_title_and_body(text, title(run))
+    return heading, prose.replace(START, "").replace(END, "")[:LONGEST_PROSE]
+
+
+def with_facts(body: str, run: Run, policy: Policy, forge: Forge) -> str:
+    """Put Helm's section in, or bring it up to date. What a person wrote around it stays."""
+    verdict = run.candidate.verdict
+    facts = render(
+        "pull_request.md.j2",
+        run=run,
+        square=square_markdown(run.candidate.proof) if run.candidate.proof else "",
+        required=forge.rules(run.packet.pr_target).required_checks
+        if run.packet.full_suite == "checks"
+        else (),
+        verdict=verdict,
+        is_open=bool(verdict and objections(verdict, run.packet, run.candidate.proof)),
+        who=who_wrote_and_reviewed(run.authors, verdict.models, policy) if verdict else "",
+        chain=events.chain_head(),
+    )
+    facts = facts.replace("<!--", "<!\u200b--")  # a test's name, say, must not end the section or hide it
+    before, _, rest = body.partition(START)
+    return f"{before.rstrip()}\n\n{START}\n{facts.strip()}\n{END}{rest.partition(END)[2]}".strip()
+
+
+def announce(work: Work, forge: Forge, pull: PullRequest) -> bool:
+    """Whether anything was written, so that the caller must look again."""
+    run = work.run
+    approved_draft = pull.draft and run.candidate.approved and run.head == pull.head
+    if run.published.announced == run.published.reviews and not run.published.replies and not approved_draft:
+        return False
+    if run.published.announced != run.published.reviews:
+        _verdict(work, forge, pull)
+    if run.published.replies:
+        comments = {each.id: each for each in forge.feedback(pull.number)}
+        for reply in (each for each in run.published.replies if each.feedback in comments):
+            forge.reply(pull.number, comments[reply.feedback], _answer(work, reply))
+    if approved_draft:
+        forge.mark_ready(pull.number)
+    work.apply(e.Announced())
+    return True
+
+
+def _verdict(work: Work, forge: Forge, pull: PullRequest) -> None:
+    run, verdict = work.run, work.run.last_verdict
+    if verdict is None:
+        return
+    who = rules.who_wrote_and_reviewed(run.authors, verdict.models, work.policy)
+    text = verdict_markdown(verdict, run.packet, run.last_proof, who)
+    forge.comment(pull.number, f"verdict-{run.id}-{run.published.reviews}", text)
+    forge.update_pull(pull.number, pull.title, with_facts(pull.body, run, work.policy, forge))
+    objections = rules.objections(verdict, run.packet, run.last_proof)
+    if (
+        objections
+        or rules.family_blocker(run.authors, verdict.models, work.policy)
+        or pull.head != verdict.commit
+    ):
+        return
+    if pull.draft:
+        forge.mark_ready(pull.number)
+    if work.policy.review.require != "person":
+        forge.approve(pull.number, verdict.commit, f"Helm's review approves {verdict.commit:.7}.")
+
+
+def _answer(work: Work, reply: Reply) -> str:
+    if reply.text:
+        return f"From the person who runs Helm: {reply.text}"
+    if reply.head == work.run.head:
+        return "Helm looked at this and changed nothing."
+    return f"Acted on in {work.run.head:.7}, which has been reviewed again."
+
+
+def ended_on_forge(work: Work, pull: PullRequest) -> bool:
+    """Record the true state of a pull request that was merged or closed, by whomever."""
+    if pull.state is not PullState.OPEN and (event := remedies.of_pull(work.run, pull)):
+        work.apply(event)
+    return pull.state is not PullState.OPEN
+
+
+def live_head(work: Work, pull: PullRequest) -> str:
+    """The forge's word lags behind a push, so where it differs from the record, git decides."""
+    if pull.head == work.run.head:
+        return pull.head
+    return remote.fetch(work.repo, work.run.packet.branch_name) or work.run.head
+
+
+def merge_facts(work: Work, pull: PullRequest | None) -> MergeFacts:
+    run, repo, forge = work.run, work.repo, work.forge
+    target = target_commit(repo, run.packet.pr_target, on_forge=forge is not None)
+    facts = MergeFacts(
+        run=run,
+        target=target,
+        holds_target=repo.is_ancestor(target, run.head),
+        base_on_target=target == run.base or repo.is_ancestor(run.base, target),
+        pull=pull,
+        policy=work.policy,
+        protected_changes=tuple(change.protected_changes(run, repo, run.base, run.head)),
+        unread_message=has_undelivered_from_person(run.id),
+    )
+    return _with_forge(work, forge, pull, facts) if forge and pull else facts
+
+
+def _with_forge(work: Work, forge: Forge, pull: PullRequest, facts: MergeFacts) -> MergeFacts:
+    checks = forge.checks(facts.head)
+    expected = not checks and bool(
+        forge.configures_ci(work.repo.files(facts.head)) or forge.checks(facts.target)
+    )
+    rules = forge.rules(facts.run.packet.pr_target)
+    return replace(
+        facts, rules=rules, checks=checks, expects_checks=expected, feedback=forge.feedback(pull.number)
+    )

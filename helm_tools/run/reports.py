@@ -1,0 +1,149 @@
+"""Reads a stage's final message: strict about what it is, lenient about how it is written."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+from helm_tools.shared.stage import Stage
+
+QUESTION_KINDS = ("judgment", "credentials", "authority", "irreversible")
+HEADINGS = {
+    Stage.DISCOVERY: ("Summary", "Relevant files", "Risks"),
+    Stage.PLANNING: ("Steps", "Verification"),
+    Stage.IMPLEMENTATION: ("Changes",),
+    Stage.TESTING: ("Result",),
+}
+_AFTERTHOUGHT = 200  # anything shorter, with no heading, is a remark such as "sorry, done"
+_FENCED = re.compile(r"^(```+|~~~+).*?(?:^\1|\Z)", re.MULTILINE | re.DOTALL)
+_HEADING = re.compile(r"^ {0,3}(?:#{1,6}[ \t]*(\w.*)|#*[ \t]*\*\*(.+?)\*\*:?[ \t]*)$", re.MULTILINE)
+TITLE = re.compile(r"^# +(\S.*)$", re.MULTILINE)
+MAX_TITLE = 200  # forges take about 255 characters
+
+
+class ReportKind(StrEnum):
+    WORK = "work"
+    ESCALATION = "escalation"
+    QUESTION = "question"
+    EMPTY = "empty"
+
+
+@dataclass(frozen=True)
+class Report:
+    kind: ReportKind
+    text: str = ""
+    question_kind: str | None = None  # as the model gave it, in lower case
+
+    @property
+    def valid_question(self) -> bool:
+        return self.question_kind in QUESTION_KINDS
+
+
+def read_report(stage: Stage, messages: Sequence[str]) -> Report:
+    """How a subagent ended, from each of its final messages, oldest first. It has several if sent back."""
+    chosen = Report(ReportKind.EMPTY)
+    for report in (_read(stage, message) for message in messages):
+        if report.kind is not ReportKind.EMPTY:
+            chosen = _after(stage, chosen, report)
+    return chosen
+
+
+def _after(stage: Stage, earlier: Report, later: Report) -> Report:
+    was_sent_back = earlier.kind is ReportKind.QUESTION and not earlier.valid_question
+    if later.kind is not ReportKind.WORK or earlier.kind is ReportKind.EMPTY or was_sent_back:
+        return later
+    missing = _missing(stage, later.text)
+    adds_a_heading = len(missing) < len(_missing(stage, ""))
+    if earlier.kind is not ReportKind.WORK:
+        return later if adds_a_heading else earlier
+    if not missing:
+        return later
+    if stage is not Stage.PR and (adds_a_heading or len(later.text) >= _AFTERTHOUGHT):
+        return Report(ReportKind.WORK, f"{earlier.text}\n\n{later.text}")
+    return later if _missing(stage, earlier.text) and len(later.text) > len(earlier.text) else earlier
+
+
+def _read(stage: Stage, message: str) -> Report:
+    text = unwrapped(message)
+    if not text:
+        return Report(ReportKind.EMPTY)
+    word, _, rest = next(iter(headings(text)), "").partition(":")
+    if stage is Stage.PR and rest and TITLE.match(text):  # a title such as "Escalation: page the owner"
+        word = ""
+    if word == "escalation":
+        return Report(ReportKind.ESCALATION, text)
+    if word == "question":
+        found = re.search(r"^[ \t*_>-]*Kind[*_]*:[ \t*_`]*(\w+)", text, re.MULTILINE | re.IGNORECASE)
+        return Report(
+            ReportKind.QUESTION, text, found[1].lower().replace("judgem", "judgm") if found else None
+        )
+    return Report(ReportKind.WORK, text)
+
+
+def _missing(stage: Stage, text: str) -> list[str]:
+    if stage is Stage.PR:
+        return [] if TITLE.search(without_code(text)) else ["# <title>"]
+    found = headings(text)
+    wanted = HEADINGS.get(stage, ())
+    return [f"## {name}" for name in wanted if not any(name.lower().rstrip("s") in each for each in found)]
+
+
+def reminder(stage: Stage, message: str) -> str | None:
+    """What to tell a stage whose final message is not in its form."""
+    report = _read(stage, message)
+    if report.kind is ReportKind.QUESTION and not report.valid_question:
+        return (
+            "A stage may stop to ask only if the line after `## Question` is `Kind:` and one of "
+            f"{', '.join(QUESTION_KINDS)}. If yours is one of these, send it again with that line. "
+            "If not, decide it yourself, note the assumption in your report, and finish the stage."
+        )
+    if report.kind in (ReportKind.WORK, ReportKind.EMPTY) and (missing := _missing(stage, report.text)):
+        return (
+            f"Helm saves your final message as this stage's report, and it lacks {', '.join(missing)}. "
+            "Send the whole report again in the form that you were given. Do not redo the work."
+        )
+    return None
+
+
+def question_options(text: str) -> list[str]:
+    """The items under `Options` in a question or an escalation, or else its numbered items."""
+    prose = without_code(unwrapped(text))
+    heading = re.search(r"^[#* \t]*Options\b[*: \t]*$", prose, re.MULTILINE | re.IGNORECASE)
+    marker = r"\d+[.)]"
+    if heading:
+        prose, marker = prose[heading.end() :].partition("\n#")[0], r"(?:\d+[.)]|[A-Za-z][.)]|[-*])"
+    items = re.findall(rf"^ ?{marker} +(\S.*(?:\n {{2,}}\S.*)*)", prose, re.MULTILINE)
+    return [" ".join(item.split()) for item in items]
+
+
+def unwrapped(message: str) -> str:
+    """Models sometimes put the whole message in the fence that its template stood in."""
+    text = message.replace("\r\n", "\n").strip()
+    remark = r"(?:[^\n#`]{1,80}:\n+(?=```+(?:markdown|md)\n))?"
+    fenced = re.fullmatch(rf"{remark}(```+)(?:markdown|md)?\n(#.*)\n\1", text, re.DOTALL)
+    return fenced[2].strip() if fenced else text
+
+
+def without_code(text: str) -> str:
+    """Of the same length, so that positions hold."""
+    return _FENCED.sub(lambda block: "\n" * len(block[0]), text)
+
+
+def headings(text: str) -> list[str]:
+    return [(hashed or bold).strip(" #*:").lower() for hashed, bold in _HEADING.findall(without_code(text))]
+
+
+def pr_title_and_body(text: str, fallback_title: str) -> tuple[str, str]:
+    """A remark before the title is dropped. With no title, all of the text is the body."""
+    text = unwrapped(text)
+    prose = without_code(text)
+    found = TITLE.search(prose)
+    if not found or headings(prose[: found.start()]):
+        return _one_line(fallback_title), text
+    title = _one_line(found[1].removeprefix("Title:")) or _one_line(fallback_title)
+    return title, text[found.end() :].strip()
+
+
+def _one_line(text: str) -> str:
+    line = " ".join(text.strip().partition("\n")[0].split())
+    return line if len(line) <= MAX_TITLE else line[: MAX_TITLE - 1].rsplit(" ", 1)[0] + "…"

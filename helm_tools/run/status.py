@@ -1,0 +1,66 @@
+"""A run's status: the public view of its record. `schemas/status.schema.json` describes it."""
+
+from pathlib import Path
+
+import msgspec
+
+from helm_tools.run.commands import next_action
+from helm_tools.run.folders import Folders
+from helm_tools.run.record import Escalation, Run
+from helm_tools.run.registry import Status
+from helm_tools.run.state import SUPERVISED
+from helm_tools.shared.times import iso
+
+TITLE_LENGTH = 200
+
+
+def status(run: Run, now: float) -> Status:
+    folders = Folders.of(run.id)
+    return {
+        "id": run.id,
+        "state": run.state.value,
+        "stage": run.stage.value,
+        "branch": run.packet.branch_name,
+        "worktree": str(folders.worktree),
+        "artifacts_dir": str(folders.artifacts),
+        "head": run.head or None,
+        "pr_url": run.published.pull.url if run.published.pull else None,
+        "merged_commit": run.merged_commit,
+        "proof": msgspec.to_builtins(run.last_proof),
+        "blockers": msgspec.to_builtins(run.hold.blockers),
+        "escalation": _escalation(run.hold.escalation, folders.artifacts) if run.hold.escalation else None,
+        "next_action": next_action(run),
+        "cost_usd": round(run.spent.cost_usd, 6),
+        "wake_at": iso(run.hold.wake_at) if run.hold.wake_at else None,
+        "supervisor_pid": run.supervisor_pid if run.state in SUPERVISED else None,
+        "task": title(run),
+        "project": run.project,
+        "target": run.packet.pr_target,
+        "source": run.source or None,
+        "after": list(run.packet.after),
+        "merge": run.packet.merge,
+        "unproved": run.packet.untested,
+        "verdict": {"verdict": run.last_verdict.verdict, "commit": run.last_verdict.commit}
+        if run.last_verdict
+        else None,
+        "repairs": run.repairs,
+        "payer": run.environment.payer,
+        "budget": {"usd": run.limits.usd, "minutes": run.limits.minutes},
+        "cost_estimated": run.spent.cost_estimated,
+        "minutes": round(run.spent.seconds / 60, 2),
+        "created_at": iso(run.created_at),
+        "updated_at": iso(now),
+    }
+
+
+def title(run: Run) -> str:
+    return run.packet.task.strip().partition("\n")[0][:TITLE_LENGTH]
+
+
+def _escalation(escalation: Escalation, artifacts: Path) -> dict[str, object]:
+    return {
+        "code": escalation.code,
+        "message": escalation.message,
+        "report": str(artifacts / "escalation.md"),
+        "options": list(escalation.options),
+    }

@@ -1,1 +1,0 @@
-"""What a run works in: its variables, its files, its target, its change and its copy of Helm."""

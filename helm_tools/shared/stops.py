@@ -1,0 +1,474 @@
+"""Every reason for which a run stops or waits, and what answers it.
+
+The machine, the gate, the commands and the board read this table, and `scripts/stops` writes the manual's
+tables from it. The codes are public: add to them, and rename none.
+"""
+
+from enum import Flag, IntEnum, StrEnum, auto
+from typing import NamedTuple, Self
+
+
+class Remedy(IntEnum):
+    """What Helm does about a blocker of the merge gate. Of several, the first one here is applied."""
+
+    PROVE = auto()
+    REVIEW = auto()
+    STOP = auto()  # for a person, before anything more is spent
+    REPAIR = auto()
+    ESCALATE = auto()
+    UPDATE = auto()
+    WAIT = auto()
+    READY = auto()
+    PROVE_MERGE = auto()
+    MERGE = auto()
+
+
+class Answer(Flag):
+    """What the person's commands do at a stop, besides letting the run try again."""
+
+    NONE = 0
+    APPROVAL = auto()  # `approve` lifts it, for that commit
+    PLAN_APPROVAL = auto()  # `approve` accepts the plan
+    REQUIRED = auto()  # `resume` needs `--answer`
+    TO_AN_AGENT = auto()  # the answer is kept with the agent's words, and may be an option's number
+    STARTS_A_REPAIR = auto()  # the answer asks for a change to the code
+    NEW_LOGIN = auto()  # `resume` takes the caller's variables, as `--here` does
+
+
+class Reset(Flag):
+    """What `resume` sets back, besides the stage's attempts."""
+
+    NONE = 0
+    REPAIRS = auto()
+    MERGE_QUEUE = auto()
+    REVIEW = auto()
+    PREREQUISITES = auto()
+
+
+class Topic(StrEnum):
+    """Where the manual lists it."""
+
+    WORK = "The work"
+    MERGE = "The review and the merge"
+    MODEL = "The model and Claude Code"
+    GIT = "Git and the forge"
+    MACHINE = "This machine"
+    WAIT = "waits"  # it goes on by itself
+    GATE = "gate"  # a blocker that never escalates
+
+
+class Row(NamedTuple):
+    topic: Topic
+    meaning: str
+    next_step: str  # as the manual gives it; a run's status has one with its own values
+    remedy: Remedy | None = None  # for a blocker of the gate
+    answer: Answer = Answer.NONE
+    resets: Reset = Reset.NONE
+
+
+_FIX = "Fix what it reports, then `resume`"
+_AS_ADVISED = "Follow the next step in the status"
+_DOUBT = Answer.APPROVAL | Answer.STARTS_A_REPAIR
+_STAGE = Row(
+    Topic.WORK,
+    "The stage used up `limits.attempts`",
+    "`resume`, best with advice; or `attach` and do it yourself",
+)
+_COMMAND = Row(
+    Topic.WORK,
+    "A command fails in a fresh checkout",
+    "Install what it lacks and `resume`; add `--here` if you changed your shell's variables. "
+    "If the command is wrong, cancel and start again",
+)
+_BUDGET = Row(Topic.WORK, "The budget is spent", "`resume --usd N` or `--minutes N`")
+_FORGE_SAID_NO = Row(
+    Topic.MERGE, "The forge did not finish, or said no", "See the pull request, then `resume`"
+)
+_ROUTE = Row(
+    Topic.MODEL, "No model can serve", "Log in, add credit or fix the [route](routes.md), then `resume`"
+)
+_LOGIN = _ROUTE._replace(answer=Answer.NEW_LOGIN)
+_SESSIONS = Row(
+    Topic.MODEL,
+    "Several sessions in a row ended early",
+    "Read the session's log, in the folder that the report names",
+)
+_SETTING = Row(
+    Topic.MODEL,
+    "A [setting](claude-code.md#settings) would block the work. `run` refuses to start with these",
+    "`helmctl doctor` names the file, and what to ask for",
+)
+_BRANCH = Row(Topic.GIT, "Someone changed or deleted a branch under the run", _AS_ADVISED)
+_REFUSED = Row(Topic.GIT, "Git or the [forge](forges.md) refused", _FIX)
+_CHECKOUT = Row(Topic.GIT, "A checkout [lacks something](projects.md#what-a-checkout-gets)", _FIX)
+_MISSING = Row(
+    Topic.MACHINE, "A folder, a program or a file in `context` is missing", "Put it back, then `resume`"
+)
+_PACK = Row(
+    Topic.MACHINE,
+    "A [skill pack](memory.md) differs from its pinned hash, or the packs are too long",
+    "`helmctl packs update`, or remove one",
+)
+_SLOW = Row(
+    Topic.MACHINE,
+    "A program that Helm called, or a lock, took too long",
+    "See what it waits for, then `resume`",
+)
+_DISK = Row(
+    Topic.MACHINE,
+    "The disk is full, or a path or the store cannot be used",
+    "`helmctl doctor` checks the store and its disk",
+)
+_BUG = Row(Topic.MACHINE, "A fault in Helm", "Report it, with `logs/supervisor.log`")
+_OTHER_RUNS = Row(Topic.WAIT, "[Other runs](unattended.md#the-queue)", "")
+_A_ROUTE = Row(Topic.WAIT, "A [route that can serve](routes.md#which-route-serves)", "")
+_MIDNIGHT = Row(Topic.WAIT, "[Midnight](unattended.md#budgets)", "")
+_UNFINISHED = Row(Topic.GATE, "The forge has not finished", "", Remedy.WAIT)
+_COLLEAGUE = Row(Topic.GATE, "A colleague's approval is missing", "", Remedy.READY)
+_YOURS = Row(Topic.GATE, "Your approval is missing", "", Remedy.READY, Answer.APPROVAL)
+_UNKNOWN = Row(Topic.MACHINE, "", "")
+
+
+class Stop(StrEnum):
+    row: Row
+
+    def __new__(cls, code: str, row: Row) -> Self:
+        member = str.__new__(cls, code)
+        member._value_, member.row = code, row
+        return member
+
+    QUESTION = (
+        "question",
+        Row(
+            Topic.WORK,
+            "A stage needs your judgment, credentials or authority",
+            "`resume --answer TEXT`",
+            answer=Answer.REQUIRED | Answer.TO_AN_AGENT,
+        ),
+    )
+    PLAN = (
+        "plan",
+        Row(
+            Topic.WORK,
+            "The packet has `approve_plan`",
+            "Edit `plan.md` if you like, then `approve`",
+            answer=Answer.PLAN_APPROVAL | Answer.REQUIRED,
+        ),
+    )
+    AGENT = (
+        "agent",
+        Row(
+            Topic.WORK,
+            "A stage said that it cannot go on",
+            "Read its report, then `resume --answer TEXT`",
+            answer=Answer.TO_AN_AGENT,
+        ),
+    )
+    DISCOVERY_FAILED = "discovery_failed", _STAGE
+    PLANNING_FAILED = "planning_failed", _STAGE
+    IMPLEMENTATION_FAILED = "implementation_failed", _STAGE
+    TESTING_FAILED = "testing_failed", _STAGE
+    PR_FAILED = "pr_failed", _STAGE
+    REVIEW_FAILED = "review_failed", _STAGE
+    SETUP_FAILED = "setup_failed", _COMMAND
+    SUITE_CANNOT_START = "suite_cannot_start", _COMMAND
+    BUDGET_USD = "budget_usd", _BUDGET
+    BUDGET_MINUTES = "budget_minutes", _BUDGET
+    PREREQUISITE_CANCELLED = (
+        "prerequisite_cancelled",
+        Row(
+            Topic.WORK,
+            "A run in `after` was cancelled",
+            "`resume` starts it all the same",
+            resets=Reset.PREREQUISITES,
+        ),
+    )
+
+    REPAIRS_SPENT = (
+        "repairs_spent",
+        Row(
+            Topic.MERGE,
+            "`limits.repairs` rounds were not enough",
+            "`resume` grants as many again",
+            resets=Reset.REPAIRS,
+        ),
+    )
+    SAME_FAMILY = (
+        "same_family",
+        Row(
+            Topic.MERGE,
+            "The reviewer is not known to be of another model family",
+            "Fix `review.route`, then `resume`",
+            Remedy.STOP,
+            resets=Reset.REVIEW,
+        ),
+    )
+    NOT_APPROVED = (
+        "not_approved",
+        Row(
+            Topic.MERGE,
+            "The reviewer withheld approval, and named nothing to repair",
+            "`revise RUN TEXT`, or merge by hand",
+            Remedy.ESCALATE,
+            Answer.STARTS_A_REPAIR,
+        ),
+    )
+    FLAGS = (
+        "flags",
+        Row(
+            Topic.MERGE,
+            "The reviewer did not justify a flag of the [proof](proof.md)",
+            "`approve` if it is intended, or `resume --answer TEXT`",
+            Remedy.ESCALATE,
+            _DOUBT,
+        ),
+    )
+    NO_EVIDENCE = (
+        "no_evidence",
+        Row(
+            Topic.MERGE,
+            "The policy requires evidence, and the proof has none",
+            "`approve` if it is intended, or `resume --answer TEXT`",
+            Remedy.ESCALATE,
+            _DOUBT,
+        ),
+    )
+    PROTECTED_PATH = (
+        "protected_path",
+        Row(
+            Topic.MERGE,
+            "A protected path changed",
+            "`resume --answer TEXT`, or fix the commits with `attach`",
+            Remedy.ESCALATE,
+            Answer.STARTS_A_REPAIR,
+        ),
+    )
+    SECRET = (
+        "secret",
+        Row(
+            Topic.MERGE,
+            "A commit holds a secret, and is not pushed",
+            "`resume --answer TEXT`, or fix the commits with `attach`",
+            answer=Answer.STARTS_A_REPAIR,
+        ),
+    )
+    TOO_LARGE = (
+        "too_large",
+        Row(
+            Topic.MERGE,
+            "The commits hold [too much data](projects.md#large-files)",
+            "`resume --answer TEXT`, or fix the commits with `attach`",
+            answer=Answer.STARTS_A_REPAIR,
+        ),
+    )
+    COLLEAGUE_QUESTION = (
+        "colleague_question",
+        Row(
+            Topic.MERGE,
+            "Someone trusted asked a question on the pull request",
+            "`resume --answer TEXT` posts your reply",
+            Remedy.ESCALATE,
+        ),
+    )
+    CHECKS_TIMEOUT = "checks_timeout", _FORGE_SAID_NO
+    MERGE_REFUSED = "merge_refused", _FORGE_SAID_NO
+    MERGE_QUEUE = (
+        "merge_queue",
+        Row(
+            Topic.MERGE,
+            "The merge queue dropped it. As a blocker: it is in the queue",
+            "See the pull request, then `resume`",
+            resets=Reset.MERGE_QUEUE,
+        ),
+    )
+
+    AUTH = "auth", _LOGIN
+    BILLING = "billing", _LOGIN
+    MODEL_NOT_FOUND = "model_not_found", _ROUTE
+    ROUTE_KEY = "route_key", _ROUTE
+    NO_ROUTE = "no_route", _ROUTE
+    ACCOUNT_DISABLED = "account_disabled", _ROUTE
+    STALLED = "stalled", _SESSIONS
+    CRASHED = "crashed", _SESSIONS
+    MODEL_FAULT = "model_fault", _SESSIONS
+    NO_CLAUDE = (
+        "no_claude",
+        Row(
+            Topic.MODEL, "Claude Code is gone, or `HELMCTL_CLAUDE` is wrong", "Fix that, then `resume --here`"
+        ),
+    )
+    CLAUDE_TOO_OLD = (
+        "claude_too_old",
+        Row(
+            Topic.MODEL,
+            "Claude Code is older than [Helm supports](claude-code.md#versions)",
+            "Run the update command that it names, then `resume`",
+        ),
+    )
+    HOOK_SCRIPT_MISSING = (
+        "hook_script_missing",
+        Row(
+            Topic.MODEL,
+            "A Claude Code hook runs a script that the run's checkout lacks, and would block the agents",
+            "Commit the script, or name it in `.worktreeinclude`, and start a new run",
+        ),
+    )
+    INSTRUCTIONS_TOO_LARGE = (
+        "instructions_too_large",
+        Row(
+            Topic.MODEL,
+            "Your [local instruction files](claude-code.md#your-checkouts-own-files) pass their limit",
+            "Shorten them, then `resume`",
+        ),
+    )
+    HOOKS_SILENT = (
+        "hooks_silent",
+        Row(Topic.MODEL, "A setting keeps Helm's hooks from firing", "`helmctl hooks status` names it"),
+    )
+    HOOKS_DISABLED = "hooks_disabled", _SETTING
+    PLUGIN_NOT_INSTALLED = "plugin_not_installed", _SETTING
+    TOOL_DENIED = "tool_denied", _SETTING
+    TOOLS_NOT_ALLOWED = "tools_not_allowed", _SETTING
+    ROUTE_OVERRULED = "route_overruled", _SETTING
+    SANDBOX_OVERRULED = "sandbox_overruled", _SETTING
+
+    TARGET_REWRITTEN = (
+        "target_rewritten",
+        Row(
+            Topic.GIT,
+            "A force-push took commits off the target, and the merge would bring them back",
+            _AS_ADVISED,
+            Remedy.STOP,
+            Answer.APPROVAL,
+        ),
+    )
+    RETARGETED = "retargeted", _BRANCH
+    OFF_BRANCH = "off_branch", _BRANCH
+    BRANCH_TAKEN = "branch_taken", _BRANCH
+    NO_BRANCH = "no_branch", _BRANCH
+    NO_TARGET = "no_target", _BRANCH
+    PUSH_REJECTED = "push_rejected", _BRANCH
+    FORGE_LOGIN = "forge_login", _REFUSED
+    FORGE_ACCESS = "forge_access", _REFUSED
+    FORGE_REFUSED = "forge_refused", _REFUSED
+    NOT_FOUND = "not_found", _REFUSED
+    REMOTE_LOGIN = "remote_login", _REFUSED
+    REMOTE_FAILED = "remote_failed", _REFUSED
+    GIT_FAILED = "git_failed", _REFUSED
+    FORGE_ADDRESS = (
+        "forge_address",
+        Row(
+            Topic.GIT,
+            "The forge's API is not where Helm looks",
+            "Set that host's `api_url` in the [policy](policy.md), then `resume`",
+        ),
+    )
+    SIGNING = (
+        "signing",
+        Row(
+            Topic.GIT,
+            "Git [cannot sign](projects.md#your-repository) a commit unattended",
+            "Unlock the key, then start again",
+        ),
+    )
+    LFS = "lfs", _CHECKOUT
+    SUBMODULE = "submodule", _CHECKOUT
+
+    NO_PROJECT = "no_project", _MISSING
+    NO_FOLDER = "no_folder", _MISSING
+    NO_PROGRAM = "no_program", _MISSING
+    CONTEXT = "context", _MISSING
+    SANDBOX_UNAVAILABLE = (
+        "sandbox_unavailable",
+        Row(Topic.MACHINE, "The [sandbox](../SECURITY.md#with-the-sandbox) cannot start", _AS_ADVISED),
+    )
+    BAD_DOCUMENT = (
+        "bad_document",
+        Row(
+            Topic.MACHINE,
+            "The policy or `.helmctl.yaml` has an error",
+            "Fix the line that it names, then `resume`",
+        ),
+    )
+    PACK_CHANGED = "pack_changed", _PACK
+    PACK_SIZE = "pack_size", _PACK
+    TIMEOUT = "timeout", _SLOW
+    BUSY = "busy", _SLOW
+    SYSTEM = "system", _DISK
+    STORE = "store", _DISK
+    STORE_NEWER = "store_newer", Row(Topic.MACHINE, "A newer Helm has upgraded the store", "Use that version")
+    HELM_ERROR = "helm_error", _BUG
+    SUPERVISOR_DIES = "supervisor_dies", _BUG
+
+    NO_PLACE = "no_place", _OTHER_RUNS
+    AFTER = "after", _OTHER_RUNS
+    OTHER_PAYER = (
+        "other_payer",
+        Row(Topic.WAIT, "A process that holds [the key that it began with](unattended.md#who-pays)", ""),
+    )
+    USAGE_LIMIT = "usage_limit", _A_ROUTE
+    RESERVE = "reserve", _A_ROUTE
+    ROUTE_DOWN = "route_down", _A_ROUTE
+    OUTSIDE_HOURS = "outside_hours", _A_ROUTE
+    NO_WORKER = (
+        "no_worker",
+        Row(Topic.WAIT, "A [worker](fleet.md) with its origin, its labels and a free slot", ""),
+    )
+    DAILY_USD = "daily_usd", _MIDNIGHT
+    DAILY_MINUTES = "daily_minutes", _MIDNIGHT
+    FORGE_DOWN = "forge_down", Row(Topic.WAIT, "The forge or `origin` to answer", "")
+    MERGE_TURN = "merge_turn", Row(Topic.WAIT, "Another run's merge into the same target", "")
+    MERGE_RACED = "merge_raced", Row(Topic.WAIT, "A second look at a pull request that has just changed", "")
+
+    UNPROVED = "unproved", Row(Topic.GATE, "The head has no passing proof", "", Remedy.PROVE)
+    HEAD_MOVED = "head_moved", Row(Topic.GATE, "The head has no verdict", "", Remedy.REVIEW)
+    FIX_REQUESTED = "fix_requested", Row(Topic.GATE, "The reviewer wants a fix", "", Remedy.REPAIR)
+    CHECKS_RED = (
+        "checks_red",
+        Row(Topic.GATE, "A check failed. The agent gets the failing part of its log", "", Remedy.REPAIR),
+    )
+    FEEDBACK = (
+        "feedback",
+        Row(Topic.GATE, "Someone trusted asked for a change. Helm replies afterwards", "", Remedy.REPAIR),
+    )
+    CONFLICT = "conflict", Row(Topic.GATE, "The branch conflicts with the target", "", Remedy.REPAIR)
+    UNREAD_MESSAGE = (
+        "unread_message",
+        Row(Topic.GATE, "Your chat message has reached no agent. It costs no repair", "", Remedy.REPAIR),
+    )
+    BEHIND = "behind", Row(Topic.GATE, "The target takes only an up-to-date branch", "", Remedy.UPDATE)
+    CHECKS_RUNNING = "checks_running", _UNFINISHED
+    MERGEABLE_UNKNOWN = "mergeable_unknown", _UNFINISHED
+    CHECKS_MISSING = (
+        "checks_missing",
+        Row(
+            Topic.GATE,
+            "A check has not reported. No approval replaces a required one",
+            "",
+            Remedy.WAIT,
+            Answer.APPROVAL,
+        ),
+    )
+    CHANGES_REQUESTED = "changes_requested", _COLLEAGUE
+    FORGE_APPROVAL = "forge_approval", _COLLEAGUE
+    DRAFT = "draft", _YOURS
+    NEEDS_APPROVAL = "needs_approval", _YOURS
+    TARGET_OUTRUNS = "target_outruns", _YOURS
+    NO_FORGE = (
+        "no_forge",
+        Row(
+            Topic.GATE,
+            "There is no remote, or its host is unknown. The status says how to merge by hand",
+            "",
+            Remedy.READY,
+        ),
+    )
+    TARGET_MOVED = "target_moved", Row(Topic.GATE, "The target moved since the proof", "", Remedy.PROVE_MERGE)
+
+
+_ROWS = {stop.value: stop.row for stop in Stop}
+
+
+def row_of(code: str) -> Row:
+    """A stored run may hold a code of another release. `resume` answers those."""
+    return _ROWS.get(code, _UNKNOWN)
