@@ -31,8 +31,8 @@ CALL = re.compile(r"(?:^(?:\$ )?|`|bin/|\| )helmctl ([^`\n]+)", re.MULTILINE)
 VARYING = re.compile(r"\d\d:\d\d:\d\d|\b[0-9a-f]{7,12}\b|(?<=shop-)\w{4}|, at 127\.0\.0\.1:\d+")
 # An error in any of these can reach a supervisor, which escalates with its code.
 UNDER_A_SUPERVISOR = (
-    "run/core run/session run/steps run/workplace run/supervisor.py run/queue.py run/stored/budget.py "
-    "claude forge git sandbox store documents memory/packs.py shared/process.py shared/locks.py"
+    " run/session run/steps  run/supervisor.py run/queue.py run/budget.py "
+    "harness forge git sandbox store documents memory/packs.py shared/process.py shared/locks.py"
 )
 # The run waits these out, or they only answer a person's command.
 NEVER_ESCALATED = {"forge_unavailable", "remote_unreachable", "ended", "no_worktree", "tmux"}
