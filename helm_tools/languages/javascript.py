@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import posixpath
 import re
 import shutil
 from collections import Counter
@@ -53,6 +54,28 @@ _EVERY_PACKAGE = {
 
 def _commands(tree: Tree) -> Commands | None:
     manager = _manager(tree)
+    found = _install_and_test(tree, manager)
+    if not (found and _tests_need_a_build(tree)):
+        return found
+    setup = " && ".join(filter(None, [found.setup, f"{manager} run build"]))
+    why = "; ".join(filter(None, [found.setup_source, "the tests import what the build makes"]))
+    return replace(found, setup=setup, setup_source=why)
+
+
+def _tests_need_a_build(tree: Tree) -> bool:
+    """They import the package, whose entry point is not committed, and no script builds it on the way."""
+    main = tree.manifest(MANIFEST, "main")
+    if not (isinstance(main, str) and tree.manifest(MANIFEST, "scripts", "build")):
+        return False
+    main = posixpath.normpath(main)
+    earlier = (str(tree.manifest(MANIFEST, "scripts", name)) for name in ("prepare", "pretest", "test"))
+    if tree.first(main, f"{main}.js", f"{main}/index.js") or any("build" in each for each in earlier):
+        return False
+    built = re.escape(main.partition("/")[0])
+    return tree.mentions(rf"(require\(|from )[\"']\.\.(/|/{built}(/.*)?)?[\"']", "test/*", "tests/*")
+
+
+def _install_and_test(tree: Tree, manager: str) -> Commands | None:
     if not (test := _test(tree, manager)):
         return None
     lock = tree.first(*(name for name, owner in _LOCKS.items() if owner == manager))

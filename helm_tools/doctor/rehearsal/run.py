@@ -138,7 +138,9 @@ def _explained(run: Run, folder: Path) -> tuple[str, str] | None:
     if code == "testing_failed" and run.baseline and not run.baseline.receipt.green:
         return (
             f"the suite is red on {run.packet.pr_target}, so a run merges only if it fixes that",
-            f"fix it first, or name the tests that may fail: {_remember('tolerated_failures', folder)}",
+            f"fix it first, or name the tests that may fail: {_remember('tolerated_failures', folder)}. "
+            "If it passes in your checkout, a fresh one lacks something: put a build in setup_command, "
+            "or an ignored file in .worktreeinclude",
         )
     if code == "repairs_spent":
         cause = message.partition(", and no repair is left")[0]

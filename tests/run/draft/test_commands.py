@@ -24,6 +24,9 @@ def node(*locks, **manifest):
     return {"package.json": json.dumps({"scripts": {"test": "jest"}} | manifest), **dict.fromkeys(locks, "")}
 
 
+BUILT = node("package-lock.json", main="./lib/index.js", scripts={"test": "jest", "build": "tsc"})
+
+
 def inferred(folder, files):
     return infer_commands(Tree(Repo(new_repo(folder, files)), "HEAD"))
 
@@ -50,6 +53,10 @@ def inferred(folder, files):
         (DJANGO | {"requirements.txt": "pytest-django"}, IN_VENV, f"{VENV} -r requirements.txt pytest"),
         (node(), "npm test", None),
         (node("package-lock.json"), "npm test", "npm ci"),
+        (BUILT | {"test/a.js": "require('..')"}, "npm test", "npm ci && npm run build"),
+        (BUILT | {"test/a.js": 'import a from "../lib/a.js"'}, "npm test", "npm ci && npm run build"),
+        (BUILT | {"test/a.js": "require('../src')"}, "npm test", "npm ci"),
+        (BUILT | {"test/a.js": "require('..')", "lib/index.js": ""}, "npm test", "npm ci"),
         (node(devDependencies={"jest": "*"}), "npm test", "npm install --no-package-lock"),
         (node("pnpm-lock.yaml"), "pnpm test", "pnpm install --frozen-lockfile"),
         (node("yarn.lock"), "yarn test", "yarn install --frozen-lockfile"),
