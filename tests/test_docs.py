@@ -14,8 +14,7 @@ import yaml
 
 from helm_tools.cli.main import helmctl
 from helm_tools.demo import shop
-from helm_tools.documents.read import read_data
-from helm_tools.documents.schema import load_schema
+from helm_tools.documents.read import load_schema, read_data
 from helm_tools.harness.model import Ending, FaultKind
 from helm_tools.run import gate
 from helm_tools.run.state import State

@@ -30,7 +30,7 @@ class Amount(click.ParamType[float]):
 
     def convert(self, value: object, param: click.Parameter | None, ctx: click.Context | None) -> float:
         from helm_tools.documents.fault import Refused
-        from helm_tools.documents.scalars import read_number
+        from helm_tools.documents.values import read_number
 
         try:
             number = float(read_number(str(value), self.unit))

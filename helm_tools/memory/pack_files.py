@@ -6,8 +6,8 @@ import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from helm_tools.documents.fault import Refused, suggestion
-from helm_tools.documents.text import decode
+from helm_tools.documents.fault import suggestion
+from helm_tools.documents.read import decode
 from helm_tools.git import remote
 from helm_tools.git.repo import Repo
 from helm_tools.shared.errors import BadInput
@@ -102,10 +102,7 @@ def _text(name: str, raw: bytes | None) -> str:
         raise BadInput(f"{name} is not a plain file", "put the text itself there, not a link to it")
     if len(raw) > MOST_FILE_BYTES:
         raise _too_long(name)
-    try:
-        text = decode(raw).strip()
-    except Refused as refusal:
-        raise refusal.at(()).error(name) from None
+    text = decode(raw, name).strip()
     if found := secrets_in(text):
         raise BadInput(f"{name} holds {min(found.values())}", "name the variable that holds it instead")
     return text

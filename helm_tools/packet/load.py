@@ -7,8 +7,7 @@ from typing import Any
 import msgspec
 
 from helm_tools.documents.fault import Fault, quoted
-from helm_tools.documents.read import Data, read_data, read_file
-from helm_tools.documents.schema import load_schema
+from helm_tools.documents.read import Data, load_schema, read_data, read_file
 from helm_tools.packet.model import Packet
 
 

@@ -22,8 +22,7 @@ def load_policy() -> Policy:
         return Policy()
     import msgspec
 
-    from helm_tools.documents.read import read_file
-    from helm_tools.documents.schema import load_schema
+    from helm_tools.documents.read import load_schema, read_file
     from helm_tools.policy.rules import RULES
 
     return msgspec.convert(read_file(str(path), load_schema("policy"), RULES), Policy)

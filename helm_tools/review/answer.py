@@ -1,6 +1,6 @@
 """Turns the reviewer's structured answer into a verdict."""
 
-from helm_tools.documents.schema import load_schema
+from helm_tools.documents.read import load_schema
 from helm_tools.harness.model import Json
 from helm_tools.review.model import Criterion, Finding, FlagAnswer, Verdict
 from helm_tools.shared.secrets import redact

@@ -5,9 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from helm_tools.documents.read import read_content
-from helm_tools.documents.schema import load_schema
-from helm_tools.documents.write import yaml_text
+from helm_tools.documents.read import load_schema, read_content
+from helm_tools.documents.syntax import yaml_text
 from helm_tools.packet.load import RULES as PACKET_RULES
 from helm_tools.policy.rules import RULES as POLICY_RULES
 from helm_tools.shared.errors import BadInputs

@@ -2,8 +2,7 @@ import json
 
 import pytest
 
-from helm_tools.documents.read import read_content, read_data, read_file
-from helm_tools.documents.schema import load_schema
+from helm_tools.documents.read import load_schema, read_content, read_data, read_file, read_prose
 from tests.support.documents import PACKET, faults
 
 MEANT = {
@@ -47,6 +46,7 @@ SAVED = {
     "json": json.dumps(MEANT),
     "json with tabs": json.dumps({"$schema": "packet.schema.json", **MEANT}, indent="\t"),
     "json with comments": "// by hand\n" + json.dumps(MEANT).replace("{", '{ /* " */'),
+    "json with colons on new lines": json.dumps(MEANT, separators=(",", "\n:")),
     "json with a last comma": json.dumps(MEANT, indent=2)[:-2] + ",\n}",
 }
 
@@ -167,7 +167,12 @@ HOSTILE = {
     "alias bomb": (BOMB, "once its aliases are expanded"),
     "text bomb": (f"a: &a {'x' * 500_000}\nb: [*a, *a, *a]", "once its aliases are expanded"),
     "alias cycle": ("a: &a [*a]", "alias of nothing"),
-    "damaged": (PACKET.encode() + b"\xff", "line 8: is not valid UTF-8"),
+    "deep list": ("a: " + "[" * 100_000, "nested more than 20 levels"),
+    "picture": (b"\x89PNG\r\n\x1a\n" + bytes(range(255)), "save it as UTF-8"),
+    "windows-1251": (
+        PACKET.replace(MEANT["task"], "Отклонять адреса без домена").encode("cp1251"),
+        "p.yaml: is not text in UTF-8, UTF-16 or Windows-1252 | save it as UTF-8",
+    ),
     "prose": ("Please fix the form", "needs keys and values"),
 }
 
@@ -177,6 +182,13 @@ def test_what_cannot_be_a_document_is_refused_whole(kind):
     content, said = HOSTILE[kind]
     (fault,) = faults(read, content)
     assert said in fault
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("note", ["+1", "?!", "да.\n", "→ ✅\n", "Use `{usd: €20}`.\n", "修复表单\n", ""])
+def test_a_short_note_keeps_its_characters(tmp_path, note, encoding):
+    (tmp_path / "note").write_bytes(note.encode(encoding))
+    assert read_prose(str(tmp_path / "note")) == note
 
 
 def test_a_flood_of_faults_is_cut_short():

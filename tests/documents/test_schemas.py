@@ -7,8 +7,7 @@ import typing
 import jsonschema
 import pytest
 
-from helm_tools.documents.read import read_content
-from helm_tools.documents.schema import load_schema
+from helm_tools.documents.read import load_schema, read_content
 from helm_tools.packet.model import Packet
 from helm_tools.policy.model import Policy
 from tests.support.programs import ROOT

@@ -7,7 +7,7 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from helm_tools.documents.schema import load_schema
+from helm_tools.documents.read import load_schema
 from helm_tools.intake.epics.drawing import lanes
 from helm_tools.intake.epics.from_file import read_plan
 from helm_tools.intake.epics.model import Graph

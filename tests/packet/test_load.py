@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from helm_tools.documents.fault import Refused
-from helm_tools.documents.formats import branch
-from helm_tools.documents.schema import load_schema
-from helm_tools.documents.write import yaml_text
+from helm_tools.documents.read import load_schema
+from helm_tools.documents.syntax import yaml_text
+from helm_tools.documents.values import branch
 from helm_tools.packet.load import load_packet, normal_form, packet_from
 from helm_tools.packet.model import Budget
 from tests.support.documents import PACKET, faults

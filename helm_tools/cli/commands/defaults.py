@@ -30,7 +30,7 @@ Examples:
 
 
 def _keys(_ctx: click.Context, _param: click.Parameter, typed: str) -> list[str]:
-    from helm_tools.documents.schema import load_schema
+    from helm_tools.documents.read import load_schema
 
     return [key for key in load_schema("defaults")["properties"] if key.startswith(typed)]
 
@@ -119,7 +119,7 @@ def _show_remembered(repo: "Repo", as_json: bool) -> None:
 
 
 def _show(repo: "Repo", defaults: Mapping[str, "Sourced"], as_json: bool) -> None:
-    from helm_tools.documents.write import yaml_text
+    from helm_tools.documents.syntax import yaml_text
 
     values = {name: field.value for name, field in defaults.items()}
     sources = {name: field.source for name, field in defaults.items()}

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from helm_tools.documents.fault import Fault, quoted, suggestion
-from helm_tools.documents.read import Data, read_file
-from helm_tools.documents.schema import load_schema
+from helm_tools.documents.read import Data, load_schema, read_file
 from helm_tools.intake.epics.graph import in_order
 from helm_tools.intake.epics.model import Child, Graph
 from helm_tools.packet.load import packet_from

@@ -7,9 +7,8 @@ from dataclasses import replace
 from typing import Any
 
 from helm_tools.documents.fault import Fault, quoted, suggestion
-from helm_tools.documents.read import Data, read_content, read_data
-from helm_tools.documents.scalars import word
-from helm_tools.documents.schema import Schema, kind_of, load_schema
+from helm_tools.documents.read import Data, load_schema, read_content, read_data
+from helm_tools.documents.values import Schema, kind_of, word
 from helm_tools.git.repo import Repo
 from helm_tools.packet.model import Budget, Packet
 from helm_tools.run.draft.model import Sourced

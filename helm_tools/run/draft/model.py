@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from helm_tools.documents.write import comment, yaml_text
+from helm_tools.documents.syntax import comment, yaml_text
 from helm_tools.packet.load import packet_from
 from helm_tools.packet.model import Packet
 from helm_tools.policy.authority import Authority

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from helm_tools.documents.schema import load_schema
+from helm_tools.documents.read import load_schema
 from helm_tools.git.repo import Repo
 from helm_tools.harness.claude.account import who_pays
 from helm_tools.harness.claude.routes import default_route, resolve
