@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from helm_tools.chat.model import PERSON, Message
 from helm_tools.chat.room import message_of
-from helm_tools.store import events
+from helm_tools.store import events, runs
 from helm_tools.store.db import query, transaction
 
 _FOR_SEAT = "FROM deliveries JOIN messages ON id = message WHERE seat = ?"
@@ -50,6 +50,6 @@ def mark_delivered(seat: str, ids: Iterable[int]) -> None:
             [time.time(), seat, str(numbers)],
         )
         if (arrived := sorted(row[0] for row in rows)) and seat != PERSON:
-            run = seat if query("SELECT 1 FROM runs WHERE id = ?", [seat]) else ""
+            run = seat if runs.get(seat) else ""
             text = f"{seat} got message {', '.join(map(str, arrived))}"
             events.append(run, "chat_delivered", text, {"seat": seat, "messages": arrived})

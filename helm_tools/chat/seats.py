@@ -1,16 +1,13 @@
 """Who is in a room, and what each is doing."""
 
-import sqlite3
 from pathlib import Path
 
 from helm_tools.chat.model import ENDED, PERSON, THE_PERSON, Seat, SeatKind
 from helm_tools.chat.sessions import JoinedSession, joined_sessions
 from helm_tools.shared.secrets import redact
 from helm_tools.shared.text import readable
+from helm_tools.store import runs
 from helm_tools.store.db import query
-
-_RUNS = """SELECT id, project, state, branch, coalesce(doing, ''), coalesce(model, '')
-           FROM runs LEFT JOIN seat_activity ON seat = id"""
 
 
 def set_activity(seat: str, doing: str, model: str = "") -> None:
@@ -26,8 +23,8 @@ def _activity(seat: str) -> tuple[str, str]:
     return (rows[0]["doing"], rows[0]["model"]) if rows else ("", "")
 
 
-def _of_run(row: sqlite3.Row) -> Seat:
-    return Seat(row[0], SeatKind.RUN, *row[1:])
+def _of_run(row: runs.Row) -> Seat:
+    return Seat(row.id, SeatKind.RUN, row.project, row.state, row.branch, *_activity(row.id))
 
 
 def of_session(session: JoinedSession) -> Seat:
@@ -38,15 +35,14 @@ def of_session(session: JoinedSession) -> Seat:
 def seat_named(name: str) -> Seat | None:
     if name == PERSON:
         return THE_PERSON
-    if rows := query(f"{_RUNS} WHERE id = ?", [name]):
-        return _of_run(rows[0])
+    if row := runs.get(name):
+        return _of_run(row)
     return next((of_session(each) for each in joined_sessions() if each.seat == name), None)
 
 
 def seats(project: Path | str | None, *, ended: bool = False) -> list[Seat]:
     """The seats of one room, or of all. `ended` adds finished runs and sessions that have gone."""
     room = str(project) if project else None
-    where = "(? IS NULL OR project = ?)" + ("" if ended else f" AND state NOT IN {ENDED}")
-    runs = [_of_run(row) for row in query(f"{_RUNS} WHERE {where} ORDER BY created_at", [room, room])]
+    rows = runs.newest(runs.Filter(project=room, not_states=() if ended else ENDED))
     sessions = [of_session(each) for each in joined_sessions() if room in (None, each.project)]
-    return [THE_PERSON, *runs, *(seat for seat in sessions if ended or seat.present)]
+    return [THE_PERSON, *map(_of_run, reversed(rows)), *(seat for seat in sessions if ended or seat.present)]

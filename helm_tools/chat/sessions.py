@@ -16,7 +16,7 @@ import psutil
 from helm_tools.chat.model import EVERYONE, PERSON
 from helm_tools.shared.errors import BadInput
 from helm_tools.shared.paths import PACKAGE, state_subdir, write_atomically
-from helm_tools.store import events, facts
+from helm_tools.store import events, facts, runs
 from helm_tools.store.db import query, transaction
 
 FORGET_AFTER_SECONDS = 30 * 86400
@@ -103,7 +103,8 @@ def _make_room_for(name: str, project: str) -> None:
     elsewhere = "SELECT 1 FROM deliveries JOIN messages ON id = message WHERE seat = ? AND project != ?"
     if (
         (holder and holder.alive)
-        or query("SELECT 1 FROM runs WHERE id = ? OR (branch = ? AND project = ?)", [name, name, project])
+        or runs.get(name)
+        or runs.count(runs.Filter(project=project, branch=name))
         or query(f"{elsewhere} AND delivered_at IS NULL LIMIT 1", [name, project])
     ):
         raise BadInput(f"the name {name} is taken", "choose another with --as", code="seat_taken")

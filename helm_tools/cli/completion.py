@@ -22,11 +22,11 @@ def run_ids(_ctx: click.Context, _param: click.Parameter, typed: str) -> "list[C
     """Newest first. A key press neither makes a store nor reports a fault in it."""
     from click.shell_completion import CompletionItem
 
-    from helm_tools.store.db import query, store_file
+    from helm_tools.store import runs
+    from helm_tools.store.db import store_file
 
-    sql = "SELECT id, state, branch FROM runs WHERE substr(id, 1, ?) = ? ORDER BY created_at DESC LIMIT ?"
     try:
-        rows = query(sql, [len(typed), printable(typed), MOST]) if store_file().exists() else []
+        rows = runs.newest(runs.Filter(id_prefix=printable(typed)), MOST) if store_file().exists() else []
     except (HelmError, OSError):
         return []
-    return [CompletionItem(run_id, help=printable(f"{state} on {branch}")) for run_id, state, branch in rows]
+    return [CompletionItem(row.id, help=printable(f"{row.state} on {row.branch}")) for row in rows]

@@ -19,10 +19,12 @@ from helm_tools.harness.claude.routes import default_route, key_blockers
 from helm_tools.policy.load import load_policy, named_but_missing
 from helm_tools.run.draft.packet import draft_packet
 from helm_tools.run.draft.programs import missing_programs
+from helm_tools.run.state import ENDED
 from helm_tools.sandbox import sandbox_blocker
 from helm_tools.shared.blocker import Blocker
 from helm_tools.shared.errors import BadInput, HelmError
 from helm_tools.shared.paths import policy_file, state_dir
+from helm_tools.store import runs
 from helm_tools.store.db import query, store_file
 
 OLDEST_GIT = (2, 31)  # for GIT_CONFIG_COUNT, through which git refuses an agent's push
@@ -99,7 +101,21 @@ def _store(_: Path) -> str:
         raise HelmError(
             f"Claude Code lets no agent write in {state_dir()}", "set HELMCTL_HOME to another folder"
         )
+    _name_damaged_runs()
     return str(state_dir())
+
+
+def _name_damaged_runs() -> None:
+    damaged = runs.damaged()
+    if lost := [row for row in damaged if not row["has_record"]]:
+        kind = Doubt if all(row["state"] in ENDED for row in lost) else HelmError
+        message = f"the record of {', '.join(row['id'] for row in lost)} in {store_file()} is damaged"
+        raise kind(
+            message, "restore the store from a backup; branches, worktrees and artifacts are untouched"
+        )
+    if damaged:
+        message = f"the stored status of {', '.join(row['id'] for row in damaged)} is damaged"
+        raise Doubt(message, "`helmctl status` rebuilds it from the run's record")
 
 
 def _policy(_: Path) -> str:

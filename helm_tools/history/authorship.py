@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from helm_tools.git.repo import Repo
-from helm_tools.store.db import query
+from helm_tools.store.runs import commits
 
 _IDENTITY = "%at %ae %s"  # what a rebase and a cherry-pick keep
 _CLOCK_SLACK_SECONDS = 7 * 86400
@@ -25,12 +25,7 @@ class Author:
 
 
 def runs_of(repo: Repo) -> list[sqlite3.Row]:
-    """Merged runs first, and of those the newest: a later run may take over an earlier one's branch."""
-    fields = ", ".join(
-        f"json_extract(record, '$.{name}') AS {name}" for name in ("base", "head", "merged_commit")
-    )
-    sql = f"SELECT id, {fields} FROM runs WHERE project = ? ORDER BY state = 'merged' DESC, updated_at DESC"
-    return query(sql, [str(repo.project)])
+    return commits(str(repo.project))
 
 
 def author_of(repo: Repo, commit: str, runs: Sequence[sqlite3.Row]) -> Author | None:

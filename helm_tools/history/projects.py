@@ -13,8 +13,7 @@ from helm_tools.history.transcripts.model import Skipped, string
 from helm_tools.run.state import ENDED, State
 from helm_tools.shared.errors import BadInput
 from helm_tools.shared.times import iso_if_known
-from helm_tools.store import archive
-from helm_tools.store.db import query
+from helm_tools.store import archive, runs
 
 
 @dataclass(frozen=True)
@@ -48,11 +47,11 @@ class Archived:
 def list_projects(notice: Notice | None = None) -> Projects:
     sessions, skipped = with_index(_sessions_by_project, notice)
     states, updated = defaultdict(list), {path: last for path, (_, last) in sessions.items()}
-    for path, state, at in query("SELECT project, state, updated_at FROM runs"):
-        states[path].append(state)
-        updated[path] = max(updated.get(path, 0), at)
-    sql = "SELECT project, total(usd) FROM spending JOIN runs ON runs.id = run GROUP BY project"
-    costs, archived = {row[0]: row[1] for row in query(sql)}, archive.archived_projects()
+    for run in runs.newest():
+        states[run.project].append(run.state)
+        updated[run.project] = max(updated.get(run.project, 0), run.updated_at)
+    costs = {row["name"]: row["usd"] for row in runs.spending("project")}
+    archived = archive.archived_projects()
     projects = [
         Project(
             name=Path(path).name or path,
@@ -79,9 +78,7 @@ def _sessions_by_project(index: Index) -> tuple[dict[str, tuple[int, float]], Sk
 
 def find_project(name: str, *, transcripts: bool = True) -> str:
     """The project meant by its name, or by any folder in it. `transcripts` may name more than the store."""
-    known = {
-        row["project"] for row in query("SELECT DISTINCT project FROM runs")
-    } | archive.archived_projects()
+    known = set(runs.projects()) | archive.archived_projects()
     folder = os.path.expanduser(name)
     if found := _named(name, known):
         return found
@@ -106,5 +103,5 @@ def _named(name: str, paths: set[str]) -> str | None:
 def set_archived(name: str, archived: bool) -> Archived:
     project = find_project(name)
     changed = archive.set_archived(project, archived)
-    runs = query("SELECT id, state FROM runs WHERE project = ? ORDER BY created_at", [project])
-    return Archived(project, archived, changed, [run["id"] for run in runs if run["state"] not in ENDED])
+    still_open = runs.newest(runs.Filter(project=project, not_states=ENDED))
+    return Archived(project, archived, changed, [run.id for run in reversed(still_open)])

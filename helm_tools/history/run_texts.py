@@ -10,13 +10,12 @@ from helm_tools.history.transcripts.model import string
 from helm_tools.history.transcripts.words import spaced
 from helm_tools.shared.paths import state_dir
 from helm_tools.shared.secrets import redact
+from helm_tools.store import runs
 from helm_tools.store.db import query
 
 
 def refresh(index: Index) -> None:
-    last_event = "SELECT coalesce(max(id), 0) FROM events WHERE run = runs.id"
-    rows = query(f"SELECT id, project, updated_at || ' ' || ({last_event}) FROM runs ORDER BY updated_at")
-    stored = {run: (project, stamp) for run, project, stamp in rows}
+    stored = runs.stamps()
     indexed = {run: (project, stamp) for run, project, stamp in index.db.execute("SELECT * FROM runs")}
     if stored == indexed:
         return
@@ -42,9 +41,9 @@ def _add_texts(db: sqlite3.Connection, run: str) -> None:
 
 
 def _texts(run: str) -> Iterator[tuple[str, float, str]]:
-    created_at, record = query("SELECT created_at, record FROM runs WHERE id = ?", [run])[0]
+    created_at = row.created_at if (row := runs.get(run)) else 0
     with suppress(ValueError, KeyError, TypeError):  # one damaged record must not stop every search
-        packet = json.loads(record)["packet"]
+        packet = json.loads(runs.stored(run, "record"))["packet"]
         asked = "\n".join([packet["task"], *packet["success_criteria"], *packet["constraints"]])
         yield "task", created_at, redact(string(asked))
     for path in sorted((state_dir() / "runs" / run / "artifacts").glob("*.md")):

@@ -12,7 +12,7 @@ from helm_tools.run.state import ENDED
 from helm_tools.shared.errors import BadInput
 from helm_tools.shared.secrets import redact
 from helm_tools.shared.times import iso_if_known
-from helm_tools.store.db import query
+from helm_tools.store import runs
 
 # A session can have several files: Codex starts one on a revert, and a folder can be copied.
 NEWEST = (
@@ -155,7 +155,7 @@ def _session(index: Index, row: sqlite3.Row) -> Session:
 
 
 def _resume(home: Home, row: sqlite3.Row) -> str:
-    if any(run["state"] not in ENDED for run in query("SELECT state FROM runs WHERE id = ?", [row["run"]])):
+    if (run := runs.get(row["run"])) and run.state not in ENDED:
         return f"helmctl resume {row['run']}"  # only its supervisor may work in that worktree
     folder = next(filter(os.path.isdir, (row["cwd"], row["project"] or "")), None)
     command = f"{_choose(home)}{_RESUME[home.tool]} {shlex.quote(row['session'])}"

@@ -6,25 +6,9 @@ from dataclasses import dataclass
 
 from helm_tools.run.state import State
 from helm_tools.shared.times import iso_if_known
-from helm_tools.store.db import query
+from helm_tools.store import runs
 
-_KEYS = {
-    "project": "project",
-    "run": "run",
-    "stage": "stage",
-    "model": "model",
-    "account": "account",
-    "day": "date(at, 'unixepoch', 'localtime')",  # the day that `limits.daily_usd` counts by
-}
-GROUPINGS = tuple(_KEYS)
-_SUMS = (
-    "total(input_tokens), total(output_tokens), total(cache_read_tokens), total(cache_write_tokens), "
-    "total(usd) AS usd, max(estimated), total(seconds), count(DISTINCT run)"
-)
-_CHOSEN = (
-    "FROM spending JOIN runs ON runs.id = run "
-    "WHERE project = coalesce(?, project) AND run = coalesce(?, run) AND at >= ?"
-)
+GROUPINGS = tuple(runs.SPENDING_KEYS)
 
 
 @dataclass(frozen=True)
@@ -60,31 +44,21 @@ class Usage:
 def usage(
     by: Iterable[str] = GROUPINGS, *, project: str | None = None, run: str | None = None, since: float = 0
 ) -> Usage:
-    chosen = [project, run, since]
-    total = _spent(query(f"SELECT 'total', {_SUMS} {_CHOSEN}", chosen)[0])
-    return Usage(
-        iso_if_known(since), total, {name: _grouped(name, chosen) for name in by}, _merge_cost(chosen)
-    )
-
-
-def _grouped(grouping: str, chosen: list[str | float | None]) -> list[Spent]:
-    order = "name DESC" if grouping == "day" else "usd DESC, name"
-    sql = f"SELECT {_KEYS[grouping]} AS name, {_SUMS} {_CHOSEN} GROUP BY name ORDER BY {order}"
-    return [_spent(row) for row in query(sql, chosen) if row["name"] or row["usd"]]
+    total = _spent(runs.spending(None, project, run, since)[0])
+    groups = {
+        key: [_spent(row) for row in runs.spending(key, project, run, since) if row["name"] or row["usd"]]
+        for key in by
+    }
+    return Usage(iso_if_known(since), total, groups, _merge_cost(runs.lifetime_costs(project, run, since)))
 
 
 def _spent(row: sqlite3.Row) -> Spent:
-    name, given, made, read, written, usd, estimated, seconds, runs = row
+    name, given, made, read, written, usd, estimated, seconds, count = row
     tokens = int(given), int(made), int(read), int(written)
-    return Spent(name or "unknown", *tokens, round(usd, 6), bool(estimated), round(seconds / 60, 2), runs)
+    return Spent(name or "unknown", *tokens, round(usd, 6), bool(estimated), round(seconds / 60, 2), count)
 
 
-def _merge_cost(chosen: list[str | float | None]) -> MergeCost:
-    rows = query(
-        "SELECT state, total(usd) AS usd FROM spending JOIN runs ON runs.id = run "
-        f"WHERE run IN (SELECT run {_CHOSEN}) GROUP BY run",
-        chosen,
-    )
+def _merge_cost(rows: list[sqlite3.Row]) -> MergeCost:
     merged = [row["usd"] for row in rows if row["state"] == State.MERGED]
     if not merged:
         return MergeCost(0, None, None)

@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 
 from helm_tools.run.state import ENDED, State
+from helm_tools.store import runs
 from helm_tools.store.db import query
-
-_NEWS = "runs.state || ' ' || coalesce(json_extract(runs.status, '$.pr_url'), '')"
 
 
 @dataclass(frozen=True)
@@ -34,16 +33,9 @@ def add(run: str, source: str, *, issue: int | None = None, label: str = "", epi
     query(sql, [run, source, issue, label, epic])
 
 
-def _where(condition: str, *values: object) -> list[Link]:
-    columns = f"run, source, issue, label, released, project, state, updated_at, {_NEWS}"
-    tables = "intake_runs JOIN runs ON runs.id = run"
-    rows = query(f"SELECT {columns} FROM {tables} WHERE {condition} ORDER BY intake_runs.id", values)
-    return [Link(*row) for row in rows]
-
-
 def of_source(source: str) -> list[Link]:
     """Oldest first."""
-    return _where("source = ?", source)
+    return [Link(*row) for row in runs.links("source", source)]
 
 
 def latest(source: str) -> Link | None:
@@ -52,20 +44,19 @@ def latest(source: str) -> Link | None:
 
 def of_run(run: str) -> list[Link]:
     """More than one if its pull request closes several issues."""
-    return _where("run = ?", run)
+    return [Link(*row) for row in runs.links("run", run)]
 
 
 def of_epic(epic: str) -> list[Link]:
-    return _where("epic = ?", epic)
+    return [Link(*row) for row in runs.links("epic", epic)]
 
 
 def open_on_issues() -> list[Link]:
-    return _where("issue IS NOT NULL AND state NOT IN (?, ?, ?)", *ENDED)
+    return [Link(*row) for row in runs.links("open_on_issues")]
 
 
 def untold() -> list[Link]:
-    # A run that has ended never changes again, so its status need not be parsed.
-    return _where(f"NOT (state IN (?, ?, ?) AND told LIKE state || ' %') AND told != {_NEWS}", *ENDED)
+    return [Link(*row) for row in runs.links("untold")]
 
 
 def mark_told(link: Link) -> None:
@@ -74,5 +65,5 @@ def mark_told(link: Link) -> None:
 
 def release(run: str) -> None:
     """Let a new run take a cancelled one's place."""
-    sql = "UPDATE intake_runs SET released = 1 WHERE run = (SELECT id FROM runs WHERE id = ? AND state = ?)"
-    query(sql, [run, State.CANCELLED])
+    if (row := runs.get(run)) and row.state == State.CANCELLED:
+        query("UPDATE intake_runs SET released = 1 WHERE run = ?", [run])

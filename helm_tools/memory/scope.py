@@ -10,7 +10,7 @@ from helm_tools.git.repo import Repo
 from helm_tools.memory.model import USER
 from helm_tools.shared.errors import BadInput, HelmError
 from helm_tools.shared.inside import current_run
-from helm_tools.store.db import query
+from helm_tools.store import runs
 
 
 @dataclass(frozen=True)
@@ -55,6 +55,6 @@ class Scope:
 
     def _refuse_other_runs(self) -> None:
         run = current_run()
-        if run and query("SELECT 1 FROM runs WHERE id = ? AND project != ?", [run, self.name]):
+        if run and (row := runs.get(run)) and row.project != self.name:
             message = f"the run {run} does not work on {self.name}, so it may not read that project's memory"
             raise HelmError(message, "leave out --dir", code="inside_run")

@@ -65,8 +65,10 @@ def among(run_id: str, names: Iterable[str]) -> list[str]:
 
 def take_edit(run_id: str, name: str) -> str:
     """The artifact as the person left it, in whichever of its two places they edited last."""
+    from helm_tools.documents.read import read_prose
+
     places = [Folders.of(run_id).artifacts / name, path_for_agents(run_id, name)]
     newest = max((path for path in places if path.exists()), key=lambda path: path.stat().st_mtime_ns)
-    text = newest.read_text(encoding="utf-8-sig", errors="replace")
+    text = read_prose(str(newest))
     save(run_id, name, text)
     return text

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Protocol
 
 from helm_tools.shared.errors import BadInput, HelmError
 from helm_tools.shared.paths import policy_file, state_dir
-from helm_tools.store.db import query
+from helm_tools.store import runs
 
 if TYPE_CHECKING:
     from helm_tools.policy.model import FleetPolicy
@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     from helm_tools.run.record import Run
 
 WORKER_MARK = "is-worker"
-_IS_COPY = "SELECT 1 FROM runs WHERE id = ? AND json_extract(status, '$.fleet') IS NOT NULL"
 
 
 class Fleet(Protocol):
@@ -68,7 +67,7 @@ def is_copy(status: Mapping[str, object]) -> bool:
 
 def sync(run_ids: Collection[str] | None = None, *, look: bool = False) -> bool:
     """Bring the copies among these runs, or all, up to date. Whether the fleet was asked."""
-    copies = run_ids and [each for each in run_ids if query(_IS_COPY, [each])]
+    copies = run_ids and [each for each in run_ids if runs.is_fleet_copy(each)]
     if (run_ids is None or copies) and (fleet := configured()):
         fleet.sync(copies, look=look)
         return True

@@ -15,7 +15,7 @@ from helm_tools.run.status import title
 from helm_tools.shared.secrets import redact
 from helm_tools.shared.stops import Answer, row_of
 from helm_tools.shared.times import iso
-from helm_tools.store import events, facts
+from helm_tools.store import events, facts, runs
 from helm_tools.store.db import query, transaction
 
 KIND = "news"
@@ -80,8 +80,7 @@ def _untold_stops() -> list[events.Event]:
         if found:
             facts.put(KIND, "told", found[-1].id)
     last = {event.run: event for event in found}.values()
-    sql = "SELECT 1 FROM runs WHERE id = ? AND state = ?"
-    return [event for event in last if query(sql, [event.run, event.data["state"]])]
+    return [event for event in last if (row := runs.get(event.run)) and row.state == event.data["state"]]
 
 
 class Announcement(NamedTuple):

@@ -17,14 +17,9 @@ from helm_tools.shared.errors import HelmError
 from helm_tools.shared.locks import locked
 from helm_tools.shared.stage import Stage
 from helm_tools.shared.stops import Stop
-from helm_tools.store.db import query
+from helm_tools.store import runs
 
 _QUEUE = "the queue"
-# A run at the stage `merge` takes no place, as it only waits and merges.
-_WITH_STAGE = (
-    "SELECT id, project, json_extract(status, '$.stage') AS stage FROM runs "
-    "WHERE state = ? AND json_extract(status, '$.fleet') IS NULL"
-)
 
 
 def dispatch(own: Collection[str] = ()) -> None:
@@ -34,7 +29,7 @@ def dispatch(own: Collection[str] = ()) -> None:
     policy = load_policy()
     with locked(_QUEUE):
         places = _places_taken()
-        for row in query(f"{_WITH_STAGE} ORDER BY created_at", [State.QUEUED]):
+        for row in _local(State.QUEUED):
             full = row["stage"] != Stage.MERGE and _no_place(row["project"], places, policy.limits)
             if (row["id"] in own or not full) and _launch(row["id"], places, policy, own=row["id"] in own):
                 places[row["project"]] += row["stage"] != Stage.MERGE
@@ -85,8 +80,16 @@ def _admit(run: Run, places: Counter[str], policy: Policy, environ: dict[str, st
     return storage.apply(run.id, e.Admitted()).state is State.RUNNING
 
 
+def _local(state: State) -> list[registry.Status]:
+    """Oldest first, and without the fleet's runs."""
+    rows = reversed(runs.newest_statuses(runs.Filter([state])))
+    statuses = (registry.parsed(run_id, text) for run_id, _, text in rows)
+    return [status for status in statuses if not fleet_copies.is_copy(status)]
+
+
 def _places_taken() -> Counter[str]:
-    rows = query(_WITH_STAGE, [State.RUNNING])
+    """A run at the stage `merge` takes no place, as it only waits and merges."""
+    rows = _local(State.RUNNING)
     return Counter(row["project"] for row in rows if row["stage"] != Stage.MERGE and lock.is_held(row["id"]))
 
 

@@ -156,7 +156,7 @@ class Run:
     limits: Limits = field(default_factory=Limits)  # the policy's, with this run's own budget
     environment: Environment = Environment()
     local_branch: str = ""  # differs from the packet's only when the person's own branch was adopted
-    fleet: bool = False  # which back end has it; `backend.of` alone reads this
+    fleet: bool = False  # which back end has it; only `backend.of` and `status.rebuilt` read this
     source: str = ""  # the issue, epic or schedule that asked for it
     closes: int | None = None  # the issue that its pull request closes
     goes_alone: bool = False  # the person lets it start though a prerequisite was cancelled

@@ -9,7 +9,8 @@ from typing import Any
 from helm_tools.run import fleet_copies, lock
 from helm_tools.run.state import ACTIVE, ENDED, NEEDS_PERSON, SUPERVISED, State
 from helm_tools.shared.errors import BadInput
-from helm_tools.store.db import query, scan, store_file
+from helm_tools.store import runs
+from helm_tools.store.db import store_file
 
 Status = dict[str, Any]
 OPEN = tuple(state for state in State if state not in ENDED)
@@ -20,14 +21,14 @@ Glance = dict[str, list[dict[str, str]]]
 
 def ids_in(*states: State) -> list[str]:
     """Oldest first."""
-    marks = ", ".join("?" * len(states))
-    rows = query(f"SELECT id FROM runs WHERE state IN ({marks}) ORDER BY created_at", states)
-    return [row["id"] for row in rows]
+    return [row.id for row in reversed(runs.newest(runs.Filter(states)))]
 
 
 def state_of(run_id: str) -> State:
     """As stored, so never `interrupted`."""
-    return State(query("SELECT state FROM runs WHERE id = ?", [run_id])[0]["state"])
+    if not (row := runs.get(run_id)):
+        raise BadInput(f'there is no run "{run_id}"', "`helmctl status` lists the runs", code="no_run")
+    return State(row.state)
 
 
 def status_of(run_id: str) -> Status:
@@ -42,28 +43,35 @@ def status_of(run_id: str) -> Status:
 
 
 def _stored(run_id: str) -> Status:
-    status: Status = json.loads(query("SELECT status FROM runs WHERE id = ?", [run_id])[0]["status"])
+    return parsed(run_id, runs.stored(run_id, "status"))
+
+
+def parsed(run_id: str, text: str) -> Status:
+    """A damaged status is made again, so that it keeps no other run from showing."""
+    try:
+        status: Status = json.loads(text)
+    except ValueError:
+        from helm_tools.run.status import rebuilt
+
+        return rebuilt(run_id)
     return status
 
 
 def statuses(states: Collection[str] = (), limit: int = -1) -> list[Status]:
     """Newest first."""
-    where = f"WHERE state IN ({', '.join('?' * len(states))})" if states else ""
-    rows = query(_newest_first(where, limit), list(states))
-    return [status_of(run_id) if state in SUPERVISED else json.loads(text) for run_id, state, text in rows]
+    rows = runs.newest_statuses(runs.Filter(states), limit)
+    return [
+        status_of(run_id) if state in SUPERVISED else parsed(run_id, text) for run_id, state, text in rows
+    ]
 
 
 def all_as_json() -> Iterator[str]:
     """Each status as it is stored, newest first. Ten thousand are tens of megabytes."""
     live = frozenset(map(str, SUPERVISED))
-    for run_id, state, text in scan(_newest_first()):
-        yield json.dumps(status_of(run_id)) if state in live else text
-
-
-def _newest_first(where: str = "", limit: int = -1) -> str:
-    # An index alone gives the rows' numbers. Sorting those, and not the statuses, is three times as fast.
-    newest = f"SELECT rowid AS number FROM runs {where} ORDER BY created_at DESC LIMIT {limit:d}"
-    return f"SELECT id, state, status FROM ({newest}) CROSS JOIN runs ON runs.rowid = number"
+    for run_id, state, text in runs.scan_statuses():
+        # One that ends with its last field was not cut short. Parsing each would take longer than the rest.
+        whole = text.endswith('"}') and '"updated_at"' in text[-50:]
+        yield text if whole and state not in live else json.dumps(status_of(run_id))
 
 
 def find(name: str) -> str:
@@ -78,8 +86,8 @@ def find(name: str) -> str:
         return found
     import difflib
 
-    rows = query("SELECT id, branch FROM runs ORDER BY created_at DESC LIMIT 500")
-    near = difflib.get_close_matches(name, [word for row in rows for word in row], 3)
+    words = [word for row in runs.newest(limit=500) for word in (row.id, row.branch)]
+    near = difflib.get_close_matches(name, words, 3)
     hint = f"did you mean {' or '.join(near)}?" if near else "`helmctl status` lists the runs"
     raise BadInput(f'there is no run "{name}"', hint, code="no_run")
 
@@ -87,18 +95,16 @@ def find(name: str) -> str:
 def lookup(name: str) -> str | None:
     if not name or not name.isprintable():
         return None
-    if query("SELECT 1 FROM runs WHERE id = ?", [name]):
+    if runs.get(name):
         return name
     path = os.path.realpath(os.path.expanduser(name))
-    rows = query("SELECT id, project, branch, state FROM runs ORDER BY created_at DESC")
-    named = [row for row in rows if row["branch"] == name] or [
-        row
-        for row in rows
-        if name.casefold() == Path(row["project"]).name.casefold() or row["project"] == path
+    rows = runs.newest()
+    named = [row for row in rows if row.branch == name] or [
+        row for row in rows if name.casefold() == Path(row.project).name.casefold() or row.project == path
     ]
     if named:  # a name means the run that is still open, or else the newest
-        return _only(name, [row["id"] for row in named if row["state"] not in ENDED] or [named[0]["id"]])
-    prefixed = [row["id"] for row in rows if row["id"].startswith(name)]
+        return _only(name, [row.id for row in named if row.state not in ENDED] or [named[0].id])
+    prefixed = [row.id for row in rows if row.id.startswith(name)]
     return _only(name, prefixed) if prefixed else None
 
 
@@ -111,8 +117,8 @@ def _only(name: str, ids: list[str]) -> str:
 
 
 def branch_holder(project: str, branch: str) -> str | None:
-    rows = query("SELECT id, state FROM runs WHERE project = ? AND branch = ?", [project, branch])
-    return next((row["id"] for row in rows if row["state"] not in ENDED), None)
+    holders = runs.newest(runs.Filter(project=project, branch=branch, not_states=ENDED))
+    return holders[0].id if holders else None
 
 
 def glance() -> Glance:
@@ -127,10 +133,10 @@ def line(found: Glance) -> str:
     """Empty when no run is open."""
     needing, working = found["needs_you"], found["working"]
     groups = {"needs you" if len(needing) == 1 else "need you": needing, "working": working}
-    parts = [f"{len(runs)} {label}: {_named(runs)}" for label, runs in groups.items() if runs]
+    parts = [f"{len(group)} {label}: {_named(group)}" for label, group in groups.items() if group]
     return f"Helm · {' · '.join(parts)}" if parts else ""
 
 
-def _named(runs: list[dict[str, str]]) -> str:
-    names = [f"{run['id']} ({run['stage' if run['state'] == State.RUNNING else 'state']})" for run in runs]
+def _named(group: list[dict[str, str]]) -> str:
+    names = [f"{run['id']} ({run['stage' if run['state'] == State.RUNNING else 'state']})" for run in group]
     return ", ".join(names[:MOST_NAMED]) + (", …" if names[MOST_NAMED:] else "")

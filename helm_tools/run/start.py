@@ -28,7 +28,7 @@ from helm_tools.run.record import Repair, Round, Run
 from helm_tools.run.state import State
 from helm_tools.shared.errors import BadInput
 from helm_tools.shared.stops import Stop
-from helm_tools.store.db import query
+from helm_tools.store import runs
 
 BEGUN = "The branch already holds work that the person began. Keep it: it is part of this change."
 
@@ -91,9 +91,8 @@ def _project(packet: Packet) -> Repo:
 
 def _free_unused(repo: Repo, branch: str) -> None:
     """A run that was cancelled before its first commit does not keep its branch from a second try."""
-    sql = "SELECT id FROM runs WHERE project = ? AND branch = ? ORDER BY created_at DESC LIMIT 1"
-    for row in query(sql, [str(repo.path), branch]):
-        run = storage.load(row["id"])
+    for row in runs.newest(runs.Filter(project=str(repo.path), branch=branch), 1):
+        run = storage.load(row.id)
         if run.state is State.CANCELLED and repo.commit(f"refs/heads/{branch}") == run.base:
             from helm_tools.run.tidy import clean
 
@@ -120,7 +119,7 @@ def _check_branch(repo: Repo, name: str, *, on_forge: bool) -> None:
 def _new_id(project: Path) -> str:
     name = re.sub(r"[^a-z0-9]+", "-", project.name.lower())[:24].strip("-") or "run"
     candidates = (f"{name}-{os.urandom(size).hex()}" for size in (2, 2, 3, 4, 8))
-    return next(each for each in candidates if not query("SELECT 1 FROM runs WHERE id = ?", [each]))
+    return next(each for each in candidates if not runs.get(each))
 
 
 def adopt(name: str, text: str, folder: Path) -> Run:

@@ -1,20 +1,27 @@
 """A run's status: the public view of its record. `schemas/status.schema.json` describes it."""
 
+import json
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
+from helm_tools.packet.model import Packet
+from helm_tools.run import fleet_copies
 from helm_tools.run.commands import next_action
 from helm_tools.run.folders import Folders
-from helm_tools.run.record import Escalation, Run
-from helm_tools.run.registry import Status
+from helm_tools.run.record import Escalation, Run, from_stored
 from helm_tools.run.state import SUPERVISED
+from helm_tools.shared.secrets import redact
+from helm_tools.shared.stops import Stop
 from helm_tools.shared.times import iso
+from helm_tools.store import runs
+from helm_tools.store.db import store_file, transaction
 
 TITLE_LENGTH = 200
 
 
-def status(run: Run, now: float) -> Status:
+def status(run: Run, now: float) -> dict[str, Any]:
     folders = Folders.of(run.id)
     return {
         "id": run.id,
@@ -51,6 +58,32 @@ def status(run: Run, now: float) -> Status:
         "created_at": iso(run.created_at),
         "updated_at": iso(now),
     }
+
+
+def rebuilt(run_id: str) -> dict[str, Any]:
+    """Replace a damaged status with one made from the record."""
+    with transaction():
+        row, record = runs.get(run_id), runs.stored(run_id, "record")
+        assert row
+        try:
+            run = from_stored(json.loads(record))
+        except (ValueError, TypeError, AttributeError):
+            return _of_lost_record(row)
+        shown = status(run, row.updated_at) | {"state": row.state}
+        if run.fleet and not fleet_copies.on_worker():  # the next sync brings the rest
+            shown["fleet"] = {"worker": None, "labels": [], "origin": ""}
+        runs.update(row, text := redact(json.dumps(shown)), record)
+    return dict(json.loads(text))
+
+
+def _of_lost_record(row: runs.Row) -> dict[str, Any]:
+    """What the other columns still tell. It is never stored."""
+    packet = Packet("(its record is damaged)", row.project, (), (), row.branch, "", "")
+    run = Run(id=row.id, project=row.project, created_at=row.created_at, packet=packet)
+    message = f"its record in {store_file()} is damaged; its branch, worktree and artifacts are untouched"
+    blocker = {"code": Stop.STORE.value, "message": message, "next_step": "helmctl doctor"}
+    known = {"state": row.state, "blockers": [blocker], "next_action": "helmctl doctor"}
+    return status(run, row.updated_at) | known
 
 
 def title(run: Run) -> str:

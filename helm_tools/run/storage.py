@@ -14,12 +14,12 @@ from helm_tools.run.status import status
 from helm_tools.shared.errors import HelmError
 from helm_tools.shared.secrets import redact
 from helm_tools.shared.stops import Stop
-from helm_tools.store import events, facts
-from helm_tools.store.db import query, store_file, transaction
+from helm_tools.store import events, facts, runs
+from helm_tools.store.db import store_file, transaction
 
 
 def load(run_id: str) -> Run:
-    record = query("SELECT record FROM runs WHERE id = ?", [run_id])[0]["record"]
+    record = runs.stored(run_id, "record")
     try:
         return from_stored(json.loads(record))
     except (ValueError, TypeError, AttributeError) as error:
@@ -31,19 +31,13 @@ def load(run_id: str) -> Run:
 
 def create(run: Run) -> None:
     with transaction():
-        _write("INSERT", run)
+        runs.insert(*_columns(run))
         events.append(run.id, "created", f"created; paid for by {run.environment.payer}")
 
 
 def put(run: Run, shown: registry.Status | None = None) -> None:
     """Keep a copy of a record that the fleet owns, with the status to show for it."""
-    _write("INSERT OR REPLACE", run, shown)
-
-
-def _write(verb: str, run: Run, shown: registry.Status | None = None) -> None:
-    columns = "id, project, branch, created_at, state, updated_at, status, record"
-    row = [run.id, run.project, run.packet.branch_name, run.created_at, *_columns(run, shown)]
-    query(f"{verb} INTO runs ({columns}) VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
+    runs.insert(*_columns(run, shown), replace=True)
 
 
 def apply(run_id: str, event: Event) -> Run:
@@ -63,11 +57,10 @@ def apply(run_id: str, event: Event) -> Run:
                 for name, text in told.files.items():
                     artifacts.save(run_id, name, text)
             facts.put(registry.UNTIDY, run_id, True)
-        columns = _columns(after)
-        sql = "UPDATE runs SET state = ?, updated_at = ?, status = ?, record = ? WHERE id = ?"
-        query(sql, [*columns, run_id])
+        row, shown, record = _columns(after)
+        runs.update(row, shown, record)
         with contextlib.suppress(OSError):  # only a view, and the worktree may be going away
-            artifacts.save(run_id, "status.json", json.dumps(json.loads(columns[2]), indent=2) + "\n")
+            artifacts.save(run_id, "status.json", json.dumps(json.loads(shown), indent=2) + "\n")
     return after
 
 
@@ -83,8 +76,9 @@ def _without_secrets(run: Run, before: Run) -> Run:
     return replace(run, hold=replace(run.hold, escalation=clean, blockers=blockers))
 
 
-def _columns(run: Run, shown: registry.Status | None = None) -> tuple[str, float, str, str]:
+def _columns(run: Run, shown: registry.Status | None = None) -> tuple[runs.Row, str, str]:
     """`json` writes what msgspec cannot: a file name or a variable that is not UTF-8."""
     now = time.time()
     shown = shown or status(run, now)
-    return shown["state"], now, redact(json.dumps(shown)), json.dumps(to_stored(run))
+    row = runs.Row(run.id, run.project, run.packet.branch_name, shown["state"], run.created_at, now)
+    return row, redact(json.dumps(shown)), json.dumps(to_stored(run))

@@ -15,7 +15,7 @@ from helm_tools.shared.paths import state_dir
 from helm_tools.shared.secrets import redact
 from helm_tools.shared.stage import Stage
 from helm_tools.shared.times import iso
-from helm_tools.store import events
+from helm_tools.store import events, runs
 from helm_tools.store.db import query
 from helm_tools.web import asking, files, prose
 from helm_tools.web.access import Role
@@ -102,8 +102,8 @@ def _activity(run_id: str, count: int, first: int) -> Json:
 def _chat(run_id: str) -> list[Json]:
     rows = query(
         "SELECT * FROM messages WHERE id IN (SELECT message FROM deliveries WHERE seat = ?1) "
-        "OR (project = (SELECT project FROM runs WHERE id = ?1) AND sender = ?1) ORDER BY id DESC LIMIT ?2",
-        [run_id, RECENT],
+        "OR (project = ?3 AND sender = ?1) ORDER BY id DESC LIMIT ?2",
+        [run_id, RECENT, (run := runs.get(run_id)) and run.project],
     )
     messages = [room.message_of(row) for row in reversed(rows)]
     arrivals = room.arrivals([message.id for message in messages])

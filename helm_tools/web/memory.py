@@ -7,8 +7,8 @@ from helm_tools.memory.drift import drifted
 from helm_tools.memory.model import USER, Note
 from helm_tools.memory.scope import Scope
 from helm_tools.shared.errors import BadInput
+from helm_tools.store import runs
 from helm_tools.store.db import query
-from helm_tools.web import lanes
 from helm_tools.web.access import Role
 from helm_tools.web.call import Body, Call, Json
 
@@ -24,7 +24,7 @@ def _scope(call: Call) -> Scope:
 
 def _projects() -> list[str]:
     remembered = query("SELECT DISTINCT scope FROM memory WHERE scope != ?", [USER])
-    return sorted({*lanes.projects(), *(row[0] for row in remembered)})
+    return sorted({*runs.projects(), *(row[0] for row in remembered)})
 
 
 def memory(call: Call) -> Json:

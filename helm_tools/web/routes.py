@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from helm_tools.store import runs
 from helm_tools.web import actions, changes, detail, files, lanes, memory, reports
 from helm_tools.web.access import Role
 from helm_tools.web.call import Call
@@ -31,7 +32,7 @@ def _action(path: str, answer: Callable[[Call], object]) -> Route:
 
 ROUTES = (
     _shared("/api/board", lanes.board),
-    _shared("/api/projects", lambda _: lanes.projects()),
+    _shared("/api/projects", lambda _: runs.projects()),
     _shared("/api/runs", lanes.statuses),
     _shared("/api/runs/{run}", detail.status),
     _shared("/api/runs/{run}/detail", detail.detail),

@@ -3,6 +3,7 @@ import json
 import pytest
 
 from helm_tools.documents.read import load_schema, read_content, read_data, read_file, read_prose
+from helm_tools.run import artifacts
 from tests.support.documents import PACKET, faults
 
 MEANT = {
@@ -209,3 +210,9 @@ def test_another_schema_can_hold_packets():
         "plan, packets[2].task: has no value"
         in faults(read_data, {"packets": [MEANT, MEANT | {"task": None}]}, "plan", plan)[0]
     )
+
+
+def test_an_edited_plan_is_decoded_like_any_other_file():
+    artifacts.save("shop-0001", "plan.md", "The old plan.\n")
+    artifacts.path_for_agents("shop-0001", "plan.md").write_bytes("Fix the café form.\r\n".encode("utf-16"))
+    assert artifacts.take_edit("shop-0001", "plan.md") == "Fix the café form.\n"

@@ -43,6 +43,16 @@ def test_each_state_has_its_lane(owner):
     }
 
 
+@pytest.mark.parametrize("damage", ["status = '{'", "status = '{', record = '{'"])
+def test_a_damaged_run_hides_no_other(owner, damage):
+    stored("whole", "Fix the form.", state=State.MERGED)
+    stored("cut", state=State.MERGED)
+    query(f"UPDATE runs SET {damage} WHERE id = 'cut'")
+    assert names(owner.read("board", q="form")["lanes"]["done"]["runs"]) == ["whole"]
+    assert names(owner.read("board")["lanes"]["done"]["runs"]) == ["cut", "whole"]
+    assert owner.read("runs/cut")["state"] == "merged"
+
+
 def test_lanes_are_paged_and_filtered_and_totals_cover_a_period(owner):
     now = time.time()
     for day in range(30):

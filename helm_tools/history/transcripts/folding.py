@@ -11,7 +11,7 @@ from helm_tools.history.transcripts.model import string
 from helm_tools.shared.errors import HelmError
 from helm_tools.shared.paths import run_at
 from helm_tools.shared.secrets import redact
-from helm_tools.store.db import query
+from helm_tools.store import runs
 
 
 def project_of(folder: str | Path) -> str:
@@ -47,8 +47,7 @@ def _run_of(cwd: str) -> tuple[str, str]:
     """The run whose folder this is in, and its project."""
     if not (run := run_at(Path(os.path.realpath(cwd)))):
         return "", ""
-    rows = query("SELECT id, project FROM runs WHERE id = ?", [run])
-    return (rows[0]["id"], rows[0]["project"]) if rows else ("", "")
+    return (row.id, row.project) if (row := runs.get(run)) else ("", "")
 
 
 def _repository(folder: str) -> str:
@@ -59,8 +58,8 @@ def _repository(folder: str) -> str:
 
 
 def _projects(db: sqlite3.Connection) -> set[str]:
-    rows = [*db.execute("SELECT DISTINCT project FROM files"), *query("SELECT DISTINCT project FROM runs")]
-    return {project for (project,) in rows if project and os.path.exists(os.path.join(project, ".git"))}
+    known = [*(row[0] for row in db.execute("SELECT DISTINCT project FROM files")), *runs.projects()]
+    return {project for project in known if project and os.path.exists(os.path.join(project, ".git"))}
 
 
 def _traces(projects: Iterable[str]) -> dict[str, str]:

@@ -11,7 +11,7 @@ from helm_tools.git.repo import Repo
 from helm_tools.run.draft.model import Sourced
 from helm_tools.run.draft.origin import Branches, branches_of
 from helm_tools.run.state import ENDED
-from helm_tools.store.db import query
+from helm_tools.store import runs
 
 _LONGEST = 40
 _FILLER = frozenset(
@@ -76,8 +76,7 @@ def name_for(task: str) -> str:
 def free_branch_name(repo: Repo, wanted: str, branches: Branches | None = None) -> str:
     """`wanted`, or `wanted-2` and so on: a name that neither this clone, origin nor an open run has."""
     branches = branches or branches_of(repo)
-    runs = query("SELECT branch, state FROM runs WHERE project = ?", [str(repo.project)])
-    claimed = [run["branch"] for run in runs if run["state"] not in ENDED]
+    claimed = [run.branch for run in runs.newest(runs.Filter(project=str(repo.project), not_states=ENDED))]
     # A Mac's file system ignores case, and git cannot keep both "a" and "a/b".
     taken = {name.lower() for name in (*branches.local, *branches.on_origin, *claimed)}
     if taken.intersection(_folders(wanted.lower())):

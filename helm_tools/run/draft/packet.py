@@ -24,7 +24,7 @@ from helm_tools.run.draft.model import Draft, Sourced
 from helm_tools.run.draft.origin import Branches, branches_of, commit_of
 from helm_tools.run.draft.programs import missing_programs
 from helm_tools.shared.errors import BadInput
-from helm_tools.store.db import query
+from helm_tools.store import runs
 
 _NO_TESTS = "no tests were found; give the command that runs them, or none to go without proof"
 _NOT_CHOSEN = "nobody has chosen for this project yet: helmctl defaults set merge when_clean (or ask)"
@@ -110,7 +110,7 @@ def _program_notes(fields: dict[str, Sourced]) -> Iterator[str]:
 
 
 def _first_run_notes(repo: Repo) -> Iterator[str]:
-    if not query("SELECT 1 FROM runs WHERE project = ? LIMIT 1", [str(repo.project)]):
+    if not runs.count(runs.Filter(project=str(repo.project))):
         yield "This project has had no run yet. `helmctl doctor --rehearse` tries one for free."
 
 
