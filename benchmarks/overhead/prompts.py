@@ -8,7 +8,7 @@ from pathlib import Path
 
 from benchmarks.overhead import scene
 from benchmarks.overhead.measure import Row, call, judged
-from helm_tools.demo.request import Request
+from helm_tools.demo.script import Request
 from helm_tools.shared.paths import plugin_root
 from tests.support import runs
 from tests.support.model import scripted_model

@@ -10,8 +10,7 @@ from pathlib import Path
 import psutil
 
 from benchmarks.overhead.measure import call
-from helm_tools.demo.request import Request
-from helm_tools.demo.script import hang
+from helm_tools.demo.script import Request, hang
 from tests.support import runs
 from tests.support.model import scripted_model
 from tests.support.programs import claude_program

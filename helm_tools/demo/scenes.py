@@ -8,8 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from helm_tools.demo import shop
-from helm_tools.demo.request import Request
-from helm_tools.demo.script import Script, Step, bash, hang, say, served, together, verdict, write
+from helm_tools.demo.script import Request, Script, Step, bash, hang, say, served, together, verdict, write
 from helm_tools.packet.model import Packet
 
 PACE_SECONDS = 4

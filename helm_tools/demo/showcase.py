@@ -9,9 +9,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from helm_tools.demo import scenes, shop
-from helm_tools.demo.player import Player
-from helm_tools.demo.request import Request
-from helm_tools.demo.script import Reply, Script, Step, answer
+from helm_tools.demo.model import Player
+from helm_tools.demo.script import Reply, Request, Script, Step, answer
 from helm_tools.intake.epics import control as epics
 from helm_tools.intake.epics.advance import advance
 from helm_tools.intake.schedules import control as schedules

@@ -5,16 +5,17 @@ from collections.abc import Collection
 from dataclasses import replace
 from functools import cache
 
-from helm_tools.fleet import handover, mirror, orders
-from helm_tools.fleet.job import Job, Order
+from helm_tools.fleet import mirror, packing
+from helm_tools.fleet.job import Job, Line, Order
+from helm_tools.fleet.origins import origin_of
 from helm_tools.fleet.server import Server
 from helm_tools.policy.model import FleetPolicy
+from helm_tools.run import context, fleet_copies, registry, storage
 from helm_tools.run import events as e
-from helm_tools.run import fleet_copies, registry, storage
-from helm_tools.run.record import Run
+from helm_tools.run.record import Environment, Run
 from helm_tools.run.state import ENDED, NEEDS_PERSON
 from helm_tools.shared.errors import BadInput, HelmError
-from helm_tools.shared.secrets import redact
+from helm_tools.shared.secrets import is_secret, redact
 from helm_tools.shared.wording import some
 from helm_tools.store import facts
 
@@ -34,12 +35,12 @@ class FleetClient:
         self._settings, self.server = settings, Server(settings)
 
     def submit(self, run: Run) -> None:
-        job = handover.job_for(run, self._settings.takeover_seconds)
+        job = job_for(run, self._settings.takeover_seconds)
         self.server.start(job)
         mirror.save(job)
 
     def command(self, run_id: str, event: e.Command) -> None:
-        order = orders.order_for(run_id, event)
+        order = packing.order_for(run_id, event)
         self.server.signal(run_id, "order", order)
         job = self._once_done_with(run_id, order)
         mirror.save(job)
@@ -111,3 +112,36 @@ class FleetClient:
             job = self.server.job(run_id)
         if job:
             mirror.save(job)
+
+
+def job_for(run: Run, takeover_seconds: float) -> Job:
+    """The job that hands a run to the fleet, if the run can work on another machine."""
+    _check_portable(run)
+    run = replace(run, environment=Environment(payer="the account of the worker that takes it"))
+    first = packing.progress_of(run, [])
+    return Job(
+        run.id,
+        origin_of(run.project),
+        packing.pack_packet(run),
+        first.record,
+        first.status,
+        takeover_seconds,
+        labels=list(run.packet.labels),
+        after=list(run.packet.after),
+        lines=[Line("created", "handed to the fleet")],
+        line_count=1,
+    )
+
+
+def _check_portable(run: Run) -> None:
+    packet = run.packet
+    if secret := next((name for name, value in packet.env.items() if is_secret(name, value)), None):
+        raise BadInput(
+            f"env: {secret} looks like a secret, which Temporal would store", "set it on the workers instead"
+        )
+    if context.files_named(packet):
+        raise BadInput(
+            "context: it names files of this machine, which workers cannot read", "give their text instead"
+        )
+    if local := next((other for other in packet.after if not registry.status_of(other).get("fleet")), None):
+        raise BadInput(f"after: {local} is not a fleet run", "start this run once it has merged")

@@ -1,16 +1,25 @@
 """One shift, as its worker sees it: claim the run, start its process, and save and report as it goes."""
 
+import asyncio
+import contextlib
+import hashlib
 import os
 import select
 import subprocess
 import threading
 import time
+from collections.abc import Callable, Coroutine
 from dataclasses import replace
-from typing import IO
+from datetime import timedelta
+from typing import IO, Any, TypeVar
 
-from helm_tools.fleet import cache, checkpoint, fenced, orders, packing
-from helm_tools.fleet.job import Job, Line
-from helm_tools.fleet.link import Link, Unreachable
+from temporalio.client import Client, RPCTimeoutOrCancelledError
+from temporalio.exceptions import WorkflowAlreadyStartedError
+from temporalio.service import RPCError
+
+from helm_tools.fleet import checkpoint, fenced, packing
+from helm_tools.fleet import job as wire
+from helm_tools.fleet.job import Job, Lease, Line, Progress, Standing
 from helm_tools.fleet.origins import clone_of
 from helm_tools.forge.find import forge_for
 from helm_tools.policy.load import load_policy
@@ -23,9 +32,89 @@ from helm_tools.shared.errors import HelmError
 from helm_tools.shared.process import Tree
 from helm_tools.store import events
 
+T = TypeVar("T")
+CALL = timedelta(seconds=10)
 TICK_SECONDS = 1.0
 REPORT_SECONDS = 15  # for spending alone; anything else is reported at once
 _UNREPORTED = ("activity", "created")  # what an agent does is transcript, and stays on the worker
+
+
+class Unreachable(Exception):
+    """Temporal gave no answer."""
+
+
+class Link:
+    """A shift's line to its workflow. The shift runs in a thread, Temporal's client on the worker's loop."""
+
+    def __init__(self, client: Client, lease: Lease, say: Callable[[str], None]) -> None:
+        self.lease = lease
+        self._client, self._say = client, say
+        self._loop = asyncio.get_running_loop()
+        self._handle = client.get_workflow_handle(wire.workflow_id(lease.run))
+        self._holder = f"{lease.run} {lease.epoch} {lease.attempt}"
+        self._turn: str | None = None
+        self._turn_seconds = self._kept_at = 0.0
+        self._complaint = ""
+
+    def _wait(self, call: Coroutine[Any, Any, T]) -> T:
+        bounded = asyncio.wait_for(call, CALL.total_seconds() + 5)
+        try:
+            return asyncio.run_coroutine_threadsafe(bounded, self._loop).result()
+        except (RPCError, RPCTimeoutOrCancelledError, TimeoutError) as error:
+            raise Unreachable(str(error) or "Temporal gave no answer") from error
+
+    def complain(self, trouble: str) -> None:
+        if trouble != self._complaint:
+            self._say(f"{self.lease.run}: {trouble}")
+        self._complaint = trouble
+
+    def claim(self) -> Job | None:
+        job: Job | None = self._wait(self._handle.execute_update("claim", self.lease, result_type=Job))
+        self._turn_seconds = job.takeover_seconds if job else 0
+        return job
+
+    def standing(self) -> Standing:
+        if self._turn and time.monotonic() - self._kept_at > self._turn_seconds / 4:
+            self._keep_turn(kept=True)
+        found: Standing = self._wait(
+            self._handle.query("standing", self.lease, result_type=Standing, rpc_timeout=CALL)
+        )
+        return found
+
+    def is_holder(self) -> bool:
+        found = self.standing()
+        return found.holds or found.halted
+
+    def report(self, progress: Progress) -> None:
+        self._wait(self._handle.signal("report", args=[self.lease, progress], rpc_timeout=CALL))
+
+    def take_turn(self, target: str) -> bool:
+        name = "helm-turn-" + hashlib.sha256(f"{self.lease.origin} {target}".encode()).hexdigest()[:16]
+        start = self._client.start_workflow(
+            "helm-turn",
+            args=[self._holder, self._turn_seconds],
+            id=name,
+            task_queue=wire.WORKFLOWS_QUEUE,
+            rpc_timeout=CALL,
+        )
+        try:
+            self._wait(start)
+        except WorkflowAlreadyStartedError:
+            return False
+        self._turn, self._kept_at = name, time.monotonic()
+        return True
+
+    def release_turn(self) -> None:
+        self._keep_turn(kept=False)
+        self._turn = None
+
+    def _keep_turn(self, *, kept: bool) -> None:
+        """A turn that is lost does no harm: the merge still checks that the target has not moved."""
+        self._kept_at = time.monotonic()
+        if self._turn:
+            with contextlib.suppress(Unreachable):
+                turn = self._client.get_workflow_handle(self._turn)
+                self._wait(turn.signal("keep", args=[self._holder, kept], rpc_timeout=CALL))
 
 
 class Backlog:
@@ -63,7 +152,7 @@ class Shift:
         self._reported_at = self._saved_at = self._confirmed_at = time.monotonic()
 
     def work(self, leaving: threading.Event) -> None:
-        run = cache.take_in(self.job, self.repo, self.forge, self.link.lease.worker)
+        run = checkpoint.import_run(self.job, self.repo, self.forge, self.link.lease.worker)
         if self.job.worker != self.link.lease.worker:
             self._report(run)
         self._confirmed_at = time.monotonic()
@@ -117,7 +206,7 @@ class Shift:
         self._confirmed_at = time.monotonic()
         if not standing.holds:
             return False
-        has_news = cache.post(run, standing.messages)
+        has_news = checkpoint.post(run, standing.messages)
         if asked == fenced.RELEASE:
             self.link.release_turn()
         if asked:
@@ -149,7 +238,9 @@ class Shift:
         stopped = run.state is State.ESCALATED
         texts = {name: artifacts.read(run.id, name)[:100_000] for name in packing.TEXTS if stopped}
         texts = {name: text for name, text in texts.items() if text}
-        self.link.report(replace(progress, delivered=cache.delivered(run.id), texts=texts, leaving=leaving))
+        self.link.report(
+            replace(progress, delivered=checkpoint.delivered(run.id), texts=texts, leaving=leaving)
+        )
         self._backlog.clear()
         self._reported, self._reported_at = run, time.monotonic()
 
@@ -170,5 +261,5 @@ def refuse(job: Job, link: Link, error: HelmError) -> None:
     stop = Escalation(
         error.code, f"on the worker {link.lease.worker}: {error.message}", next_step=error.next_step
     )
-    progress = orders.after_event(run, e.Escalated(stop))
+    progress = packing.after_event(run, e.Escalated(stop))
     link.report(replace(progress, refused=True))

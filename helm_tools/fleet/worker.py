@@ -16,11 +16,10 @@ from temporalio.exceptions import ApplicationError
 from temporalio.service import RPCError, RPCStatusCode
 from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 
-from helm_tools.fleet import connection, orders, origins
 from helm_tools.fleet import job as wire
+from helm_tools.fleet import origins, packing, server
 from helm_tools.fleet.job import Lease, Order, Progress, WorkerState
-from helm_tools.fleet.link import Link, Unreachable
-from helm_tools.fleet.shift import Shift, refuse
+from helm_tools.fleet.shift import Link, Shift, Unreachable, refuse
 from helm_tools.fleet.workflows import Ask, RunWorkflow, Turn
 from helm_tools.forge.errors import ForgeUnavailable
 from helm_tools.git.remote import RemoteUnreachable
@@ -149,7 +148,7 @@ class Host:
 
     @activity.defn
     async def decide(self, packet: str, record: str, order: Order) -> Progress:
-        return await asyncio.to_thread(orders.decide, packet, record, order)
+        return await asyncio.to_thread(packing.decide, packet, record, order)
 
     @activity.defn
     async def state_of(self, run_id: str) -> str:
@@ -171,5 +170,5 @@ class Host:
 
 async def serve(settings: FleetPolicy, state: WorkerState, say: Callable[[str], None]) -> None:
     logging.getLogger("temporalio.activity").setLevel(logging.ERROR)  # a refused shift is no fault
-    client = await connection.connect(settings, identity=state.name)
+    client = await server.connect(settings, identity=state.name)
     await Host(client, settings, state, say).serve()

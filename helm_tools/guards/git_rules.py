@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from helm_tools.guards.bounds import Bounds
-from helm_tools.guards.command import Command, Options, read_options
+from helm_tools.guards.command import UNKNOWN, Command, Options, read_options
 from helm_tools.guards.places import (
     Place,
     place_of,
@@ -16,7 +16,6 @@ from helm_tools.guards.places import (
     removal_refusal,
     shell_write_refusal,
 )
-from helm_tools.guards.words import UNKNOWN
 
 PUSH = "Only Helm pushes, once it has proved the commit. Commit your work and end your stage."
 STASH = (

@@ -1,17 +1,25 @@
 """Judges one tool call of a run's agent. docs/guards.md lists the rules."""
 
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 
 from helm_tools.guards.bounds import Bounds
+from helm_tools.guards.command import Command
 from helm_tools.guards.places import real, write_refusal
+from helm_tools.guards.shell import commands_in
 from helm_tools.guards.shell_rules import OUTLIVES, shell_refusal
-from helm_tools.guards.suite import is_whole_suite
 from helm_tools.guards.tools import PATH_FIELDS, tool_refusal
 from helm_tools.shared.text import readable
 
 __all__ = ["Bounds", "is_whole_suite", "judge"]
+_NOT_TESTS = {"", "cd", "echo", "exit", "true", "tee", "tail", "head", "cat", "grep", "rm", "kill"}
+# These change how a run is shown, or when it gives up, but not which tests it selects.
+_COSMETIC = re.compile(
+    r"--|-[qvxs]+|-r[a-zA-Z]|-count=1|--(quiet|verbose|silent|no-header|no-color|exitfirst)"
+    r"|--(tb|color|reporter|durations|maxfail|verbosity)=.*"
+)
 
 
 def judge(tool_name: str, tool_input: Mapping[str, object], cwd: str | Path, bounds: Bounds) -> str | None:
@@ -33,3 +41,23 @@ def judge(tool_name: str, tool_input: Mapping[str, object], cwd: str | Path, bou
 def _text(value: object) -> str:
     """Without what no path can hold."""
     return readable(value.replace("\0", "")) if isinstance(value, str) else ""
+
+
+def is_whole_suite(command: str, test_command: str) -> bool:
+    """True if `command` holds the test command's last step, with nothing that narrows it.
+
+    An agent's own run of the whole suite has to queue like Helm's.
+    """
+    steps = _steps(test_command) if test_command != "none" else []
+    return bool(steps) and steps[-1] in _steps(command)
+
+
+def _steps(script: str) -> list[list[str]]:
+    return [_essence(each) for each in commands_in(script, Path("/"), {}) if each.program not in _NOT_TESTS]
+
+
+def _essence(command: Command) -> list[str]:
+    args = [arg.removeprefix("./").rstrip("/") for arg in command.args if not _COSMETIC.fullmatch(arg)]
+    if command.program in ("npm", "pnpm", "yarn") and args[:1] == ["run"]:
+        del args[0]
+    return [command.program, *(arg for arg in args if arg not in ("", "."))]

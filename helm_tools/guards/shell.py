@@ -6,8 +6,16 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from helm_tools.guards.command import Command, read_options, unwrapped
-from helm_tools.guards.words import UNKNOWN, Word, read_heredoc, read_word, value
+from helm_tools.guards.command import (
+    UNKNOWN,
+    Command,
+    Word,
+    read_heredoc,
+    read_options,
+    read_word,
+    unwrapped,
+    value,
+)
 from helm_tools.languages.common.syntax import Node, has_error, parse
 
 _SHELLS = ("sh", "bash", "zsh", "dash", "ksh")

@@ -8,9 +8,9 @@ from typing import Literal
 import msgspec
 
 from helm_tools.memory import entries
+from helm_tools.memory.entries import fingerprint, likely_kind
 from helm_tools.memory.model import Author, Entry, Evidence, Lesson, Note, State
 from helm_tools.memory.scope import Scope
-from helm_tools.memory.text import fingerprint, likely_kind
 from helm_tools.store.db import query, transaction
 
 _FILLERS = frozenset({"a", "an", "the", "is", "are", "be", "that", "please", "here", "also", "just"})

@@ -8,8 +8,8 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
+from helm_tools.memory.entries import legible, tidy
 from helm_tools.memory.model import Entry, Kind
-from helm_tools.memory.text import legible, tidy
 
 _HELP = """\
 <!--

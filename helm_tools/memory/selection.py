@@ -13,7 +13,7 @@ from helm_tools.memory import entries
 from helm_tools.memory.model import USER, Entry, Kind
 from helm_tools.memory.scope import Scope
 from helm_tools.memory.views import line
-from helm_tools.memory.words import Idea, ideas_in
+from helm_tools.memory.vocabulary import Idea, ideas_in
 from helm_tools.shared.stage import Stage
 from helm_tools.store.db import query
 

@@ -1,12 +1,15 @@
-"""Records each notice once, and leaves the sending to a process of its own."""
+"""Records each notice once. A process of its own sends it to all channels at once, so none delays another."""
 
 import contextlib
+import logging
 import os
 import sys
+import threading
 import time
+from collections.abc import Sequence
 from pathlib import Path
 
-from helm_tools.notify.channels import Notice, channels, desktop
+from helm_tools.notify.channels import Channel, Notice, Refused, channels, desktop
 from helm_tools.shared import process
 from helm_tools.shared.environment import without
 from helm_tools.shared.errors import HelmError
@@ -22,6 +25,8 @@ STALE_SECONDS = 24 * 3600
 _MUTED = "muted"
 # Whatever carries one of these is ended with its run, and the last notice of a run must outlive it.
 _RUN_MARKERS = ("HELMCTL_RUN", "HELMCTL_TREE")
+DEADLINE_SECONDS = 30.0
+RETRY_SECONDS = 2.0
 
 
 def announce(project: Path | str, key: str, title: str, body: str, *, run: str = "") -> None:
@@ -45,7 +50,7 @@ def _announce(project: str, key: str, notice: Notice) -> None:
     due = query("UPDATE notices SET due_at = ? WHERE due_at <= ? RETURNING id", [now + LEASE_SECONDS, now])
     if due:
         start = (
-            f"import sys; sys.path.insert(0, {str(PACKAGE.parent)!r}); import helm_tools.notify.sender as s"
+            f"import sys; sys.path.insert(0, {str(PACKAGE.parent)!r}); import helm_tools.notify.notices as s"
         )
         folders = {"HELMCTL_HOME": str(state_dir())}  # it starts in another folder
         if os.environ.get("HELMCTL_POLICY"):
@@ -97,3 +102,59 @@ def set_muted(project: Path | str, muted: bool) -> None:
         facts.put(_MUTED, str(project), True)
     else:
         facts.drop(_MUTED, str(project))
+
+
+def send(notice: Notice, to: Sequence[Channel], *, retry: bool = False) -> dict[str, str | None]:
+    """Each channel's label, with what went wrong there, if anything."""
+    logging.getLogger("apprise").disabled = True  # its lines quote addresses, with their secrets
+    faults: dict[str, str | None] = {each.label: f"no answer in {DEADLINE_SECONDS:g} s" for each in to}
+
+    def to_one(channel: Channel) -> None:
+        faults[channel.label] = _fault(channel, notice, retry)
+
+    _wait_for([threading.Thread(target=to_one, args=[each], daemon=True) for each in to], DEADLINE_SECONDS)
+    return dict(faults)
+
+
+def _wait_for(threads: list[threading.Thread], seconds: float) -> None:
+    deadline = time.monotonic() + seconds
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join(max(0, deadline - time.monotonic()))
+
+
+def _fault(channel: Channel, notice: Notice, retry: bool) -> str | None:
+    try:
+        channel.send(notice)
+    except HelmError as error:
+        if not (retry and isinstance(error, Refused)):
+            return error.message
+        time.sleep(RETRY_SECONDS)
+        return _fault(channel, notice, retry=False)
+    except Exception as error:  # Apprise has a hundred services; the text of their faults may hold a secret
+        return f"it failed with {type(error).__name__}"
+    return None
+
+
+def _deal_with(number: int) -> None:
+    if notice := still_wanted(number):
+        try:
+            to = channels()
+        except HelmError as error:
+            record_failure(notice.run, notice.title, "the policy's addresses", error.message)
+            to = desktop()
+        faults = send(notice, to, retry=True)
+        for label, fault in faults.items():
+            if fault:
+                record_failure(notice.run, notice.title, label, fault)
+        if reached := [label for label, fault in faults.items() if not fault]:
+            events.append(notice.run, "notified", f'sent "{notice.title}" to {", ".join(reached)}')
+    finish(number)
+
+
+def main() -> None:
+    """The detached process. Its arguments are the notices' numbers."""
+    threads = [threading.Thread(target=_deal_with, args=[int(each)], daemon=True) for each in sys.argv[1:]]
+    _wait_for(threads, 2 * DEADLINE_SECONDS)
+    os._exit(0)  # a library's thread may still wait for a dead endpoint

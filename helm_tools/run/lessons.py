@@ -7,9 +7,9 @@ from dataclasses import replace
 
 from helm_tools.languages.common.results import Outcome
 from helm_tools.memory import inbox, measured
+from helm_tools.memory.entries import files_named, shortened
 from helm_tools.memory.model import LONGEST_TEXT, Author, Evidence, Kind, Lesson, Note, Source
 from helm_tools.memory.scope import Scope
-from helm_tools.memory.text import files_named, shortened
 from helm_tools.proof.model import Cell, FlagCode, Proof
 from helm_tools.proof.receipts import results_of
 from helm_tools.run import artifacts

@@ -9,9 +9,8 @@ from pathlib import Path
 
 from helm_tools.policy.model import Policy
 from helm_tools.sandbox import mounts
-from helm_tools.sandbox.caches import pointing_at, shared_cache
-from helm_tools.sandbox.hosts import loopback_ports
-from helm_tools.sandbox.proxy import serving
+from helm_tools.sandbox.mounts import pointing_at, shared_cache
+from helm_tools.sandbox.proxy import loopback_ports, serving
 from helm_tools.shared import overlay
 from helm_tools.shared.secrets import is_secret
 

@@ -1,16 +1,21 @@
-"""What a confined command sees: the system, read-only, with the user's folders emptied."""
+"""What a confined command sees: the system, read-only, with the user's folders emptied.
 
+It cannot write to the user's package caches, so it gets its own.
+"""
+
+import hashlib
 import os
 import re
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from helm_tools.languages import LANGUAGES
 from helm_tools.policy.model import Policy
-from helm_tools.sandbox.toolchains import toolchains
 from helm_tools.shared.errors import HelmError
-from helm_tools.shared.paths import checkouts_dir, policy_file, state_dir
+from helm_tools.shared.paths import checkouts_dir, policy_file, state_dir, state_subdir
 from helm_tools.shared.stops import Stop
 
 # A read-only mount still lets a command connect to a socket, such as Docker's or an SSH agent's.
@@ -28,6 +33,11 @@ CREDENTIAL_VARIABLES = (
     "NETRC",
     "SSH_AUTH_SOCK",
 )
+# Version managers, whose shims on PATH lead elsewhere. None of these folders is a place for a login.
+UNDER_HOME = [".asdf", ".local/lib", ".local/share/mise", ".tool-versions"]
+UNDER_HOME += [name for language in LANGUAGES for name in language.toolchain_folders]
+VARIABLES = ["SSL_CERT_FILE", *(name for language in LANGUAGES for name in language.toolchain_variables)]
+SYSTEM = ("/usr", "/bin", "/sbin")
 
 
 @dataclass(frozen=True)
@@ -115,3 +125,45 @@ def _shown(paths: Iterable[Path]) -> Iterator[Mount]:
 def _hidden(paths: Iterable[Path]) -> Iterator[Mount]:
     for path in _real(paths):
         yield Mount("--tmpfs", path) if path.is_dir() else Mount("--ro-bind", path, Path(os.devnull))
+
+
+def toolchains(environ: Mapping[str, str], home: Path) -> Iterator[Path]:
+    """The programs that live among the user's own files, so that the sandbox can show only those."""
+    yield from (home / name for name in UNDER_HOME)
+    yield from (Path(environ[name]) for name in VARIABLES if os.path.isabs(environ.get(name, "")))
+    for entry in environ.get("PATH", "").split(os.pathsep):
+        folder = Path(os.path.realpath(entry))
+        if os.path.isabs(entry) and not _is_system(folder) and not home.is_relative_to(folder):
+            yield _installation(folder, home) or folder
+            for program in _link_targets(folder):
+                yield _installation(program.parent, home) or program
+
+
+def _is_system(path: Path) -> bool:
+    return any(path.is_relative_to(folder) for folder in SYSTEM)
+
+
+def _installation(programs: Path, home: Path) -> Path | None:
+    """The prefix whose libraries these programs need: a virtual environment, say, but not `~/.local`."""
+    prefix = programs.parent
+    if programs.name != "bin" or home.is_relative_to(prefix) or prefix == home / ".local":
+        return None
+    return prefix if os.path.isdir(prefix / "lib") and not os.path.exists(prefix / ".git") else None
+
+
+def _link_targets(folder: Path) -> Iterator[Path]:
+    """A virtual environment's `python`, for one, is a link to another installation."""
+    with suppress(OSError):
+        for link in filter(Path.is_symlink, folder.iterdir()):
+            target = Path(os.path.realpath(link))
+            if target.is_file() and not _is_system(target) and not target.is_relative_to(folder):
+                yield target
+
+
+def shared_cache(common_dir: Path, checkout: Path) -> Path:
+    """One for all runs of a repository, by the checkout's name: what agents write never reaches a proof."""
+    return state_subdir("caches", hashlib.sha256(os.fsencode(common_dir)).hexdigest()[:12], checkout.name)
+
+
+def pointing_at(cache: Path) -> dict[str, str]:
+    return {name: str(cache / folder) for language in LANGUAGES for name, folder in language.caches.items()}

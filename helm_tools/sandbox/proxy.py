@@ -1,20 +1,44 @@
-"""An HTTP proxy on a Unix socket that connects to allowed hosts only."""
+"""An HTTP proxy on a Unix socket that connects to the policy's `allowed_hosts` only.
+
+An entry is `example.org`, `*.example.org`, or either with `:PORT`.
+"""
 
 import base64
+import re
 import socket
 import socketserver
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from pathlib import Path
 from urllib.parse import SplitResult, unquote, urlsplit
 
-from helm_tools.sandbox.hosts import is_allowed
-
+_HOST_NAME = re.compile(r"[a-z0-9_.:-]+")
 CONNECT_SECONDS = 30
 LONGEST_HEAD = 65536
 _PER_HOP = ("connection", "keep-alive", "proxy-authorization", "proxy-connection", "host")
+
+
+def _split(entry: str) -> tuple[str, int | None]:
+    found = re.fullmatch(r"(\[.*\]|[^:]*):(\d+)", entry)
+    host, port = (found[1], int(found[2])) if found else (entry, None)
+    return host.strip("[]").lower().rstrip("."), port
+
+
+def is_allowed(host: str, port: int, allowed: Sequence[str]) -> bool:
+    host = host.lower().rstrip(".")
+    if not _HOST_NAME.fullmatch(host):  # a resolver may read less of an odd name than was matched
+        return False
+    return any(
+        only_port in (None, port) and fnmatchcase(host, name) for name, only_port in map(_split, allowed)
+    )
+
+
+def loopback_ports(allowed: Sequence[str]) -> dict[int, str]:
+    """This machine's services that are allowed by port. Their clients, a database's say, use no proxy."""
+    return {port: host for host, port in map(_split, allowed) if port and host in ("localhost", "127.0.0.1")}
 
 
 @dataclass(frozen=True)

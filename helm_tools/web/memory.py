@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from helm_tools.memory import editing, entries, inbox, reports, views
-from helm_tools.memory.drift import drifted
+from helm_tools.memory import editing, entries, inbox, views
+from helm_tools.memory.entries import drifted
 from helm_tools.memory.model import USER, Note
 from helm_tools.memory.scope import Scope
 from helm_tools.shared.errors import BadInput
@@ -47,7 +47,7 @@ def add(call: Call) -> Json:
 
 
 def drain(call: Call) -> list[Json]:
-    return reports.filed_json(inbox.drain(_scope(call)))
+    return views.filed_json(inbox.drain(_scope(call)))
 
 
 def accept(call: Call) -> Json:

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from helm_tools.fleet import cache, handover, home, orders, packing
+from helm_tools.fleet import checkpoint, client, home, packing
 from helm_tools.fleet.client import FleetClient
 from helm_tools.fleet.origins import clone_of
 from helm_tools.fleet.shift import Backlog
@@ -34,12 +34,12 @@ def checkout(tmp_path):
 @pytest.fixture
 def job(checkout):
     run = new_run(project=str(checkout), packet=packet_from(runs.packet(checkout), "a test"))
-    return handover.job_for(run, 60)
+    return client.job_for(run, 60)
 
 
-def take_in(job):
+def import_run(job):
     clone = clone_of(job.origin)
-    cache.take_in(job, clone, forge_for(clone, Policy()), "one")
+    checkpoint.import_run(job, clone, forge_for(clone, Policy()), "one")
 
 
 def test_work_that_was_never_reported_is_put_aside_and_does_not_block_the_branch(checkout, job):
@@ -47,7 +47,7 @@ def test_work_that_was_never_reported_is_put_aside_and_does_not_block_the_branch
     left = clones.add(clone, Folders.of(job.id).worktree, clone.head(), "count-first")
     repos.commit(left.path, {"unreported.md": "kept\n"})
 
-    take_in(job)
+    import_run(job)
     with Work(job.id) as work:
         prepare(work)
 
@@ -58,9 +58,9 @@ def test_work_that_was_never_reported_is_put_aside_and_does_not_block_the_branch
 def test_the_person_hears_once_of_a_database_that_the_worker_would_share(job, monkeypatch):
     monkeypatch.setenv("PGDATABASE", "shop")
     backlog = Backlog(job.id)
-    take_in(job)
+    import_run(job)
     job.worker = "one"
-    take_in(job)
+    import_run(job)
     [line] = backlog.lines()
     assert "on the worker one" in line.text and "PGDATABASE" in line.text
 
@@ -79,7 +79,7 @@ def test_the_backlog_reads_each_event_once_and_keeps_a_line_until_it_is_reported
 
 def test_a_workers_trouble_takes_no_secret_to_temporal():
     token = "ghp_" + "a1" * 18
-    progress = orders.after_event(new_run(), e.Escalated(Escalation("error", f"git refused {token}")))
+    progress = packing.after_event(new_run(), e.Escalated(Escalation("error", f"git refused {token}")))
     assert "git refused [redacted]" in progress.texts["escalation.md"]
     assert token not in repr(progress)
 
@@ -105,7 +105,7 @@ def test_a_packet_from_a_newer_helm_does_not_hide_the_other_runs(job):
 
 def test_a_stop_waits_for_the_shift_that_leaves_the_merge_queue(job):
     storage.put(replace(packing.unpack(job.packet, job.record), enqueued="1" * 40))
-    order = orders.order_for(job.id, e.Paused())
+    order = packing.order_for(job.id, e.Paused())
     answers = [replace(job, obeyed=[order.id], untidy=untidy) for untidy in (True, False)]
     client = FleetClient.__new__(FleetClient)
     client.server = SimpleNamespace(job=lambda _: answers.pop(0))

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from helm_tools.demo.script import bash, hang, say
-from helm_tools.fleet import client, orders
+from helm_tools.fleet import client, packing
 from helm_tools.fleet.job import Order
 from helm_tools.fleet.origins import is_allowed
 from helm_tools.policy.load import load_policy
@@ -208,7 +208,7 @@ def test_an_order_that_a_worker_cannot_read_is_refused_and_holds_up_no_other(tmp
             fleet_client.submit(storage.load(run_id))
 
         for newer in (Order("1", "Rebased"), Order("2", "Cancelled", {"why": ["a", "list"]})):
-            monkeypatch.setattr(orders, "order_for", lambda *_, order=newer: order)
+            monkeypatch.setattr(packing, "order_for", lambda *_, order=newer: order)
             with pytest.raises(HelmError, match=f"cannot read the command {newer.kind}"):
                 fleet_client.command(run_id, None)
 

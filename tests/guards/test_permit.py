@@ -4,7 +4,7 @@ import subprocess
 import pytest
 from hypothesis import given
 
-from helm_tools.guards.permit import permission_for
+from helm_tools.guards.helmctl_calls import permission_for
 from tests.support.documents import jumbles
 from tests.support.programs import helmctl
 

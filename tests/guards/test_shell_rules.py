@@ -4,8 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from helm_tools.guards.guard import judge
-from helm_tools.guards.suite import is_whole_suite
+from helm_tools.guards.guard import is_whole_suite, judge
 
 ALLOWED = [
     *r"""

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from helm_tools.memory import editing, entries, inbox, measured
-from helm_tools.memory.drift import drifted
+from helm_tools.memory.entries import drifted
 from helm_tools.memory.model import Author, Evidence, Kind, Lesson, Note, Source
 from helm_tools.memory.scope import Scope
 from helm_tools.memory.views import line

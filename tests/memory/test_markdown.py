@@ -6,10 +6,10 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from helm_tools.memory import editing, entries, markdown
-from helm_tools.memory.importing import import_markdown
+from helm_tools.memory.editing import import_markdown
+from helm_tools.memory.entries import tidy
 from helm_tools.memory.model import Author, Entry, Kind, Note, State
 from helm_tools.memory.scope import Scope
-from helm_tools.memory.text import tidy
 from helm_tools.shared.errors import BadInput, BadInputs
 from tests.memory.lessons import filed
 

@@ -3,10 +3,10 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from helm_tools.memory import editing
+from helm_tools.memory.entries import likely_kind
 from helm_tools.memory.model import Kind, Note
 from helm_tools.memory.scope import Scope
 from helm_tools.memory.selection import BUDGET, PROFILE_BUDGET, profile, select
-from helm_tools.memory.text import likely_kind
 from helm_tools.shared.stage import Stage
 from tests.memory.lessons import filed
 

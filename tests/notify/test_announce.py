@@ -5,7 +5,7 @@ import sys
 import psutil
 import pytest
 
-from helm_tools.notify import announce, sender
+from helm_tools.notify import announce, notices
 from helm_tools.notify.channels import Address, Notice
 from helm_tools.policy.load import load_policy
 from helm_tools.shared import process
@@ -97,9 +97,9 @@ def test_dead_endpoints_hold_up_neither_the_caller_nor_the_others(addresses, web
 
 
 def test_the_sender_gives_up_at_its_deadline(silent, monkeypatch):
-    monkeypatch.setattr(sender, "DEADLINE_SECONDS", 0.3)
+    monkeypatch.setattr(notices, "DEADLINE_SECONDS", 0.3)
     dead = Address(f"json://127.0.0.1:{silent.getsockname()[1]}/?rto=200", 0)
-    assert sender.send(Notice("title", "body"), [dead]) == {"notify[0] (json://)": "no answer in 0.3 s"}
+    assert notices.send(Notice("title", "body"), [dead]) == {"notify[0] (json://)": "no answer in 0.3 s"}
 
 
 def test_the_notice_of_a_killed_sender_goes_with_the_next(addresses, webhook, monkeypatch):

@@ -9,8 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from helm_tools.sandbox.hosts import is_allowed
-from helm_tools.sandbox.proxy import serving
+from helm_tools.sandbox.proxy import is_allowed, serving
 from tests.support.documents import jumbles
 
 FETCH = """

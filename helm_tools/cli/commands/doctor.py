@@ -55,7 +55,7 @@ def _with_rehearsal(project: Path, folder: Path, as_json: bool) -> Iterator["Fin
 
     from helm_tools.cli import progress
     from helm_tools.doctor.checks import examine
-    from helm_tools.doctor.rehearsal.run import rehearse
+    from helm_tools.doctor.rehearsal import rehearse
     from helm_tools.shared.inside import require_person
 
     require_person("doctor --rehearse")

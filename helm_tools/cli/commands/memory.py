@@ -81,11 +81,11 @@ def search(
     words: tuple[str, ...], budget: int | None, folder: Path | None, user: bool, as_json: bool
 ) -> None:
     """Show the entries that a task worded as TEXT would be given, and why."""
-    from helm_tools.memory import reports, selection
+    from helm_tools.memory import selection, views
 
     budget = budget or selection.BUDGET
     chosen = selection.select(memory_scope(folder, user), _text(words), budget=budget)
-    show(reports.selection_json(chosen), reports.selection_lines(chosen, budget), as_json)
+    show(views.selection_json(chosen), views.selection_lines(chosen, budget), as_json)
 
 
 @verb("list")
@@ -157,29 +157,29 @@ def retire(ids: tuple[str, ...], why: str, folder: Path | None, user: bool, as_j
 @verb("inbox")
 def inbox_(folder: Path | None, user: bool, as_json: bool) -> None:
     """List the lessons that runs have left, and that are not filed yet."""
-    from helm_tools.memory import inbox, reports, views
+    from helm_tools.memory import inbox, views
 
     lessons = inbox.waiting(memory_scope(folder, user)).values()
-    show([views.lesson_json(lesson) for lesson in lessons], reports.inbox_lines(lessons), as_json)
+    show([views.lesson_json(lesson) for lesson in lessons], views.inbox_lines(lessons), as_json)
 
 
 @verb("drain")
 def drain(folder: Path | None, user: bool, as_json: bool) -> None:
     """Type the inbox's lessons, merge them with what is known, and file them."""
-    from helm_tools.memory import inbox, reports
+    from helm_tools.memory import inbox, views
 
     filed = inbox.drain(memory_scope(folder, user, changes="memory drain"))
-    show(reports.filed_json(filed), reports.filed_lines(filed), as_json)
+    show(views.filed_json(filed), views.filed_lines(filed), as_json)
 
 
 @verb("drift")
 def drift(folder: Path | None, user: bool, as_json: bool) -> None:
     """List the entries that evidence contradicts, or whose files are gone. With none, it is silent."""
-    from helm_tools.memory import reports
-    from helm_tools.memory.drift import drifted
+    from helm_tools.memory import views
+    from helm_tools.memory.entries import drifted
 
     found = drifted(memory_scope(folder, user))
-    show(reports.drift_json(found), reports.drift_lines(found), as_json)
+    show(views.drift_json(found), views.drift_lines(found), as_json)
 
 
 @verb("export")
@@ -198,11 +198,11 @@ def export(folder: Path | None, user: bool, as_json: bool) -> None:
 def import_(file: str, dry_run: bool, folder: Path | None, user: bool, as_json: bool) -> None:
     """Apply a Markdown list of entries. A FILE of - is standard input. What it lacks is left as it is."""
     from helm_tools.documents.read import read_prose
-    from helm_tools.memory import reports
-    from helm_tools.memory.importing import import_markdown
+    from helm_tools.memory import views
+    from helm_tools.memory.editing import import_markdown
 
     scope = memory_scope(folder, user, changes="memory import")
     imported = import_markdown(
         scope, read_prose(file), "standard input" if file == "-" else file, dry_run=dry_run
     )
-    show(reports.import_json(imported), reports.import_lines(imported, dry_run=dry_run), as_json)
+    show(views.import_json(imported), views.import_lines(imported, dry_run=dry_run), as_json)

@@ -30,8 +30,7 @@ def test(folder: Path | None, as_json: bool) -> None:
     from helm_tools.chat.caller import room_of
     from helm_tools.chat.model import THE_PERSON
     from helm_tools.notify.channels import Notice, channels
-    from helm_tools.notify.notices import is_muted
-    from helm_tools.notify.sender import send
+    from helm_tools.notify.notices import is_muted, send
     from helm_tools.shared.inside import require_person
     from helm_tools.shared.paths import policy_file
 

@@ -15,7 +15,7 @@ GROUP = "Upkeep"
 @click.command(hidden=True, epilog="\b\nExample:\n  helmctl permit < event.json")
 def command() -> None:
     """Say whether an orchestrator's Bash call, given on standard input, needs a permission prompt."""
-    from helm_tools.guards.permit import permission_for
+    from helm_tools.guards.helmctl_calls import permission_for
 
     try:
         script = str(json.load(sys.stdin.buffer)["tool_input"]["command"])

@@ -7,9 +7,13 @@ from pathlib import Path
 from helm_tools.git.repo import SOURCE_FILE, Repo
 from helm_tools.harness.claude.settings import home_of
 from helm_tools.harness.model import Json, SessionSpec
-from helm_tools.sandbox.caches import pointing_at, shared_cache
-from helm_tools.sandbox.mounts import CREDENTIAL_VARIABLES, borrowed_objects
-from helm_tools.sandbox.toolchains import toolchains
+from helm_tools.sandbox.mounts import (
+    CREDENTIAL_VARIABLES,
+    borrowed_objects,
+    pointing_at,
+    shared_cache,
+    toolchains,
+)
 from helm_tools.shared import process
 from helm_tools.shared.environment import git_settings
 from helm_tools.shared.paths import checkouts_dir, plugin_root, policy_file, state_dir

@@ -7,8 +7,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from helm_tools.guards.command import Command, unwrapped
-from helm_tools.guards.words import UNKNOWN, read_word
+from helm_tools.guards.command import UNKNOWN, Command, read_word, unwrapped
 from helm_tools.languages.common.syntax import Node, parse
 
 _FIELDS = ("setup_command", "quick_test_command", "test_command", "teardown_command")

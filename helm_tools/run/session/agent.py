@@ -5,9 +5,8 @@ import shlex
 
 from helm_tools.chat.framing import ROOM, length
 from helm_tools.guards.bounds import Bounds
-from helm_tools.guards.guard import judge
+from helm_tools.guards.guard import is_whole_suite, judge
 from helm_tools.guards.loops import LoopDetector
-from helm_tools.guards.suite import is_whole_suite
 from helm_tools.harness.model import Json
 from helm_tools.policy.model import StagePolicy
 from helm_tools.run import artifacts, attach, change, runtime

@@ -7,7 +7,7 @@ from pathlib import Path
 from helm_tools.git import incidental
 from helm_tools.git.merging import identity
 from helm_tools.git.push_block import push_block
-from helm_tools.guards.agents import agent_overrides
+from helm_tools.guards.tools import agent_overrides
 from helm_tools.harness.claude import local
 from helm_tools.harness.claude.preflight import hook_warnings, setting_blockers
 from helm_tools.harness.claude.program import claude_version
