@@ -130,8 +130,10 @@ def cancel(run_id: str, why: str = "by a person") -> None:
 
 
 def _is_moving(run: Run) -> bool:
-    """A merge queue goes on though the run has no supervisor."""
-    return run.state in SUPERVISED or run.candidate.enqueued
+    """A command may have queued it in the middle of a step. A merge queue goes on with no supervisor."""
+    home = backend.of(run)
+    mid_step = run.state is State.QUEUED and home.is_here and home.is_supervised(run)
+    return run.state in SUPERVISED or mid_step or run.candidate.enqueued
 
 
 def _halt(run: Run, event: e.Command) -> Run:
