@@ -53,7 +53,7 @@ def of_blockers(
         case Remedy.REPAIR:
             return e.RepairStarted(_repair(facts, blockers, log_of), tuple(blockers))
         case Remedy.WAIT:
-            return waiting(facts.run, blockers, now)
+            return waiting(facts.run, blockers, now, _if_no_check_comes(facts, blockers))
         case Remedy.READY:
             return e.Ready(tuple(blockers))
         case _:
@@ -96,13 +96,20 @@ def conflict(facts: MergeFacts) -> Repair:
     return Repair(f"the branch conflicts with {facts.run.packet.pr_target}", merge=facts.target)
 
 
-def waiting(run: Run, blockers: Sequence[Blocker], now: float) -> e.Event:
+def waiting(run: Run, blockers: Sequence[Blocker], now: float, way_on: str = "") -> e.Event:
     limit = run.limits.checks_seconds
     if waited(run, now) < limit:
         return e.Waiting(tuple(blockers), now)
     message = f"after {limit:g} s (limits.checks_seconds), {blockers[0].message}"
-    stop = Escalation(Stop.CHECKS_TIMEOUT, message, next_step="see why on the forge")
+    stop = Escalation(Stop.CHECKS_TIMEOUT, message, next_step=way_on or "see why on the forge")
     return e.Escalated(stop, tuple(blockers))
+
+
+def _if_no_check_comes(facts: MergeFacts, blockers: Sequence[Blocker]) -> str:
+    """`resume` alone would only begin the same wait again."""
+    if blockers[0].code != Stop.CHECKS_MISSING or facts.rules.missing(facts.checks):
+        return ""
+    return f"`helmctl resume {facts.run.id}` waits again; if no check will come, {facts.approve_command}"
 
 
 def waited(run: Run, now: float) -> float:
