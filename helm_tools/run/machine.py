@@ -426,6 +426,8 @@ def _(event: e.Resumed, run: Run) -> Run:
     )
     if stop.code or run.state is State.READY:
         after = replace(_with_attempts(after), chases=0)
+    if Reset.REPAIRS in resets:  # with a limit of none, the run would stop again at once
+        after = replace(after, limits=replace(after.limits, repairs=max(1, after.limits.repairs)))
     if Reset.MERGE_QUEUE in resets:
         after = _apply(e.Dequeued(), after)
     if Reset.REVIEW in resets:
