@@ -8,6 +8,7 @@ from helm_tools.run.pulls import ended_on_forge
 from helm_tools.run.state import ACTIVE, ENDED, NEEDS_PERSON, State
 from helm_tools.run.tidy import tidy
 from helm_tools.run.work import Work
+from helm_tools.shared.stage import Stage
 
 
 def look(run_id: str) -> None:
@@ -47,7 +48,7 @@ def _look(work: Work) -> None:
 def _look_in_git(work: Work) -> None:
     """With no forge, the person merges by hand."""
     run, repo = work.run, work.repo
-    if run.state is not State.READY:
+    if run.stage is not Stage.MERGE:
         return
     target = target_commit(repo, run.packet.pr_target, on_forge=False)
     if repo.is_ancestor(run.head, target):
