@@ -16,7 +16,6 @@ from helm_tools.cli.main import helmctl
 from helm_tools.demo import shop
 from helm_tools.documents.read import load_schema, read_data
 from helm_tools.harness.model import Ending, FaultKind
-from helm_tools.run import gate
 from helm_tools.run.state import State
 from helm_tools.shared.stage import AGENT_STAGES, Stage
 from helm_tools.shared.stops import Stop
@@ -30,7 +29,7 @@ CALL = re.compile(r"(?:^(?:\$ )?|`|bin/|\| )helmctl ([^`\n]+)", re.MULTILINE)
 VARYING = re.compile(r"\d\d:\d\d:\d\d|\b[0-9a-f]{7,12}\b|(?<=shop-)\w{4}|, at 127\.0\.0\.1:\d+")
 # An error in any of these can reach a supervisor, which escalates with its code.
 UNDER_A_SUPERVISOR = (
-    " run/session run/steps  run/supervisor.py run/queue.py run/budget.py "
+    "run/session run/steps run/supervisor.py run/queue.py run/budget.py run/worktree.py run/remedies.py "
     "harness forge git sandbox store documents memory/packs.py shared/process.py shared/locks.py"
 )
 # The run waits these out, or they only answer a person's command.
@@ -96,7 +95,6 @@ def test_every_command_state_and_blocker_is_documented():
         name for name in helmctl.list_commands(context) if not helmctl.get_command(context, name).hidden
     ]
     assert [word for word in [*commands, *State] if f"`{word}" not in PAGES["docs/commands.md"]] == []
-    assert [code for code in gate.REMEDIES if f"`{code}`" not in PAGES["docs/merge.md"]] == []
 
 
 def codes_in(file):

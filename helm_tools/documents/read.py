@@ -5,6 +5,7 @@ one string (commas, lines or shell), `x-verbatim` on text whose spaces count, an
 """
 
 import json
+import math
 import re
 import shlex
 import sys
@@ -27,6 +28,7 @@ Data = dict[str, Any]
 # What a schema cannot say. A rule sees only the values that are sound, so any key may be absent.
 Rules = Iterable[Callable[[Data], Iterable[Fault]]]
 MOST_FAULTS = 50
+_MOST_CHAOS = 0.2  # the library's own limit on how unlike text a reading may be
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 # UTF-16 with no byte order mark. Not for prose, where a note as short as "+1" would be taken for it.
 _UNMARKED = ["utf_16_le", "utf_16_be"]
@@ -83,9 +85,10 @@ def decode(raw: bytes, source: str, *, prose: bool = True) -> str:
         advice = "put long material in a file of its own, and give that file's path"
         raise _refusal(source, "is over 1 MB", advice)
     encodings = _ENCODINGS if prose else _ENCODINGS + _UNMARKED
-    readings = from_bytes(raw, cp_isolation=encodings, preemptive_behaviour=False)
-    # Not `best()`, which ranks Windows-1252 above UTF-8 that holds a few symbols.
-    reading = min(readings, key=lambda each: each.encoding != "utf_8", default=None)
+    readings = from_bytes(raw, cp_isolation=encodings, preemptive_behaviour=False, threshold=math.inf)
+    # Valid UTF-8 is UTF-8, however many symbols it holds. `best()` would rank Windows-1252 above that.
+    likely = (each for each in readings if each.encoding == "utf_8" or each.chaos < _MOST_CHAOS)
+    reading = min(likely, key=lambda each: each.encoding != "utf_8", default=None)
     # Old Windows tools end a file with Ctrl-Z, and joined files have a mark in the middle.
     text = str(reading).replace("\ufeff", "").rstrip("\x1a\0")
     if reading is None or (prose and "\0" in text):

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import pytest
 
 from helm_tools.history.authorship import Link
@@ -7,7 +5,7 @@ from helm_tools.history.why import why
 from helm_tools.run import storage
 from helm_tools.run.state import State
 from helm_tools.shared.errors import BadInput, HelmError
-from tests.support.records import at_the_gate
+from tests.support.records import at_the_gate, changed
 from tests.support.repos import commit, git, new_repo, write
 
 OLD = "".join(f"old_{number} = {number}\n" for number in range(6))
@@ -120,7 +118,7 @@ def test_what_a_run_took_in_from_the_target_is_not_its_own(shop):
     git(shop, "merge", "-q", "--no-edit", "main")
     run = at_the_gate(project=str(shop), base=base, head=git(shop, "rev-parse", "HEAD"))
     storage.create(run)
-    storage.create(replace(run, id="shop-pruned", head="a" * 40, base="b" * 40))
+    storage.create(changed(run, id="shop-pruned", head="a" * 40, base="b" * 40))
     assert why("mine.py:1", shop).run == run.id
     with pytest.raises(HelmError, match="no run"):
         why("theirs.py:1", shop)

@@ -20,7 +20,7 @@ from helm_tools.run.state import State
 from helm_tools.store import events
 from helm_tools.store.db import query
 from helm_tools.web.server import serving
-from tests.support.records import HEAD, OTHER, VERDICT
+from tests.support.records import HEAD, OTHER, VERDICT, changed
 from tests.web.boards import ready, rewrite, stored, with_plan
 from tests.web.browser import Tab, chromium
 
@@ -113,7 +113,7 @@ def an_update_loses_nothing(tab):
     expect(page.get_by_label("The plan", exact=True)).to_have_value("My own plan")
     tab.press("Show earlier")
     tab.shows("step 0.")
-    rewrite(replace(run, state=State.CANCELLED, escalation=None))
+    rewrite(changed(run, state=State.CANCELLED, escalation=None))
     expect(tab.region("Your edit of the plan")).to_contain_text("My own plan")
     expect(tab.region("Your message")).to_contain_text("half a sentence")
 
@@ -122,7 +122,7 @@ def approval_stays_with_the_commit_that_was_offered(tab):
     run, approve = ready("moving"), tab.page.get_by_role("button", name="Approve and merge")
     tab.go("/runs/moving", "Ready to merge")
     expect(approve).to_contain_text(HEAD[:7])
-    rewrite(replace(run, head=OTHER))
+    rewrite(changed(run, head=OTHER))
     tab.shows(f"moved from {HEAD[:7]} to {OTHER[:7]}")
     expect(approve).to_have_count(0)
     tab.page.get_by_role("link", name=f"Look at {OTHER[:7]}").click()

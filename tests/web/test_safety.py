@@ -23,7 +23,7 @@ from helm_tools.web.access import Access, Refused, Role
 from helm_tools.web.app import LARGEST_BODY
 from helm_tools.web.routes import ROUTES
 from helm_tools.web.server import links_text, serving
-from tests.support.records import HEAD, OTHER, PACKET
+from tests.support.records import HEAD, OTHER, PACKET, changed
 from tests.web.boards import ready, refusal, rewrite, stored, with_plan
 
 PRIVATE = "only for the person"
@@ -226,7 +226,7 @@ def test_a_reply_is_bound_to_the_plan_or_question_that_was_shown(owner):
     reply = owner.post("/api/runs/one/approve-plan", json={"seen": seen, "plan": "My edit."})
     assert refusal(reply) == (409, "moved_on") and artifacts.read("one", "plan.md") == "Another plan."
 
-    rewrite(replace(run, escalation=Escalation("question", "Drop the table?")))
+    rewrite(changed(run, escalation=Escalation("question", "Drop the table?")))
     assert refusal(owner.post("/api/runs/one/resume", json={"seen": seen, "answer": "Yes"})) == (
         409,
         "moved_on",
