@@ -5,9 +5,8 @@ from typing import TYPE_CHECKING, NoReturn
 
 import click
 
-from helm_tools.cli.completion import run_ids
 from helm_tools.cli.intake import pass_on_news
-from helm_tools.cli.output import print_json, say
+from helm_tools.cli.output import print_json, say, warn
 from helm_tools.run import registry
 from helm_tools.run.follow import follow
 from helm_tools.run.state import ACTIVE, exit_code
@@ -15,8 +14,6 @@ from helm_tools.run.state import ACTIVE, exit_code
 if TYPE_CHECKING:
     from helm_tools.run.record import Run
 
-run_argument = click.argument("name", metavar="RUN", shell_complete=run_ids)
-detach_option = click.option("--detach", "-d", is_flag=True, help="Return at once; the run goes on.")
 INTERRUPTED_BY_KEYBOARD = 130
 
 
@@ -45,7 +42,7 @@ def follow_and_exit(
     run_id: str, *, as_json: bool, detach: bool = False, timeout: float | None = None, after: int = 0
 ) -> NoReturn:
     """`after` is the last event that the person has no need to see again."""
-    from helm_tools.cli import progress, status_view
+    from helm_tools.cli import run_view
 
     try:
         if detach:
@@ -53,7 +50,7 @@ def follow_and_exit(
         elif as_json:
             status = follow(run_id, timeout, lambda _: None)
         else:
-            with progress.shown(run_id, after) as watch:
+            with run_view.shown(run_id, after) as watch:
                 status = follow(run_id, timeout, watch)
         pass_on_news()
     except KeyboardInterrupt:
@@ -68,7 +65,7 @@ def follow_and_exit(
         say(f"{run_id} is {status['state']}. Follow it with `helmctl wait {run_id}`.")
     else:
         say()
-        status_view.show_one(status)
+        run_view.show_one(status)
     sys.exit(0 if detach else exit_code(status["state"]))
 
 
@@ -95,5 +92,4 @@ def announce(run: "Run", *, as_json: bool) -> None:
     )
     for note in granted.notes:
         say(f"Note: {note}", err=as_json)
-    for caution in cautions_for(run.packet) if backend.of(run).is_here else []:  # a worker gives its own
-        say(f"warning: {caution}", err=True)
+    warn(cautions_for(run.packet) if backend.of(run).is_here else [])  # a worker gives its own

@@ -3,20 +3,13 @@
 import os
 import signal
 import threading
-import time
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-import click
-
-from helm_tools.cli.output import say
+from helm_tools.cli.output import warn
 
 if TYPE_CHECKING:
     from helm_tools.packet.model import Packet
-
-test_command_option = click.option(
-    "--test-command", metavar="CMD", help="Runs the suite. By default, the policy's or the project's."
-)
 
 
 def pass_on_news() -> None:
@@ -26,15 +19,13 @@ def pass_on_news() -> None:
     if links.untold() and not os.environ.get("HELMCTL_RUN"):
         from helm_tools.intake.upkeep import catch_up
 
-        for trouble in catch_up():
-            say(f"warning: {trouble}", err=True)
+        warn(catch_up())
 
 
 def warn_of(packets: "Iterable[Packet]") -> None:
     from helm_tools.intake.launch import cautions
 
-    for caution in cautions(packets):
-        say(f"warning: {caution}", err=True)
+    warn(cautions(packets))
 
 
 def stop_on_signals() -> threading.Event:
@@ -42,7 +33,3 @@ def stop_on_signals() -> threading.Event:
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: stop.set())
     return stop
-
-
-def log(line: str) -> None:
-    say(f"{time.strftime('%Y-%m-%d %H:%M:%S')} {line}")

@@ -72,7 +72,7 @@ class Commands(click.Group):
         modules = {name: _module(name) for name in self.list_commands(ctx)}
         for group in GROUPS:
             listed = {
-                name: m.command for name, m in modules.items() if group == m.GROUP and not m.command.hidden
+                name: m.command for name, m in modules.items() if not m.command.hidden and group == m.GROUP
             }
             if listed:
                 with formatter.section(group):

@@ -2,14 +2,16 @@
 
 import json
 import os
-import re
 import sys
+import time
+from collections.abc import Iterable
+from dataclasses import asdict, is_dataclass
 
 import click
 
-json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON value and nothing else.")
+from helm_tools.shared.text import printable
 
-_CONTROL = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON value and nothing else.")
 
 
 def print_json(value: object) -> None:
@@ -18,18 +20,7 @@ def print_json(value: object) -> None:
 
 
 def _plain(value: object) -> object:
-    import dataclasses
-
-    return (
-        dataclasses.asdict(value)
-        if dataclasses.is_dataclass(value) and not isinstance(value, type)
-        else str(value)
-    )
-
-
-def printable(text: str) -> str:
-    """Text from a model, a suite or a forge must not drive the person's terminal."""
-    return _CONTROL.sub("", text)
+    return asdict(value) if is_dataclass(value) and not isinstance(value, type) else str(value)
 
 
 def say(text: str = "", *, err: bool = False) -> None:
@@ -41,3 +32,23 @@ def colour(text: str, *, fg: str | None = None, bold: bool = False, dim: bool = 
     if os.environ.get("NO_COLOR") or not sys.stdout.isatty() or not (fg or bold or dim):
         return text
     return click.style(text, fg=fg, bold=bold or None, dim=dim or None)
+
+
+def notice(text: str) -> None:
+    say(text, err=True)
+
+
+def show(report: object, lines: str | Iterable[str], as_json: bool) -> None:
+    if as_json:
+        print_json(report)
+    elif text := lines if isinstance(lines, str) else "\n".join(lines):
+        say(text)
+
+
+def log(line: str) -> None:
+    say(f"{time.strftime('%Y-%m-%d %H:%M:%S')} {line}")
+
+
+def warn(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        notice(f"warning: {warning}")

@@ -18,7 +18,6 @@ if TYPE_CHECKING:  # each command loads only its own work
     from helm_tools.memory.editing import Imported
     from helm_tools.memory.entries import Drifted
     from helm_tools.memory.inbox import Filed
-    from helm_tools.memory.model import Lesson
     from helm_tools.memory.selection import Selection
 
 Json = dict[str, Any]

@@ -15,7 +15,7 @@ from helm_tools.shared.environment import without
 from helm_tools.shared.errors import HelmError
 from helm_tools.shared.paths import PACKAGE, policy_file, state_dir
 from helm_tools.shared.secrets import redact
-from helm_tools.shared.text import readable
+from helm_tools.shared.text import clipped, readable
 from helm_tools.store import events, facts
 from helm_tools.store.db import query
 
@@ -32,7 +32,8 @@ RETRY_SECONDS = 2.0
 def announce(project: Path | str, key: str, title: str, body: str, *, run: str = "") -> None:
     """Tell the person, unless the project has announced `key` before. It neither waits nor raises."""
     try:
-        _announce(str(project), key, Notice(_clean(title, 200), _clean(body, 4000), run))
+        heading, text = (readable(redact(each)).replace("\0", "") for each in (title, body))
+        _announce(str(project), key, Notice(clipped(heading, 200), clipped(text, 4000), run))
     except (HelmError, OSError) as error:
         with contextlib.suppress(HelmError, OSError):
             record_failure(run, title, "anywhere", str(error))
@@ -69,11 +70,6 @@ def _anywhere() -> bool:
         if desktop():  # a broken policy must not silence it; the sender records the fault
             return True
         raise
-
-
-def _clean(text: str, longest: int) -> str:
-    text = readable(redact(text)).replace("\0", "")
-    return text if len(text) <= longest else f"{text[: longest - 1]}…"
 
 
 def still_wanted(number: int) -> Notice | None:

@@ -1,4 +1,4 @@
-from helm_tools.cli.status_view import show_all
+from helm_tools.cli.run_view import show_all
 from helm_tools.run import registry, storage
 from helm_tools.run.follow import refresh
 from helm_tools.store.db import transaction

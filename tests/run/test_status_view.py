@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from helm_tools.cli import status_view
+from helm_tools.cli import run_view
 from helm_tools.run.record import Escalation
 from helm_tools.run.state import State
 from helm_tools.run.status import status
@@ -23,8 +23,8 @@ def test_prose_fits_80_columns_and_a_path_stays_whole(asking, capsys, monkeypatc
     monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
     monkeypatch.setenv("COLUMNS", "80")
     monkeypatch.setenv("NO_COLOR", "1")
-    status_view.show_all([asking], everything=False)
-    status_view.show_one(asking)
+    run_view.show_all([asking], everything=False)
+    run_view.show_one(asking)
     lines = capsys.readouterr().out.splitlines()
     lines.remove(f"  report     {asking['escalation']['report']}")
     assert max(map(len, lines)) <= 80
@@ -33,5 +33,5 @@ def test_prose_fits_80_columns_and_a_path_stays_whole(asking, capsys, monkeypatc
 
 
 def test_a_pipe_gets_whole_lines(asking, capsys):
-    status_view.show_one(asking)
+    run_view.show_one(asking)
     assert asking["task"] in capsys.readouterr().out

@@ -1,10 +1,8 @@
-"""`helmctl accounts`: who pays for each route, and how much room is left."""
-
 import os
 
 import click
 
-from helm_tools.cli.output import json_option, print_json, say
+from helm_tools.cli.output import json_option, show
 
 GROUP = "Upkeep"
 EXAMPLES = """\b
@@ -25,7 +23,4 @@ def command(as_json: bool) -> None:
     from helm_tools.policy.load import load_policy
 
     reports = account_reports(load_policy(), os.environ)
-    if as_json:
-        print_json(reports)
-    else:
-        say("\n".join(map(report_text, reports)))
+    show(reports, map(report_text, reports), as_json)

@@ -1,6 +1,7 @@
 import click
 
-from helm_tools.cli.following import detach_option, follow_and_exit, run_argument
+from helm_tools.cli.following import follow_and_exit
+from helm_tools.cli.options import detach_option, run_argument
 from helm_tools.cli.output import json_option
 
 GROUP = "Everyday"

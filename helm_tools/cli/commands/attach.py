@@ -1,13 +1,15 @@
-"""`helmctl attach`: take a run over."""
-
 import os
+import signal
+import subprocess
 import sys
 
 import click
 
-from helm_tools.cli.following import run_argument
+from helm_tools.cli.options import run_argument
 from helm_tools.cli.output import say
+from helm_tools.run.folders import Folders
 from helm_tools.shared.errors import BadInput
+from helm_tools.shared.inside import require_person
 
 GROUP = "Steering"
 EXAMPLES = """\b
@@ -27,8 +29,6 @@ def command(name: str, shell: bool, pane: bool) -> None:
     When you resume the run, what you changed is proved and reviewed like any other work.
     """
     from helm_tools.run import attach, control, registry, storage
-    from helm_tools.run.folders import Folders
-    from helm_tools.shared.inside import require_person
 
     require_person("attach")
     run = storage.load(registry.find(name))
@@ -55,8 +55,5 @@ def _require_a_place(pane: bool) -> None:
 
 def _hand_over(argv: list[str], folder: str, environ: dict[str, str]) -> None:
     """The program has the terminal for as long as the person likes, and Ctrl-C is meant for it."""
-    import signal
-    import subprocess
-
     signal.signal(signal.SIGINT, lambda *_: None)
     subprocess.call(argv, cwd=folder, env=environ)

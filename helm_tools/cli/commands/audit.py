@@ -1,8 +1,9 @@
 import click
 
-from helm_tools.cli.completion import run_ids
-from helm_tools.cli.history import show
-from helm_tools.cli.output import json_option
+from helm_tools.cli.options import run_ids
+from helm_tools.cli.output import json_option, show
+from helm_tools.run import registry
+from helm_tools.shared.inside import require_person
 
 GROUP = "History"
 EXAMPLES = """\b
@@ -35,8 +36,6 @@ def verify(heads: tuple[str, ...], runs: tuple[str, ...], as_json: bool) -> None
     This is local evidence, not a signature.
     """
     from helm_tools.history import audit, text
-    from helm_tools.run import registry
-    from helm_tools.shared.inside import require_person
 
     given = [audit.parse_head(head) for head in heads]
     if runs:

@@ -2,8 +2,8 @@ from pathlib import Path
 
 import click
 
-from helm_tools.cli.following import run_argument
 from helm_tools.cli.intake import pass_on_news
+from helm_tools.cli.options import run_argument
 from helm_tools.cli.output import json_option, print_json, say
 
 GROUP = "Steering"

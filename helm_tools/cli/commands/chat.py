@@ -1,16 +1,16 @@
-"""`helmctl chat`: a project's room."""
-
+import contextlib
+import json
 import os
 import sys
 from pathlib import Path
 
 import click
 
-from helm_tools.cli.completion import run_ids
-from helm_tools.cli.output import json_option, print_json, say
-from helm_tools.cli.project import dir_option
+from helm_tools.cli.options import dir_option, run_ids, subcommands
+from helm_tools.cli.output import json_option, print_json, say, show
 from helm_tools.run import fleet_copies
 from helm_tools.shared.errors import BadInput, HelmError
+from helm_tools.shared.inside import current_run
 
 GROUP = "Steering"
 EXAMPLES = """\b
@@ -29,7 +29,10 @@ def command() -> None:
     """Talk to runs and joined sessions while they work."""
 
 
-@command.command(epilog=EXAMPLES)
+verb = subcommands(command, EXAMPLES, dir_option, json_option)
+
+
+@verb("post")
 @click.argument("text")
 @click.option(
     "--to",
@@ -38,8 +41,6 @@ def command() -> None:
     help="A seat's name, prefix or branch, or `all`.",
     shell_complete=run_ids,
 )
-@dir_option
-@json_option
 def post(text: str, to: tuple[str, ...], folder: Path | None, as_json: bool) -> None:
     """Send TEXT, or standard input for `-`.
 
@@ -54,10 +55,8 @@ def post(text: str, to: tuple[str, ...], folder: Path | None, as_json: bool) -> 
     sender = caller.caller()
     message, seats = room.post(sender, text, to, caller.room_of(sender, folder))
     _pass_to_fleet([seat.name for seat in seats if seat.kind == "run"])
-    if as_json:
-        print_json(views.message_json(message, room.arrivals([message.id])[message.id]))
-    else:
-        say(views.posted_text(message, seats))
+    arrivals = room.arrivals([message.id])[message.id]
+    show(views.message_json(message, arrivals), views.posted_text(message, seats), as_json)
 
 
 def _pass_to_fleet(run_ids: list[str]) -> None:
@@ -69,17 +68,12 @@ def _pass_to_fleet(run_ids: list[str]) -> None:
         raise HelmError(error.message, next_step, code=error.code) from None
 
 
-@command.command(epilog=EXAMPLES)
+@verb("read")
 @click.option("-f", "--follow", is_flag=True, help="Keep printing. With --json, one object on each line.")
 @click.option("-n", "--last", type=click.IntRange(0, 10**9), help="Only the last N messages.", metavar="N")
 @click.option("--after", type=click.IntRange(0, 10**15), default=0, help="Only those after ID.", metavar="ID")
-@dir_option
-@json_option
 def read(follow: bool, last: int | None, after: int, folder: Path | None, as_json: bool) -> None:
     """Show the room's messages, and whether each arrived. Outside a checkout, every room's."""
-    import contextlib
-    import json
-
     from helm_tools.chat import caller, reading, views
 
     fleet_copies.sync_if_possible()
@@ -101,9 +95,7 @@ def read(follow: bool, last: int | None, after: int, folder: Path | None, as_jso
         say("No messages.")
 
 
-@command.command(epilog=EXAMPLES)
-@dir_option
-@json_option
+@verb("seats")
 def seats(folder: Path | None, as_json: bool) -> None:
     """Show who is in the room, doing what, on which model. Outside a checkout, every room's seats."""
     from helm_tools.chat import caller, views
@@ -112,22 +104,16 @@ def seats(folder: Path | None, as_json: bool) -> None:
     fleet_copies.sync_if_possible()
     me = caller.caller()
     rows = [views.seat_json(seat, me) for seat in seats_of(caller.room_of(me, folder))]
-    if as_json:
-        print_json(rows)
-    else:
-        say(views.seats_text(rows))
+    show(rows, views.seats_text(rows), as_json)
 
 
-@command.command(epilog=EXAMPLES)
+@verb("join")
 @click.option("--as", "name", metavar="NAME", help="The seat's name. By default, session-<id>.")
-@dir_option
-@json_option
 def join(name: str | None, folder: Path | None, as_json: bool) -> None:
     """Give the Claude Code session that runs this a seat. What it posts is then an agent's advice."""
     from helm_tools.chat import caller, sessions, views
     from helm_tools.chat.model import THE_PERSON
     from helm_tools.chat.seats import of_session
-    from helm_tools.shared.inside import current_run
 
     if run := current_run():
         raise BadInput(f"this session belongs to the run {run}, which has a seat", "use `helmctl chat post`")
@@ -147,9 +133,7 @@ def join(name: str | None, folder: Path | None, as_json: bool) -> None:
         say("Until `helmctl chat leave`, what it posts is an agent's advice, not the person's word.")
 
 
-@command.command(epilog=EXAMPLES)
-@dir_option
-@json_option
+@verb("leave")
 def leave(folder: Path | None, as_json: bool) -> None:
     """Give up this session's seat and its claims."""
     from helm_tools.chat import caller, delivery, sessions
@@ -162,8 +146,5 @@ def leave(folder: Path | None, as_json: bool) -> None:
     caller.room_of(me, folder)
     sessions.leave(session)
     waiting = [message.id for message in delivery.undelivered(me.name)]
-    if as_json:
-        print_json({"left": me.name, "undelivered": waiting})
-    else:
-        unread = f" Undelivered messages: {len(waiting)}; `helmctl chat read` shows them." if waiting else ""
-        say(f"{me.name} left the room.{unread}")
+    unread = f" Undelivered messages: {len(waiting)}; `helmctl chat read` shows them." if waiting else ""
+    show({"left": me.name, "undelivered": waiting}, f"{me.name} left the room.{unread}", as_json)

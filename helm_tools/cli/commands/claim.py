@@ -1,12 +1,11 @@
-"""`helmctl claim`: advisory leases on paths and names."""
-
+import time
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from helm_tools.cli.output import json_option, print_json, say
-from helm_tools.cli.project import dir_option
+from helm_tools.cli.options import dir_option, subcommands
+from helm_tools.cli.output import json_option, show
 from helm_tools.shared.errors import BadInput, HelmError
 
 if TYPE_CHECKING:
@@ -31,18 +30,17 @@ def command() -> None:
     """Tell the other seats that a path or a name is in use."""
 
 
-@command.command(epilog=EXAMPLES)
+verb = subcommands(command, EXAMPLES, dir_option, json_option)
+
+
+@verb("take")
 @paths_argument
 @name_option
 @click.option("--minutes", type=click.IntRange(1, 7 * 24 * 60), default=60, show_default=True)
-@dir_option
-@json_option
 def take(
     paths: tuple[str, ...], names: tuple[str, ...], minutes: int, folder: Path | None, as_json: bool
 ) -> None:
     """Take or renew claims on files, folders and patterns: all of them, or none."""
-    import time
-
     from helm_tools.chat import caller, claims, views
     from helm_tools.chat.model import Claim
 
@@ -57,13 +55,11 @@ def take(
     _show(wanted, as_json)
 
 
-@command.command(epilog=EXAMPLES)
+@verb("release")
 @paths_argument
 @name_option
 @click.option("--all", "everything", is_flag=True, help="Every claim of yours in this project.")
 @click.option("--force", is_flag=True, help="Other seats' claims too. Only the person may.")
-@dir_option
-@json_option
 def release(
     paths: tuple[str, ...],
     names: tuple[str, ...],
@@ -89,19 +85,12 @@ def release(
         raise HelmError("; ".join(map(views.claim_text, named)), next_step, code="claimed")
     for claim in released:
         claims.release(claim)
-    if as_json:
-        print_json([views.claim_json(claim) for claim in released])
-    else:
-        say(
-            f"Released {', '.join(claim.target for claim in released)}."
-            if released
-            else "No such claim is held."
-        )
+    listed = ", ".join(claim.target for claim in released)
+    text = f"Released {listed}." if released else "No such claim is held."
+    show([views.claim_json(claim) for claim in released], text, as_json)
 
 
-@command.command("list", epilog=EXAMPLES)
-@dir_option
-@json_option
+@verb("list")
 def list_claims(folder: Path | None, as_json: bool) -> None:
     """Show the claims in force."""
     from helm_tools.chat import caller, claims
@@ -112,7 +101,5 @@ def list_claims(folder: Path | None, as_json: bool) -> None:
 def _show(claims: "list[Claim]", as_json: bool) -> None:
     from helm_tools.chat import views
 
-    if as_json:
-        print_json([views.claim_json(claim) for claim in claims])
-    else:
-        say("\n".join(map(views.claim_text, claims)) or "No claims.")
+    text = "\n".join(map(views.claim_text, claims)) or "No claims."
+    show([views.claim_json(claim) for claim in claims], text, as_json)

@@ -1,7 +1,9 @@
 import click
 
-from helm_tools.cli.completion import run_ids
+from helm_tools.cli.options import run_ids
 from helm_tools.cli.output import json_option, print_json, say
+from helm_tools.run import registry
+from helm_tools.shared.inside import require_person
 
 GROUP = "Upkeep"
 
@@ -12,9 +14,7 @@ GROUP = "Upkeep"
 @json_option
 def command(names: tuple[str, ...], dry_run: bool, as_json: bool) -> None:
     """Remove the worktrees of ended runs, after saving their work, and old logs."""
-    from helm_tools.run import registry
     from helm_tools.run.tidy import clean, prune_logs
-    from helm_tools.shared.inside import require_person
 
     require_person("clean")
     results = clean([registry.find(name) for name in names], dry_run=dry_run)

@@ -1,13 +1,13 @@
-"""`helmctl defaults`: what every draft in one project starts from."""
-
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
+from helm_tools.cli.options import dir_option
 from helm_tools.cli.output import json_option, print_json, say
-from helm_tools.cli.project import dir_option
+from helm_tools.shared.inside import require_person
 
 if TYPE_CHECKING:
     from helm_tools.git.repo import Repo
@@ -86,16 +86,12 @@ def unset_default(key: str, folder: Path | None, as_json: bool) -> None:
 
 
 def _repo(folder: Path | None) -> "Repo":
-    import os
-
     from helm_tools.git.repo import Repo
 
     return Repo.containing(Path(os.path.expanduser(folder or ".")))
 
 
 def _persons_repo(folder: Path | None) -> "Repo":
-    from helm_tools.shared.inside import require_person
-
     require_person("defaults")
     return _repo(folder)
 

@@ -1,6 +1,16 @@
+import shlex
+import shutil
+import sys
+from pathlib import Path
+
 import click
 
+from helm_tools.cli.following import follow_and_exit
+from helm_tools.cli.intake import stop_on_signals
 from helm_tools.cli.output import json_option, print_json, say
+from helm_tools.run.state import ACTIVE
+from helm_tools.shared.errors import HelmError
+from helm_tools.shared.paths import plugin_root, state_dir
 
 GROUP = "Everyday"
 INTRODUCTION = """\
@@ -33,14 +43,11 @@ def command(web: bool, port: int | None, as_json: bool) -> None:
 
 def _on_the_board(port: int | None, as_json: bool) -> None:
     from helm_tools import web
-    from helm_tools.shared.errors import HelmError
 
     if not web.is_installed():
         raise HelmError("this installation has no board", web.HOW_TO_GET, code="no_board")
-    from helm_tools.cli.intake import stop_on_signals
     from helm_tools.demo import showcase
     from helm_tools.demo.rehearsal import rehearsal
-    from helm_tools.shared.paths import state_dir
     from helm_tools.web.server import links_text, serving
 
     stop = stop_on_signals()
@@ -54,14 +61,10 @@ def _on_the_board(port: int | None, as_json: bool) -> None:
 
 
 def _in_the_terminal(as_json: bool) -> None:
-    import shlex
-
-    from helm_tools.cli.following import follow_and_exit
     from helm_tools.demo import shop
     from helm_tools.demo.rehearsal import rehearsal
     from helm_tools.run import control, registry
     from helm_tools.run.start import start
-    from helm_tools.run.state import ACTIVE
 
     with rehearsal(shop.SCRIPT) as folder:
         say(INTRODUCTION, err=as_json)
@@ -79,13 +82,6 @@ def _in_the_terminal(as_json: bool) -> None:
 
 def _as_typed() -> str:
     """The demo is often the first command, run by its path, before `helmctl` is on PATH."""
-    import shlex
-    import shutil
-    import sys
-    from pathlib import Path
-
-    from helm_tools.shared.paths import plugin_root
-
     paths = [Path(sys.argv[0]).absolute(), plugin_root() / "bin" / "helmctl"]
     found = [path for path in paths if path.name == "helmctl" and path.is_file()]
     return shlex.quote(str(found[0])) if found and not shutil.which("helmctl") else "helmctl"

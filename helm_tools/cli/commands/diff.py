@@ -1,7 +1,10 @@
+import sys
+
 import click
 
-from helm_tools.cli.following import run_argument
-from helm_tools.cli.output import colour, json_option, print_json, printable, say
+from helm_tools.cli.options import run_argument
+from helm_tools.cli.output import colour, json_option, print_json, say
+from helm_tools.shared.text import printable
 
 GROUP = "Everyday"
 _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
@@ -13,8 +16,6 @@ _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 @json_option
 def command(name: str, stat: bool, as_json: bool) -> None:
     """Show a run's committed change."""
-    import sys
-
     from helm_tools.run import registry, storage
     from helm_tools.run.change import change_of
 

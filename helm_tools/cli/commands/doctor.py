@@ -1,11 +1,16 @@
+import signal
+import sys
 from collections.abc import Iterator
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from helm_tools.cli.output import colour, json_option, print_json, printable
-from helm_tools.cli.project import dir_option
+from helm_tools.cli.options import dir_option
+from helm_tools.cli.output import colour, json_option, print_json
+from helm_tools.shared.inside import require_person
+from helm_tools.shared.text import printable
 
 if TYPE_CHECKING:
     from helm_tools.doctor.checks import Finding
@@ -31,8 +36,6 @@ def command(folder: Path | None, rehearse: bool, as_json: bool) -> None:
 
     It exits 1 if a check fails. A warning is something that you may not have meant, and does not count.
     """
-    import sys
-
     from helm_tools.doctor.checks import examine
     from helm_tools.git.repo import Repo
 
@@ -50,13 +53,9 @@ def command(folder: Path | None, rehearse: bool, as_json: bool) -> None:
 
 
 def _with_rehearsal(project: Path, folder: Path, as_json: bool) -> Iterator["Finding"]:
-    import signal
-    from contextlib import nullcontext
-
-    from helm_tools.cli import progress
+    from helm_tools.cli import run_view
     from helm_tools.doctor.checks import examine
     from helm_tools.doctor.rehearsal import rehearse
-    from helm_tools.shared.inside import require_person
 
     require_person("doctor --rehearse")
     healthy = True
@@ -68,7 +67,7 @@ def _with_rehearsal(project: Path, folder: Path, as_json: bool) -> Iterator["Fin
         for number in (signal.SIGTERM, signal.SIGHUP):  # so that they clear up, as Ctrl-C does
             signal.signal(number, signal.default_int_handler)
         yield from rehearse(
-            folder, lambda run: nullcontext(lambda _: None) if as_json else progress.shown(run, 0)
+            folder, lambda run: nullcontext(lambda _: None) if as_json else run_view.shown(run, 0)
         )
 
 

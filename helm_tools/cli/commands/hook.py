@@ -7,8 +7,6 @@ import click
 
 from helm_tools.shared.errors import HelmError
 
-GROUP = "Upkeep"
-
 
 @click.command(hidden=True, epilog="\b\nExample:\n  helmctl hook < event.json")
 def command() -> None:

@@ -1,5 +1,3 @@
-"""`helmctl hooks`: whether Helm's hooks work on this machine."""
-
 import sys
 
 import click

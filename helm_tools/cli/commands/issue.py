@@ -2,10 +2,12 @@ from pathlib import Path
 
 import click
 
-from helm_tools.cli.following import announce, detach_option, follow_and_exit
-from helm_tools.cli.intake import test_command_option
-from helm_tools.cli.output import json_option, say
-from helm_tools.cli.project import dir_option
+from helm_tools.cli.following import announce, follow_and_exit
+from helm_tools.cli.options import detach_option, dir_option, test_command_option
+from helm_tools.cli.output import json_option, say, warn
+from helm_tools.run.follow import refresh
+from helm_tools.run.state import ENDED
+from helm_tools.shared.inside import require_person
 
 GROUP = "Intake"
 EXAMPLES = """\b
@@ -34,9 +36,6 @@ def command(
     """
     from helm_tools.intake.issue import take_named
     from helm_tools.run import queue, registry, storage
-    from helm_tools.run.follow import refresh
-    from helm_tools.run.state import ENDED
-    from helm_tools.shared.inside import require_person
     from helm_tools.store import events
 
     require_person("issue")
@@ -46,8 +45,7 @@ def command(
         announce(storage.load(taken.run), as_json=as_json)
         queue.dispatch(own=[taken.run])
     else:
-        for trouble in refresh([taken.run]):
-            say(f"warning: {trouble}", err=True)
+        warn(refresh([taken.run]))
         ended = registry.status_of(taken.run)["state"] in ENDED
         hint = " It has ended; --again starts another." if ended else ""
         say(f"That issue has the run {taken.run} already.{hint}", err=as_json)

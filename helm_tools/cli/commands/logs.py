@@ -1,7 +1,11 @@
+import time
+
 import click
 
-from helm_tools.cli.following import run_argument
+from helm_tools.cli.options import run_argument
 from helm_tools.cli.output import json_option, print_json
+from helm_tools.run import registry
+from helm_tools.run.state import ACTIVE
 
 GROUP = "Everyday"
 EXAMPLES = """\b
@@ -17,11 +21,7 @@ Examples:
 @json_option
 def command(name: str, follow: bool, as_json: bool) -> None:
     """Read what happened in a run."""
-    import time
-
-    from helm_tools.cli.progress import Feed, event_line
-    from helm_tools.run import registry
-    from helm_tools.run.state import ACTIVE
+    from helm_tools.cli.run_view import Feed, event_line
 
     run_id = registry.find(name)
     feed, collected = Feed(run_id), []

@@ -1,17 +1,13 @@
-"""`helmctl memory`: what Helm remembers of a project, and of how you like to work."""
-
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from helm_tools.cli.completion import files
-from helm_tools.cli.history import show
-from helm_tools.cli.memory import memory_scope, user_option
-from helm_tools.cli.output import json_option
-from helm_tools.cli.project import dir_option
+from helm_tools.cli.options import dir_option, files, memory_scope, subcommands, text_of, user_option
+from helm_tools.cli.output import json_option, show
 from helm_tools.memory.model import Entry, Kind, Note
+from helm_tools.store.db import transaction
 
 if TYPE_CHECKING:
     from helm_tools.memory.scope import Scope
@@ -35,16 +31,7 @@ def command() -> None:
     """Add to, search and tend what Helm remembers."""
 
 
-def verb(name: str) -> Callable[[Callable[..., None]], click.Command]:
-    return lambda function: command.command(name, epilog=EXAMPLES)(
-        dir_option(user_option(json_option(function)))
-    )
-
-
-def _text(words: tuple[str, ...]) -> str:
-    from helm_tools.documents.read import read_prose
-
-    return read_prose("-") if words == ("-",) else " ".join(words)
+verb = subcommands(command, EXAMPLES, dir_option, user_option, json_option)
 
 
 def _print(found: list[Entry], as_json: bool, if_none: str = "") -> None:
@@ -70,7 +57,7 @@ def add(
 
     scope = memory_scope(folder, user, changes="memory add")
     old = entries.find(scope, supersedes) if supersedes else None
-    entry = editing.add(scope, Note(_text(words)), Kind(kind) if kind else None, old)
+    entry = editing.add(scope, Note(text_of(words)), Kind(kind) if kind else None, old)
     show(views.entry_json(entry), [f"Remembered for {scope.title}:", views.row(entry)], as_json)
 
 
@@ -84,7 +71,7 @@ def search(
     from helm_tools.memory import selection, views
 
     budget = budget or selection.BUDGET
-    chosen = selection.select(memory_scope(folder, user), _text(words), budget=budget)
+    chosen = selection.select(memory_scope(folder, user), text_of(words), budget=budget)
     show(views.selection_json(chosen), views.selection_lines(chosen, budget), as_json)
 
 
@@ -115,7 +102,6 @@ def show_(entry_id: str, folder: Path | None, user: bool, as_json: bool) -> None
 
 def _change(scope: "Scope", ids: tuple[str, ...], act: Callable[[Entry], Entry], as_json: bool) -> None:
     from helm_tools.memory import entries
-    from helm_tools.store.db import transaction
 
     with transaction():
         changed = [act(entries.find(scope, each)) for each in dict.fromkeys(ids)]

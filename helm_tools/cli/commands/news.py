@@ -1,6 +1,12 @@
+import itertools
+import time
+
 import click
 
 from helm_tools.cli.output import json_option, print_json, say
+from helm_tools.run import fleet_copies, registry
+from helm_tools.run.state import SUPERVISED, State
+from helm_tools.shared.inside import require_person
 
 GROUP = "Upkeep"
 POLL_SECONDS = 1
@@ -12,13 +18,7 @@ FLEET_EVERY = 10
 @json_option
 def command(follow: bool, as_json: bool) -> None:
     """Tell, once, of each run that has ended or needs you."""
-    import itertools
-    import time
-
-    from helm_tools.run import fleet_copies, registry
     from helm_tools.run.news import untold
-    from helm_tools.run.state import SUPERVISED, State
-    from helm_tools.shared.inside import require_person
 
     require_person("news")
     fleet_copies.sync_if_possible()

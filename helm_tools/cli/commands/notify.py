@@ -1,12 +1,12 @@
-"""`helmctl notify`: try the notifications, or mute a project's."""
-
 from pathlib import Path
 
 import click
 
-from helm_tools.cli.output import json_option, print_json, say
-from helm_tools.cli.project import dir_option
+from helm_tools.cli.options import dir_option, subcommands
+from helm_tools.cli.output import json_option, print_json, say, show
 from helm_tools.shared.errors import HelmError
+from helm_tools.shared.inside import require_person
+from helm_tools.shared.paths import policy_file
 
 GROUP = "Steering"
 EXAMPLES = """\b
@@ -22,17 +22,16 @@ def command() -> None:
     """Try the notifications, or mute a project's."""
 
 
-@command.command(epilog=EXAMPLES)
-@dir_option
-@json_option
+verb = subcommands(command, EXAMPLES, dir_option, json_option)
+
+
+@verb("test")
 def test(folder: Path | None, as_json: bool) -> None:
     """Send a notice to the desktop and to each address in the policy, and say what became of it."""
     from helm_tools.chat.caller import room_of
     from helm_tools.chat.model import THE_PERSON
     from helm_tools.notify.channels import Notice, channels
     from helm_tools.notify.notices import is_muted, send
-    from helm_tools.shared.inside import require_person
-    from helm_tools.shared.paths import policy_file
 
     require_person("notify test")
     project = room_of(THE_PERSON, folder)
@@ -55,17 +54,13 @@ def test(folder: Path | None, as_json: bool) -> None:
         raise SystemExit(1)
 
 
-@command.command(epilog=EXAMPLES)
-@dir_option
-@json_option
+@verb("mute")
 def mute(folder: Path | None, as_json: bool) -> None:
     """Send no notices for this project."""
     _switch(folder, as_json, muted=True)
 
 
-@command.command(epilog=EXAMPLES)
-@dir_option
-@json_option
+@verb("unmute")
 def unmute(folder: Path | None, as_json: bool) -> None:
     """Send this project's notices again, from now on."""
     _switch(folder, as_json, muted=False)
@@ -74,12 +69,9 @@ def unmute(folder: Path | None, as_json: bool) -> None:
 def _switch(folder: Path | None, as_json: bool, *, muted: bool) -> None:
     from helm_tools.git.repo import Repo
     from helm_tools.notify.notices import set_muted
-    from helm_tools.shared.inside import require_person
 
     require_person("notify mute" if muted else "notify unmute")
     project = Repo.containing((folder or Path.cwd()).expanduser()).project
     set_muted(project, muted)
-    if as_json:
-        print_json({"project": str(project), "muted": muted})
-    else:
-        say(f"Notices for {project} are {'muted' if muted else 'on'}.")
+    text = f"Notices for {project} are {'muted' if muted else 'on'}."
+    show({"project": str(project), "muted": muted}, text, as_json)

@@ -1,7 +1,12 @@
+import re
+import sys
+
 import click
 
-from helm_tools.cli.following import run_argument
+from helm_tools.cli.options import run_argument
 from helm_tools.cli.output import json_option, print_json, say
+from helm_tools.run import registry
+from helm_tools.shared.errors import HelmError
 
 GROUP = "Everyday"
 
@@ -11,13 +16,9 @@ GROUP = "Everyday"
 @json_option
 def command(name: str, as_json: bool) -> None:
     """Open a run's pull request in the browser. A local one is printed."""
-    import re
-    import sys
     import webbrowser
 
-    from helm_tools.run import registry
     from helm_tools.run.work import Work
-    from helm_tools.shared.errors import HelmError
 
     with Work(registry.find(name)) as work:
         run = work.run

@@ -1,13 +1,10 @@
-"""`helmctl packet`: draft a packet from a sentence, or check one."""
-
 import sys
 from pathlib import Path
 
 import click
 
-from helm_tools.cli.completion import files
-from helm_tools.cli.output import json_option, print_json, say
-from helm_tools.cli.project import dir_option
+from helm_tools.cli.options import dir_option, files, text_of
+from helm_tools.cli.output import json_option, print_json, say, warn
 
 GROUP = "Everyday"
 DRAFT = """\b
@@ -36,18 +33,16 @@ def draft(task: tuple[str, ...], folder: Path | None, as_json: bool) -> None:
 
     A TASK of - is read from standard input. Nothing is started or spent.
     """
-    from helm_tools.documents.read import read_prose
     from helm_tools.run.draft.model import draft_json, draft_yaml
     from helm_tools.run.draft.packet import draft_packet
 
-    drafted = draft_packet(read_prose("-") if task == ("-",) else " ".join(task), folder or Path())
+    drafted = draft_packet(text_of(task), folder or Path())
     if as_json:
         print_json(draft_json(drafted))
         return
     say(draft_yaml(drafted).removesuffix("\n"))
     if not sys.stdout.isatty():  # where the draft goes to a file, nobody may read its comments
-        for caution in drafted.warnings:
-            say(f"warning: {caution}", err=True)
+        warn(drafted.warnings)
     if drafted.missing:
         say(f"Not inferred: {', '.join(drafted.missing)}. Fill that in before you run the packet.", err=True)
 
@@ -70,8 +65,7 @@ def check(file: str, as_json: bool) -> None:
     packet = load_packet(file)
     granted = authority(packet, load_policy())
     files_named(packet)
-    for caution in cautions_for(packet):
-        say(f"warning: {caution}", err=True)
+    warn(cautions_for(packet))
     if as_json:
         print_json(normal_form(packet))
         return

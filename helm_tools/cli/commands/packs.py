@@ -1,14 +1,11 @@
-"""`helmctl packs`: a team's own instructions for the stages."""
-
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from helm_tools.cli.memory import memory_scope, user_option
-from helm_tools.cli.output import json_option, print_json, say
-from helm_tools.cli.project import dir_option
+from helm_tools.cli.options import dir_option, memory_scope, subcommands, user_option
+from helm_tools.cli.output import json_option, show
 from helm_tools.shared.errors import BadInput
 
 if TYPE_CHECKING:
@@ -36,22 +33,15 @@ def _row(pack: "Pack") -> str:
     return f"{pack.name}{'' if pack.scope else ' (all projects)'}: {place}\n  sha256 {pack.sha256}"
 
 
-def _print(pack: "Pack", done: str, as_json: bool) -> None:
-    if as_json:
-        print_json(pack)
-    else:
-        say(f"{done} {_row(pack)}")
+verb = subcommands(command, EXAMPLES, dir_option, user_option, json_option)
 
 
-@command.command(epilog=EXAMPLES)
+@verb("add")
 @click.argument("name")
 @click.argument("source")
 @rev_option
 @click.option("--path", default="", metavar="P", help="The pack's folder within SOURCE.")
 @hash_option
-@dir_option
-@user_option
-@json_option
 def add(
     name: str, source: str, rev: str, path: str, sha256: str, folder: Path | None, user: bool, as_json: bool
 ) -> None:
@@ -62,16 +52,14 @@ def add(
     from helm_tools.memory import packs
 
     scope = memory_scope(folder, user, changes="packs add")
-    _print(packs.add(scope, name, source, rev, path, sha256), "Pinned", as_json)
+    pack = packs.add(scope, name, source, rev, path, sha256)
+    show(pack, f"Pinned {_row(pack)}", as_json)
 
 
-@command.command(epilog=EXAMPLES)
+@verb("update")
 @click.argument("name")
 @rev_option
 @hash_option
-@dir_option
-@user_option
-@json_option
 def update(name: str, rev: str, sha256: str, folder: Path | None, user: bool, as_json: bool) -> None:
     """Pin a pack again, as it is now."""
     from helm_tools.memory import packs
@@ -80,52 +68,39 @@ def update(name: str, rev: str, sha256: str, folder: Path | None, user: bool, as
     pack = packs.find(scope, name)
     if rev and not pack.rev:
         raise BadInput(f'the pack "{name}" is a folder, and has no revisions', "leave out --rev")
-    _print(packs.pin(scope, replace(pack, rev=rev or pack.rev), sha256), "Pinned", as_json)
+    pack = packs.pin(scope, replace(pack, rev=rev or pack.rev), sha256)
+    show(pack, f"Pinned {_row(pack)}", as_json)
 
 
-@command.command(epilog=EXAMPLES)
+@verb("remove")
 @click.argument("name")
-@dir_option
-@user_option
-@json_option
 def remove(name: str, folder: Path | None, user: bool, as_json: bool) -> None:
     """Stop giving a pack. Its files are left alone."""
     from helm_tools.memory import packs
 
     pack = packs.find(memory_scope(folder, user, changes="packs remove"), name)
     packs.remove(pack)
-    _print(pack, "Removed", as_json)
+    show(pack, f"Removed {_row(pack)}", as_json)
 
 
-@command.command("list", epilog=EXAMPLES)
-@dir_option
-@user_option
-@json_option
+@verb("list")
 def list_(folder: Path | None, user: bool, as_json: bool) -> None:
     """List the packs that the project's runs get, and check each. It exits 1 if one has changed."""
     from helm_tools.memory import packs
 
     found = {pack: packs.problem(pack) for pack in packs.visible(memory_scope(folder, user))}
-    if as_json:
-        print_json([asdict(pack) | {"problem": error and error.message} for pack, error in found.items()])
-    else:
-        rows = (_row(pack) + (f"\n  {e.message}\n  {e.next_step}" if e else "") for pack, e in found.items())
-        say("\n".join(rows) or "No packs.")
+    report = [asdict(pack) | {"problem": error and error.message} for pack, error in found.items()]
+    rows = [_row(pack) + (f"\n  {e.message}\n  {e.next_step}" if e else "") for pack, e in found.items()]
+    show(report, rows or "No packs.", as_json)
     if any(found.values()):
         raise SystemExit(1)
 
 
-@command.command(epilog=EXAMPLES)
+@verb("show")
 @click.argument("name")
-@dir_option
-@user_option
-@json_option
-def show(name: str, folder: Path | None, user: bool, as_json: bool) -> None:
+def show_pack(name: str, folder: Path | None, user: bool, as_json: bool) -> None:
     """Print a pack's instructions, as they were pinned."""
     from helm_tools.memory import packs
 
     texts = packs.verified(packs.find(memory_scope(folder, user), name))
-    if as_json:
-        print_json(texts)
-    else:
-        say("\n\n".join(f"==> {part}.md <==\n{text}" for part, text in texts.items()))
+    show(texts, "\n\n".join(f"==> {part}.md <==\n{text}" for part, text in texts.items()), as_json)

@@ -1,8 +1,8 @@
 import click
 
-from helm_tools.cli.following import run_argument
 from helm_tools.cli.intake import pass_on_news
-from helm_tools.cli.output import json_option, print_json, say
+from helm_tools.cli.options import run_argument
+from helm_tools.cli.output import json_option, show
 
 GROUP = "Steering"
 
@@ -18,8 +18,5 @@ def command(name: str, as_json: bool) -> None:
     control.pause(run_id)
     pass_on_news()
     status = registry.status_of(run_id)
-    if as_json:
-        print_json(status)
-    else:
-        say(f"{run_id} is {status['state']}. Its worktree is {status['worktree']}")
-        say(f"Next: {status['next_action']}")
+    where = f"{run_id} is {status['state']}. Its worktree is {status['worktree']}"
+    show(status, [where, f"Next: {status['next_action']}"], as_json)

@@ -9,8 +9,6 @@ import click
 from helm_tools.cli.output import print_json
 from helm_tools.shared.errors import HelmError
 
-GROUP = "Upkeep"
-
 
 @click.command(hidden=True, epilog="\b\nExample:\n  helmctl permit < event.json")
 def command() -> None:

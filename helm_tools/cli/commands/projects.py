@@ -1,7 +1,9 @@
+from dataclasses import replace
+
 import click
 
-from helm_tools.cli.history import notice, show
-from helm_tools.cli.output import json_option
+from helm_tools.cli.output import json_option, notice, show
+from helm_tools.shared.inside import require_person
 
 GROUP = "History"
 EXAMPLES = """\b
@@ -21,11 +23,8 @@ def command(context: click.Context, everything: bool, as_json: bool) -> None:
     if context.invoked_subcommand:
         context.obj = as_json
         return
-    from dataclasses import replace
-
     from helm_tools.history import text
     from helm_tools.history.projects import list_projects
-    from helm_tools.shared.inside import require_person
 
     require_person("projects")
     found = list_projects(notice)
@@ -52,7 +51,6 @@ def restore(project: str, as_json: bool) -> None:
 
 def _set_archived(name: str, archived: bool, as_json: bool) -> None:
     from helm_tools.history.projects import set_archived
-    from helm_tools.shared.inside import require_person
 
     require_person(f"projects {'archive' if archived else 'restore'}")
     done = set_archived(name, archived)

@@ -1,5 +1,3 @@
-"""`helmctl prove`: the proof square for any branch."""
-
 import os
 import signal
 import sys
@@ -8,8 +6,8 @@ from typing import Any
 
 import click
 
-from helm_tools.cli.output import json_option, print_json, say
-from helm_tools.cli.project import dir_option
+from helm_tools.cli.options import dir_option
+from helm_tools.cli.output import json_option, say, show, warn
 from helm_tools.shared.errors import BadInput
 
 GROUP = "Checking"
@@ -67,12 +65,8 @@ def command(
     check_suite(suite)
     repo = Repo.containing((folder or Path()).expanduser())
     old, new = commits_to_compare(repo, base, head)
-    for warning in warnings(repo, old, new):
-        say(f"warning: {warning}", err=True)
+    warn(warnings(repo, old, new))
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that the checkout is removed
     proof = prove_branch(repo, suite, old, new, os.environ, lambda text: say(text, err=True), fresh)
-    if as_json:
-        print_json(proof)
-    else:
-        say(report.square_markdown(proof).rstrip() if markdown else report.proof_text(proof))
+    show(proof, report.square_markdown(proof).rstrip() if markdown else report.proof_text(proof), as_json)
     sys.exit(0 if proof.clean else 1)

@@ -1,7 +1,12 @@
+import sys
+from dataclasses import asdict
+from pathlib import Path
+
 import click
 
-from helm_tools.cli.following import run_argument
+from helm_tools.cli.options import run_argument
 from helm_tools.cli.output import json_option, print_json, say
+from helm_tools.run import registry
 
 GROUP = "Checking"
 
@@ -11,14 +16,9 @@ GROUP = "Checking"
 @json_option
 def command(name: str, as_json: bool) -> None:
     """Show what Helm itself ran for a run. Exits 1 if a receipt no longer resolves."""
-    import sys
-    from dataclasses import asdict
-    from pathlib import Path
-
     from helm_tools.git.repo import Repo
     from helm_tools.proof.receipts import receipt_problem, receipts_of
     from helm_tools.proof.report import receipts_text
-    from helm_tools.run import registry
 
     run_id = registry.find(name)
     repo, receipts = Repo(Path(registry.status_of(run_id)["project"])), receipts_of(run_id)

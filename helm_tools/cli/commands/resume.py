@@ -1,7 +1,9 @@
 import click
 
-from helm_tools.cli.following import Amount, detach_option, follow_and_exit, run_argument
+from helm_tools.cli.following import Amount, follow_and_exit
+from helm_tools.cli.options import detach_option, run_argument, text_of
 from helm_tools.cli.output import json_option, say
+from helm_tools.run.state import ENDED
 
 GROUP = "Steering"
 EXAMPLES = """\b
@@ -30,14 +32,12 @@ def command(
     name: str, answer: str, usd: float | None, minutes: float | None, here: bool, detach: bool, as_json: bool
 ) -> None:
     """Carry on with a run that has stopped."""
-    from helm_tools.documents.read import read_prose
     from helm_tools.run import control, registry
-    from helm_tools.run.state import ENDED
     from helm_tools.store import events
 
     run_id, seen = registry.find(name), events.chain_head()[0]
     state = registry.status_of(run_id)["state"]
-    control.resume(run_id, read_prose("-") if answer == "-" else answer, usd=usd, minutes=minutes, here=here)
+    control.resume(run_id, text_of((answer,)), usd=usd, minutes=minutes, here=here)
     if state in ENDED:
         say(
             f"{run_id} is already {state}, so there is nothing to resume. More work needs a new run.",

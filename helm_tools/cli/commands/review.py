@@ -1,5 +1,3 @@
-"""`helmctl review`: a run's review, for any branch or pull request."""
-
 import signal
 import sys
 from pathlib import Path
@@ -7,9 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from helm_tools.cli.options import dir_option
 from helm_tools.cli.output import json_option, print_json, say
-from helm_tools.cli.project import dir_option
 from helm_tools.shared.errors import BadInput
+from helm_tools.shared.inside import require_person
 
 if TYPE_CHECKING:
     from helm_tools.review.asked import Hearing
@@ -58,7 +57,6 @@ def command(
     from helm_tools.policy.load import load_policy
     from helm_tools.review.asked import Asked, Hearing
     from helm_tools.review.subject import find_subject
-    from helm_tools.shared.inside import require_person
 
     require_person("review")
     if change and head:

@@ -2,9 +2,11 @@ from pathlib import Path
 
 import click
 
-from helm_tools.cli.following import announce_and_submit, detach_option, follow_and_exit, run_argument
+from helm_tools.cli.following import announce_and_submit, follow_and_exit
+from helm_tools.cli.options import detach_option, dir_option, run_argument, text_of
 from helm_tools.cli.output import json_option
-from helm_tools.cli.project import dir_option
+from helm_tools.run.follow import refresh
+from helm_tools.shared.inside import require_person
 
 GROUP = "Steering"
 EXAMPLES = """\b
@@ -26,15 +28,12 @@ def command(name: str, words: tuple[str, ...], folder: Path | None, detach: bool
     RUN may also be a branch of your own, a pull request's address or '#12'. Helm then adopts it. A TEXT of -
     is read from standard input.
     """
-    from helm_tools.documents.read import read_prose
     from helm_tools.run import control, registry
-    from helm_tools.run.follow import refresh
     from helm_tools.run.start import adopt
-    from helm_tools.shared.inside import require_person
     from helm_tools.store import events
 
     require_person("revise")
-    text = read_prose("-") if words == ("-",) else " ".join(words)
+    text = text_of(words)
     run_id, seen = registry.lookup(name), events.chain_head()[0]
     if run_id and (run_id.startswith(name) or registry.status_of(run_id)["state"] != "cancelled"):
         refresh([run_id])

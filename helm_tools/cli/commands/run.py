@@ -3,10 +3,11 @@ import shlex
 
 import click
 
-from helm_tools.cli.completion import files
-from helm_tools.cli.following import announce_and_submit, detach_option, follow_and_exit
+from helm_tools.cli.following import announce_and_submit, follow_and_exit
+from helm_tools.cli.options import detach_option, files
 from helm_tools.cli.output import json_option
 from helm_tools.shared.errors import BadInput
+from helm_tools.shared.inside import require_person
 
 GROUP = "Everyday"
 EXAMPLES = """\b
@@ -31,7 +32,6 @@ def command(file: str, fleet: bool, detach: bool, as_json: bool) -> None:
     """
     from helm_tools.packet.load import load_packet
     from helm_tools.run.start import checked
-    from helm_tools.shared.inside import require_person
 
     require_person("run")
     if _is_a_sentence(file):

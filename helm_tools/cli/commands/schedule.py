@@ -1,13 +1,13 @@
-"""`helmctl schedule`: packets that start by themselves."""
-
 import sys
+import time
 from typing import TYPE_CHECKING
 
 import click
 
-from helm_tools.cli.completion import files
 from helm_tools.cli.intake import warn_of
-from helm_tools.cli.output import json_option, print_json, say
+from helm_tools.cli.options import files
+from helm_tools.cli.output import json_option, say, show
+from helm_tools.shared.inside import require_person
 
 if TYPE_CHECKING:
     from helm_tools.intake.schedules.model import Schedule
@@ -42,10 +42,8 @@ def list_all(as_json: bool) -> None:
     from helm_tools.intake.schedules.view import all_schedules
 
     found = all_schedules()
-    if as_json:
-        print_json(found)
-    else:
-        say("\n".join(map(_described, found)) or "No schedules yet. `helmctl schedule add --help` shows how.")
+    text = "\n".join(map(_described, found)) or "No schedules yet. `helmctl schedule add --help` shows how."
+    show(found, text, as_json)
 
 
 @command.command("add", epilog=EXAMPLES)
@@ -62,8 +60,6 @@ def list_all(as_json: bool) -> None:
 @json_option
 def add(file: str, max_count: int | None, name: str | None, as_json: bool, **when: str | None) -> None:
     """Schedule a packet. FILE is read now; - is standard input."""
-    import time
-
     from helm_tools.intake.schedules import control
     from helm_tools.intake.schedules.timing import read_timing
     from helm_tools.intake.serve import is_serving
@@ -106,10 +102,7 @@ def remove(name: str, as_json: bool) -> None:
     from helm_tools.intake.schedules import control
 
     control.remove(name)
-    if as_json:
-        print_json({"removed": name})
-    else:
-        say(f"Removed the schedule {name}.")
+    show({"removed": name}, f"Removed the schedule {name}.", as_json)
 
 
 @command.command("tick")
@@ -117,24 +110,18 @@ def remove(name: str, as_json: bool) -> None:
 def tick(as_json: bool) -> None:
     """Fire those that are due, and exit: for the system's own cron, in place of `serve`."""
     from helm_tools.intake.schedules.firing import fire_due
-    from helm_tools.shared.inside import require_person
 
     require_person("schedule tick")
     fired = list(fire_due())
-    if as_json:
-        print_json(fired)
-    elif fired:  # cron mails whatever is printed
-        say("\n".join(map(str, fired)))
+    show(fired, map(str, fired), as_json)  # nothing if none was due: cron mails whatever is printed
     sys.exit(any(each.trouble for each in fired))
 
 
 def _show(schedule: "Schedule", as_json: bool) -> None:
     from helm_tools.intake.schedules.view import view_of
 
-    if as_json:
-        print_json(view_of(schedule))
-    else:
-        say(_described(view_of(schedule)))
+    view = view_of(schedule)
+    show(view, _described(view), as_json)
 
 
 def _described(view: "ScheduleView") -> str:

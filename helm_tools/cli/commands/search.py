@@ -1,7 +1,8 @@
 import click
 
-from helm_tools.cli import history
-from helm_tools.cli.output import json_option
+from helm_tools.cli.options import chosen_project, limit_option, project_option, since_option
+from helm_tools.cli.output import json_option, notice, show
+from helm_tools.shared.inside import require_person
 
 GROUP = "History"
 EXAMPLES = """\b
@@ -14,11 +15,11 @@ Examples:
 
 @click.command("search", epilog=EXAMPLES)
 @click.argument("phrases", metavar="TEXT...", nargs=-1, required=True)
-@history.project_option
+@project_option
 @click.option("--in", "source", type=click.Choice(["claude", "codex", "runs"]), help="Look only there.")
-@history.since_option
+@since_option
 @click.option("--literal", is_flag=True, help="Match characters, not words. It reads every transcript.")
-@history.limit_option(20, "matches")
+@limit_option(20, "matches")
 @json_option
 def command(
     phrases: tuple[str, ...],
@@ -36,9 +37,8 @@ def command(
     from helm_tools.history import text
     from helm_tools.history.search import Query, search
     from helm_tools.history.times import parse_since
-    from helm_tools.shared.inside import require_person
 
     require_person("search")
-    query = Query(phrases, history.chosen_project(project), source, parse_since(since), limit, literal)
-    results = search(query, history.notice)
-    history.show(results, text.search_lines(results), as_json)
+    query = Query(phrases, chosen_project(project), source, parse_since(since), limit, literal)
+    results = search(query, notice)
+    show(results, text.search_lines(results), as_json)

@@ -5,8 +5,10 @@ from contextlib import contextmanager
 import click
 
 from helm_tools.cli.following import Amount
-from helm_tools.cli.intake import log, stop_on_signals
-from helm_tools.cli.output import say
+from helm_tools.cli.intake import stop_on_signals
+from helm_tools.cli.output import log, say
+from helm_tools.shared.inside import require_person
+from helm_tools.shared.paths import state_dir
 
 GROUP = "Intake"
 EXAMPLES = """\b
@@ -52,8 +54,6 @@ def command(
     """
     from helm_tools.intake.serve import only_server, serve
     from helm_tools.policy.load import load_policy
-    from helm_tools.shared.inside import require_person
-    from helm_tools.shared.paths import state_dir
 
     require_person("serve")
     load_policy()

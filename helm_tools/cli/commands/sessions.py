@@ -1,7 +1,15 @@
 import click
 
-from helm_tools.cli import history
-from helm_tools.cli.output import json_option
+from helm_tools.cli.options import (
+    chosen_project,
+    chosen_run,
+    limit_option,
+    project_option,
+    run_option,
+    since_option,
+)
+from helm_tools.cli.output import json_option, notice, show
+from helm_tools.shared.inside import require_person
 
 GROUP = "History"
 EXAMPLES = """\b
@@ -13,11 +21,11 @@ Examples:
 
 
 @click.command("sessions", epilog=EXAMPLES)
-@history.project_option
-@history.run_option
+@project_option
+@run_option
 @click.option("--tool", type=click.Choice(["claude", "codex"]), help="Only this program's.")
-@history.since_option
-@history.limit_option(30, "sessions")
+@since_option
+@limit_option(30, "sessions")
 @json_option
 def command(
     project: str | None, run: str | None, tool: str | None, since: str | None, limit: int, as_json: bool
@@ -27,15 +35,14 @@ def command(
     from helm_tools.history.sessions import list_sessions
     from helm_tools.history.times import parse_since
     from helm_tools.history.transcripts.model import Tool
-    from helm_tools.shared.inside import require_person
 
     require_person("sessions")
     found = list_sessions(
-        project=history.chosen_project(project),
-        run=history.chosen_run(run),
+        project=chosen_project(project),
+        run=chosen_run(run),
         tool=Tool(tool) if tool else None,
         since=parse_since(since),
         limit=limit,
-        notice=history.notice,
+        notice=notice,
     )
-    history.show(found, text.session_lines(found), as_json)
+    show(found, text.session_lines(found), as_json)

@@ -1,7 +1,5 @@
 import click
 
-GROUP = "Fleet"
-
 
 @click.command("shift", hidden=True)
 @click.argument("run_id")

@@ -2,7 +2,8 @@ from pathlib import Path
 
 import click
 
-from helm_tools.cli.output import json_option, print_json, say
+from helm_tools.cli.output import json_option, show
+from helm_tools.shared.inside import require_person
 
 GROUP = "Upkeep"
 EXAMPLES = """\b
@@ -46,14 +47,9 @@ def remove(folder: Path | None, as_json: bool) -> None:
 
 
 def _chosen(folder: Path | None) -> Path:
-    from helm_tools.shared.inside import require_person
-
     require_person("skills")
     return (folder or Path("~/.agents/skills")).expanduser().absolute()
 
 
 def _report(verb: str, files: list[Path], as_json: bool) -> None:
-    if as_json:
-        print_json(files)
-    else:
-        say("\n".join(f"{verb} {file}" for file in files) or "None is installed there.")
+    show(files, "\n".join(f"{verb} {file}" for file in files) or "None is installed there.", as_json)

@@ -3,9 +3,9 @@ from collections.abc import Iterator
 
 import click
 
-from helm_tools.cli.completion import run_ids
 from helm_tools.cli.intake import pass_on_news
-from helm_tools.cli.output import json_option, print_json, say
+from helm_tools.cli.options import run_ids
+from helm_tools.cli.output import json_option, print_json, warn
 
 GROUP = "Everyday"
 EXAMPLES = """\b
@@ -28,20 +28,19 @@ def command(name: str | None, everything: bool, as_json: bool) -> None:
     from helm_tools.run.follow import refresh
 
     run_id = None if name is None else registry.find(name)
-    for trouble in refresh([run_id] if run_id else None):
-        say(f"warning: {trouble}", err=True)
+    warn(refresh([run_id] if run_id else None))
     pass_on_news()
     if as_json and run_id:
         print_json(registry.status_of(run_id))
     elif as_json:
         _print_list(registry.all_as_json())
     else:
-        from helm_tools.cli import status_view
+        from helm_tools.cli import run_view
 
         if run_id:
-            status_view.show_one(registry.status_of(run_id))
+            run_view.show_one(registry.status_of(run_id))
         else:
-            status_view.show_all(registry.statuses(), everything=everything)
+            run_view.show_all(registry.statuses(), everything=everything)
 
 
 def _print_list(texts: Iterator[str]) -> None:

@@ -1,8 +1,6 @@
-"""`helmctl statusline`: the runs, in one line."""
-
 import click
 
-from helm_tools.cli.output import json_option, print_json, say
+from helm_tools.cli.output import json_option, print_json, say, show
 
 GROUP = "Steering"
 EXAMPLES = """\b
@@ -21,10 +19,8 @@ def command(context: click.Context, as_json: bool) -> None:
         return
     from helm_tools.run.registry import glance, line
 
-    if as_json:
-        print_json(glance())
-    elif text := line(glance()):
-        say(text)
+    runs = glance()
+    show(runs, line(runs), as_json)
 
 
 @command.command(epilog=EXAMPLES)

@@ -9,7 +9,6 @@ import click
 
 from helm_tools.cli.output import say
 
-GROUP = "Checking"
 EXAMPLES = """\b
 Examples:
   helmctl suite -- "python -m pytest -q"

@@ -1,6 +1,6 @@
-import click
+import signal
 
-GROUP = "Upkeep"
+import click
 
 
 @click.command("supervise", hidden=True)
@@ -8,8 +8,6 @@ GROUP = "Upkeep"
 @click.argument("lock", type=int)
 def command(run_id: str, lock: int) -> None:
     """Be a run's supervisor. Only the queue starts this, with the run's lock open."""
-    import signal
-
     from helm_tools.intake import links
     from helm_tools.run.supervisor import supervise
 

@@ -1,7 +1,8 @@
 import click
 
-from helm_tools.cli.history import COUNT, limit_option, notice, show
-from helm_tools.cli.output import json_option
+from helm_tools.cli.options import COUNT, limit_option
+from helm_tools.cli.output import json_option, notice, show
+from helm_tools.shared.inside import require_person
 
 GROUP = "History"
 EXAMPLES = """\b
@@ -28,7 +29,6 @@ def command(
     """
     from helm_tools.history import text
     from helm_tools.history.sessions import read_window
-    from helm_tools.shared.inside import require_person
 
     require_person("transcript")
     if around and start is not None:

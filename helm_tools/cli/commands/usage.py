@@ -1,7 +1,7 @@
 import click
 
-from helm_tools.cli.history import chosen_project, chosen_run, project_option, run_option, show, since_option
-from helm_tools.cli.output import json_option
+from helm_tools.cli.options import chosen_project, chosen_run, project_option, run_option, since_option
+from helm_tools.cli.output import json_option, show
 
 GROUP = "History"
 MOST_ROWS = 8

@@ -1,7 +1,10 @@
 import click
 
-from helm_tools.cli.following import Amount, follow_and_exit, run_argument
-from helm_tools.cli.output import json_option, say
+from helm_tools.cli.following import Amount, follow_and_exit
+from helm_tools.cli.options import run_argument
+from helm_tools.cli.output import json_option, warn
+from helm_tools.run import registry
+from helm_tools.run.follow import refresh
 
 GROUP = "Everyday"
 EXAMPLES = """\b
@@ -22,11 +25,8 @@ Exit codes: 0 merged, ready or unchanged; 3 it needs you; 4 cancelled; 5 timed o
 @json_option
 def command(name: str, timeout: float | None, as_json: bool) -> None:
     """Follow a run until it ends or needs you. An interrupted one is revived."""
-    from helm_tools.run import registry
-    from helm_tools.run.follow import refresh
     from helm_tools.store import events
 
     run_id, seen = registry.find(name), events.chain_head()[0]
-    for trouble in refresh([run_id]):
-        say(f"warning: {trouble}", err=True)
+    warn(refresh([run_id]))
     follow_and_exit(run_id, as_json=as_json, timeout=timeout, after=seen)

@@ -3,8 +3,11 @@ import sys
 import click
 
 from helm_tools.cli.following import Amount
-from helm_tools.cli.intake import log, pass_on_news, stop_on_signals
-from helm_tools.cli.output import json_option, print_json, say
+from helm_tools.cli.intake import pass_on_news, stop_on_signals
+from helm_tools.cli.output import json_option, log, show
+from helm_tools.shared.errors import BadInput
+from helm_tools.shared.inside import require_person
+from helm_tools.shared.paths import policy_file
 
 GROUP = "Intake"
 EXAMPLES = """\b
@@ -36,9 +39,6 @@ def command(once: bool, interval: float, as_json: bool) -> None:
     """
     from helm_tools.intake import jobs, links, serve, watch
     from helm_tools.policy.load import load_policy
-    from helm_tools.shared.errors import BadInput
-    from helm_tools.shared.inside import require_person
-    from helm_tools.shared.paths import policy_file
 
     require_person("watch")
     if as_json and not once:
@@ -53,8 +53,5 @@ def command(once: bool, interval: float, as_json: bool) -> None:
         return
     outcomes = list(watch.poll())
     pass_on_news()
-    if as_json:
-        print_json(outcomes)
-    else:
-        say("\n".join(map(str, outcomes)) or "Nothing new.")
+    show(outcomes, "\n".join(map(str, outcomes)) or "Nothing new.", as_json)
     sys.exit(any(outcome.action == "failed" for outcome in outcomes))

@@ -2,9 +2,8 @@ from pathlib import Path
 
 import click
 
-from helm_tools.cli.history import show
-from helm_tools.cli.output import json_option
-from helm_tools.cli.project import dir_option
+from helm_tools.cli.options import dir_option
+from helm_tools.cli.output import json_option, show
 
 GROUP = "History"
 EXAMPLES = """\b

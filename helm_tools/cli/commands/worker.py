@@ -1,6 +1,9 @@
 import click
 
+from helm_tools.cli.fleet import require_extra
 from helm_tools.cli.output import say
+from helm_tools.run.fleet_copies import no_fleet
+from helm_tools.shared.inside import require_person
 
 GROUP = "Fleet"
 EXAMPLES = """\b
@@ -23,12 +26,9 @@ def command(name: str | None, capacity: int | None, labels: tuple[str, ...]) -> 
     """
     import asyncio
 
-    from helm_tools.cli.fleet import require_extra
     from helm_tools.fleet.home import check, worker_home
     from helm_tools.fleet.job import WorkerState
     from helm_tools.policy.load import load_policy
-    from helm_tools.run.fleet_copies import no_fleet
-    from helm_tools.shared.inside import require_person
 
     require_person("worker")
     policy, chosen = load_policy(), sorted(set(labels))

@@ -1,6 +1,10 @@
 import click
 
+from helm_tools.cli.fleet import connect
 from helm_tools.cli.output import json_option, print_json, say
+from helm_tools.run.fleet_copies import no_fleet
+from helm_tools.shared.errors import BadInput
+from helm_tools.shared.inside import require_person
 
 GROUP = "Fleet"
 EXAMPLES = """\b
@@ -15,11 +19,7 @@ Examples:
 @json_option
 def command(drain: str | None, as_json: bool) -> None:
     """Show the fleet's workers, and how full each is."""
-    from helm_tools.cli.fleet import connect
     from helm_tools.policy.load import load_policy
-    from helm_tools.run.fleet_copies import no_fleet
-    from helm_tools.shared.errors import BadInput
-    from helm_tools.shared.inside import require_person
 
     require_person("workers")
     if (settings := load_policy().fleet) is None:
