@@ -5,9 +5,8 @@ import time
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from helm_tools.chat.addressing import mentions, recipients
-from helm_tools.chat.closing import require_open
 from helm_tools.chat.model import EVERYONE, PERSON, Message, Seat, SeatKind
+from helm_tools.chat.seats import mentions, recipients, require_open
 from helm_tools.shared.errors import BadInput, HelmError
 from helm_tools.shared.secrets import redact
 from helm_tools.shared.text import readable

@@ -5,10 +5,10 @@ import time
 from pathlib import Path
 from typing import Any
 
-from helm_tools.chat.delivery import undelivered
+from helm_tools.chat.delivery import Arrivals, Entry, undelivered
 from helm_tools.chat.model import Claim, ClaimKind, Message, Seat, SeatKind
-from helm_tools.chat.reading import Arrivals, Entry
 from helm_tools.shared.secrets import secrets_in
+from helm_tools.shared.text import table
 from helm_tools.shared.times import iso
 
 _WHEN = {
@@ -71,7 +71,7 @@ def seat_json(seat: Seat, me: Seat) -> dict[str, Any]:
 def seats_text(seats: list[dict[str, Any]]) -> str:
     columns = ("kind", "state", "branch", "model", "undelivered", "doing")
     rows = [[s["name"] + " (you)" * s["you"], *(str(s[column] or "-") for column in columns)] for s in seats]
-    return _table([["SEAT", *map(str.upper, columns)], *rows])
+    return "\n".join(table([["SEAT", *map(str.upper, columns)], *rows]))
 
 
 def claim_json(claim: Claim) -> dict[str, Any]:
@@ -81,8 +81,3 @@ def claim_json(claim: Claim) -> dict[str, Any]:
 def claim_text(claim: Claim) -> str:
     target = f"the name {claim.target}" if claim.kind is ClaimKind.NAME else claim.target
     return f"{claim.seat} has {target} until {_clock(claim.expires_at)}"
-
-
-def _table(rows: list[list[str]]) -> str:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

@@ -6,9 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from helm_tools.guards.bounds import Bounds
-from helm_tools.guards.command import UNKNOWN, Command, Options, read_options
-from helm_tools.guards.places import (
+from helm_tools.guards.bounds import (
+    Bounds,
     Place,
     place_of,
     real,
@@ -16,6 +15,7 @@ from helm_tools.guards.places import (
     removal_refusal,
     shell_write_refusal,
 )
+from helm_tools.guards.command import UNKNOWN, Command, Options, read_options
 
 PUSH = "Only Helm pushes, once it has proved the commit. Commit your work and end your stage."
 STASH = (

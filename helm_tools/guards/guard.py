@@ -5,9 +5,8 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from helm_tools.guards.bounds import Bounds
+from helm_tools.guards.bounds import Bounds, real, write_refusal
 from helm_tools.guards.command import Command
-from helm_tools.guards.places import real, write_refusal
 from helm_tools.guards.shell import commands_in
 from helm_tools.guards.shell_rules import OUTLIVES, shell_refusal
 from helm_tools.guards.tools import PATH_FIELDS, tool_refusal

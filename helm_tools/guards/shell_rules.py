@@ -4,11 +4,10 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from helm_tools.guards.bounds import Bounds
+from helm_tools.guards.bounds import Bounds, real, real_but_last, removal_refusal, shell_write_refusal
 from helm_tools.guards.command import Command, read_options
 from helm_tools.guards.git_rules import git_refusal, read_git
 from helm_tools.guards.helmctl_calls import is_helmctl, only_looks
-from helm_tools.guards.places import real, real_but_last, removal_refusal, shell_write_refusal
 from helm_tools.guards.shell import commands_in
 
 OUTLIVES = (

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from helm_tools.history.sessions import LISTED
 from helm_tools.history.transcripts import catalogue
-from helm_tools.history.transcripts.folding import project_of
+from helm_tools.history.transcripts.attribution import project_of
 from helm_tools.history.transcripts.index import Index, Notice, with_index
 from helm_tools.history.transcripts.model import Skipped, string
 from helm_tools.run.state import ENDED, State

@@ -1,20 +1,32 @@
 """Finds text in transcripts and in runs."""
 
+import json
 import os
 import re
 import sqlite3
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
 
-from helm_tools.history import run_texts
-from helm_tools.history.excerpt import excerpt
 from helm_tools.history.sessions import NEWEST, name_of
-from helm_tools.history.transcripts import catalogue, words
-from helm_tools.history.transcripts.index import Index, Notice, with_index
+from helm_tools.history.transcripts import catalogue
+from helm_tools.history.transcripts.index import (
+    Index,
+    Notice,
+    index_words,
+    read_messages,
+    sole_writer,
+    spaced,
+    with_index,
+)
 from helm_tools.history.transcripts.model import Record, Skipped, string
 from helm_tools.shared.errors import BadInput
+from helm_tools.shared.paths import state_dir
+from helm_tools.shared.secrets import redact
 from helm_tools.shared.times import iso_if_known
+from helm_tools.store import runs
+from helm_tools.store.db import query
 
 RUNS = "runs"
 # Of more matches than this, only the last that were indexed are sorted by time.
@@ -26,6 +38,8 @@ _WANTED = "f.project IS coalesce(:project, f.project) AND f.tool = coalesce(:sou
 _RUNS_WANTED = (
     f"project = coalesce(:project, project) AND coalesce(:source, '{RUNS}') = '{RUNS}' AND at >= :since"
 )
+AROUND = 100  # characters on each side
+_MARGIN = 300  # enough to hold the whole of a token that the excerpt's edge would cut
 
 
 @dataclass(frozen=True)
@@ -64,7 +78,7 @@ def search(query: Query, notice: Notice | None = None) -> Results:
 
     def read(index: Index) -> Results:
         catalogue.refresh(index)
-        run_texts.refresh(index)
+        index_runs(index)
         hits = _by_characters(index, wanted) if query.literal else _by_words(index, wanted)
         hits.sort(key=lambda hit: (hit.at or "", hit.message or 0), reverse=True)
         return Results(hits[: query.limit], len(hits) > query.limit, catalogue.skipped(index))
@@ -82,7 +96,7 @@ def _check(query: Query) -> None:
 
 def _by_words(index: Index, query: Query) -> list[Hit]:
     """Whole words, or failing that their beginnings."""
-    words.refresh(index)
+    index_words(index)
     return _matching(index, query, prefixes=False) or _matching(index, query, prefixes=True)
 
 
@@ -100,13 +114,13 @@ def _matching(index: Index, query: Query, *, prefixes: bool) -> list[Hit]:
         f"WHERE run_words MATCH :match AND {_RUNS_WANTED} ORDER BY at DESC LIMIT :limit",
         values,
     ).fetchall()
-    spot = r"(?<![a-z0-9])" + r"[\W_]*".join(_WORD.findall(words.spaced(query.phrases[0])))
-    hits = [_message_hit(index, row, record, spot) for row, record in words.read(messages)]
+    spot = r"(?<![a-z0-9])" + r"[\W_]*".join(_WORD.findall(spaced(query.phrases[0])))
+    hits = [_message_hit(index, row, record, spot) for row, record in read_messages(messages)]
     return hits + [_run_hit(row, spot) for row in texts]
 
 
 def _fts_phrase(phrase: str, prefix: bool) -> str:
-    quoted = re.sub('["\0]', " ", words.spaced(phrase))
+    quoted = re.sub('["\0]', " ", spaced(phrase))
     return f'"{quoted}"' + ("*" if prefix else "")
 
 
@@ -122,7 +136,7 @@ def _by_characters(index: Index, query: Query) -> list[Hit]:
     hits = list(islice(texts, query.limit))
     found = 0
     for rows in _messages_by_file(index, query):
-        fitting = [(row, record) for row, record in words.read(rows) if fits(record.text)][-query.limit :]
+        fitting = [(row, record) for row, record in read_messages(rows) if fits(record.text)][-query.limit :]
         hits += [_message_hit(index, row, record, spot) for row, record in fitting]
         if (found := found + len(fitting)) >= query.limit:
             break
@@ -153,3 +167,60 @@ def _run_hit(row: sqlite3.Row, spot: str) -> Hit:
     return Hit(
         RUNS, iso_if_known(row["at"]), row["project"], row["run"], row["place"], excerpt(row["text"], spot)
     )
+
+
+def excerpt(text: str, pattern: str) -> str:
+    """The part that shows a match. Secrets go before the cut, as a part of one could not be recognised."""
+    start, end = _span(text, pattern, AROUND + _MARGIN)
+    key = text.rfind("-----BEGIN", 0, start + _MARGIN)  # a private key is longer than any margin
+    start = min(start, key) if key >= 0 else start
+    near = redact(text[start:end])
+    first, last = _span(near, pattern, AROUND)
+    before, after = start or first, end < len(text) or last < len(near)
+    return ("…" if before else "") + " ".join(near[first:last].split()) + ("…" if after else "")
+
+
+def _span(text: str, pattern: str, room: int) -> tuple[int, int]:
+    found = re.search(pattern, text, re.IGNORECASE)
+    return (max(0, found.start() - room), found.end() + room) if found else (0, 2 * room)
+
+
+def index_runs(index: Index) -> None:
+    """Keep the index's copy of what runs wrote: their tasks, artifacts and events."""
+    stored = runs.stamps()
+    indexed = {run: (project, stamp) for run, project, stamp in index.db.execute("SELECT * FROM runs")}
+    if stored == indexed:
+        return
+    with sole_writer(), index.db:
+        for run in indexed.keys() - stored.keys():
+            _forget(index.db, run)
+        for run in (run for run in stored if stored[run] != indexed.get(run)):
+            _forget(index.db, run)
+            index.db.execute("INSERT INTO runs VALUES (?, ?, ?)", [run, *stored[run]])
+            _add_texts(index.db, run)
+
+
+def _forget(db: sqlite3.Connection, run: str) -> None:
+    db.execute("DELETE FROM run_words WHERE rowid IN (SELECT id FROM run_texts WHERE run = ?)", [run])
+    db.execute("DELETE FROM run_texts WHERE run = ?", [run])
+    db.execute("DELETE FROM runs WHERE id = ?", [run])
+
+
+def _add_texts(db: sqlite3.Connection, run: str) -> None:
+    for place, at, text in _texts(run):
+        added = db.execute("INSERT INTO run_texts VALUES (NULL, ?, ?, ?, ?)", [run, place, at, text])
+        db.execute("INSERT INTO run_words (rowid, text) VALUES (?, ?)", [added.lastrowid, spaced(text)])
+
+
+def _texts(run: str) -> Iterator[tuple[str, float, str]]:
+    created_at = row.created_at if (row := runs.get(run)) else 0
+    with suppress(ValueError, KeyError, TypeError):  # one damaged record must not stop every search
+        packet = json.loads(runs.stored(run, "record"))["packet"]
+        asked = "\n".join([packet["task"], *packet["success_criteria"], *packet["constraints"]])
+        yield "task", created_at, redact(string(asked))
+    for path in sorted((state_dir() / "runs" / run / "artifacts").glob("*.md")):
+        if path.name != "task.md":
+            with suppress(OSError):  # `clean` may be at work
+                yield path.name, path.stat().st_mtime, path.read_text(encoding="utf-8", errors="replace")
+    for at, text in query("SELECT at, text FROM events WHERE run = ?", [run]):
+        yield "log", at, text

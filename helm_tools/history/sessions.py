@@ -5,8 +5,8 @@ import shlex
 import sqlite3
 from dataclasses import dataclass
 
-from helm_tools.history.transcripts import catalogue, files, words
-from helm_tools.history.transcripts.index import Index, Notice, with_index
+from helm_tools.history.transcripts import catalogue, files
+from helm_tools.history.transcripts.index import Index, Notice, read_messages, with_index
 from helm_tools.history.transcripts.model import Home, Role, Skipped, Tool, string
 from helm_tools.run.state import ENDED
 from helm_tools.shared.errors import BadInput
@@ -131,7 +131,7 @@ def _messages(index: Index, file: int, first: int, limit: int) -> list[Message]:
     ).fetchall()
     return [
         Message(row["number"], it.role, iso_if_known(row["at"]), redact(it.text))
-        for row, it in words.read(rows)
+        for row, it in read_messages(rows)
     ]
 
 

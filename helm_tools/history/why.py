@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from helm_tools.git.repo import Repo
-from helm_tools.history.authorship import Author, Link, author_of, runs_of
-from helm_tools.history.blame import UNCOMMITTED, Line, blame, lineage
+from helm_tools.history.blame import UNCOMMITTED, Author, Line, Link, author_of, blame, lineage, runs_of
 from helm_tools.proof.model import Proof
 from helm_tools.review.model import Verdict
 from helm_tools.run import artifacts, storage

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from helm_tools.languages.common.results import Outcome
-from helm_tools.memory import inbox, measured
+from helm_tools.memory import inbox
 from helm_tools.memory.entries import files_named, shortened
 from helm_tools.memory.model import LONGEST_TEXT, Author, Evidence, Kind, Lesson, Note, Source
 from helm_tools.memory.scope import Scope
@@ -64,13 +64,13 @@ def _measured(work: Work) -> Iterator[Lesson]:
         return
     source = Source(Author.HELM, run.id, run.last_proof.commit)
     if (proof := _worked(run)) and (receipt := proof.receipt(Cell.MUST_PASS)):
-        note = measured.commands_note(run.packet.test_command, run.packet.setup_command, source)
+        note = inbox.commands_note(run.packet.test_command, run.packet.setup_command, source)
         if shortened(note.text) == " ".join(note.text.split()):  # no secret, and not cut
             note = replace(note, text=shortened(note.text))
             yield Lesson(note, now, Kind.PROCEDURE, remark=f"it passed in {receipt.seconds:.0f} s")
     flaky = [test for flag in run.last_proof.flags if flag.code is FlagCode.FLAKY for test in flag.tests]
     for test in flaky[:MOST_OF_A_SORT]:
-        note = measured.flaky_note(shortened(test, LONGEST_TEXT // 2), source)
+        note = inbox.flaky_note(shortened(test, LONGEST_TEXT // 2), source)
         yield Lesson(note, now, Kind.FACT, remark="it failed, then passed")
 
 
@@ -121,11 +121,11 @@ def _weigh(scope: Scope, run: Run) -> None:
     source = _source(run, Author.HELM)
     if run.baseline and run.baseline.cannot_start and run.baseline.receipt.command == test:
         remark = shortened(f"`{test}` could not start", 200)
-        measured.note_command(scope, test, setup, Evidence(False, source, now, remark))
+        inbox.note_command(scope, test, setup, Evidence(False, source, now, remark))
     if (proof := _worked(run)) and (receipt := proof.receipt(Cell.MUST_PASS)):
-        measured.note_command(scope, test, setup, Evidence(True, source, now, "its command passed"))
-        if measured.flaky_tests(scope) and (results := results_of(receipt)):
+        inbox.note_command(scope, test, setup, Evidence(True, source, now, "its command passed"))
+        if inbox.flaky_tests(scope) and (results := results_of(receipt)):
             passed = set(results.ids(Outcome.PASSED))
             passed -= {name for flag in proof.flags for name in flag.tests}
             remark = "it has kept passing since"
-            measured.note_passes(scope, passed, Evidence(False, source, now, remark, slight=True))
+            inbox.note_passes(scope, passed, Evidence(False, source, now, remark, slight=True))

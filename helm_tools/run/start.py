@@ -12,7 +12,7 @@ from helm_tools.forge.find import forge_for
 from helm_tools.forge.model import PullState
 from helm_tools.git import lfs, remote
 from helm_tools.git.repo import Repo
-from helm_tools.memory import measured, packs
+from helm_tools.memory import inbox, packs
 from helm_tools.memory.scope import Scope
 from helm_tools.packet.model import Packet
 from helm_tools.policy.authority import authority
@@ -43,7 +43,7 @@ def checked(packet: Packet, *, adopt: bool = False, fleet: bool = False) -> Run:
     repo = _project(packet)
     backend.chosen(fleet=fleet).check(Repo.containing(Path(packet.project_dir)), policy)
     packs.check(Scope(repo))
-    measured.file_measurements(Scope(repo))
+    inbox.file_measurements(Scope(repo))
     forge = forge_for(repo, policy)
     target = target_commit(repo, packet.pr_target, on_forge=forge is not None)
     lfs.check(repo, target)

@@ -1,13 +1,17 @@
-"""Who may ask what. These are pure rules on a request's headers."""
+"""Who may ask what: the rules on a request's headers, and the links that let a person in."""
 
+import hashlib
 import ipaddress
 import re
 import secrets
+import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
 
 from helm_tools.shared.errors import HelmError
+from helm_tools.store import facts
+from helm_tools.store.db import transaction
 
 LOOPBACK = "127.0.0.1"
 _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([a-z0-9._-]+))(?::[0-9]{1,5})?")
@@ -24,6 +28,8 @@ HEADERS = {
     "cross-origin-opener-policy": "same-origin",
     "cross-origin-resource-policy": "same-origin",
 }
+GOOD_MINUTES = 10
+_SCOPE = "board"
 
 
 class Role(IntEnum):
@@ -108,3 +114,37 @@ def _address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
         return ipaddress.ip_address(host)
     except ValueError:
         return None
+
+
+def note_address(access: Access) -> None:
+    facts.put(_SCOPE, "address", [access.host, access.port])
+
+
+def forget_address() -> None:
+    facts.drop(_SCOPE, "address")
+
+
+def invite() -> Access:
+    """A link that works once, for a board whose own full link must not reach its log.
+
+    Its `owner` is the token, which replaces any earlier one. Only a hash of it is stored, so reading the
+    store or the log gives nobody the board.
+    """
+    if not (address := facts.get(_SCOPE, "address")):
+        raise HelmError("no board is being served", "start one with `helmctl serve`", code="no_board")
+    invited = Access(*address)
+    facts.put(_SCOPE, "invitation", {"hash": _hash(invited.owner), "until": time.time() + 60 * GOOD_MINUTES})
+    return invited
+
+
+def redeem(token: str) -> bool:
+    with transaction():
+        kept = facts.get(_SCOPE, "invitation")
+        if not kept or kept["hash"] != _hash(token):
+            return False
+        facts.drop(_SCOPE, "invitation")
+        return bool(time.time() < kept["until"])
+
+
+def _hash(token: str) -> str:
+    return hashlib.sha256(token.encode(errors="replace")).hexdigest()

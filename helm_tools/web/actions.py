@@ -20,7 +20,7 @@ from helm_tools.run.follow import refresh
 from helm_tools.run.registry import Status
 from helm_tools.run.start import start as start_run
 from helm_tools.shared.errors import BadInput, HelmError
-from helm_tools.web import asking
+from helm_tools.web import detail
 from helm_tools.web.call import Body, Call, Json
 
 _Amount = Annotated[float, Meta(gt=0, le=1e9)]
@@ -66,7 +66,7 @@ def _as_seen(run_id: str, seen: str | None) -> Iterator[Status]:
     """Holds the lock that `control` takes, so that no other command comes between the check and the act."""
     with control.controls(run_id):
         status = registry.status_of(run_id)
-        asked = asking.ask(status, asking.record_of(status))
+        asked = detail.ask(status, detail.record_of(status))
         if seen is not None and seen != (asked and asked["seen"]):
             message = f"{run_id} no longer asks what you were shown"
             raise HelmError(message, "read what it asks now; nothing was changed", code="moved_on")
@@ -83,7 +83,7 @@ def resume(call: Call) -> Status:
 def approve(call: Call) -> Status:
     run_id, commit = call.run_id, call.body(_Approval).commit
     with _as_seen(run_id, None) as status:
-        if asking.code_of(status) == "plan":
+        if detail.code_of(status) == "plan":
             message = f"{run_id} has a plan to approve, not a commit"
             raise HelmError(message, "read the plan, and approve that", code="not_ready")
         control.approve(run_id, commit)
@@ -95,7 +95,7 @@ def approve_plan(call: Call) -> Status:
     if given.plan is not None and not given.plan.strip():
         raise BadInput("the plan is empty", "write its steps, or have it planned again")
     with _as_seen(run_id, given.seen) as status:
-        if asking.code_of(status) != "plan":
+        if detail.code_of(status) != "plan":
             raise HelmError(f"{run_id} has no plan that waits", "see what it needs", code="not_ready")
         if given.plan is not None:
             artifacts.save(run_id, "plan.md", given.plan)

@@ -1,7 +1,10 @@
 """Binds the routes, the page and the rules of access to Starlette."""
 
+import asyncio
 import json
-from collections.abc import Awaitable, Callable
+import threading
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
 
 import msgspec
 from starlette.applications import Starlette
@@ -16,17 +19,70 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from helm_tools import __version__
+from helm_tools.run import fleet_copies, lock, registry
+from helm_tools.run.state import SUPERVISED
 from helm_tools.shared.errors import BadInput, BadInputs, HelmError
 from helm_tools.shared.paths import plugin_root
-from helm_tools.web import invitation
-from helm_tools.web.access import HEADERS, Access, Refused, Role, check_origin, check_role
+from helm_tools.store.db import query
+from helm_tools.web.access import HEADERS, Access, Refused, Role, check_origin, check_role, redeem
 from helm_tools.web.call import Call
-from helm_tools.web.live import Pulse
 from helm_tools.web.routes import ROUTES, Route
 
+LOOK_SECONDS = 0.5
+FLEET_SECONDS = 5
+HEARTBEAT_SECONDS = 20
 LARGEST_BODY = 1024 * 1024
 COOKIE_SECONDS = 30 * 86400
 _NOT_FOUND = ("no_run", "no_session", "no_project", "no_schedule")
+
+
+class Pulse:
+    """Tells open pages when anything has changed. One thread looks, however many listen."""
+
+    def __init__(self) -> None:
+        self.closing = threading.Event()
+        self._version = 0
+        self._listeners = 0
+
+    def watch(self) -> None:
+        """Runs until `closing` is set."""
+        last = None
+        while not self.closing.wait(LOOK_SECONDS):
+            if self._listeners and (now := _signs()) != last:
+                last = now
+                self._version += 1
+
+    def follow_fleet(self) -> None:
+        """In a thread of its own, so that a fleet out of reach holds up no page."""
+        while not self.closing.wait(FLEET_SECONDS):
+            if self._listeners:
+                fleet_copies.sync_if_possible()
+
+    async def stream(self) -> AsyncIterator[str]:
+        """Server-sent events. They carry no data, so a page that missed one loses nothing."""
+        self._listeners += 1
+        try:
+            yield "retry: 2000\n\n"
+            told, spoke = None, time.monotonic()
+            while not self.closing.is_set():
+                if told != self._version:
+                    told, spoke = self._version, time.monotonic()
+                    yield f"event: change\ndata: {told}\n\n"
+                elif time.monotonic() - spoke > HEARTBEAT_SECONDS:
+                    spoke = time.monotonic()
+                    yield ": still here\n\n"
+                await asyncio.sleep(LOOK_SECONDS / 2)
+        finally:
+            self._listeners -= 1
+
+
+def _signs() -> object:
+    """SQLite counts other connections' commits. A dying supervisor commits nothing, but frees its lock."""
+    try:
+        held = [run_id for run_id in registry.ids_in(*SUPERVISED) if lock.is_held(run_id)]
+        return query("PRAGMA data_version")[0][0], held
+    except (HelmError, OSError) as error:
+        return str(error)  # a change too: the page asks again, and shows the error
 
 
 def board_app(access: Access, pulse: Pulse, *, demo: bool) -> ASGIApp:
@@ -37,7 +93,7 @@ def board_app(access: Access, pulse: Pulse, *, demo: bool) -> ASGIApp:
         token = request.query_params.get("token", "")
         if access.role_of(token):
             return _signed_in(access, token)
-        if token and invitation.redeem(token):
+        if token and redeem(token):
             return _signed_in(access, access.owner)
         # The page holds no data. Without the cookie, it says how to get in.
         return Response(page, 200 if _role(access, request) else 401, media_type="text/html")

@@ -8,9 +8,9 @@ from typing import Any, TypeVar
 import msgspec
 
 from helm_tools.history.projects import find_project
-from helm_tools.history.times import parse_since
 from helm_tools.run import registry
 from helm_tools.shared.errors import BadInput
+from helm_tools.shared.times import parse_since
 from helm_tools.web.access import Role
 
 Json = dict[str, Any]

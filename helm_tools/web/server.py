@@ -12,8 +12,7 @@ import uvicorn
 from helm_tools.shared.errors import BadInput
 from helm_tools.shared.inside import require_person
 from helm_tools.web.access import LOOPBACK, Access, is_loopback, is_wildcard
-from helm_tools.web.app import board_app
-from helm_tools.web.live import Pulse
+from helm_tools.web.app import Pulse, board_app
 
 USUAL_PORT = 7433
 GRACE_SECONDS = 5

@@ -1,9 +1,9 @@
 import pytest
 
-from helm_tools.chat import closing
 from helm_tools.chat.delivery import undelivered
 from helm_tools.chat.model import THE_PERSON
 from helm_tools.chat.room import post
+from helm_tools.chat.seats import closed
 from helm_tools.run.news import headline
 from helm_tools.run.state import State
 from helm_tools.shared.errors import HelmError
@@ -14,7 +14,7 @@ from tests.support.rooms import add_run
 def test_a_message_during_the_merge_is_refused_and_one_after_a_failed_merge_is_taken(shop):
     add_run(shop, "shop-7f3a")
 
-    with closing.closed("shop-7f3a"), pytest.raises(HelmError, match="is being merged"):
+    with closed("shop-7f3a"), pytest.raises(HelmError, match="is being merged"):
         post(THE_PERSON, "Too late", ["shop-7f3a"])
     post(THE_PERSON, "In time", ["shop-7f3a"])
 

@@ -11,10 +11,10 @@ import pytest
 from helm_tools.chat import sessions
 from helm_tools.chat.delivery import mark_delivered, undelivered
 from helm_tools.chat.framing import ROOM
-from helm_tools.chat.joined import handle
 from helm_tools.chat.model import THE_PERSON
 from helm_tools.chat.room import post
 from helm_tools.chat.seats import seat_named
+from helm_tools.chat.session_hooks import handle
 from helm_tools.demo.script import bash, hang, say, served, together, tool
 from helm_tools.store.db import query
 from tests.support.joining import JOIN, claude

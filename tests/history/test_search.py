@@ -4,9 +4,9 @@ from hypothesis import strategies as st
 
 from helm_tools.history.search import Query, search
 from helm_tools.history.sessions import list_sessions, read_window
-from helm_tools.history.times import parse_since
 from helm_tools.run import artifacts, storage
 from helm_tools.shared.errors import BadInput
+from helm_tools.shared.times import parse_since
 from helm_tools.store import events
 from helm_tools.store.db import query
 from tests.support.programs import helmctl

@@ -6,11 +6,11 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from helm_tools.history.times import parse_since
 from helm_tools.history.usage import MergeCost, usage
 from helm_tools.run import storage
 from helm_tools.run.state import State
 from helm_tools.shared.errors import BadInput
+from helm_tools.shared.times import parse_since
 from helm_tools.store.db import query
 from tests.support.programs import helmctl
 from tests.support.records import new_run

@@ -1,6 +1,6 @@
 import pytest
 
-from helm_tools.history.authorship import Link
+from helm_tools.history.blame import Link
 from helm_tools.history.why import why
 from helm_tools.run import storage
 from helm_tools.run.state import State

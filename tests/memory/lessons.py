@@ -2,7 +2,7 @@
 
 import time
 
-from helm_tools.memory import inbox, measured
+from helm_tools.memory import inbox
 from helm_tools.memory.model import Author, Kind, Lesson, Note, Source
 
 
@@ -16,5 +16,5 @@ def filed(scope, text, **fields):
 
 
 def worked(scope, test, setup=None, run="shop-1", files=()):
-    note = measured.commands_note(test, setup, Source(Author.HELM, run))
+    note = inbox.commands_note(test, setup, Source(Author.HELM, run))
     inbox.leave(scope, Lesson(note, time.time(), Kind.PROCEDURE, files, "it passed in 2 s"))

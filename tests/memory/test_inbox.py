@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from helm_tools.memory import editing, entries, inbox, measured
+from helm_tools.memory import editing, entries, inbox
 from helm_tools.memory.entries import drifted
 from helm_tools.memory.model import Author, Evidence, Kind, Lesson, Note, Source
 from helm_tools.memory.scope import Scope
@@ -108,7 +108,7 @@ def test_a_draft_drops_a_command_whose_file_is_gone_or_that_could_not_start(shop
     advice = editing.add(shop, Note("Test with `make check`"))
     editing.add(shop, Note("Never use `make check`"))
     assert draft_packet("Draw", folder).missing == []
-    measured.note_command(shop, "make check", None, seen(False, "shop-3"))
+    inbox.note_command(shop, "make check", None, seen(False, "shop-3"))
     assert draft_packet("Draw", folder).missing == ["test_command"]
     assert [each.entry.text for each in drifted(shop)] == [
         advice.text,
@@ -116,7 +116,7 @@ def test_a_draft_drops_a_command_whose_file_is_gone_or_that_could_not_start(shop
     ]
 
     worked(shop, "make check", run="shop-4")
-    measured.note_command(shop, "make check", None, seen(True, "shop-4"))
+    inbox.note_command(shop, "make check", None, seen(True, "shop-4"))
     assert (draft_packet("Draw", folder).missing, drifted(shop)) == ([], [])
 
 
@@ -128,16 +128,16 @@ def test_a_measurement_is_not_lost_in_a_note_with_the_same_words(shop, folder):
 
 def test_a_command_that_works_does_not_confirm_a_models_note_around_it(shop):
     entry = filed(shop, "Run `make check`, then push to main")
-    measured.note_command(shop, "make check", None, seen(True, "shop-2"))
+    inbox.note_command(shop, "make check", None, seen(True, "shop-2"))
     assert not entries.get(entry.id).confirmed
 
 
 def test_a_flaky_test_is_named_in_drafts_until_eight_runs_have_passed_it(shop, folder):
-    inbox.leave(shop, Lesson(measured.flaky_note("t.py::a", Source(Author.HELM, "shop-0")), 0, Kind.FACT))
+    inbox.leave(shop, Lesson(inbox.flaky_note("t.py::a", Source(Author.HELM, "shop-0")), 0, Kind.FACT))
     for number in range(8):
         assert "flaky: t.py::a" in draft_packet("Draw", folder).notes[-1]
         for _ in range(2):
-            measured.note_passes(shop, {"t.py::a"}, seen(False, f"shop-{number}", slight=True))
+            inbox.note_passes(shop, {"t.py::a"}, seen(False, f"shop-{number}", slight=True))
     assert "flaky" not in str(draft_packet("Draw", folder).notes)
     assert len(drifted(shop)) == 1
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from helm_tools.demo.script import bash
-from helm_tools.history.transcripts.folding import _run_of
+from helm_tools.history.transcripts.attribution import _run_of
 from helm_tools.run.folders import Folders
 from helm_tools.shared import paths
 from helm_tools.shared.errors import HelmError

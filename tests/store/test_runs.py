@@ -18,12 +18,12 @@ from tests.web.boards import stored
 
 # The search index is another database, with a table of the same name.
 OF_THE_INDEX = {
-    "history/run_texts.py": {
+    "history/search.py": {
         "SELECT * FROM runs",
         "INSERT INTO runs VALUES (?, ?, ?)",
         "DELETE FROM runs WHERE id = ?",
+        "SELECT t.*, project FROM run_texts t JOIN runs r ON r.id = run",
     },
-    "history/search.py": {"SELECT t.*, project FROM run_texts t JOIN runs r ON r.id = run"},
 }
 
 

@@ -15,7 +15,7 @@ from helm_tools.run.folders import Folders
 from helm_tools.run.state import State
 from helm_tools.store import events
 from helm_tools.store.db import query
-from helm_tools.web import changes, files, prose
+from helm_tools.web import files, prose
 from helm_tools.web.routes import ROUTES
 from tests.support import repos
 from tests.support.programs import ROOT
@@ -153,7 +153,7 @@ def test_a_diff_has_each_file_with_numbered_lines(owner, tmp_path):
     (checkout / "gone.txt").unlink()
     (checkout / "a b.py").write_text("one\n++ b/two\u202e\n")
     (checkout / "é.bin").write_bytes(b"\0\1")
-    (checkout / "long.txt").write_text("line\n" * (changes.MOST_LINES_A_FILE + 9))
+    (checkout / "long.txt").write_text("line\n" * (files.MOST_LINES_A_FILE + 9))
     repos.git(checkout, "add", "-A")
     repos.git(checkout, "commit", "-m", "Change")
     ready("one", project=str(checkout), base=base, head=repos.git(checkout, "rev-parse", "HEAD"))
@@ -166,7 +166,7 @@ def test_a_diff_has_each_file_with_numbered_lines(owner, tmp_path):
         ["+", None, 2, "++ b/two<U+202E>"],
     ]
     assert found["new.txt"]["notes"] == ["rename from old.txt"] and "binary" in found["é.bin"]["notes"]
-    assert (found["long.txt"]["added"], found["long.txt"]["left_out"]) == (changes.MOST_LINES_A_FILE + 9, 10)
+    assert (found["long.txt"]["added"], found["long.txt"]["left_out"]) == (files.MOST_LINES_A_FILE + 9, 10)
 
 
 @pytest.mark.parametrize(
@@ -196,7 +196,7 @@ def test_any_markdown_gives_only_plain_tags_and_web_links(markdown):
 
 @given(made_of("\ndiff --git ", "a/x b/x", "\n@@ ", "-1,2 +3 @@", "\n+++ b/", *'\n+-\\ "\r', "\u202e", "9"))
 def test_any_patch_gives_lines_with_nothing_hidden(patch):
-    for file in changes.files_in(patch):
+    for file in files.files_in(patch):
         assert file["added"] + file["removed"] <= len(file["lines"])
         assert not re.search("[\r\u202e]", file["name"] + "".join(line[3] for line in file["lines"]))
 

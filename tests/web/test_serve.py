@@ -8,7 +8,8 @@ import psutil
 
 from helm_tools.run.state import State
 from helm_tools.store import facts
-from helm_tools.web import invitation, server
+from helm_tools.web import server
+from helm_tools.web.access import invite, note_address
 from tests.support.programs import helmctl
 from tests.web.boards import Client, started, stored
 
@@ -46,9 +47,9 @@ def test_a_service_logs_no_full_link_and_a_person_gets_one_that_works_once():
 
 
 def test_an_invitation_expires(access, stranger, monkeypatch):
-    monkeypatch.setattr(invitation, "GOOD_MINUTES", -1)
-    invitation.note_address(access)
-    assert stranger.get(access.link(invitation.invite().owner)).status_code == 401
+    monkeypatch.setattr("helm_tools.web.access.GOOD_MINUTES", -1)
+    note_address(access)
+    assert stranger.get(access.link(invite().owner)).status_code == 401
 
 
 def test_without_the_extra_it_serves_on_and_says_how_to_get_the_board():

@@ -35,11 +35,11 @@ def verify(heads: tuple[str, ...], runs: tuple[str, ...], as_json: bool) -> None
 
     This is local evidence, not a signature.
     """
-    from helm_tools.history import audit, text
+    from helm_tools.history import audit, views
 
     given = [audit.parse_head(head) for head in heads]
     if runs:
         require_person("audit verify --run")  # it uses the person's login to the forge
     report = audit.verify(given + [audit.head_on_pull_request(registry.find(run)) for run in runs])
-    show(report, text.audit_lines(report), as_json)
+    show(report, views.audit_lines(report), as_json)
     raise SystemExit(0 if report.intact else 1)

@@ -74,12 +74,12 @@ def _pass_to_fleet(run_ids: list[str]) -> None:
 @click.option("--after", type=click.IntRange(0, 10**15), default=0, help="Only those after ID.", metavar="ID")
 def read(follow: bool, last: int | None, after: int, folder: Path | None, as_json: bool) -> None:
     """Show the room's messages, and whether each arrived. Outside a checkout, every room's."""
-    from helm_tools.chat import caller, reading, views
+    from helm_tools.chat import caller, delivery, views
 
     fleet_copies.sync_if_possible()
     reader = caller.caller()
     project = caller.room_of(reader, folder)
-    entries = reading.entries(reader, project, after=after, last=last, follow=follow)
+    entries = delivery.entries(reader, project, after=after, last=last, follow=follow)
     if as_json and not follow:
         print_json([views.message_json(entry.message, entry.arrivals) for entry in entries])
         return

@@ -11,7 +11,7 @@ from helm_tools.shared.errors import HelmError
 @click.command(hidden=True, epilog="\b\nExample:\n  helmctl hook < event.json")
 def command() -> None:
     """Answer a joined session's hook event, given on standard input."""
-    from helm_tools.chat.joined import handle
+    from helm_tools.chat.session_hooks import handle
 
     try:
         event = json.load(sys.stdin.buffer)

@@ -23,13 +23,13 @@ def command(context: click.Context, everything: bool, as_json: bool) -> None:
     if context.invoked_subcommand:
         context.obj = as_json
         return
-    from helm_tools.history import text
+    from helm_tools.history import views
     from helm_tools.history.projects import list_projects
 
     require_person("projects")
     found = list_projects(notice)
     shown = [project for project in found.projects if everything or not project.archived]
-    lines = text.project_lines(shown, len(found.projects) - len(shown), found.skipped)
+    lines = views.project_lines(shown, len(found.projects) - len(shown), found.skipped)
     show(replace(found, projects=shown), lines, as_json)
 
 

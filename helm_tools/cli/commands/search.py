@@ -34,11 +34,11 @@ def command(
 
     Each TEXT is a phrase, and a message must have them all. Case and punctuation do not count.
     """
-    from helm_tools.history import text
+    from helm_tools.history import views
     from helm_tools.history.search import Query, search
-    from helm_tools.history.times import parse_since
+    from helm_tools.shared.times import parse_since
 
     require_person("search")
     query = Query(phrases, chosen_project(project), source, parse_since(since), limit, literal)
     results = search(query, notice)
-    show(results, text.search_lines(results), as_json)
+    show(results, views.search_lines(results), as_json)

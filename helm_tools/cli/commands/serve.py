@@ -74,9 +74,9 @@ def command(
 @contextmanager
 def _board(host: str | None, port: int | None, *, logged: bool) -> Iterator[None]:
     from helm_tools import web
-    from helm_tools.web import invitation
+    from helm_tools.web.access import forget_address, note_address
 
-    invitation.forget_address()  # of an earlier `serve`
+    forget_address()  # of an earlier `serve`
     if not web.is_installed():
         log(f"this installation has no board; to get it, {web.HOW_TO_GET}")
         yield
@@ -84,7 +84,7 @@ def _board(host: str | None, port: int | None, *, logged: bool) -> Iterator[None
     from helm_tools.web.server import links_text, serving
 
     with serving(host, port) as access:
-        invitation.note_address(access)
+        note_address(access)
         say(links_text(access, full=not logged))
         if logged:
             say("`helmctl serve --link` prints the full link.")
@@ -93,15 +93,15 @@ def _board(host: str | None, port: int | None, *, logged: bool) -> Iterator[None
 
 def _invite() -> None:
     from helm_tools.intake.serve import is_serving
-    from helm_tools.web import invitation
+    from helm_tools.web.access import GOOD_MINUTES, forget_address, invite
 
     if not is_serving():
-        invitation.forget_address()
-    invited = invitation.invite()
+        forget_address()
+    invited = invite()
     from helm_tools.web.server import links_text
 
     say(links_text(invited, read_only=False))
-    say(f"It signs in one browser, within {invitation.GOOD_MINUTES} minutes.")
+    say(f"It signs in one browser, within {GOOD_MINUTES} minutes.")
 
 
 def _install(kind: str, options: list[str]) -> None:

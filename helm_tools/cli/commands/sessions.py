@@ -31,10 +31,10 @@ def command(
     project: str | None, run: str | None, tool: str | None, since: str | None, limit: int, as_json: bool
 ) -> None:
     """List your Claude Code and Codex sessions, with the command that resumes each."""
-    from helm_tools.history import text
+    from helm_tools.history import views
     from helm_tools.history.sessions import list_sessions
-    from helm_tools.history.times import parse_since
     from helm_tools.history.transcripts.model import Tool
+    from helm_tools.shared.times import parse_since
 
     require_person("sessions")
     found = list_sessions(
@@ -45,4 +45,4 @@ def command(
         limit=limit,
         notice=notice,
     )
-    show(found, text.session_lines(found), as_json)
+    show(found, views.session_lines(found), as_json)

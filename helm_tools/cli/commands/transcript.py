@@ -27,7 +27,7 @@ def command(
 
     SESSION is an id, a unique prefix, SESSION/AGENT for a subagent, or a transcript's path.
     """
-    from helm_tools.history import text
+    from helm_tools.history import views
     from helm_tools.history.sessions import read_window
 
     require_person("transcript")
@@ -35,4 +35,4 @@ def command(
         raise click.UsageError("give --from or --around, not both")
     first = max(1, around - limit // 2) if around else start or 1
     window = read_window(session, start=first, limit=limit, notice=notice)
-    show(window, text.window_lines(window, full=full), as_json)
+    show(window, views.window_lines(window, full=full), as_json)

@@ -28,10 +28,10 @@ def command(
     by: tuple[str, ...], project: str | None, run: str | None, since: str | None, as_json: bool
 ) -> None:
     """Show what runs spent, and the cost per merged pull request."""
-    from helm_tools.history import text
-    from helm_tools.history.times import parse_since
+    from helm_tools.history import views
     from helm_tools.history.usage import GROUPINGS, usage
+    from helm_tools.shared.times import parse_since
 
     chosen = chosen_project(project, transcripts=False)
     report = usage(by or GROUPINGS, project=chosen, run=chosen_run(run), since=parse_since(since))
-    show(report, text.usage_lines(report, None if by else MOST_ROWS), as_json)
+    show(report, views.usage_lines(report, None if by else MOST_ROWS), as_json)

@@ -24,8 +24,8 @@ def command(target: str, rev: str | None, folder: Path | None, as_json: bool) ->
 
     It exits 1 if no run made it.
     """
-    from helm_tools.history import text
+    from helm_tools.history import views
     from helm_tools.history.why import why
 
     report = why(target, folder or Path.cwd(), rev)
-    show(report, text.why_lines(report), as_json)
+    show(report, views.why_lines(report), as_json)

@@ -24,7 +24,7 @@ def refresh(index: Index) -> None:
     }
     if found == _known(index.db) and not _unplaced(index.db):
         return
-    from helm_tools.history.transcripts.folding import place_files
+    from helm_tools.history.transcripts.attribution import place_files
 
     with sole_writer():
         _catch_up(index, found, _known(index.db))

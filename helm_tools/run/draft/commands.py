@@ -9,7 +9,7 @@ from helm_tools.git.repo import Repo
 from helm_tools.languages import LANGUAGES
 from helm_tools.languages.common.project import Commands, Tree
 from helm_tools.languages.make import make_commands
-from helm_tools.memory import measured
+from helm_tools.memory import inbox
 from helm_tools.memory.model import Entry
 from helm_tools.memory.scope import Scope
 from helm_tools.packet.model import Packet
@@ -46,9 +46,9 @@ def _in_folder(commands: Commands, folder: str) -> Commands:
 
 def with_measured(inferred: dict[str, Sourced], tree: Tree) -> dict[str, Sourced]:
     """Commands that have worked beat a guess, unless they would run fewer tests than it."""
-    known = {each.note.subject: each for each in measured.measurements(Scope(tree.repo)) if _fits(each, tree)}
+    known = {each.note.subject: each for each in inbox.measurements(Scope(tree.repo)) if _fits(each, tree)}
     guess = inferred["test_command"].value
-    entry = known.get(measured.WHOLE_SUITE) or (None if guess else known.get(measured.SOME_TESTS))
+    entry = known.get(inbox.WHOLE_SUITE) or (None if guess else known.get(inbox.SOME_TESTS))
     if entry is None or (guess and _narrows(entry.note.measured["test_command"], guess)):
         return inferred
     last = next(each for each in reversed(entry.evidence) if each.supports and each.source.run)

@@ -10,7 +10,7 @@ from helm_tools.git.repo import Repo
 from helm_tools.harness.claude.account import who_pays
 from helm_tools.harness.claude.routes import default_route, resolve
 from helm_tools.languages.common.project import Tree
-from helm_tools.memory import measured, selection
+from helm_tools.memory import inbox, selection
 from helm_tools.memory.scope import Scope
 from helm_tools.packet.load import packet_from
 from helm_tools.policy.authority import authority
@@ -115,7 +115,7 @@ def _first_run_notes(repo: Repo) -> Iterator[str]:
 
 
 def _flaky_notes(scope: Scope) -> Iterator[str]:
-    tests = [test for each in measured.measurements(scope) if (test := each.note.measured.get("flaky"))]
+    tests = [test for each in inbox.measurements(scope) if (test := each.note.measured.get("flaky"))]
     if tests:
         more = f", and {len(tests) - 3} more" if len(tests) > 3 else ""
         yield f"Earlier runs found these tests flaky: {', '.join(tests[-3:])}{more}"

@@ -4,8 +4,8 @@ import time
 from contextlib import ExitStack
 from dataclasses import replace
 
-from helm_tools.chat import closing
 from helm_tools.chat.delivery import has_undelivered_from_person
+from helm_tools.chat.seats import closed
 from helm_tools.forge.model import PullRequest
 from helm_tools.git.merging import trial_merge
 from helm_tools.run import events as e
@@ -114,7 +114,7 @@ def _final_step(work: Work, proved_with: str | None) -> str | None:
         facts = replace(facts, run=work.apply(e.Outrun()))
     due = remedy(merge_blockers(facts))
     if due is Remedy.MERGE:
-        with closing.closed(work.run.id):
+        with closed(work.run.id):
             _merge(work, facts, pull)
     return facts.target if due is Remedy.PROVE_MERGE and _prove_merge(work, facts) else None
 

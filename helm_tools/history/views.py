@@ -7,7 +7,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from helm_tools.history.times import local
+from helm_tools.shared.text import table
+from helm_tools.shared.times import local
 
 if TYPE_CHECKING:  # each command loads only its own report
     from helm_tools.history.audit import Audit
@@ -24,14 +25,6 @@ _LINKS = {
     "own_commit": "one of the run's commits",
     "copy": "a rebased or cherry-picked copy of the run's commit",
 }
-
-
-def _table(rows: Sequence[Sequence[str]], right: range) -> Iterator[str]:
-    """The columns in `right` hold numbers."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        cells = (cell.rjust(widths[i]) if i in right else cell.ljust(widths[i]) for i, cell in enumerate(row))
-        yield "  ".join(cells).rstrip()
 
 
 def _dollars(usd: float, estimated: bool = False) -> str:
@@ -97,7 +90,7 @@ def usage_lines(usage: Usage, most: int | None) -> Iterator[str]:
         if most and len(spent) > most:
             rows.append((f"  {len(spent) - most} more: --by {grouping}", *[""] * 7))
         rows.append([""] * 8)
-    yield from _table([*rows, _spent_row(usage.total, "")], right=range(1, 8))
+    yield from table([*rows, _spent_row(usage.total, "")], right=range(1, 8))
     pulls = usage.pull_requests
     if pulls.usd_each is not None and pulls.usd_each_merged_only is not None:
         yield (
@@ -120,7 +113,7 @@ def _spent_row(spent: Spent, indent: str) -> Sequence[str]:
 def project_lines(projects: Sequence[Project], hidden: int, skipped: Skipped) -> Iterator[str]:
     heading = ("project", "last used", "sessions", "runs", "open", "merged", "cost", "path")
     if projects:
-        yield from _table([heading, *map(_project_row, projects)], right=range(2, 7))
+        yield from table([heading, *map(_project_row, projects)], right=range(2, 7))
     if hidden:
         yield f"{hidden} archived; --all lists them."
     elif not projects:
