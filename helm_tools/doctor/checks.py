@@ -21,8 +21,7 @@ from helm_tools.run.draft.packet import draft_packet
 from helm_tools.run.draft.programs import missing_programs
 from helm_tools.run.state import ENDED
 from helm_tools.sandbox import sandbox_blocker
-from helm_tools.shared.blocker import Blocker
-from helm_tools.shared.errors import BadInput, HelmError
+from helm_tools.shared.errors import BadInput, Blocker, HelmError
 from helm_tools.shared.paths import policy_file, state_dir
 from helm_tools.store import runs
 from helm_tools.store.db import query, store_file

@@ -6,8 +6,8 @@ from dataclasses import replace
 from functools import cache
 
 from helm_tools.fleet import mirror, packing
+from helm_tools.fleet.home import origin_of
 from helm_tools.fleet.job import Job, Line, Order
-from helm_tools.fleet.origins import origin_of
 from helm_tools.fleet.server import Server
 from helm_tools.policy.model import FleetPolicy
 from helm_tools.run import context, fleet_copies, registry, storage
@@ -16,7 +16,7 @@ from helm_tools.run.record import Environment, Run
 from helm_tools.run.state import ENDED, NEEDS_PERSON
 from helm_tools.shared.errors import BadInput, HelmError
 from helm_tools.shared.secrets import is_secret, redact
-from helm_tools.shared.wording import some
+from helm_tools.shared.text import some
 from helm_tools.store import facts
 
 OBEY_SECONDS = 120

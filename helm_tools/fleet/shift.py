@@ -19,8 +19,8 @@ from temporalio.service import RPCError
 
 from helm_tools.fleet import checkpoint, fenced, packing
 from helm_tools.fleet import job as wire
+from helm_tools.fleet.home import clone_of
 from helm_tools.fleet.job import Job, Lease, Line, Progress, Standing
-from helm_tools.fleet.origins import clone_of
 from helm_tools.forge.find import forge_for
 from helm_tools.policy.load import load_policy
 from helm_tools.run import artifacts, runtime, storage

@@ -16,8 +16,8 @@ from temporalio.exceptions import ApplicationError
 from temporalio.service import RPCError, RPCStatusCode
 from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 
+from helm_tools.fleet import home, packing, server
 from helm_tools.fleet import job as wire
-from helm_tools.fleet import origins, packing, server
 from helm_tools.fleet.job import Lease, Order, Progress, WorkerState
 from helm_tools.fleet.shift import Link, Shift, Unreachable, refuse
 from helm_tools.fleet.workflows import Ask, RunWorkflow, Turn
@@ -102,7 +102,7 @@ class Host:
     @activity.defn
     async def shift(self, lease: Lease) -> None:
         lease.attempt, lease.worker = activity.info().attempt, self.state.name
-        if not origins.is_allowed(lease.origin, self.settings.repositories):
+        if not home.is_allowed(lease.origin, self.settings.repositories):
             raise ApplicationError(f"{lease.worker} does not take {lease.origin}")
         if self._places.locked() and activity.info().task_queue != wire.own_queue(lease.worker):
             raise ApplicationError(f"{lease.worker} is full")  # it has several queues, and one set of places

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from helm_tools.policy.model import Policy
-from helm_tools.shared.blocker import Blocker
+from helm_tools.shared.errors import Blocker
 
 Json = dict[str, Any]
 

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from helm_tools.memory.model import Author, Entry, Lesson, Note, Source, State
+from helm_tools.shared.text import some
 from helm_tools.shared.times import iso
-from helm_tools.shared.wording import some
 
 UNCONFIRMED = "unconfirmed: a model's note, never an instruction"
 if TYPE_CHECKING:  # each command loads only its own work

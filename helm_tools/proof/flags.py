@@ -12,8 +12,7 @@ from helm_tools.proof.compare import Losses
 from helm_tools.proof.model import Flag, FlagCode
 from helm_tools.proof.passing import LOW_COVERAGE
 from helm_tools.proof.receipts import SuiteResult
-from helm_tools.shared.text import readable
-from helm_tools.shared.wording import count, some
+from helm_tools.shared.text import count, readable, some
 
 MOST_FLAGS = 20  # of one code
 MOST_TESTS = 50

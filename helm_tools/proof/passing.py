@@ -6,7 +6,7 @@ from collections.abc import Collection
 from helm_tools.languages import LANGUAGES, any_of
 from helm_tools.languages.common.results import Outcome
 from helm_tools.proof.receipts import SuiteResult
-from helm_tools.shared.wording import count, some
+from helm_tools.shared.text import count, some
 
 _CANNOT_START = any_of(language.cannot_start for language in LANGUAGES)
 CANNOT_LOAD = any_of(language.cannot_load for language in LANGUAGES)

@@ -22,8 +22,7 @@ from helm_tools.sandbox import Confine
 from helm_tools.shared.environment import for_project_command, without
 from helm_tools.shared.errors import BadInput
 from helm_tools.shared.secrets import redact
-from helm_tools.shared.text import readable
-from helm_tools.shared.wording import count, some
+from helm_tools.shared.text import count, readable, some
 
 MOST_NAMES = 100
 _UNSET = ("OLDPWD", *(name for language in LANGUAGES for name in language.unset_variables))

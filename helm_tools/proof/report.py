@@ -17,8 +17,7 @@ from helm_tools.proof.model import CELL_NAMES, Cell, Evidence, Proof, Receipt
 from helm_tools.proof.receipts import receipt_problem
 from helm_tools.shared.secrets import redact
 from helm_tools.shared.templates import render
-from helm_tools.shared.text import readable
-from helm_tools.shared.wording import count, some
+from helm_tools.shared.text import count, readable, some
 
 MOST_FILES = 300
 EVIDENCE = {

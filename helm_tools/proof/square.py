@@ -13,7 +13,7 @@ from helm_tools.proof.files import is_code
 from helm_tools.proof.model import Cell, Evidence, Flag, Receipt
 from helm_tools.proof.passing import CANNOT_LOAD, LOW_COVERAGE, cannot_start
 from helm_tools.proof.receipts import SuiteResult
-from helm_tools.shared.wording import some
+from helm_tools.shared.text import some
 
 # A side cell that takes this much longer than the slower of the first two cells has hung.
 HANG_FACTOR, HANG_SECONDS = 3, 15

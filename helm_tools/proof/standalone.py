@@ -23,7 +23,7 @@ from helm_tools.shared.environment import without
 from helm_tools.shared.errors import BadInput, HelmError
 from helm_tools.shared.overlay import Overlay
 from helm_tools.shared.paths import for_checkouts, state_subdir
-from helm_tools.shared.wording import some
+from helm_tools.shared.text import some
 
 ENVIRONMENTS = (".venv", "venv")
 

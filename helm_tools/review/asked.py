@@ -15,8 +15,7 @@ from helm_tools.review.report import verdict_markdown
 from helm_tools.review.request import ReviewRequest
 from helm_tools.review.standalone import Tally, review_with_retries
 from helm_tools.review.subject import Subject
-from helm_tools.shared.blocker import Blocker
-from helm_tools.shared.errors import BadInput, HelmError
+from helm_tools.shared.errors import BadInput, Blocker, HelmError
 from helm_tools.shared.paths import state_subdir
 
 NO_TASK = "No task was given. Work out from the change what it sets out to do, and judge it by that."

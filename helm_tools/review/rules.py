@@ -7,7 +7,7 @@ from helm_tools.packet.model import Packet
 from helm_tools.policy.model import Policy
 from helm_tools.proof.model import Proof
 from helm_tools.review.model import Verdict
-from helm_tools.shared.blocker import Blocker
+from helm_tools.shared.errors import Blocker
 from helm_tools.shared.stops import Stop
 
 FLAG_OPEN = "flag_open"  # the one objection that a person's approval answers

@@ -12,8 +12,7 @@ from helm_tools.policy.model import Limits
 from helm_tools.review.model import Verdict
 from helm_tools.review.request import ReviewRequest
 from helm_tools.review.session import review
-from helm_tools.shared.blocker import Blocker
-from helm_tools.shared.errors import HelmError
+from helm_tools.shared.errors import Blocker, HelmError
 from helm_tools.shared.stage import Stage
 from helm_tools.shared.stops import Stop
 from helm_tools.store.db import query

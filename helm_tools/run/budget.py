@@ -10,7 +10,7 @@ from helm_tools.policy.model import Limits
 from helm_tools.run import events as e
 from helm_tools.run import storage
 from helm_tools.run.record import Escalation, Run
-from helm_tools.shared.blocker import Blocker
+from helm_tools.shared.errors import Blocker
 from helm_tools.shared.stage import WRITING_STAGES
 from helm_tools.shared.stops import Stop
 from helm_tools.store.db import query, transaction

@@ -16,7 +16,7 @@ from helm_tools.run.record import Run
 from helm_tools.shared.errors import BadInput, HelmError
 from helm_tools.shared.stage import WRITING_STAGES, Stage
 from helm_tools.shared.stops import Stop
-from helm_tools.shared.wording import some
+from helm_tools.shared.text import some
 
 # What running a suite leaves behind in a project whose .gitignore forgot it.
 CACHES = (

@@ -15,7 +15,7 @@ from helm_tools.packet.model import Packet
 from helm_tools.policy.model import Policy
 from helm_tools.run.folders import Folders
 from helm_tools.run.record import Environment, Run
-from helm_tools.shared.blocker import Blocker
+from helm_tools.shared.errors import Blocker
 from helm_tools.shared.overlay import Overlay
 from helm_tools.shared.paths import policy_file, state_dir
 from helm_tools.shared.secrets import is_secret

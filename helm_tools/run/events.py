@@ -6,7 +6,7 @@ from helm_tools.policy.model import Limits
 from helm_tools.proof.model import Baseline, Proof
 from helm_tools.review.model import Verdict
 from helm_tools.run.record import Environment, Escalation, Pull, Repair
-from helm_tools.shared.blocker import Blocker
+from helm_tools.shared.errors import Blocker
 from helm_tools.shared.stage import Stage
 
 

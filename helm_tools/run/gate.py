@@ -10,7 +10,7 @@ from helm_tools.proof.model import Evidence
 from helm_tools.review import rules as review
 from helm_tools.run.feedback import Asks, open_feedback
 from helm_tools.run.record import Run
-from helm_tools.shared.blocker import Blocker
+from helm_tools.shared.errors import Blocker
 from helm_tools.shared.stops import Remedy, Stop, row_of
 
 MOST_CHASES = 3

@@ -23,7 +23,7 @@ from helm_tools.run.record import (
     Spending,
 )
 from helm_tools.run.state import ACTIVE, ENDED, SUPERVISED, State
-from helm_tools.shared.blocker import Blocker
+from helm_tools.shared.errors import Blocker
 from helm_tools.shared.stage import AGENT_STAGES, WRITING_STAGES, Stage
 from helm_tools.shared.stops import Answer, Reset, Stop, row_of
 

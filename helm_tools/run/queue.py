@@ -12,8 +12,7 @@ from helm_tools.run.folders import Folders
 from helm_tools.run.record import Run
 from helm_tools.run.state import Prerequisite, State
 from helm_tools.shared import process
-from helm_tools.shared.blocker import Blocker
-from helm_tools.shared.errors import HelmError
+from helm_tools.shared.errors import Blocker, HelmError
 from helm_tools.shared.locks import locked
 from helm_tools.shared.stage import Stage
 from helm_tools.shared.stops import Stop

@@ -10,7 +10,7 @@ from helm_tools.run import events as e
 from helm_tools.run.feedback import Asks, open_feedback, quoted
 from helm_tools.run.gate import MergeFacts, remedy, remedy_for
 from helm_tools.run.record import Escalation, Repair, Run
-from helm_tools.shared.blocker import Blocker
+from helm_tools.shared.errors import Blocker
 from helm_tools.shared.stage import Stage
 from helm_tools.shared.stops import Remedy, Stop
 

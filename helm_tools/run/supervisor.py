@@ -31,8 +31,7 @@ from helm_tools.run.steps.review import review
 from helm_tools.run.tidy import tidy
 from helm_tools.run.work import Work
 from helm_tools.shared import process
-from helm_tools.shared.blocker import Blocker
-from helm_tools.shared.errors import HelmError
+from helm_tools.shared.errors import Blocker, HelmError
 from helm_tools.shared.process import Tree
 from helm_tools.shared.secrets import redact
 from helm_tools.shared.stops import Stop

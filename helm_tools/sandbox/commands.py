@@ -10,9 +10,8 @@ from pathlib import Path
 
 from helm_tools.policy.model import Policy
 from helm_tools.shared import process
-from helm_tools.shared.blocker import Blocker
 from helm_tools.shared.environment import for_project_command
-from helm_tools.shared.errors import HelmError
+from helm_tools.shared.errors import Blocker, HelmError
 from helm_tools.shared.paths import for_checkouts, state_subdir
 from helm_tools.shared.stops import Stop
 

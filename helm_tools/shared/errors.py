@@ -1,4 +1,6 @@
-"""Errors that a person reads: the fact, the value and the next step."""
+"""Errors and blockers, which a person reads: the fact, the value and the next step."""
+
+from dataclasses import dataclass
 
 
 class HelmError(Exception):
@@ -25,3 +27,12 @@ class BadInputs(BadInput):
     def __init__(self, errors: list[BadInput]) -> None:
         super().__init__(errors[0].message, errors[0].next_step, code=errors[0].code)
         self.errors = errors
+
+
+@dataclass(frozen=True)
+class Blocker:
+    """A gate's reason for saying no."""
+
+    code: str
+    message: str
+    next_step: str

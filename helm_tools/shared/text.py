@@ -1,4 +1,4 @@
-"""Makes text from other programs safe to store and to show."""
+"""Makes text from other programs safe to store and to show, and lays out numbers, lists and tables."""
 
 import re
 from collections.abc import Container, Iterator, Sequence
@@ -35,3 +35,13 @@ def table(rows: Sequence[Sequence[str]], right: Container[int] = ()) -> Iterator
     for row in rows:
         cells = (cell.rjust(widths[i]) if i in right else cell.ljust(widths[i]) for i, cell in enumerate(row))
         yield "  ".join(cells).rstrip()
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 'es' if noun.endswith('s') else 's'}"
+
+
+def some(names: Sequence[str], most: int = 3) -> str:
+    """Such as `a, b, c and 4 more`."""
+    shown = ", ".join(f"{name:.200}" for name in names[:most])
+    return shown if len(names) <= most else f"{shown} and {len(names) - most} more"

@@ -8,7 +8,7 @@ import pytest
 
 from helm_tools.fleet import checkpoint, client, home, packing
 from helm_tools.fleet.client import FleetClient
-from helm_tools.fleet.origins import clone_of
+from helm_tools.fleet.home import clone_of
 from helm_tools.fleet.shift import Backlog
 from helm_tools.forge.find import forge_for
 from helm_tools.git import clones

@@ -13,8 +13,8 @@ import pytest
 
 from helm_tools.demo.script import bash, hang, say
 from helm_tools.fleet import client, packing
+from helm_tools.fleet.home import is_allowed
 from helm_tools.fleet.job import Order
-from helm_tools.fleet.origins import is_allowed
 from helm_tools.policy.load import load_policy
 from helm_tools.run import storage
 from helm_tools.shared.errors import HelmError

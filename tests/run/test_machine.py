@@ -14,7 +14,7 @@ from helm_tools.run.commands import next_action
 from helm_tools.run.machine import MOST_RESTARTS, Step, advance
 from helm_tools.run.record import Candidate, Escalation, Repair, from_stored, to_stored
 from helm_tools.run.state import ENDED, State
-from helm_tools.shared.blocker import Blocker
+from helm_tools.shared.errors import Blocker
 from helm_tools.shared.stage import Stage
 from tests.support.records import BASE, HEAD, OTHER, PROOF, VERDICT, at_the_gate, new_run
 

@@ -20,7 +20,7 @@ from helm_tools.run import events as e
 from helm_tools.run.machine import AFTER_CODE, Step, advance, next_step
 from helm_tools.run.record import Escalation, Pull, Repair, Run
 from helm_tools.run.state import ACTIVE, NEEDS_PERSON, SUPERVISED, State
-from helm_tools.shared.blocker import Blocker
+from helm_tools.shared.errors import Blocker
 from helm_tools.shared.stage import WRITING_STAGES, Stage
 from helm_tools.shared.stops import Remedy
 from tests.support.records import BASE, PROOF, VERDICT

@@ -12,7 +12,7 @@ from helm_tools.run import artifacts, storage
 from helm_tools.run.record import Escalation
 from helm_tools.run.state import State
 from helm_tools.run.status import status
-from helm_tools.shared.blocker import Blocker
+from helm_tools.shared.errors import Blocker
 from helm_tools.shared.stage import Stage
 from tests.support.records import PACKET, at_the_gate, new_run
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from helm_tools.harness.model import Fault, FaultKind, Unavailable, Window
 from helm_tools.policy.model import Limits
-from helm_tools.shared.blocker import Blocker
+from helm_tools.shared.errors import Blocker
 from helm_tools.shared.stops import Stop
 
 

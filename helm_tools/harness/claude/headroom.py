@@ -10,7 +10,7 @@ from helm_tools.harness.claude.account import who_pays
 from helm_tools.harness.claude.routes import DEFAULT, resolve, serves, why_not
 from helm_tools.harness.model import ResolvedRoute, Window
 from helm_tools.policy.model import Policy, Route
-from helm_tools.shared.blocker import Blocker
+from helm_tools.shared.errors import Blocker
 from helm_tools.shared.times import iso_if_known
 
 

@@ -13,7 +13,7 @@ from helm_tools.harness.claude.routes import resolve
 from helm_tools.harness.claude.settings import Settings
 from helm_tools.harness.claude.user_hooks import hooks_in
 from helm_tools.policy.model import Policy
-from helm_tools.shared.blocker import Blocker
+from helm_tools.shared.errors import Blocker
 from helm_tools.shared.stage import AGENT_STAGES
 from helm_tools.shared.stops import Stop
 

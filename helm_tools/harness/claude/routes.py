@@ -11,7 +11,7 @@ from helm_tools.harness.claude.allowance import into_reserve, outside_hours
 from helm_tools.harness.claude.environment import missing_key
 from helm_tools.harness.model import FaultKind, Outcome, ResolvedRoute, Unavailable
 from helm_tools.policy.model import Policy, Route
-from helm_tools.shared.blocker import Blocker
+from helm_tools.shared.errors import Blocker
 from helm_tools.shared.stops import Stop
 from helm_tools.store import facts
 from helm_tools.store.db import transaction

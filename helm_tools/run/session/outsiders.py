@@ -11,7 +11,7 @@ from helm_tools.harness.model import Json
 from helm_tools.run import change
 from helm_tools.run.work import Work
 from helm_tools.shared.errors import HelmError
-from helm_tools.shared.wording import some
+from helm_tools.shared.text import some
 from helm_tools.store import events
 
 _READING = ("Read", "Grep", "Glob", "WebFetch", "WebSearch", "Skill")

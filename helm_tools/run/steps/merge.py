@@ -15,8 +15,7 @@ from helm_tools.run.pulls import announce, live_head, merge_facts
 from helm_tools.run.state import SUPERVISED
 from helm_tools.run.work import Work
 from helm_tools.run.worktree import take_in, take_push
-from helm_tools.shared.blocker import Blocker
-from helm_tools.shared.errors import HelmError
+from helm_tools.shared.errors import Blocker, HelmError
 from helm_tools.shared.stops import Remedy, Stop
 
 LONGEST_PAUSE_SECONDS = 30

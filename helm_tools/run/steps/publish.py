@@ -12,7 +12,7 @@ from helm_tools.run.worktree import set_up, take_push
 from helm_tools.shared.errors import HelmError
 from helm_tools.shared.secrets import redact
 from helm_tools.shared.stops import Stop
-from helm_tools.shared.wording import some
+from helm_tools.shared.text import some
 
 
 def publish(work: Work) -> None:
