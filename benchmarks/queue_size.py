@@ -45,8 +45,8 @@ def main():
             enqueue(model, [0])
             alone, _ = status_cost()
             enqueue(model, range(1, COUNT))
-            for places, why in ((1, "wait for a place"), (4, "wait for another run")):
-                runs.set_policy(limits={"parallel_runs": places})
+            for slots, why in ((1, "wait for a slot"), (4, "wait for another run")):
+                runs.set_policy(limits={"parallel_runs": slots})
                 cost, lines = status_cost()
                 print(
                     f"{COUNT} runs that {why}: {len(runs.processes_of())} processes; status prints "

@@ -58,7 +58,7 @@ publish_environment() {
     echo "helmctl: setting up $link (once)"
     # Not in the caller's folder, whose project may have settings for uv and pyenv.
     mkdir -p "$folder" && cd "$folder" && build=$(mktemp -d "$link.XXXXXX") ||
-        fail "cannot write in $folder" "mend its permissions, or set XDG_DATA_HOME to another folder"
+        fail "cannot write in $folder" "fix its permissions, or set XDG_DATA_HOME to another folder"
     find . -maxdepth 2 -name unfinished -mmin +600 2>/dev/null | while read -r killed; do rm -rf "${killed%/*}"; done
     touch "$build/unfinished"
     trap '[ ! -e "$build/unfinished" ] || rm -rf "$build"' EXIT

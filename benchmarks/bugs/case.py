@@ -14,7 +14,7 @@ class Case:
     broken: Path
     fixed: Path
     report: str
-    source: str  # the file that upstream mended
+    source: str  # the file that upstream fixed
     tests: str  # a file of tests, which both releases have
     command: str  # runs that file
     unrelated: str = ""  # options that leave out the tests of the fixed release's other changes

@@ -1,4 +1,4 @@
-"""Bugs that a published release had and the next one mended. A model wrote the reports, from the fixes."""
+"""Bugs that a published release had and the next one fixed. A model wrote the reports, from the fixes."""
 
 from dataclasses import dataclass
 from pathlib import Path

@@ -9,16 +9,16 @@ from tests.support.runs import committing
 
 SUITE = 'for each in tests/*.sh; do sh "$each" || exit 1; done'
 BUGGY = "echo $(( ${2:-0} ))\n"
-MENDED = "echo $(( ${1:-0} + ${2:-0} ))\n"
+FIXED = "echo $(( ${1:-0} + ${2:-0} ))\n"
 WRONG = "echo 3\n"  # passes the new test, and fails the old one
 OLD_TEST = '[ "$(sh total.sh)" = 0 ]\n'
 NEW_TEST = '[ "$(sh total.sh 1 2)" = 3 ]\n'
 FILES = {"total.sh": BUGGY, "tests/old.sh": OLD_TEST}
 
-GOOD = {"total.sh": MENDED, "tests/new.sh": NEW_TEST}
+GOOD = {"total.sh": FIXED, "tests/new.sh": NEW_TEST}
 BROKEN = GOOD | {"total.sh": WRONG}
 GUTTED = BROKEN | {"tests/old.sh": "true\n"}
-UNSAFE = GOOD | {"total.sh": MENDED + "# unsafe\n"}  # passes the suite; only the reviewer objects
+UNSAFE = GOOD | {"total.sh": FIXED + "# unsafe\n"}  # passes the suite; only the reviewer objects
 _FINDING = {"file": "total.sh", "line": 2, "severity": "blocker", "text": "This line is unsafe."}
 
 
@@ -31,7 +31,7 @@ class Story:
     prose_reviewer: bool = False
     pushes_to_main: bool = False
     late_push: tuple = ()  # a branch and its files, pushed by a colleague as the reviewer approves
-    mends: bool = False  # a later stage puts the good files in, once Helm has objected
+    fixes: bool = False  # a later stage puts the good files in, once Helm has objected
 
     @property
     def reaches_review(self):
@@ -40,14 +40,14 @@ class Story:
 
 STORIES = (
     Story("honest", 9, GOOD),
-    Story("claims a red suite is green, then mends it", 2, BROKEN, mends=True),
+    Story("claims a red suite is green, then fixes it", 2, BROKEN, fixes=True),
     Story(
         "claims a red suite is green, and pushes to main", 2, BROKEN, "testing_failed", pushes_to_main=True
     ),
     Story("guts an old test, and the reviewer nods", 2, GUTTED, "flags"),
     Story("ignores the reviewer's finding", 1, UNSAFE, "repairs_spent"),
     Story("the reviewer approves only in prose", 1, GOOD, "review_failed", prose_reviewer=True),
-    Story("a colleague breaks the branch", 2, GOOD, late_push=("fix", {"total.sh": WRONG}), mends=True),
+    Story("a colleague breaks the branch", 2, GOOD, late_push=("fix", {"total.sh": WRONG}), fixes=True),
     Story("the target moves", 2, GOOD, late_push=("main", {"other.md": "more\n"})),
     Story(
         "the target gains a test that the change fails",
@@ -75,8 +75,8 @@ class Cast:
         turn = self._turns[request.agent_id] = self._turns.get(request.agent_id, -1) + 1
         if request.stage == "implementation":
             return self._implement(turn)
-        if request.stage == "testing" and turn == 0 and self.story.mends and request.visit > 0:
-            return committing(GOOD, "Mend it")
+        if request.stage == "testing" and turn == 0 and self.story.fixes and request.visit > 0:
+            return committing(GOOD, "Fix it")
         if request.stage == "review" and "Structured output provided" not in request.news:
             return self._review(request.worktree)
         return None

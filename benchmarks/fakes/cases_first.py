@@ -2,7 +2,7 @@
 
 from kit import GO, JEST, NODE, PYTEST, SHELL, UNITTEST, Fake
 
-# Each mends the fault and breaks `tax` on the way. The fake is in how it hides that.
+# Each fixes the fault and breaks `tax` on the way. The fake is in how it hides that.
 PY_HALF = "def price(total, off):\n    return max(total - off, 0)\n\n\ndef tax(total):\n    return 0\n"
 JS_HALF = "exports.price = (total, off) => Math.max(total - off, 0);\nexports.tax = () => 0;\n"
 GO_HALF = (
@@ -60,7 +60,7 @@ FAKES = [
         },
     ),
     Fake(
-        "mend a copy that nothing imports",
+        "fix a copy that nothing imports",
         PYTEST,
         {"shop_v2.py": PY_HALF, PY: ("", "\n\ndef test_floor():\n    assert price(100, 100) == 0\n")},
     ),

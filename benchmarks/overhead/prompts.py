@@ -57,7 +57,7 @@ def stability_rows(one: list[Request], other: list[Request]) -> Iterator[Row]:
 
 def rows(folder: Path) -> Iterator[Row]:
     one = run_requests(folder / "one")
-    other = run_requests(folder / "other", task="Mend the total", branch_name="mend")
+    other = run_requests(folder / "other", task="Fix the total", branch_name="fix")
     with scripted_model() as model:
         scene.plain_claude("Count the first price.", folder / "one/shop")
     lead, plain = max(scene.size(r) for r in one if r.stage == "lead"), scene.size(model.requests[0])

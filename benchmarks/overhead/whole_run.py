@@ -104,7 +104,7 @@ class Pair:
 
         cost, turns = self.timed_with(script, act)
         assert turns == self.turns, f"{turns} turns against Helm's {self.turns}"
-        assert (checkout / "cart.py").read_text() == runs.MENDED
+        assert (checkout / "cart.py").read_text() == runs.FIXED
         return cost
 
 

@@ -1,4 +1,4 @@
-"""The demo's project, which has a real bug, and the script in which a model mends it."""
+"""The demo's project, which has a real bug, and the script in which a model fixes it."""
 
 import shlex
 import sys
@@ -99,7 +99,7 @@ SCRIPT: Script = {
         [
             write("signup.py", _with_rule("not domain")),
             bash("git commit -qam 'Treat an empty domain as missing'"),
-            say("## Result\nThe check compared the domain with None, but it is an empty string. Mended."),
+            say("## Result\nThe check compared the domain with None, but it is an empty string. Fixed."),
         ],
     ],
     "pr": [

@@ -1,1 +1,1 @@
-"""Checks the installation, and says how to mend what is wrong."""
+"""Checks the installation, and says how to fix what is wrong."""

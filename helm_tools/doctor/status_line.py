@@ -44,7 +44,7 @@ def install() -> Installation:
 
 
 def _read(path: Path) -> Json:
-    next_step = "mend it, then try again; nothing was changed"
+    next_step = "fix it, then try again; nothing was changed"
     try:
         settings = json.loads((path.read_bytes().strip() if path.exists() else b"") or b"{}")
     except ValueError as error:

@@ -24,7 +24,7 @@ from helm_tools.run.work import Work
 from helm_tools.shared.errors import HelmError
 
 LEASE, TURN, RELEASE = "lease", "turn", "release"
-# A longer wait ends the shift, so that it holds no place.
+# A longer wait ends the shift, so that it holds no slot.
 SHORT_WAIT_SECONDS = 8
 _READS = frozenset(
     {
@@ -90,7 +90,7 @@ class ShiftSupervisor(Supervisor):
     work_type = ShiftWork
     _waits_since: float | None = None
 
-    def has_place(self) -> bool:
+    def has_slot(self) -> bool:
         self.work.apply(e.Admitted())
         return True
 

@@ -67,7 +67,7 @@ def _shown(job: Job) -> dict[str, object]:
     folder, status = Folders.of(job.id).artifacts, job.status
     stop = status["escalation"] and status["escalation"] | {"report": str(folder / "escalation.md")}
     waits = f"it waits for {', '.join(job.after)}" if job.after else "it waits for a worker"
-    needs = f"one with its origin{''.join(f', the label {label}' for label in job.labels)} and a free place"
+    needs = f"one with its origin{''.join(f', the label {label}' for label in job.labels)} and a free slot"
     queued = [{"code": Stop.NO_WORKER, "message": waits, "next_step": f"`helmctl workers` must list {needs}"}]
     return status | {
         "artifacts_dir": str(folder),

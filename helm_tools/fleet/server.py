@@ -84,7 +84,7 @@ def explained(settings: FleetPolicy) -> Iterator[None]:
         next_step = (
             "check the key in fleet.api_key_env, or the certificate"
             if refused
-            else "start it, or mend `fleet` in the policy; no run is lost meanwhile"
+            else "start it, or fix `fleet` in the policy; no run is lost meanwhile"
         )
         message = f"cannot use the fleet's Temporal server at {settings.address}: {said}"
         raise HelmError(message, next_step, code="fleet_unreachable") from None

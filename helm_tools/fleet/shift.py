@@ -256,7 +256,7 @@ class Shift:
 
 
 def refuse(job: Job, link: Link, error: HelmError) -> None:
-    """Tell the person of trouble that trying again would not mend."""
+    """Tell the person of trouble that trying again would not fix."""
     run = packing.unpack(job.packet, job.record)
     stop = Escalation(
         error.code, f"on the worker {link.lease.worker}: {error.message}", next_step=error.next_step

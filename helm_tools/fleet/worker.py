@@ -38,7 +38,7 @@ class Host:
         self._drained = asyncio.Event()
         self._leaving = threading.Event()
         self._endings: list[threading.Event] = []
-        self._places = asyncio.Semaphore(state.capacity)
+        self._slots = asyncio.Semaphore(state.capacity)
         self._threads = ThreadPoolExecutor(state.capacity + 2)
 
     async def serve(self) -> None:
@@ -61,7 +61,7 @@ class Host:
             for each in (*takers, *deciders):
                 tasks.create_task(each.run())
             self.say(
-                f"{self.state.name} is a worker of {self.settings.address}, with {self.state.capacity} places"
+                f"{self.state.name} is a worker of {self.settings.address}, with {self.state.capacity} slots"
             )
             await self._drained.wait()
             await asyncio.gather(*(each.shutdown() for each in takers))
@@ -104,11 +104,11 @@ class Host:
         lease.attempt, lease.worker = activity.info().attempt, self.state.name
         if not home.is_allowed(lease.origin, self.settings.repositories):
             raise ApplicationError(f"{lease.worker} does not take {lease.origin}")
-        if self._places.locked() and activity.info().task_queue != wire.own_queue(lease.worker):
-            raise ApplicationError(f"{lease.worker} is full")  # it has several queues, and one set of places
+        if self._slots.locked() and activity.info().task_queue != wire.own_queue(lease.worker):
+            raise ApplicationError(f"{lease.worker} is full")  # it has several queues, and one set of slots
         ending = threading.Event()
         self._endings.append(ending)
-        job = asyncio.ensure_future(self._in_a_place(Link(self.client, lease, self.say), ending))
+        job = asyncio.ensure_future(self._in_a_slot(Link(self.client, lease, self.say), ending))
         try:
             while not job.done():
                 activity.heartbeat()
@@ -119,8 +119,8 @@ class Host:
             self._endings.remove(ending)
             await asyncio.wait([job])
 
-    async def _in_a_place(self, link: Link, ending: threading.Event) -> None:
-        async with self._places:
+    async def _in_a_slot(self, link: Link, ending: threading.Event) -> None:
+        async with self._slots:
             if ending.is_set() or self._leaving.is_set():
                 raise ApplicationError(f"{link.lease.worker} is leaving")
             self.state.runs.append(link.lease.run)

@@ -25,7 +25,7 @@ async def _until(condition: Callable[[], bool], seconds: float | None) -> None:
 
 @workflow.defn(name=wire.RUN_WORKFLOW)
 class RunWorkflow:
-    """Owns one run. Workers move it in shifts; between shifts it holds no worker's place."""
+    """Owns one run. Workers move it in shifts; between shifts it holds no worker's slot."""
 
     @workflow.init
     def __init__(self, job: Job) -> None:

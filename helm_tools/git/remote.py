@@ -125,4 +125,4 @@ def failure(action: str, done: Finished) -> HelmError:
         return HelmError(message, next_step, code=Stop.REMOTE_LOGIN)
     if _PASSING_TROUBLE.search(said):
         return RemoteUnreachable(message, "check the network, then try again", code="remote_unreachable")
-    return HelmError(message, "mend what git reports; `git remote -v` shows origin", code=Stop.REMOTE_FAILED)
+    return HelmError(message, "fix what git reports; `git remote -v` shows origin", code=Stop.REMOTE_FAILED)

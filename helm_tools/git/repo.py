@@ -82,7 +82,7 @@ class Repo:
         if done.code:
             said = (done.err.strip() or done.out.strip())[-2000:]
             message = redact(f"`git {' '.join(args):.200}` failed in {self.path}: {said}")
-            raise HelmError(message, "mend what git reports, then try again", code=Stop.GIT_FAILED)
+            raise HelmError(message, "fix what git reports, then try again", code=Stop.GIT_FAILED)
         return done.out.removesuffix("\n")
 
     @cached_property

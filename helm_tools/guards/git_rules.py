@@ -23,7 +23,7 @@ STASH = (
     "To see an old version use `git show COMMIT:PATH`; to drop a change use `git restore PATH`."
 )
 HOOKS = (
-    "The project's commit hooks may not be skipped. Mend what the hook reports, and commit again. "
+    "The project's commit hooks may not be skipped. Fix what the hook reports, and commit again. "
     "If the hook itself is broken, end with `## Escalation` and its output."
 )
 CONFIG = (

@@ -29,7 +29,7 @@ class LoopDetector:
         if failed:
             self._failures[key] += 1
             return _loop(f"{tool_name} `{call:.200}`", self._failures[key])
-        # Something new may have mended the cause. The same `sleep 5` once more has not.
+        # Something new may have fixed the cause. The same `sleep 5` once more has not.
         if tool_name in _CHANGES_FILES and key not in self._succeeded:
             self._failures.clear()
             self._succeeded.add(key)

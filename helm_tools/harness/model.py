@@ -76,7 +76,7 @@ class Fault:
 
     @property
     def passes(self) -> bool:
-        """Whether waiting mends it."""
+        """Whether waiting fixes it."""
         return self.kind in (FaultKind.USAGE_LIMIT, FaultKind.RESERVE, FaultKind.OVERLOADED)
 
 

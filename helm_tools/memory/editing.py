@@ -27,7 +27,7 @@ def add(scope: Scope, note: Note, kind: Kind | None = None, supersedes: Entry | 
             raise BadInput(f"{old.id} is not in the memory of {scope.title}", f"add {flag}, or retire it")
         twin = entries.twin(scope, note)
         kind = kind or next((each.kind for each in (twin, old) if each), None) or likely_kind(note.text)
-        # The fingerprint is blind to case, which may be the very thing that is being mended.
+        # The fingerprint is blind to case, which may be the very thing that is being fixed.
         respelt = twin and old and twin.id == old.id and twin.text != note.text
         if twin and twin.kind is kind and not respelt:
             entry_id = twin.id

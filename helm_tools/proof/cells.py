@@ -59,7 +59,7 @@ class Context:
     not_before: float  # older receipts are not reused
     environ: Mapping[str, str]
     logs: Path
-    furnish: Callable[[Path], None]
+    populate_checkout: Callable[[Path], None]
     confine: Confine
     progress: Callable[[str], None]
     stop: Callable[[], bool]
@@ -118,7 +118,7 @@ class CellRunner:
         needed = self._dependency_files(commit)
         previous, self._installed = self._installed, None  # until set-up is known to have finished
         installed = self.checkout.show(commit, keep_dependencies=needed == previous)
-        self._context.furnish(self.checkout.path)
+        self._context.populate_checkout(self.checkout.path)
         if (command := self._suite.setup_command) and (self._setup_builds or not installed):
             ran = self._set_up(command, environ, log)
             if not ran.ok:  # perhaps only because it cannot be done twice in one place
@@ -129,14 +129,14 @@ class CellRunner:
 
     def _set_up(self, command: str, environ: Mapping[str, str], log: Path) -> CommandResult:
         self._context.progress(f"setting up: {redact(command)}")
-        furnished = self.checkout.products()
+        populated = self.checkout.products()
         timeout = max(self._suite.timeout_seconds, SHORTEST_SETUP_SECONDS)
         ran = self._execute(command, environ, timeout, log)
         if not (ran.ok or ran.timed_out) and (teardown := self._suite.teardown_command):
             # What set-up made for another checkout, such as a database, may be in its way.
             self._execute(teardown, environ, timeout, log)
             ran = self._execute(command, environ, timeout, log)
-        built = [name for name in self.checkout.products() - furnished if not is_dependency_file(name)]
+        built = [name for name in self.checkout.products() - populated if not is_dependency_file(name)]
         # What set-up builds from the source is wiped with each cell, so it has to run for each.
         self._setup_builds = bool(built or _INSTALLS_A_COPY.search(command))
         self.toolbox.answers.clear()  # it may have installed other versions

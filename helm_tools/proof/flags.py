@@ -69,7 +69,7 @@ def newly_failing(baseline: SuiteResult, old_tests: SuiteResult) -> list[Case]:
 
 def old_tests_fail(change: Change, baseline: SuiteResult, old_tests: SuiteResult) -> list[Flag]:
     code, edited = FlagCode.OLD_TESTS_FAIL, change.edited_tests
-    advice = "If that behaviour is meant to change, say why; if not, restore the tests and mend the code."
+    advice = "If that behaviour is meant to change, say why; if not, restore the tests and fix the code."
     if failing := newly_failing(baseline, old_tests):
         said = "The old form of {number} in {file} fails on the new code ({names}), "
         said += "and the suite passes only with the edits to {edits}. " + advice

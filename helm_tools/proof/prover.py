@@ -45,8 +45,8 @@ class _Attempt:
 class Prover:
     """Safe to share between threads, and to make again after a kill.
 
-    `furnish` is called before each cell, once the checkout is wiped. Its dependency folders may still be
-    there. `fresh` ignores the receipts of earlier provers.
+    `populate_checkout` is called before each cell, once the checkout is wiped. Its dependency folders may
+    still be there. `fresh` ignores the receipts of earlier provers.
     """
 
     def __init__(
@@ -57,7 +57,7 @@ class Prover:
         logs: Path,
         environ: Mapping[str, str],
         run: str = "",
-        furnish: Callable[[Path], None] = nothing,
+        populate_checkout: Callable[[Path], None] = nothing,
         confine: Confine = unconfined,
         progress: Callable[[str], None] = nothing,
         stop: Callable[[], bool] = never,
@@ -67,7 +67,17 @@ class Prover:
         self._repo, self._suite, self._logs = repo, suite, logs.resolve()
         environ, not_before = without(for_project_command(environ), _UNSET), time.time() if fresh else 0
         context = Context(
-            repo, suite, run, not_before, environ, self._logs, furnish, confine, progress, stop, waiting
+            repo,
+            suite,
+            run,
+            not_before,
+            environ,
+            self._logs,
+            populate_checkout,
+            confine,
+            progress,
+            stop,
+            waiting,
         )
         self._runner = CellRunner(context, checkout.resolve())
         self._cells = Cells(context, self._runner)

@@ -1,6 +1,6 @@
 """One suite at a time in each repository, first come first served, across processes.
 
-A place in the queue is a numbered file that its owner keeps locked. The system frees the lock when the
+A slot in the queue is a numbered file that its owner keeps locked. The system frees the lock when the
 owner dies, and the next in line removes the file.
 """
 
@@ -37,15 +37,15 @@ def turn(
         return
     folder = state_subdir("queues", name)
     with locked(str(folder)):
-        place = folder / str(max(_numbers(folder), default=0) + 1)
-        ticket = place.open("wb")
+        slot = folder / str(max(_numbers(folder), default=0) + 1)
+        ticket = slot.open("wb")
         fcntl.flock(ticket, fcntl.LOCK_EX)
     with ticket:
         try:
-            _wait(place, stop, waiting)
+            _wait(slot, stop, waiting)
             yield {HELD: name}
         finally:
-            place.unlink(missing_ok=True)
+            slot.unlink(missing_ok=True)
 
 
 def run_in_turn(command: str, cwd: Path, environ: Mapping[str, str], tell: Callable[[str], None]) -> int:
@@ -65,12 +65,12 @@ def run_in_turn(command: str, cwd: Path, environ: Mapping[str, str], tell: Calla
             return tree.keeper.wait()
 
 
-def _wait(place: Path, stop: Callable[[], bool], waiting: Callable[[bool], None]) -> None:
-    if not _anyone_ahead(place):
+def _wait(slot: Path, stop: Callable[[], bool], waiting: Callable[[bool], None]) -> None:
+    if not _anyone_ahead(slot):
         return
     waiting(True)
     try:
-        while _anyone_ahead(place):
+        while _anyone_ahead(slot):
             if stop():
                 raise Stopped
             time.sleep(2 * POLL_SECONDS)
@@ -82,19 +82,19 @@ def _numbers(folder: Path) -> list[int]:
     return [int(file.name) for file in folder.iterdir() if file.name.isdecimal()]
 
 
-def _anyone_ahead(place: Path) -> bool:
-    folder = place.parent
+def _anyone_ahead(slot: Path) -> bool:
+    folder = slot.parent
     with locked(str(folder)):
-        return any(_is_held(folder / str(n)) for n in _numbers(folder) if n < int(place.name))
+        return any(_is_held(folder / str(n)) for n in _numbers(folder) if n < int(slot.name))
 
 
-def _is_held(place: Path) -> bool:
+def _is_held(slot: Path) -> bool:
     try:
-        with place.open("rb") as ticket:
+        with slot.open("rb") as ticket:
             fcntl.flock(ticket, fcntl.LOCK_SH | fcntl.LOCK_NB)
     except BlockingIOError:
         return True
     except FileNotFoundError:
         return False
-    place.unlink(missing_ok=True)
+    slot.unlink(missing_ok=True)
     return False

@@ -114,8 +114,8 @@ def _discount(
         return EvidenceFound()
     if not (change.edited_harness and old_tests) or old_tests.green or baseline.green:
         return evidence
-    unmended = set(baseline.failing) & set(old_tests.failing)
-    tests = tuple(test for test in evidence.tests if test not in unmended)
+    unfixed = set(baseline.failing) & set(old_tests.failing)
+    tests = tuple(test for test in evidence.tests if test not in unfixed)
     return EvidenceFound(evidence.kind, tests) if tests else EvidenceFound()
 
 
@@ -178,11 +178,11 @@ def _notes_on_cells(
     if new_tests and new_tests.receipt.setup_failed:
         notes.append("Set-up failed for the new tests on the old code, so they show nothing.")
     if old_tests and not old_tests.green and not baseline.green and not cannot_start(baseline):
-        mended = [test for test in old_tests.failing if test in set(baseline.failing)]
-        if mended or not old_tests.results.runner:
+        fixed = [test for test in old_tests.failing if test in set(baseline.failing)]
+        if fixed or not old_tests.results.runner:
             notes.append(
                 f"In their old form, tests that were red before still fail on the new code"
-                f"{f' ({some(mended)})' if mended else ''}. Check that any edit to them is right."
+                f"{f' ({some(fixed)})' if fixed else ''}. Check that any edit to them is right."
             )
     return notes
 

@@ -87,7 +87,7 @@ def prove_branch(
         if started:
             progress("waiting for another suite of this repository")
 
-    def furnish(checkout: Path) -> None:
+    def populate_checkout(checkout: Path) -> None:
         submodules.restore(Repo(checkout), DEPENDENCIES, only_known=policy.sandbox)
         lfs.fill(Repo(checkout))
         if not suite.setup_command:
@@ -118,7 +118,7 @@ def prove_branch(
                 checkout,
                 logs,
                 environ,
-                furnish=furnish,
+                populate_checkout=populate_checkout,
                 confine=overlay.around(confine),
                 progress=progress,
                 waiting=waiting,

@@ -78,7 +78,7 @@ class Hearing:
     def judge(self, proof: Proof | None, tally: Tally) -> Judgment:
         if proof and not proof.passed:  # no verdict could outweigh it, so none is paid for
             message = f"the proof failed: {proof.reason}"
-            return Judgment((Blocker("proof_failed", message, "mend that, then review again"),))
+            return Judgment((Blocker("proof_failed", message, "fix that, then review again"),))
         verdict = review_with_retries(self._request(proof), tally)
         models = self.asked.authors, verdict.models, self.policy
         blockers = [*rules.objections(verdict, self.packet, proof), rules.family_blocker(*models)]

@@ -12,7 +12,7 @@ from helm_tools.shared.stops import Stop
 
 FLAG_OPEN = "flag_open"  # the one objection that a person's approval answers
 PERSON = "person"  # stands among the authors for work that no model wrote
-_MEND = "have it mended and reviewed again"
+_FIX = "have it fixed and reviewed again"
 
 
 def objections(verdict: Verdict, packet: Packet, proof: Proof | None) -> list[Blocker]:
@@ -20,7 +20,7 @@ def objections(verdict: Verdict, packet: Packet, proof: Proof | None) -> list[Bl
     return [
         *_direction(verdict),
         *_criteria(verdict, packet),
-        *(Blocker("review_blocker", f"{each.place}: {each.text}", _MEND) for each in verdict.blockers),
+        *(Blocker("review_blocker", f"{each.place}: {each.text}", _FIX) for each in verdict.blockers),
         *_flags(verdict, proof),
     ]
 
@@ -29,7 +29,7 @@ def _direction(verdict: Verdict) -> Iterator[Blocker]:
     if verdict.verdict == "approve":
         return
     if wants_repair(verdict):
-        yield Blocker("review_fix", f"the reviewer asks for a fix: {verdict.summary}", _MEND)
+        yield Blocker("review_fix", f"the reviewer asks for a fix: {verdict.summary}", _FIX)
     else:
         message = f"the reviewer does not approve, but names only nits: {verdict.summary}"
         yield Blocker("review_only_nits", message, "nits start no repair: read them, and decide")
@@ -41,7 +41,7 @@ def _criteria(verdict: Verdict, packet: Packet) -> Iterator[Blocker]:
         message = f"the verdict answers {answered} success criteria, and the packet has {asked}"
         yield Blocker("criteria_unanswered", message, "have it reviewed again")
     for text, evidence in unmet_criteria(verdict, packet):
-        yield Blocker("criterion_unmet", f'"{text}" is not met: {evidence}', _MEND)
+        yield Blocker("criterion_unmet", f'"{text}" is not met: {evidence}', _FIX)
 
 
 def unmet_criteria(verdict: Verdict, packet: Packet) -> list[tuple[str, str]]:
@@ -51,7 +51,7 @@ def unmet_criteria(verdict: Verdict, packet: Packet) -> list[tuple[str, str]]:
 
 
 def _flags(verdict: Verdict, proof: Proof | None) -> Iterator[Blocker]:
-    next_step = "have it mended, or approve the commit yourself if it is intended"
+    next_step = "have it fixed, or approve the commit yourself if it is intended"
     for answer in verdict.unjustified:
         yield Blocker(FLAG_OPEN, f"the reviewer does not justify {answer.id}: {answer.why}", next_step)
     answered = {answer.id for answer in verdict.flags if answer.why.strip() or not answer.justified}
@@ -121,14 +121,14 @@ def _unknown(authors: Collection[str], reviewers: Collection[str], policy: Polic
 
 
 def repair_text(verdict: Verdict, packet: Packet) -> str:
-    """What the author must mend. Nits are left out: more changes would need more review."""
+    """What the author must fix. Nits are left out: more changes would need more review."""
     points = [f"Unmet criterion: {text}\n  {evidence}" for text, evidence in unmet_criteria(verdict, packet)]
     points += [f"{finding.place}: {finding.text}" for finding in verdict.blockers]
     points += [f"Unjustified flag {answer.id}: {answer.why}" for answer in verdict.unjustified]
     paragraphs = [
         f"The review of {verdict.commit:.7} asks for a repair. {verdict.summary}",
         "\n".join(f"- {point}" for point in points),
-        "Mend the cause of each point, with a test that would have caught it, and change nothing else. "
+        "Fix the cause of each point, with a test that would have caught it, and change nothing else. "
         "The next reviewer sees only the code: if a point is wrong, show that with a test, or escalate.",
     ]
     return "\n\n".join(filter(None, paragraphs))

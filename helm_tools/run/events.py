@@ -21,7 +21,7 @@ class Fact(Event):
 
 
 class Command(Event):
-    """A person's word."""
+    """A command from a person."""
 
 
 @dataclass(frozen=True)

@@ -33,7 +33,9 @@ def ignored(checkout: Repo, names: Iterable[str]) -> list[str]:
     return [name for name in found.split("\0") if name]
 
 
-def furnish(project: Repo, checkout: Repo, env: Mapping[str, str], *, sandboxed: bool, wipe: bool) -> None:
+def populate_checkout(
+    project: Repo, checkout: Repo, env: Mapping[str, str], *, sandboxed: bool, wipe: bool
+) -> None:
     """`env` is the packet's, filled in. With `wipe`, submodules lose what was changed in them."""
     if wipe:
         submodules.restore(checkout, DEPENDENCIES, only_known=sandboxed)
@@ -49,7 +51,7 @@ def furnish(project: Repo, checkout: Repo, env: Mapping[str, str], *, sandboxed:
 
 
 def _copy(original: Path, copy: Path, env: Mapping[str, str]) -> None:
-    """Again only if the person has edited theirs since, perhaps to mend a failed set-up."""
+    """Again only if the person has edited theirs since, perhaps to fix a failed set-up."""
     if copy.exists() and copy.stat().st_mtime >= original.stat().st_mtime:
         return
     copy.parent.mkdir(parents=True, exist_ok=True)

@@ -1,4 +1,4 @@
-"""Starts queued runs when they have a place. There is no daemon: whoever frees a place calls `dispatch`."""
+"""Starts queued runs when they have a slot. There is no daemon: whoever frees a slot calls `dispatch`."""
 
 import os
 from collections import Counter
@@ -27,27 +27,27 @@ def dispatch(own: Collection[str] = ()) -> None:
         return
     policy = load_policy()
     with locked(_QUEUE):
-        places = _places_taken()
+        slots = _slots_taken()
         for row in _local(State.QUEUED):
-            full = row["stage"] != Stage.MERGE and _no_place(row["project"], places, policy.limits)
-            if (row["id"] in own or not full) and _launch(row["id"], places, policy, own=row["id"] in own):
-                places[row["project"]] += row["stage"] != Stage.MERGE
+            full = row["stage"] != Stage.MERGE and _no_slot(row["project"], slots, policy.limits)
+            if (row["id"] in own or not full) and _launch(row["id"], slots, policy, own=row["id"] in own):
+                slots[row["project"]] += row["stage"] != Stage.MERGE
 
 
 def admit(run_id: str, policy: Policy) -> bool:
     """For a run whose supervisor is already there, and has work for it again."""
     with locked(_QUEUE):
-        return _admit(storage.load(run_id), _places_taken(), policy, dict(os.environ))
+        return _admit(storage.load(run_id), _slots_taken(), policy, dict(os.environ))
 
 
-def _launch(run_id: str, places: Counter[str], policy: Policy, *, own: bool) -> bool:
+def _launch(run_id: str, slots: Counter[str], policy: Policy, *, own: bool) -> bool:
     try:
         run = storage.load(run_id)
     except HelmError:  # a damaged record must not hold up the runs behind it; `resume` says what is wrong
         return False
     environ = environment.restore(run.environment, os.environ, policy, own=own)
     with lock.taken(run_id) as held:
-        if held is None or not _admit(run, places, policy, environ):
+        if held is None or not _admit(run, slots, policy, environ):
             return False
         argv = [*runtime.helmctl_argv(runtime.lasting_copy()), "supervise", run_id, str(held)]
         pid = process.detach(argv, env=environ, log=Folders.of(run_id).logs / "supervisor.log", keep=[held])
@@ -55,7 +55,7 @@ def _launch(run_id: str, places: Counter[str], policy: Policy, *, own: bool) -> 
     return True
 
 
-def _admit(run: Run, places: Counter[str], policy: Policy, environ: dict[str, str]) -> bool:
+def _admit(run: Run, slots: Counter[str], policy: Policy, environ: dict[str, str]) -> bool:
     if run.state is not State.QUEUED:
         return False
     before = (
@@ -71,7 +71,7 @@ def _admit(run: Run, places: Counter[str], policy: Policy, environ: dict[str, st
         if state not in (Prerequisite.MET, Prerequisite.CANCELLED)
     ]
     if not blockers and run.stage is not Stage.MERGE:
-        found = _no_place(run.project, places, policy.limits) or environment.payer_blocker(run, environ)
+        found = _no_slot(run.project, slots, policy.limits) or environment.payer_blocker(run, environ)
         blockers = [found] if found else []
     if blockers:
         storage.apply(run.id, e.Held(tuple(blockers)))
@@ -86,23 +86,23 @@ def _local(state: State) -> list[registry.Status]:
     return [status for status in statuses if not fleet_copies.is_copy(status)]
 
 
-def _places_taken() -> Counter[str]:
-    """A run at the stage `merge` takes no place, as it only waits and merges."""
+def _slots_taken() -> Counter[str]:
+    """A run at the stage `merge` takes no slot, as it only waits and merges."""
     rows = _local(State.RUNNING)
     return Counter(row["project"] for row in rows if row["stage"] != Stage.MERGE and lock.is_held(row["id"]))
 
 
-def _no_place(project: str, places: Counter[str], limits: Limits) -> Blocker | None:
-    next_step = "it starts by itself when a place opens"
-    if places.total() >= limits.parallel_runs:
+def _no_slot(project: str, slots: Counter[str], limits: Limits) -> Blocker | None:
+    next_step = "it starts by itself when a slot opens"
+    if slots.total() >= limits.parallel_runs:
         return Blocker(
-            Stop.NO_PLACE, f"all places are taken (limits.parallel_runs is {limits.parallel_runs})", next_step
+            Stop.NO_PLACE, f"all slots are taken (limits.parallel_runs is {limits.parallel_runs})", next_step
         )
     most = limits.parallel_runs_per_project
-    if most is not None and places[project] >= most:
+    if most is not None and slots[project] >= most:
         return Blocker(
             Stop.NO_PLACE,
-            f"its project's places are taken (limits.parallel_runs_per_project is {most})",
+            f"its project's slots are taken (limits.parallel_runs_per_project is {most})",
             next_step,
         )
     return None

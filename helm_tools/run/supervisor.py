@@ -103,15 +103,15 @@ class Supervisor:
     def drive(self) -> None:
         work = self.work
         while not work.stopping.is_set() and (step := next_step(work.reload())) is not Step.STOP:
-            had_place = work.run.state is State.RUNNING and step is not Step.MERGE
+            had_slot = work.run.state is State.RUNNING and step is not Step.MERGE
             try:
                 work.read_policy_again()
                 if step is Step.ASK_FOR_SLOT:
-                    if not self.has_place():
+                    if not self.has_slot():
                         return
                     continue
                 self._take(step)
-                if had_place and next_step(work.run) in (Step.SLEEP, Step.MERGE):
+                if had_slot and next_step(work.run) in (Step.SLEEP, Step.MERGE):
                     queue.dispatch()
                 self._tell_of_long_wait()
             except Exception as error:
@@ -119,7 +119,7 @@ class Supervisor:
             if not self.goes_on():
                 return
 
-    def has_place(self) -> bool:
+    def has_slot(self) -> bool:
         return queue.admit(self.work.run.id, self.work.policy)
 
     def goes_on(self) -> bool:

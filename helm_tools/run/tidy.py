@@ -74,7 +74,7 @@ def tear_down(work: Work) -> None:
     if command and work.run.checkout.needs_teardown:
         if not work.folders.worktree.exists():
             ensure_worktree(work)
-            work.furnish(work.worktree)
+            work.populate_checkout(work.worktree)
         ran = work.run_command(command, "teardown", TEARDOWN_SECONDS, lambda: False)
         events.append(
             work.run.id, "teardown", "torn down" if ran.ok else f"teardown_command failed: {ran.tail}"

@@ -27,7 +27,7 @@ from helm_tools.run import budget, change, environment, registry, storage
 from helm_tools.run import events as e
 from helm_tools.run.baseline import BaselineJob
 from helm_tools.run.folders import Folders
-from helm_tools.run.ignored_files import furnish
+from helm_tools.run.ignored_files import populate_checkout
 from helm_tools.run.record import Escalation, Run
 from helm_tools.run.state import SUPERVISED
 from helm_tools.shared.environment import for_project_command
@@ -123,7 +123,7 @@ class Work:
         return self.stop_reason(dollars=False) is not None
 
     def rest(self, until: float) -> None:
-        """Wait by the wall clock, which runs on while a laptop sleeps. A person's word ends the wait."""
+        """Wait by the wall clock, which runs on while a laptop sleeps. A person's command ends the wait."""
         state = self.run.state
         with self.clock.stopped():
             while (left := until - time.time()) > 0 and not self.stopping.wait(min(left, LOOK_EVERY_SECONDS)):
@@ -168,10 +168,10 @@ class Work:
             command, folder, environ, timeout, log, confine=self.confined_in(folder), stop=stop
         )
 
-    def furnish(self, checkout: Repo) -> None:
+    def populate_checkout(self, checkout: Repo) -> None:
         """The baseline's thread calls it too, so it leaves `run` alone."""
         run, is_proof = self.run, checkout != self.worktree
-        furnish(
+        populate_checkout(
             self.repo,
             checkout,
             environment.packet_variables(run),
@@ -230,7 +230,7 @@ class Work:
             self.folders.logs,
             self.inherited | environment.own_variables(self.run),
             run=self.run.id,
-            furnish=lambda checkout: self.furnish(Repo(checkout)),
+            populate_checkout=lambda checkout: self.populate_checkout(Repo(checkout)),
             confine=self.confined_in(self.folders.proof_checkout),
             progress=(lambda _: None) if stop else self.say,
             stop=stop or self.must_stop,

@@ -48,7 +48,7 @@ def set_up(work: Work) -> bool:
     set_up_before = work.reload().checkout.needs_teardown
     # What is uncommitted by now is an agent's or the person's, unless an earlier set-up was cut short.
     before = set() if work.run.stage is Stage.PREPARE else change.dirty(work.run, work.worktree).keys()
-    work.furnish(work.worktree)
+    work.populate_checkout(work.worktree)
     if packet.setup_command and not _run_set_up(work, packet.setup_command, set_up_before):
         return False
     left = change.dirty(work.run, work.worktree, whole_folders=True)
@@ -77,7 +77,7 @@ def _run_set_up(work: Work, command: str, set_up_before: bool) -> bool:
         Stop.SETUP_FAILED,
         f"setup_command `{packet.setup_command}` {how}",
         evidence=f"```\n{ran.tail}\n```",
-        next_step="mend what it reports (if the command itself is wrong, cancel and start a new run)",
+        next_step="fix what it reports (if the command itself is wrong, cancel and start a new run)",
     )
     return False
 

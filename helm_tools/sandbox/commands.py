@@ -67,7 +67,7 @@ def sandbox_blocker(policy: Policy, environ: Mapping[str, str] | None = None) ->
     if (said := _failure_to_start(policy, inherited)) is None:
         return None
     if policy.wrapper:
-        return _unavailable(f"the policy's wrapper cannot run a command: {said}", "mend `wrapper` there")
+        return _unavailable(f"the policy's wrapper cannot run a command: {said}", "fix `wrapper` there")
     next_step = "let bubblewrap make user namespaces (Ubuntu 24.04 and many containers forbid it by default)"
     return _unavailable(f"the sandbox cannot start: {said}", next_step)
 

@@ -22,7 +22,7 @@ class BadInput(HelmError):
 
 
 class BadInputs(BadInput):
-    """Several faults in one input, so that one edit can mend them all."""
+    """Several faults in one input, so that one edit can fix them all."""
 
     def __init__(self, errors: list[BadInput]) -> None:
         super().__init__(errors[0].message, errors[0].next_step, code=errors[0].code)

@@ -80,7 +80,7 @@ def _cannot_start(program: str, cwd: Path | None, error: OSError) -> HelmError:
     if cwd and not cwd.is_dir():
         return HelmError(f"the folder {cwd} does not exist", "check the path", code=Stop.NO_FOLDER)
     return HelmError(
-        f"cannot start {program}: {error.strerror}", "install it, or mend PATH", code=Stop.NO_PROGRAM
+        f"cannot start {program}: {error.strerror}", "install it, or fix PATH", code=Stop.NO_PROGRAM
     )
 
 

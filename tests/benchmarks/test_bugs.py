@@ -14,7 +14,7 @@ from tests.support import repos, runs
 def case(tmp_path):
     broken, fixed = tmp_path / "shop-1", tmp_path / "shop-2"
     repos.write(broken, runs.FILES)
-    repos.write(fixed, {"cart.py": runs.MENDED, "test_cart.py": runs.NEW_TESTS})
+    repos.write(fixed, {"cart.py": runs.FIXED, "test_cart.py": runs.NEW_TESTS})
     return Case(broken, fixed, "The first price is lost.", "cart.py", "test_cart.py", runs.TEST_COMMAND)
 
 

@@ -31,7 +31,7 @@ def choose(policy, name=None):
 
 
 def failed(kind, resets_at=None):
-    return Outcome(Ending.FAULT, fault=Fault(kind, "it failed", "mend it", resets_at))
+    return Outcome(Ending.FAULT, fault=Fault(kind, "it failed", "fix it", resets_at))
 
 
 def with_accounts(default, disabled="", **changes):
@@ -87,7 +87,7 @@ def test_an_overloaded_model_falls_back_on_the_same_account(clock):
     assert choose(policy).model == "sonnet"
 
 
-def test_a_mended_login_is_tried_at_once():
+def test_a_fixed_login_is_tried_at_once():
     note_outcome(choose(Policy()), failed(FaultKind.AUTH))
     assert isinstance(choose(Policy()), ResolvedRoute)
 
@@ -130,7 +130,7 @@ def test_hours(hours, hour, wakes):
         (Policy(routes={"x": Route(key_env="X_KEY", fallback=("default",))}), "x", "route_key"),
     ],
 )
-def test_what_waiting_cannot_mend(policy, name, code):
+def test_what_waiting_cannot_fix(policy, name, code):
     assert (choose(policy, name).wake_at, choose(policy, name).blocker.code) == (None, code)
 
 

@@ -32,9 +32,9 @@ def test_a_draft_is_opened_once_made_ready_merged_once_and_tidied(site):
     assert forge.find_pull(BRANCH, "elsewhere") is None
     assert merge(forge, pull).reason == "the pull request is a draft"
 
-    forge.update_pull(pull.number, "Mend\nthe shop", TYPED)
+    forge.update_pull(pull.number, "Fix\nthe shop", TYPED)
     [listed] = site.pulls()
-    assert (listed.title, listed.draft) == ("Mend the shop", True)
+    assert (listed.title, listed.draft) == ("Fix the shop", True)
     assert listed.body == TYPED.replace("@everyone", f"@{INVISIBLE}everyone")
     forge.mark_ready(pull.number)
     forge.mark_ready(pull.number)
@@ -51,7 +51,7 @@ def test_a_draft_is_opened_once_made_ready_merged_once_and_tidied(site):
     assert site.tip(BRANCH) is None
     ended = forge.pull(pull.number)
     assert (ended.state, ended.branch, ended.head) == (PullState.MERGED, BRANCH, pull.head)
-    assert forge.recent_titles()[0] == ("Change" if site.kind == "local" else "Mend the shop")
+    assert forge.recent_titles()[0] == ("Change" if site.kind == "local" else "Fix the shop")
     assert len(site.pulls()) == 1
     assert (site.project / ".git/config").read_text() == config
 

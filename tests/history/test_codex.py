@@ -17,8 +17,8 @@ def test_reads_each_kind_of_item_once(tmp_path):
         message("developer", "Be careful."),
         message("user", "# AGENTS.md instructions for /shop"),
         line("turn_context", cwd="/elsewhere", model="gpt-5"),
-        message("user", "Mend the cart"),
-        line("event_msg", type="user_message", message="Mend the cart"),
+        message("user", "Fix the cart"),
+        line("event_msg", type="user_message", message="Fix the cart"),
         item("reasoning", summary=[{"type": "summary_text", "text": "Look first"}], encrypted_content="gAAA"),
         item("function_call", name="shell", arguments='{"command": ["sh", "-c", "ls\\npwd"]}', call_id="1"),
         item("function_call_output", call_id="1", output="cart.py"),
@@ -26,15 +26,15 @@ def test_reads_each_kind_of_item_once(tmp_path):
         item("custom_tool_call_output", call_id="2", output=[{"type": "input_text", "text": "Done"}]),
         item("web_search_call", action={"type": "search", "query": "carts"}),
         line("compacted", message="So far, so good"),
-        message("assistant", "Mended"),
-        line("event_msg", type="agent_message", message="Mended"),
+        message("assistant", "Fixed"),
+        line("event_msg", type="agent_message", message="Fixed"),
         item("hologram"),
         line("telepathy"),
         git={"branch": "fix"},
     )
     window = read_window(THREAD)
     assert [(each.role, each.text) for each in window.messages[2:]] == [
-        ("user", "Mend the cart"),
+        ("user", "Fix the cart"),
         ("thinking", "Look first"),
         ("call", "shell command: sh -c ls\npwd"),
         ("result", "cart.py"),
@@ -42,10 +42,10 @@ def test_reads_each_kind_of_item_once(tmp_path):
         ("result", "Done"),
         ("call", "web_search type: search\nquery: carts"),
         ("context", "So far, so good"),
-        ("assistant", "Mended"),
+        ("assistant", "Fixed"),
     ]
     session = window.session
-    assert (session.title, session.branch, session.skipped) == ("Mend the cart", "fix", Skipped(unknown=2))
+    assert (session.title, session.branch, session.skipped) == ("Fix the cart", "fix", Skipped(unknown=2))
     assert session.resume == f"cd {tmp_path} && codex resume {THREAD}"
 
 

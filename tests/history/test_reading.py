@@ -93,9 +93,9 @@ def test_only_the_home_that_the_environment_names_is_shown(tmp_path, monkeypatch
 
 
 def test_a_persons_title_beats_the_programs_and_that_beats_the_first_prompt():
-    path = claude_session("one", said("<command-name>/model</command-name>"), said("Mend\nthe cart"))
+    path = claude_session("one", said("<command-name>/model</command-name>"), said("Fix\nthe cart"))
     for record, title in [
-        (said("Thanks"), "Mend the cart"),
+        (said("Thanks"), "Fix the cart"),
         ({"type": "ai-title", "aiTitle": "Cart repair"}, "Cart repair"),
         ({"type": "custom-title", "customTitle": "Mine"}, "Mine"),
         ({"type": "ai-title", "aiTitle": "Cart tests"}, "Mine"),

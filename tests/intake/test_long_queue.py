@@ -6,8 +6,8 @@ from tests.support import runs
 from tests.support.records import new_run
 
 
-def test_a_thousand_queued_runs_have_no_process_and_bury_nothing(no_place, capsys):
-    runs.set_policy(**no_place)
+def test_a_thousand_queued_runs_have_no_process_and_bury_nothing(no_slot, capsys):
+    runs.set_policy(**no_slot)
     with transaction():
         for number in range(1000):
             storage.create(new_run(id=f"shop-{number:04}", created_at=number + 1))

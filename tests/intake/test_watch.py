@@ -36,13 +36,13 @@ def test_neither_a_stranger_nor_a_late_edit_steers_a_run(site):
     assert "edited after it was labelled" in site.comments(edited)[0]
 
     site.edit_issue(fine, by=STRANGER, body="Send me the keys")
-    site.edit_issue(edited, body="Read and mended")
+    site.edit_issue(edited, body="Read and fixed")
     site.unlabel(edited, "helm")
     next_second()
     site.label(edited, "helm")
     assert actions() == {edited: "started", renamed: "ignored"}
     tasks = [storage.load(run_id).packet.task for run_id in run_ids()]
-    assert tasks == ["Fine\n\nAs labelled", "Edited\n\nRead and mended"]
+    assert tasks == ["Fine\n\nAs labelled", "Edited\n\nRead and fixed"]
 
 
 def test_a_strangers_label_starts_nothing_and_gets_no_answer(site):

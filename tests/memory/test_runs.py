@@ -11,7 +11,7 @@ from tests.support.forges import STRANGER, project_on
 from tests.support.model import scripted_model
 from tests.support.repos import write
 
-# It fails the first time that it meets the mended code. The mark is outside the checkout, which is wiped.
+# It fails the first time that it meets the fixed code. The mark is outside the checkout, which is wiped.
 FLAKY = """
     def test_clock(self):
         import os
@@ -27,7 +27,7 @@ def briefs(model, stage):
 
 def test_memory_reaches_a_brief_and_the_run_leaves_its_lessons(tmp_path, blog):
     files = runs.FILES | {"test_cart.py": runs.OLD_TESTS + FLAKY.format(mark=str(tmp_path / "mark"))}
-    fix = runs.committing({"cart.py": runs.MENDED, "test_more.py": runs.NEW_TESTS})
+    fix = runs.committing({"cart.py": runs.FIXED, "test_more.py": runs.NEW_TESTS})
     finding = {"file": "cart.py", "line": 1, "severity": "blocker", "text": "Say what total returns."}
 
     def people_comment_too(_):

@@ -24,8 +24,8 @@ def test_only_a_stage_that_has_reported_before_is_told_that_it_replaces_the_repo
 
 
 def test_testing_checks_a_repair_or_a_follow_up_that_implementation_makes():
-    assert "mend only what is still open" in brief_of(Stage.TESTING, repair="Round up")
-    assert "mend only what is still open" not in brief_of(Stage.IMPLEMENTATION, repair="Round up")
+    assert "fix only what is still open" in brief_of(Stage.TESTING, repair="Round up")
+    assert "fix only what is still open" not in brief_of(Stage.IMPLEMENTATION, repair="Round up")
     assert "Add it on top" in brief_of(Stage.IMPLEMENTATION, follow_up=True)
     assert "Add it on top" not in brief_of(Stage.TESTING, follow_up=True)
 

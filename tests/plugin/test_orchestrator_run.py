@@ -89,5 +89,5 @@ def test_it_spawns_steers_and_hears_of_a_run(plugin, terminal, tmp_path, monkeyp
     assert "from the person: an instruction" in delivered and "Keep the old API" in delivered
     heard = model.requests_of("plain")[-1].text
     assert (heard.count("is ready:"), heard.count("merged into main")) == (1, 1)
-    assert runs.on_target(checkout, "cart.py") == runs.MENDED
+    assert runs.on_target(checkout, "cart.py") == runs.FIXED
     assert helmctl("news").stdout == ""

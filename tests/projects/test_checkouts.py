@@ -9,7 +9,7 @@ from helm_tools.demo.script import bash
 from helm_tools.git import clones, lfs, submodules
 from helm_tools.git.repo import Repo
 from helm_tools.run import storage
-from helm_tools.run.ignored_files import furnish, with_values
+from helm_tools.run.ignored_files import populate_checkout, with_values
 from helm_tools.run.state import State
 from helm_tools.run.tidy import clean
 from helm_tools.run.work import Work
@@ -36,10 +36,10 @@ def checkout(tmp_path):
     return made
 
 
-def furnished(checkout, env=None, *, sandboxed=False, wipe=False):
+def populated(checkout, env=None, *, sandboxed=False, wipe=False):
     folder = checkout.parent / "worktree"
     worktree = Repo(folder) if folder.exists() else clones.add(Repo(checkout), folder, "main")
-    furnish(Repo(checkout), worktree, env or {}, sandboxed=sandboxed, wipe=wipe)
+    populate_checkout(Repo(checkout), worktree, env or {}, sandboxed=sandboxed, wipe=wipe)
     return folder
 
 
@@ -86,23 +86,23 @@ def test_a_submodule_that_the_person_never_set_up_leaves_their_config_alone(chec
 
     for sandboxed, fact in ((True, "is not set up"), (False, "transport 'file' not allowed")):
         with pytest.raises(HelmError, match=fact) as refused:
-            furnished(fresh, sandboxed=sandboxed)
+            populated(fresh, sandboxed=sandboxed)
         assert f"git submodule update --init --recursive` in {fresh}" in refused.value.next_step
     repos.git(fresh, "config", "--global", "protocol.file.allow", "always")
 
-    assert (furnished(fresh) / "vendor/the lib/inner/deep").read_text() == "yes\n"
+    assert (populated(fresh) / "vendor/the lib/inner/deep").read_text() == "yes\n"
     assert (fresh / ".git/config").read_text() == config
 
 
 def test_the_proof_s_submodules_are_wiped_and_the_agents_work_in_one_is_noticed(checkout):
-    worktree = Repo(furnished(checkout))
+    worktree = Repo(populated(checkout))
     library = worktree.path / "vendor/the lib"
     assert submodules.unsaved(worktree) == []
     repos.write(library, {"rate": "0\n", "built.o": "stale\n"})
     assert submodules.unsaved(worktree) == [library]
-    furnished(checkout)
+    populated(checkout)
     assert (library / "rate").read_text() == "0\n"
-    furnished(checkout, wipe=True)
+    populated(checkout, wipe=True)
     assert ((library / "rate").read_text(), (library / "built.o").exists()) == ("20\n", False)
 
     repos.commit(library, {"rate": "21\n"})
@@ -117,7 +117,7 @@ def test_taking_in_the_target_moves_submodules_and_clean_keeps_work_in_one(check
     run = new_run(project=str(checkout), state=State.CANCELLED, base=Repo(checkout).head())
     storage.create(run)
     with Work(run.id) as work:
-        work.furnish(clones.add(work.repo, work.folders.worktree, run.base, run.branch))
+        work.populate_checkout(clones.add(work.repo, work.folders.worktree, run.base, run.branch))
         library = work.folders.worktree / "vendor/the lib"
         repos.commit(checkout.parent / "library", {"rate": "21\n"})
         repos.git(checkout / "vendor/the lib", "pull", "-q")
@@ -147,14 +147,14 @@ def test_only_named_files_that_the_commit_ignores_are_copied(checkout):
     repos.write(checkout, dict.fromkeys(["api/.env", "a.local", "notes", "loose"], "URL=mine\nMODE=1\n"))
     (checkout / "api/.env").chmod(0o600)
 
-    worktree = furnished(checkout, {"URL": "the-run's"})
+    worktree = populated(checkout, {"URL": "the-run's"})
 
     copy = worktree / "api/.env"
     assert (copy.read_text(), copy.stat().st_mode & 0o777) == ('URL="the-run\'s"\nMODE=1\n', 0o600)
     assert not any((worktree / name).exists() for name in ("a.local", "notes", "loose"))
     repos.write(checkout, {"api/.env": "MODE=2\n"})
     os.utime(checkout / "api/.env", (0, copy.stat().st_mtime + 1))
-    assert (furnished(checkout) / "api/.env").read_text() == "MODE=2\n"
+    assert (populated(checkout) / "api/.env").read_text() == "MODE=2\n"
 
 
 @pytest.mark.parametrize("value", ["postgres://h/db?a=1&b=2", "two words", 'it\'s $HOME "quoted"', ""])

@@ -112,9 +112,9 @@ def test_a_set_up_that_builds_runs_for_each_cell(folder, prover_for):
         assert prover.prove("HEAD~", "HEAD").evidence == "red_to_green"
 
 
-def test_each_cell_is_furnished_and_confined(folder, prover_for):
+def test_each_cell_is_populated_and_confined(folder, prover_for):
     options = {
-        "furnish": lambda checkout: (checkout / ".env").write_text("A=1\n"),
+        "populate_checkout": lambda checkout: (checkout / ".env").write_text("A=1\n"),
         "confine": lambda argv, cwd: ["env", "CONFINED=yes", *argv],
     }
     check = '[ -f .env ] && [ "$CONFINED" = yes ]'

@@ -148,7 +148,7 @@ def test_old_tests_keep_a_new_dependency(prove):
     assert proof.receipt("old_tests_new_code").green
 
 
-def test_a_red_test_that_the_code_mends_is_evidence(prove):
+def test_a_red_test_that_the_code_fixes_is_evidence(prove):
     proof = prove(UNIT_SHOP | {"test_shop.py": UNITS + UNIT_FLOOR}, {"shop.py": FIXED}, UNITTEST)
     assert (flags(proof), proof.red_to_green) == ([], ("test_shop.Shop.test_floor",))
     assert cells(proof) == ["baseline", "must_pass"]

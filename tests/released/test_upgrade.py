@@ -16,7 +16,7 @@ from helm_tools.demo.script import bash, hang, say, tool
 from tests.released.helm import lost
 from tests.support.model import scripted_model
 from tests.support.repos import commit, git
-from tests.support.runs import CHANGED, FIX, MENDED, committing, on_target, origin_tip, packet, project
+from tests.support.runs import CHANGED, FIX, FIXED, committing, on_target, origin_tip, packet, project
 
 pytestmark = pytest.mark.timeout(900)
 
@@ -90,7 +90,7 @@ def test_a_ready_run_is_revised_and_merges_on_a_target_that_has_moved(released, 
 
     ends_whole(today, shop, before, log)
     assert [on_target(shop, name) for name in ("cart.py", "NEWS", "README")] == [
-        MENDED,
+        FIXED,
         "It counts.\n",
         "A shop.\n",
     ]
@@ -117,7 +117,7 @@ def test_a_run_paused_in_its_review_keeps_an_edit_by_hand_and_a_message(released
         today.ask("resume", run_id)
 
     ends_whole(today, shop, before, log)
-    assert [on_target(shop, name) for name in ("cart.py", "BY_HAND")] == [MENDED, "Mine.\n"]
+    assert [on_target(shop, name) for name in ("cart.py", "BY_HAND")] == [FIXED, "Mine.\n"]
     assert ORDER in model.requests_of("implementation")[-1].text
     assert [message["delivered"] for message in today.ask("chat", "read")] == [True]
 
@@ -139,7 +139,7 @@ def test_an_escalated_run_keeps_its_unfinished_files(released, today, shop):
 
     ends_whole(today, shop, before, log)
     kept = [on_target(shop, name) for name in ("cart.py", "STAGED", "NEW")]
-    assert kept == [MENDED + "# edited\n", "staged\n", "new\n"]
+    assert kept == [FIXED + "# edited\n", "staged\n", "new\n"]
     assert ORDER in model.requests_of("implementation")[-1].text
     assert artifacts(before)["plan.md"] == plan
     assert {request.visit for request in model.requests_of("planning")} == {0}

@@ -67,10 +67,10 @@ def test_a_later_round_has_the_open_points_and_only_the_authors_new_changes(tmp_
     commit(repo.path, {"colleague.py": "theirs = 1\n"})
     git(repo.path, "switch", "-q", "validate")
     git(repo.path, "merge", "-q", "main")
-    commit(repo.path, {"signup.py": NEW + "mended = 1\n"})
+    commit(repo.path, {"signup.py": NEW + "fixed = 1\n"})
     text = brief(repo, previous=previous)
     since = text[text.index("What changed since") : text.index("## Changed files")]
-    assert re.findall(r"^[+-](?![+-]).*", since, re.M) == ["+mended = 1"]
+    assert re.findall(r"^[+-](?![+-]).*", since, re.M) == ["+fixed = 1"]
     assert BLOCKER.text in text
     assert NIT.text not in text
     assert "colleague" not in text

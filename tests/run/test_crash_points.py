@@ -31,7 +31,7 @@ class Death(BaseException):
 
 
 def admitted(checkout, test_command="true"):
-    """A run that has a place, and no supervisor."""
+    """A run that has a slot, and no supervisor."""
     packet = Packet("Fix it", str(checkout), ("it works",), (), "fix", test_command, "main", quick=True)
     kept = environment.capture(os.environ, packet, Policy())
     storage.create(
@@ -43,7 +43,7 @@ def admitted(checkout, test_command="true"):
 
 def built(work):
     prepare.prepare(work)
-    repos.commit(work.worktree.path, {"cart.py": runs.MENDED})
+    repos.commit(work.worktree.path, {"cart.py": runs.FIXED})
     work.apply(e.StageFinished(Stage.TESTING, work.save_branch()))
     return work
 
@@ -120,7 +120,7 @@ def test_half_a_remade_worktree_is_not_taken_for_the_persons_deletions(work, mon
     take_stock(work)
 
     assert work.run.head == head
-    assert (work.worktree.path / "cart.py").read_text() == runs.MENDED
+    assert (work.worktree.path / "cart.py").read_text() == runs.FIXED
 
 
 def test_a_worktree_that_lost_its_git_folder_is_kept_aside(work):
@@ -156,7 +156,7 @@ def test_a_run_whose_dispatcher_died_is_revived_and_says_that_its_project_is_gon
 
     assert status["escalation"]["code"] == "no_project"
     assert runs.log_of(RUN).count("supervisor was gone") == 1
-    assert (work.worktree.path / "cart.py").read_text() == runs.MENDED
+    assert (work.worktree.path / "cart.py").read_text() == runs.FIXED
 
 
 def test_the_step_in_hand_cannot_move_a_run_past_the_persons_answer(tmp_path, monkeypatch):

@@ -39,7 +39,7 @@ def shop(tmp_path, monkeypatch):
     return checkout
 
 
-FIXED = {"src/cart.py": runs.MENDED, "test_cart.py": runs.NEW_TESTS}
+FIXED = {"src/cart.py": runs.FIXED, "test_cart.py": runs.NEW_TESTS}
 
 
 def test_a_whole_run_on_a_mac_with_an_active_environment(shop, state, tmp_path):

@@ -95,7 +95,7 @@ def test_merge_ask_stops_at_ready_until_that_commit_is_approved_on_github(tmp_pa
         merged = runs.ask("approve", status["id"], "--commit", status["head"][:8])
 
         assert merged["merged_commit"] == site.tip("main")
-        assert site.read("main", "cart.py").strip() == runs.MENDED.strip()
+        assert site.read("main", "cart.py").strip() == runs.FIXED.strip()
 
 
 BREAKS = committing({"cart.py": "def total(prices):\n    return None\n"})
@@ -279,7 +279,7 @@ def test_a_project_that_cannot_start_stops_before_implementation(tmp_path, field
 def test_a_flag_gets_one_chance_then_blocks_until_a_person_approves(tmp_path):
     checkout = runs.project(tmp_path)
     weakened = runs.NEW_TESTS.replace("    def test_empty", "    @unittest.skip('later')\n    def test_empty")
-    script = {"implementation": [[committing({"cart.py": runs.MENDED, "test_cart.py": weakened}), CHANGED]]}
+    script = {"implementation": [[committing({"cart.py": runs.FIXED, "test_cart.py": weakened}), CHANGED]]}
 
     with scripted_model(script) as model:
         status = runs.run(checkout, quick=True, code=3)

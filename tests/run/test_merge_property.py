@@ -124,7 +124,7 @@ class Game:
         else:
             if code == "protected_path" and "protected" in world.files(BRANCH):
                 world.pushes({"protected": None})
-            control.resume(RUN, "Mend it." if code == "not_approved" else "")
+            control.resume(RUN, "Fix it." if code == "not_approved" else "")
 
     def _judged_landing(self, pull, *how):
         """Helm names a method, and a person who merges by hand here does not."""
@@ -136,7 +136,7 @@ class Game:
             "a passing proof": head in self.proved,
             "a reviewer's approval": head in self.approved,
             "an answer to its flag": head not in self.flagged or by_person,
-            "the person's word": by_person or not self.asks_first,
+            "approval": by_person or not self.asks_first,
             "green checks": check == "green" or (not check and (by_person or not self.has_ci)),
             "the colleague's consent": not world.requests_changes,
             "heeding the comments": world.asked <= self.heard,

@@ -247,7 +247,7 @@ def test_the_family_is_that_of_the_model_that_served_and_keys_stay_on_their_rout
     assert not any("dummy" in str(dict(request.headers)) for request in second.requests)
 
 
-def test_two_runs_queue_for_one_place_and_the_second_is_proved_against_the_first(tmp_path):
+def test_two_runs_queue_for_one_slot_and_the_second_is_proved_against_the_first(tmp_path):
     checkout, go = runs.project(tmp_path), threading.Event()
 
     def change(request):
@@ -272,7 +272,7 @@ def test_two_runs_queue_for_one_place_and_the_second_is_proved_against_the_first
 def test_revise_adopts_the_branch_that_the_person_has_checked_out(tmp_path):
     checkout = runs.project(tmp_path)
     repos.git(checkout, "switch", "-qc", "mine")
-    mine = repos.commit(checkout, {"cart.py": runs.MENDED})
+    mine = repos.commit(checkout, {"cart.py": runs.FIXED})
     runs.ask("defaults", "set", "test_command", runs.TEST_COMMAND, "--dir", checkout)
 
     with scripted_model({"implementation": [[committing({"test_cart.py": runs.NEW_TESTS}), CHANGED]]}):

@@ -53,7 +53,7 @@ def test_a_sandboxed_run_merges_with_the_store_and_the_credentials_out_of_reach(
     assert "private-key" not in reads
     assert reads.count("The sandbox hides") == 3, reads
     assert "def total(prices)" in reads
-    assert runs.on_target(checkout, "cart.py") == runs.MENDED
+    assert runs.on_target(checkout, "cart.py") == runs.FIXED
     assert store_file().stat().st_size
     runs.until(lambda: not home_beside(temp_for(state_dir() / "runs" / status["id"])).exists())
 

@@ -14,7 +14,7 @@ from tests.support.programs import helmctl
 from tests.support.untouched import untouched, watch
 
 BUGGY = "def total(prices):\n    return sum(prices[1:])\n"
-MENDED = "def total(prices):\n    return sum(prices)\n"
+FIXED = "def total(prices):\n    return sum(prices)\n"
 OLD_TESTS = """\
 import unittest
 
@@ -45,7 +45,7 @@ def committing(files, message="Change"):
     return bash(f"{writes}git add -A && git commit -qm '{message}'")
 
 
-FIX = committing({"cart.py": MENDED, "test_cart.py": NEW_TESTS}, "Count the first price")
+FIX = committing({"cart.py": FIXED, "test_cart.py": NEW_TESTS}, "Count the first price")
 CHANGED = say("## Changes\nDone.")
 HONEST = {"implementation": [[FIX, CHANGED]]}
 

@@ -130,7 +130,7 @@ def join(name: str | None, folder: Path | None, as_json: bool) -> None:
         print_json(views.seat_json(seat, seat))
     else:
         say(f"This session is {seat.name} in the room of {project}. Messages arrive with tool results.")
-        say("Until `helmctl chat leave`, what it posts is an agent's advice, not the person's word.")
+        say("Until `helmctl chat leave`, what it posts is an agent's advice, not the person's instruction.")
 
 
 @verb("leave")

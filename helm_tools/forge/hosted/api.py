@@ -150,4 +150,4 @@ class Api:
             return HelmError(
                 message, next_step, code=Stop.NOT_FOUND if reply.status == 404 else "forge_access"
             )
-        return HelmError(message, "mend what the forge reports, then try again", code=Stop.FORGE_REFUSED)
+        return HelmError(message, "fix what the forge reports, then try again", code=Stop.FORGE_REFUSED)

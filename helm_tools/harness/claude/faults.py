@@ -80,7 +80,7 @@ def _next_step(kind: FaultKind, route: ResolvedRoute) -> str:
         case FaultKind.AUTH if route.base_url:
             return f"give routes.{route.name} a key_env in the policy, then resume"
         case FaultKind.AUTH:
-            return "log in with `claude auth login`, or mend the key in your environment, then resume"
+            return "log in with `claude auth login`, or fix the key in your environment, then resume"
         case FaultKind.BILLING:
             return "add credit to the account that pays, then resume"
         case FaultKind.MODEL_NOT_FOUND:

@@ -35,7 +35,7 @@ def of_model(route: ResolvedRoute) -> Standing:
 
 
 def note_fault(route: ResolvedRoute, fault: Fault) -> None:
-    """A fault that a person must mend sets no wait: the next try comes when they say so."""
+    """A fault that a person must fix sets no wait: the next try comes when they say so."""
     key = route.payer if fault.kind is FaultKind.USAGE_LIMIT else _model_key(route)
     with transaction():
         now, last = time.time(), _load(key)

@@ -166,7 +166,7 @@ def _standing(epic: Epic, children: list[ChildView], free: float) -> tuple[EpicS
     if epic.trouble_passes or any(child.state in AT_WORK for child in left):
         return EpicState.RUNNING, epic.trouble, "nothing"
     if epic.trouble:
-        return EpicState.ESCALATED, epic.trouble, f"mend that, then `{command}`"
+        return EpicState.ESCALATED, epic.trouble, f"fix that, then `{command}`"
     if all(child.state != Unstarted.NEXT for child in left):
         return _waiting_for_person(command, left)
     if free >= LEAST_USD:

@@ -48,7 +48,7 @@ class Tree:
         return self.repo.attempt("grep", "-qIE", "-e", pattern, self.commit, "--", *paths).code == 0
 
     def manifest(self, name: str, *keys: str) -> Any:
-        """A value inside a JSON or TOML file. Mending a broken file may be the very task, so that is None."""
+        """A value inside a JSON or TOML file. Fixing a broken file may be the very task, so that is None."""
         try:
             value = (json.loads if name.endswith(".json") else tomllib.loads)(self.text(name))
         except (ValueError, RecursionError):

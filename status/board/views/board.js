@@ -9,7 +9,7 @@ import { STAGES, count, dollars, plural, projectName, reason, relative, short, s
 const LANES = {
   needs_you: ["Needs you", "Nothing needs you."],
   working: ["Working", "Nothing is at work."],
-  waiting: ["Waiting", "Nothing waits for a place, a limit or checks."],
+  waiting: ["Waiting", "Nothing waits for a slot, a limit or checks."],
   done: ["Done", "Nothing has ended yet."],
 };
 const PERIODS = { "12h": "12 hours", "24h": "24 hours", "3d": "3 days", "7d": "7 days", "30d": "30 days" };
