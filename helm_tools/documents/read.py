@@ -87,7 +87,7 @@ def decode(raw: bytes, source: str, *, prose: bool = True) -> str:
     encodings = _ENCODINGS if prose else _ENCODINGS + _UNMARKED
     readings = from_bytes(raw, cp_isolation=encodings, preemptive_behaviour=False, threshold=math.inf)
     # Valid UTF-8 is UTF-8, however many symbols it holds. `best()` would rank Windows-1252 above that.
-    likely = (each for each in readings if each.encoding == "utf_8" or each.chaos < _MOST_CHAOS)
+    likely = (each for each in readings if each.encoding == "utf_8" or each.bom or each.chaos < _MOST_CHAOS)
     reading = min(likely, key=lambda each: each.encoding != "utf_8", default=None)
     # Old Windows tools end a file with Ctrl-Z, and joined files have a mark in the middle.
     text = str(reading).replace("\ufeff", "").rstrip("\x1a\0")
