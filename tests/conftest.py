@@ -4,6 +4,7 @@ import os
 import shutil
 import sys
 import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -13,6 +14,8 @@ from tests.support.programs import TOOLS, claude_program
 from tests.support.terminal import Terminal
 from tests.support.untouched import watching
 from tests.support.webhook import receiving
+
+pytest_plugins = ["tests.support.tiers"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -50,6 +53,20 @@ def scratch_home(tmp_path_factory, monkeypatch):
     for state in {home / "state", Path(os.environ.get("HELMCTL_HOME", home))}:
         if state.is_relative_to(home):
             _end_runs(state)
+
+
+@pytest.fixture
+def act():
+    """`with act("what should hold"):` names a part of a test whose parts each need the one before."""
+
+    @contextmanager
+    def named(claim):
+        try:
+            yield
+        except Exception as error:
+            raise AssertionError(f"not so: {claim}") from error
+
+    return named
 
 
 @pytest.fixture

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from playwright.sync_api import expect, sync_playwright
 
 from tests.support.programs import TOOLS
+from tests.support.tiers import starts_a_program
 
 DESKTOP, PHONE = {"width": 1280, "height": 800}, {"width": 390, "height": 800}
 PATIENCE_MS = 180_000
@@ -39,6 +40,7 @@ expect.set_options(timeout=PATIENCE_MS)
 def chromium():
     program = next(filter(None, map(shutil.which, _PROGRAMS)), None)
     assert program, "Chromium is not installed; run scripts/test"
+    starts_a_program()
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=program, args=_FLAGS)
         try:
