@@ -41,7 +41,7 @@ def plain(history):
     return "".join(base64.b64decode(data).decode() for data in re.findall(r'"data": "([^"]*)"', history))
 
 
-def test_another_worker_carries_on_after_a_kill_and_a_restart_of_the_server(tmp_path, monkeypatch):
+def test_another_worker_carries_on_after_a_kill_and_a_restart_of_the_server(act, tmp_path, monkeypatch):
     key, lost = "key-" + "s3cret" * 4, threading.Event()
     monkeypatch.setenv("ANTHROPIC_API_KEY", key)
 
@@ -58,8 +58,9 @@ def test_another_worker_carries_on_after_a_kill_and_a_restart_of_the_server(tmp_
     ):
         run_id = runs.run(site.project, "--fleet", "--detach")["id"]
         elsewhere = fleet.machine("laptop")
-        wait_until_listed(run_id, elsewhere)
-        assert runs.ask("status", run_id, env=elsewhere)["blockers"][0]["code"] == "no_worker"
+        with act("another machine sees that the run has no worker"):
+            wait_until_listed(run_id, elsewhere)
+            assert runs.ask("status", run_id, env=elsewhere)["blockers"][0]["code"] == "no_worker"
         first = fleet.worker("one")
 
         def notes_are_saved():
@@ -69,28 +70,33 @@ def test_another_worker_carries_on_after_a_kill_and_a_restart_of_the_server(tmp_
             )
             return site.repo.read(f"refs/seen/{run_id}^", "notes.md")
 
-        runs.until(notes_are_saved)
-        spent = runs.ask("status", run_id)["cost_usd"]
-        first.kill()
-        runs.until(lambda: not runs.processes_of(fleet.store_of("one")))
-        lost.set()
-        fleet.stop_server()
-        assert "cannot use the fleet" in helmctl("status").stderr
-        fleet.start_server()
-        fleet.worker("two")
+        with act("uncommitted work is saved on origin"):
+            runs.until(notes_are_saved)
+        with act("a worker's processes die with it"):
+            spent = runs.ask("status", run_id)["cost_usd"]
+            first.kill()
+            runs.until(lambda: not runs.processes_of(fleet.store_of("one")))
+            lost.set()
+        with act("status says that the server is down"):
+            fleet.stop_server()
+            assert "cannot use the fleet" in helmctl("status").stderr
+        with act("another worker merges it, with the work and the spending so far"):
+            fleet.start_server()
+            fleet.worker("two")
 
-        status = runs.ask("wait", run_id, env=elsewhere, timeout=400)
+            status = runs.ask("wait", run_id, env=elsewhere, timeout=400)
 
-        assert (status["state"], status["fleet"]["worker"]) == ("merged", "two"), fleet.logs()
-        assert status["cost_usd"] > spent > 0
-        assert (site.read("main", "notes.md"), len(site.pulls())) == ("half\n", 1)
-        assert len(model.requests_of("planning")) == 1
-        assert saved_refs(site) == ""
-        assert "taken over by two" in helmctl("logs", run_id).stdout
-        assert not re.search("s3cret|a-command", plain(fleet.history(run_id)))
+            assert (status["state"], status["fleet"]["worker"]) == ("merged", "two"), fleet.logs()
+            assert status["cost_usd"] > spent > 0
+            assert (site.read("main", "notes.md"), len(site.pulls())) == ("half\n", 1)
+            assert len(model.requests_of("planning")) == 1
+            assert saved_refs(site) == ""
+            assert "taken over by two" in helmctl("logs", run_id).stdout
+        with act("the history holds no key and no command"):
+            assert not re.search("s3cret|a-command", plain(fleet.history(run_id)))
 
 
-def test_a_worker_that_comes_back_can_no_longer_push(tmp_path):
+def test_a_worker_that_comes_back_can_no_longer_push(act, tmp_path):
     frozen, at_pr = threading.Event(), threading.Event()
 
     def describe(request):
@@ -108,27 +114,34 @@ def test_a_worker_that_comes_back_can_no_longer_push(tmp_path):
         first = fleet.worker("one")
         run_id = runs.run(site.project, "--fleet", "--detach", quick=True, merge="ask")["id"]
         runs.until(lambda: at_pr.is_set() and runs.ask("status", run_id)["stage"] == "pr")
-        first.send_signal(signal.SIGSTOP)  # its shift goes on, up to the push
-        frozen.set()
-        old = {"HELMCTL_HOME": str(fleet.store_of("one"))}
-        runs.until(lambda: "pushing" in helmctl("logs", run_id, env=old).stdout)
-        assert site.tip("count-first") is None
-        second = fleet.worker("two")
-        assert runs.ask("wait", run_id)["state"] == "ready"
+        with act("a frozen worker does not push, and another takes over"):
+            first.send_signal(signal.SIGSTOP)  # its shift goes on, up to the push
+            frozen.set()
+            old = {"HELMCTL_HOME": str(fleet.store_of("one"))}
+            runs.until(lambda: "pushing" in helmctl("logs", run_id, env=old).stdout)
+            assert site.tip("count-first") is None
+            second = fleet.worker("two")
+            assert runs.ask("wait", run_id)["state"] == "ready"
 
-        first.send_signal(signal.SIGCONT)
-        runs.until(
-            lambda: not [each for each in runs.processes_of(fleet.store_of("one")) if each.pid != first.pid]
-        )
-        assert "pushed" not in helmctl("logs", run_id, env=old).stdout
+        with act("once thawed it drops the run"):
+            first.send_signal(signal.SIGCONT)
+            runs.until(
+                lambda: (
+                    not [each for each in runs.processes_of(fleet.store_of("one")) if each.pid != first.pid]
+                )
+            )
+            assert "pushed" not in helmctl("logs", run_id, env=old).stdout
 
-        assert [each["draining"] for each in runs.ask("workers", "--drain", "two")] == [False, True]
-        assert second.wait(60) == 0
-        status = runs.ask("approve", run_id)
-        assert (status["fleet"]["worker"], status["merged_commit"]) == ("one", site.tip("main")), fleet.logs()
+        with act("a drained worker leaves, and the other merges"):
+            assert [each["draining"] for each in runs.ask("workers", "--drain", "two")] == [False, True]
+            assert second.wait(60) == 0
+            status = runs.ask("approve", run_id)
+            assert (status["fleet"]["worker"], status["merged_commit"]) == ("one", site.tip("main")), (
+                fleet.logs()
+            )
 
 
-def test_a_person_steers_fleet_runs_and_workers_take_only_what_is_theirs(tmp_path):
+def test_a_person_steers_fleet_runs_and_workers_take_only_what_is_theirs(act, tmp_path):
     go = threading.Event()
 
     def implement(request):
@@ -151,36 +164,44 @@ def test_a_person_steers_fleet_runs_and_workers_take_only_what_is_theirs(tmp_pat
             site.project, "--fleet", "--detach", quick=True, branch_name="later", after=[run_id]
         )["id"]
         nowhere = runs.run(site.project, "--fleet", "--detach", branch_name="mac", labels=["macos"])["id"]
-        assert "plan" in Path(planned["escalation"]["report"]).read_text()
-        wait_until_listed(nowhere, laptop)
-        assert runs.ask("cancel", nowhere, env=laptop)["fleet"]["worker"] is None
+        with act("the report of an escalation comes to this machine"):
+            assert "plan" in Path(planned["escalation"]["report"]).read_text()
+        with act("a run with no worker can be cancelled from elsewhere"):
+            wait_until_listed(nowhere, laptop)
+            assert runs.ask("cancel", nowhere, env=laptop)["fleet"]["worker"] is None
 
-        Path(planned["artifacts_dir"], "plan.md").write_text("Edited by the person.\n")
-        runs.ask("approve", run_id, "--detach")
-        runs.until(lambda: model.requests_of("implementation"))
-        assert {each["name"]: each["runs"] for each in runs.ask("workers")} == {
-            "able": [run_id],
-            "stranger": [],
-        }
-        runs.ask("chat", "post", "--to", run_id, "Keep the `old` API", env=laptop)
-        cache = {"HELMCTL_HOME": str(fleet.store_of("able"))}
-        runs.until(lambda: "old" in helmctl("logs", run_id, env=cache).stdout)
-        go.set()
-        merged = runs.ask("wait", run_id, env=laptop)
+        with act("only the worker with its origin and labels takes it"):
+            Path(planned["artifacts_dir"], "plan.md").write_text("Edited by the person.\n")
+            runs.ask("approve", run_id, "--detach")
+            runs.until(lambda: model.requests_of("implementation"))
+            assert {each["name"]: each["runs"] for each in runs.ask("workers")} == {
+                "able": [run_id],
+                "stranger": [],
+            }
+        with act("the edited plan and a message reach the agent"):
+            runs.ask("chat", "post", "--to", run_id, "Keep the `old` API", env=laptop)
+            cache = {"HELMCTL_HOME": str(fleet.store_of("able"))}
+            runs.until(lambda: "old" in helmctl("logs", run_id, env=cache).stdout)
+            go.set()
+            merged = runs.ask("wait", run_id, env=laptop)
 
-        told = model.requests_of("implementation")[1].text
-        assert "Edited by the person." in told
-        assert "Keep the `old` API" in told
-        assert (
-            json.dumps(runs.ask("chat", "read", "--dir", site.project, env=laptop)).count('"delivered": true')
-            >= 1
-        )
-        runs.until(lambda: any("`later`" in each.text and each.turn for each in model.requests))
-        assert runs.ask("pause", later)["state"] == "paused"
-        cancelled = runs.ask("cancel", later)
-        assert (cancelled["state"], cancelled["head"]) == ("cancelled", merged["merged_commit"])
-        assert later in saved_refs(site), "a cancelled run keeps its work"
-        assert not (fleet.store_of("stranger") / "clones").exists()
+            told = model.requests_of("implementation")[1].text
+            assert "Edited by the person." in told
+            assert "Keep the `old` API" in told
+            assert (
+                json.dumps(runs.ask("chat", "read", "--dir", site.project, env=laptop)).count(
+                    '"delivered": true'
+                )
+                >= 1
+            )
+        with act("a run that came after it can be paused and cancelled"):
+            runs.until(lambda: any("`later`" in each.text and each.turn for each in model.requests))
+            assert runs.ask("pause", later)["state"] == "paused"
+            cancelled = runs.ask("cancel", later)
+            assert (cancelled["state"], cancelled["head"]) == ("cancelled", merged["merged_commit"])
+            assert later in saved_refs(site), "a cancelled run keeps its work"
+        with act("the other worker has cloned nothing"):
+            assert not (fleet.store_of("stranger") / "clones").exists()
 
 
 def test_an_epic_sends_its_runs_to_the_fleet(tmp_path):

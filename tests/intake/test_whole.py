@@ -16,7 +16,7 @@ from tests.support.model import scripted_model
 
 
 @pytest.mark.timeout(900)
-def test_an_epic_on_gitea_outlives_serve_and_needs_no_daemon(tmp_path):
+def test_an_epic_on_gitea_outlives_serve_and_needs_no_daemon(act, tmp_path):
     go, log = threading.Event(), tmp_path / "serve.log"
 
     def implementation(request):
@@ -29,32 +29,44 @@ def test_an_epic_on_gitea_outlives_serve_and_needs_no_daemon(tmp_path):
         parent, numbers = make_epic(site, {"a": [], "b": ["a"], "broken": ["a"], "d": ["b", "broken"]})
         site.edit_issue(parent, body="Merge when clean: yes")
         flags = ["--dir", site.project, "--test-command", runs.TEST_COMMAND, "--accept", "--detach"]
-        with serving(log) as server:
-            epic = runs.ask("epic", f"#{parent}", *flags)["id"]
-            runs.until(lambda: model.requests_of("implementation") and "serving" in log.read_text())
-        assert server.returncode == 0
-        [first] = run_ids()
-        os.kill(runs.status(first)["supervisor_pid"], signal.SIGKILL)
-        with serving(log):
-            runs.until(lambda: f"revived {first}" in log.read_text())
-        go.set()
+        with act("the epic starts, and serve leaves quietly"):
+            with serving(log) as server:
+                epic = runs.ask("epic", f"#{parent}", *flags)["id"]
+                runs.until(lambda: model.requests_of("implementation") and "serving" in log.read_text())
+            assert server.returncode == 0
+        with act("serve revives a run whose supervisor died"):
+            [first] = run_ids()
+            os.kill(runs.status(first)["supervisor_pid"], signal.SIGKILL)
+            with serving(log):
+                runs.until(lambda: f"revived {first}" in log.read_text())
+        with act("with no daemon it goes on until a child escalates"):
+            go.set()
 
-        runs.until(lambda: all_epics()[0].state == "escalated", 600)
-        runs.until(lambda: not runs.processes_of())
-        assert "2 of 4 children" in site.comments(parent)[0]
-        assert "**Merged**" in site.comments(numbers["b"])[0]
-        ended = call("epic", epic, code=3)
-        assert [child["state"] for child in ended["children"]] == ["merged", "merged", "escalated", "held"]
-        assert [pull.state for pull in site.pulls()] == ["merged", "merged"]
-        assert [site.issue_state(n) for n in (parent, *numbers.values())] == [
-            "open",
-            "closed",
-            "closed",
-            "open",
-            "open",
-        ]
-        assert [len(site.comments(n)) for n in (parent, *numbers.values())] == [1, 1, 1, 1, 0]
-        assert site.read("main", "part_b.py").startswith("import part_a")
+            runs.until(lambda: all_epics()[0].state == "escalated", 600)
+            runs.until(lambda: not runs.processes_of())
+        with act("the issues say how far it is"):
+            assert "2 of 4 children" in site.comments(parent)[0]
+            assert "**Merged**" in site.comments(numbers["b"])[0]
+        with act("what comes after the escalated child is held"):
+            ended = call("epic", epic, code=3)
+            assert [child["state"] for child in ended["children"]] == [
+                "merged",
+                "merged",
+                "escalated",
+                "held",
+            ]
+            assert [pull.state for pull in site.pulls()] == ["merged", "merged"]
+        with act("only merged children are closed, and each that began has one comment"):
+            assert [site.issue_state(n) for n in (parent, *numbers.values())] == [
+                "open",
+                "closed",
+                "closed",
+                "open",
+                "open",
+            ]
+            assert [len(site.comments(n)) for n in (parent, *numbers.values())] == [1, 1, 1, 1, 0]
+        with act("a child builds on the one before"):
+            assert site.read("main", "part_b.py").startswith("import part_a")
 
 
 def test_serve_takes_a_label_to_ready_and_sees_the_merge_by_hand(tmp_path):

@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from types import SimpleNamespace
 
 import jsonschema
 import pytest
@@ -12,6 +13,7 @@ from tests.support.forges import project_on
 from tests.support.model import scripted_model
 from tests.support.programs import ROOT, helmctl
 from tests.support.runs import CHANGED, FIX, HONEST, committing
+from tests.support.sharing import shared
 
 STATUS_SCHEMA = json.loads((ROOT / "schemas" / "status.schema.json").read_text())
 
@@ -21,7 +23,9 @@ def fingerprint(checkout):
     return [repos.git(checkout, *question.split()) for question in questions]
 
 
-def test_an_honest_run_merges_and_leaves_a_dirty_checkout_alone(tmp_path):
+@shared
+def honest(tmp_path):
+    """A run with a very long task, from a checkout that is dirty, behind and on another branch."""
     checkout = runs.project(tmp_path / "my projects")
     newer = repos.commit(checkout, {"NEWS": "newer\n"})
     repos.git(checkout, "push", "-q", "origin", "main")
@@ -37,25 +41,62 @@ def test_an_honest_run_merges_and_leaves_a_dirty_checkout_alone(tmp_path):
     with scripted_model(HONEST) as model:
         status = runs.run(checkout, task=task)
 
-    jsonschema.validate(status, STATUS_SCHEMA)
-    assert (status["state"], status["next_action"], status["supervisor_pid"]) == ("merged", "nothing", None)
-    assert status["proof"]["evidence"] == "red_to_green"
-    assert status["proof"]["commit"] == status["head"]
-    assert status["merged_commit"] == runs.origin_tip(checkout)
-    assert status["cost_usd"] > 0
-    origin = checkout.parent / "origin.git"
-    assert repos.git(origin, "diff", "--name-only", newer, "main").split() == ["cart.py", "test_cart.py"]
-    assert fingerprint(checkout) == before
-    saved = {path.name for path in Path(status["artifacts_dir"]).iterdir()}
-    assert saved >= {"findings.md", "plan.md", "implementation.md", "testing.md", "pr.md", "status.json"}
-    stages = list(dict.fromkeys(request.stage for request in model.requests if request.stage != "lead"))
-    assert stages == ["discovery", "planning", "implementation", "testing", "pr", "review"]
-    assert not Path(status["worktree"]).exists()
-    assert runs.origin_tip(checkout, "count-first") == ""
     runs.until(lambda: not runs.processes_of())
-    assert all(receipt["resolves"] for receipt in runs.ask("receipts", "shop"))
-    assert runs.ask("diff", "count-first")["files"] == ["cart.py", "test_cart.py"]
-    assert [each["id"] for each in runs.ask("status")] == [status["id"]]
+    return SimpleNamespace(
+        status=status,
+        checkouts=(before, fingerprint(checkout)),
+        tips={branch: runs.origin_tip(checkout, branch) for branch in ("main", "count-first")},
+        landed=repos.git(checkout.parent / "origin.git", "diff", "--name-only", newer, "main").split(),
+        artifacts={path.name for path in Path(status["artifacts_dir"]).iterdir()},
+        stages=list(dict.fromkeys(request.stage for request in model.requests if request.stage != "lead")),
+        has_worktree=Path(status["worktree"]).exists(),
+        receipts=runs.ask("receipts", "shop"),
+        diff=runs.ask("diff", "count-first"),
+        listed=runs.ask("status"),
+    )
+
+
+def test_an_honest_run_merges_its_change_onto_the_newest_target(honest):
+    assert (honest.status["state"], honest.status["merged_commit"]) == ("merged", honest.tips["main"])
+    assert honest.landed == ["cart.py", "test_cart.py"]
+
+
+def test_the_status_of_a_merged_run_fits_its_schema(honest):
+    jsonschema.validate(honest.status, STATUS_SCHEMA)
+    assert (honest.status["next_action"], honest.status["supervisor_pid"]) == ("nothing", None)
+    assert honest.status["cost_usd"] > 0
+
+
+def test_the_proof_is_of_the_head_and_saw_a_test_go_from_red_to_green(honest):
+    proof = honest.status["proof"]
+    assert (proof["commit"], proof["evidence"]) == (honest.status["head"], "red_to_green")
+
+
+def test_a_dirty_checkout_is_left_alone(honest):
+    before, after = honest.checkouts
+    assert after == before
+
+
+def test_the_stages_come_in_order_and_each_leaves_its_artifact(honest):
+    assert honest.stages == ["discovery", "planning", "implementation", "testing", "pr", "review"]
+    assert honest.artifacts >= {
+        "findings.md",
+        "plan.md",
+        "implementation.md",
+        "testing.md",
+        "pr.md",
+        "status.json",
+    }
+
+
+def test_the_worktree_and_the_branch_go_with_the_merge(honest):
+    assert (honest.has_worktree, honest.tips["count-first"]) == (False, "")
+
+
+def test_a_merged_run_can_still_be_looked_at(honest):
+    assert all(receipt["resolves"] for receipt in honest.receipts)
+    assert honest.diff["files"] == ["cart.py", "test_cart.py"]
+    assert [each["id"] for each in honest.listed] == [honest.status["id"]]
 
 
 def test_the_demo_sends_a_false_claim_back_and_merges():
@@ -68,34 +109,61 @@ def test_the_demo_sends_a_false_claim_back_and_merges():
     assert "\x1b" not in done.stdout
 
 
-def test_merge_ask_stops_at_ready_until_that_commit_is_approved_on_github(tmp_path):
+@shared
+def asked(tmp_path):
+    """A run with `merge: ask` on GitHub, which gets two bad approvals and then a good one."""
     text = "# Count the first price\n\nUses `sum` and $(echo no), for @everyone."
     with project_on("github", tmp_path, runs.FILES) as site, scripted_model(HONEST | {"pr": [[say(text)]]}):
         target = site.tip("main")
-        status = runs.run(site.project, merge="ask")
-        assert status["state"] == "ready"
-        assert [blocker["code"] for blocker in status["blockers"]] == ["needs_approval"]
-        assert site.tip("main") == target
-        kept = json.loads(Path(status["worktree"], ".helm", "status.json").read_text())
-        assert kept["state"] == "ready"
-        assert repos.git(status["worktree"], "status", "--porcelain") == ""
-        [pull] = site.pulls()
-        assert (pull.title, pull.draft) == ("Count the first price", False)
-        assert "`sum` and $(echo no)" in pull.body
-        assert " @everyone" not in pull.body
-        assert status["head"][:7] in pull.body
-        assert "same model family" in pull.body
-        assert pull.body.count("audit chain") == 1
-
-        assert (
-            runs.ask("approve", status["id"], "--commit", "0" * 12, code=1)["errors"][0]["code"]
-            == "head_moved"
+        ready = runs.run(site.project, merge="ask")
+        return SimpleNamespace(
+            ready=ready,
+            pulls=site.pulls(),
+            copy=json.loads(Path(ready["worktree"], ".helm", "status.json").read_text()),
+            dirt=repos.git(ready["worktree"], "status", "--porcelain"),
+            of_another=helmctl("approve", ready["id"], "--commit", "0" * 12, "--json"),
+            from_inside=helmctl("approve", ready["id"], env={"HELMCTL_RUN": ready["id"]}),
+            moved_early=site.tip("main") != target,
+            merged=runs.ask("approve", ready["id"], "--commit", ready["head"][:8]),
+            tip=site.tip("main"),
+            code=site.read("main", "cart.py"),
         )
-        assert helmctl("approve", status["id"], env={"HELMCTL_RUN": status["id"]}).returncode == 1
-        merged = runs.ask("approve", status["id"], "--commit", status["head"][:8])
 
-        assert merged["merged_commit"] == site.tip("main")
-        assert site.read("main", "cart.py").strip() == runs.FIXED.strip()
+
+def test_merge_ask_stops_at_ready(asked):
+    assert (asked.ready["state"], asked.moved_early) == ("ready", False)
+    assert [blocker["code"] for blocker in asked.ready["blockers"]] == ["needs_approval"]
+
+
+def test_the_worktree_has_a_copy_of_the_status_that_git_does_not_see(asked):
+    assert (asked.copy["state"], asked.dirt) == ("ready", "")
+
+
+def test_the_pull_request_has_the_agents_text_and_mentions_nobody(asked):
+    [pull] = asked.pulls
+    assert (pull.title, pull.draft) == ("Count the first price", False)
+    assert "`sum` and $(echo no)" in pull.body
+    assert " @everyone" not in pull.body
+
+
+def test_the_pull_request_has_helms_facts_once(asked):
+    [pull] = asked.pulls
+    assert asked.ready["head"][:7] in pull.body
+    assert "same model family" in pull.body
+    assert pull.body.count("audit chain") == 1
+
+
+def test_an_approval_of_another_commit_is_refused(asked):
+    assert asked.of_another.returncode == 1
+    assert json.loads(asked.of_another.stdout)["errors"][0]["code"] == "head_moved"
+
+
+def test_an_approval_from_inside_a_run_is_refused(asked):
+    assert asked.from_inside.returncode == 1
+
+
+def test_an_approval_of_the_head_merges_it(asked):
+    assert (asked.merged["merged_commit"], asked.code.strip()) == (asked.tip, runs.FIXED.strip())
 
 
 BREAKS = committing({"cart.py": "def total(prices):\n    return None\n"})

@@ -9,6 +9,7 @@ import subprocess
 import sys
 import threading
 from pathlib import Path
+from types import SimpleNamespace
 
 from helm_tools.chat import delivery
 from helm_tools.chat.model import THE_PERSON
@@ -17,11 +18,14 @@ from helm_tools.chat.seats import seat_named
 from helm_tools.demo.script import bash, hang, say, served, tool, verdict, write
 from tests.support import runs
 from tests.support.joining import JOIN, claude
-from tests.support.model import scripted_model
+from tests.support.model import Heard, scripted_model
 from tests.support.programs import helmctl
 from tests.support.runs import CHANGED, FIX, committing, until
+from tests.support.sharing import shared
 
 ORDER = 'Keep `old_api()` & $HOME <b>\n  "as" it\'s é😀'
+LONG_ORDER = "Mind the rounding. " * 400
+IN_FORCE = ("no new dependency", ORDER, "Sent as the context fills")
 GIVES_UP = say("## Escalation\nThat is all.")
 
 
@@ -46,7 +50,10 @@ def kill_and_resume(run_id):
     return helmctl("resume", run_id, "--json")
 
 
-def test_two_runs_and_a_joined_session_talk(tmp_path, webhook):
+@shared
+def talk(tmp_path, webhook):
+    """Two runs, a joined session and the person talk, and the first run crashes once."""
+    seen = SimpleNamespace()
     checkout = runs.project(tmp_path)
     runs.set_policy(notify=[webhook.address])
     pipe, others_spoke, second_spoke = tmp_path / "pipe", threading.Event(), threading.Event()
@@ -75,7 +82,7 @@ def test_two_runs_and_a_joined_session_talk(tmp_path, webhook):
         run_id = runs.run(checkout, "--detach", quick=True)["id"]
         until(lambda: len(turns(first, "implementation")) == 2)
         with pipe.open("w") as call_in_progress:
-            assert runs.ask("chat", "post", "--to", "shop", "-", stdin=ORDER)["delivered"] is False
+            seen.posted = runs.ask("chat", "post", "--to", "shop", "-", stdin=ORDER)
             call_in_progress.write("the tool's own output\n")
         until(lambda: len(turns(first, "implementation")) == 4)
 
@@ -87,53 +94,102 @@ def test_two_runs_and_a_joined_session_talk(tmp_path, webhook):
             second_id = runs.run(checkout, quick=True, branch_name="second", code=3)["id"]
             second_spoke.set()
             assert session.wait(200) == 0
-        assert helmctl("statusline").stdout == (
-            f"Helm · 1 needs you: {second_id} (escalated) · 1 working: {run_id} (implementation)\n"
-        )
+        seen.status_line = helmctl("statusline").stdout
         others_spoke.set()
 
         until(lambda: len(turns(first, "implementation")) == 7)
-        assert [each.text for each in delivery.undelivered(run_id)] == ["Sent just before the crash"]
+        seen.undelivered = [each.text for each in delivery.undelivered(run_id)]
         status = json.loads(kill_and_resume(run_id).stdout)
 
     assert status["state"] == "merged", runs.all_logs()
-    told = [request.news for request in turns(first, "implementation")]
-    assert ORDER in told[2] and "the tool's own output" in told[2]
-    assert turns(first, "implementation")[-1].text.count(ORDER) == 1
-    assert f"from {second_id}, another agent: advice" in told[4] and "from designer, another" in told[4]
-    assert told[4].index("I am in cart.py too") < told[4].index("use cents")
-    assert "Sent just before the stop" in told[5]
-    after_the_crash = turns(first, "implementation", 1)[0].text
+    until(lambda: len(webhook.received) >= 3)
+    return SimpleNamespace(
+        **vars(seen),
+        first_id=run_id,
+        second_id=second_id,
+        first=Heard(first),
+        others=Heard(others),
+        told=[request.news for request in turns(first, "implementation")],
+        merged_news=runs.on_target(checkout, "NEWS"),
+        chat=runs.ask("chat", "read"),
+        claims=runs.ask("claim", "list", "--dir", checkout),
+        titles=[each["title"] for each in webhook.received],
+        news=[runs.ask("news"), runs.ask("news")],
+    )
+
+
+def test_a_message_waits_for_the_call_in_progress_and_arrives_once_with_its_result(talk):
+    assert talk.posted["delivered"] is False
+    assert ORDER in talk.told[2] and "the tool's own output" in talk.told[2]
+    assert turns(talk.first, "implementation")[-1].text.count(ORDER) == 1
+
+
+def test_other_agents_messages_arrive_in_order_as_advice(talk):
+    told = talk.told[4]
+    assert f"from {talk.second_id}, another agent: advice" in told and "from designer, another" in told
+    assert told.index("I am in cart.py too") < told.index("use cents")
+
+
+def test_a_message_sent_just_before_a_stage_stops_reaches_it(talk):
+    assert "Sent just before the stop" in talk.told[5]
+
+
+def test_each_message_outlives_a_crash_once(talk):
+    assert talk.undelivered == ["Sent just before the crash"]
+    after_the_crash = turns(talk.first, "implementation", 1)[0].text
     kept = (ORDER, "Sent just before the stop", "Sent just before the crash", "use cents")
     assert [after_the_crash.count(text) for text in kept] == [1, 1, 1, 1]
-    assert all(line in first.requests_of("review")[0].text for line in ORDER.splitlines())
-    assert "use cents" not in first.requests_of("testing")[0].text + first.requests_of("review")[0].text
 
-    assert "Also write the NEWS" in turns(first, "implementation", 2)[0].text
-    assert runs.on_target(checkout, "NEWS") == "The first price counts.\n"
-    assert all(m["delivered"] for m in runs.ask("chat", "read") if m["sender"] == "person")
 
-    assert f"{run_id} has cart.py until" in others.requests_of("implementation")[1].news
-    assert "I am in cart.py too" in others.requests_of("plain")[2].news
-    assert runs.ask("claim", "list", "--dir", checkout) == []
+def test_later_stages_get_the_persons_messages_and_no_agents(talk):
+    testing, review = (talk.first.requests_of(stage)[0].text for stage in ("testing", "review"))
+    assert all(line in review for line in ORDER.splitlines())
+    assert "use cents" not in testing + review
 
-    until(lambda: len(webhook.received) >= 3)
-    assert sorted(each["title"] for each in webhook.received) == sorted(
-        [f"Helm: {run_id} has a message for you", f"Helm: {second_id} needs you", f"Helm: {run_id} merged"]
+
+def test_a_message_during_the_review_is_acted_on_before_the_merge(talk):
+    assert "Also write the NEWS" in turns(talk.first, "implementation", 2)[0].text
+    assert talk.merged_news == "The first price counts.\n"
+    assert all(message["delivered"] for message in talk.chat if message["sender"] == "person")
+
+
+def test_a_run_hears_of_anothers_claim_which_ends_with_that_run(talk):
+    assert f"{talk.first_id} has cart.py until" in talk.others.requests_of("implementation")[1].news
+    assert talk.claims == []
+
+
+def test_a_joined_session_hears_from_a_run(talk):
+    assert "I am in cart.py too" in talk.others.requests_of("plain")[2].news
+
+
+def test_the_status_line_names_what_needs_the_person_and_what_works(talk):
+    assert talk.status_line == (
+        f"Helm · 1 needs you: {talk.second_id} (escalated) · 1 working: {talk.first_id} (implementation)\n"
     )
-    news = runs.ask("news")
+
+
+def test_a_message_an_escalation_and_a_merge_each_notify_once(talk):
+    first, second = talk.first_id, talk.second_id
+    assert sorted(talk.titles) == sorted(
+        [f"Helm: {first} has a message for you", f"Helm: {second} needs you", f"Helm: {first} merged"]
+    )
+
+
+def test_news_is_told_in_order_and_once(talk):
+    news, again = talk.news
     assert [each["state"] for each in news] == ["message", "escalated", "merged"]
     assert "says: \"The total was 'wrong' since 2019\"" in news[0]["text"]
-    assert runs.ask("news") == []
+    assert again == []
 
 
 def handoff(next_action):
     return f"DONE: the fix is committed\nREMAINING: the report\nNEXT: {next_action}"
 
 
-def test_a_stage_outlives_compactions_and_a_crash(tmp_path, monkeypatch):
+@shared
+def compacted(tmp_path, monkeypatch):
+    """A stage goes through three compactions and a crash."""
     monkeypatch.setenv("CLAUDE_CODE_AUTO_COMPACT_WINDOW", "100000")
-    long_order = "Mind the rounding. " * 400
 
     def fills_the_context(step):
         return served(step, input_tokens=150_000)
@@ -154,7 +210,7 @@ def test_a_stage_outlives_compactions_and_a_crash(tmp_path, monkeypatch):
                 bash("touch too-early"),
                 say("DONE:\nREMAINING:\nNEXT:"),
                 say(handoff("run the suite")),
-                posting(long_order, bash("echo on")),
+                posting(LONG_ORDER, bash("echo on")),
                 fills_the_context(bash("echo full")),
                 bash("touch too-early"),
                 read_the_brief,
@@ -177,28 +233,54 @@ def test_a_stage_outlives_compactions_and_a_crash(tmp_path, monkeypatch):
         until(lambda: len(turns(model, "implementation")) == 10)
         assert kill_and_resume(status["id"]).returncode == 3
 
-    seen = turns(model, "implementation")
-    assert "NEXT: the very next action" in model.requests_of("summary")[0].news
-    assert "git add -A" not in seen[2].text
-    fresh = ("no new dependency", ORDER, "Sent as the context fills")
-    assert all(text in seen[2].text.partition("Helm stage: implementation")[2] for text in fresh)
-    assert "The handoff has nothing under REMAINING, NEXT" in seen[3].news
-    assert "The handoff has nothing under DONE, REMAINING, NEXT" in seen[4].news
-    assert "Helm has saved the handoff" in seen[5].news
-
-    assert all(text in seen[7].text for text in (*fresh, "NEXT: count the cents"))
-    assert "run the suite" not in seen[7].text and long_order not in seen[7].text
-    assert "Read your whole brief first" in seen[8].news
-    assert long_order.strip() in seen[9].news
-    assert not Path(status["worktree"], "too-early").exists()
-
-    after_the_crash = turns(model, "implementation", 1)[0].text
-    assert "> NEXT: count the cents" in after_the_crash and "Musings" not in after_the_crash
-    assert Path(status["artifacts_dir"], "implementation.md").read_text() == "All in place.\n"
-    assert "count the cents" not in model.requests_of("testing")[0].text
+    return SimpleNamespace(
+        model=Heard(model),
+        turns=turns(Heard(model), "implementation"),
+        called_too_early=Path(status["worktree"], "too-early").exists(),
+        report=Path(status["artifacts_dir"], "implementation.md").read_text(),
+    )
 
 
-def test_the_person_takes_over_in_tmux_and_their_changes_are_proved(tmp_path, terminal, monkeypatch):
+def test_a_compaction_is_asked_for_a_handoff(compacted):
+    assert "NEXT: the very next action" in compacted.model.requests_of("summary")[0].news
+
+
+def test_a_new_context_gets_the_brief_and_the_messages_again(compacted):
+    text = compacted.turns[2].text
+    assert "git add -A" not in text
+    assert all(each in text.partition("Helm stage: implementation")[2] for each in IN_FORCE)
+
+
+def test_calls_are_held_back_until_the_handoff_is_whole(compacted):
+    assert "The handoff has nothing under REMAINING, NEXT" in compacted.turns[3].news
+    assert "The handoff has nothing under DONE, REMAINING, NEXT" in compacted.turns[4].news
+    assert "Helm has saved the handoff" in compacted.turns[5].news
+    assert not compacted.called_too_early
+
+
+def test_a_new_context_gets_only_the_latest_handoff(compacted):
+    assert "NEXT: count the cents" in compacted.turns[7].text
+    assert "run the suite" not in compacted.turns[7].text
+
+
+def test_a_brief_that_is_too_long_must_be_read_from_its_file(compacted):
+    assert all(text in compacted.turns[7].text for text in IN_FORCE)
+    assert LONG_ORDER not in compacted.turns[7].text
+    assert "Read your whole brief first" in compacted.turns[8].news
+    assert LONG_ORDER.strip() in compacted.turns[9].news
+
+
+def test_after_a_crash_the_stage_starts_from_its_handoff(compacted):
+    brief = turns(compacted.model, "implementation", 1)[0].text
+    assert "> NEXT: count the cents" in brief and "Musings" not in brief
+
+
+def test_a_handoff_is_no_report_and_does_not_reach_the_next_stage(compacted):
+    assert compacted.report == "All in place.\n"
+    assert "count the cents" not in compacted.model.requests_of("testing")[0].text
+
+
+def test_the_person_takes_over_in_tmux_and_their_changes_are_proved(act, tmp_path, terminal, monkeypatch):
     monkeypatch.setenv("SHELL", "/bin/sh")
     checkout = runs.project(tmp_path)
     script = {"implementation": [[hang()], [FIX, CHANGED]], "plain": [[say("I know this run.")]]}
@@ -210,37 +292,41 @@ def test_the_person_takes_over_in_tmux_and_their_changes_are_proved(tmp_path, te
         )
         run_id = status["id"]
         until(lambda: model.requests_of("implementation"))
-        for flags, refusal in (([], "needs a terminal"), (["--pane"], "needs tmux")):
-            done = helmctl("attach", "shop", *flags)
-            assert (done.returncode, refusal in done.stderr) == (2, True)
-        assert runs.status(run_id)["state"] == "running"
+        with act("attach with no terminal is refused, and pauses nothing"):
+            for flags, refusal in (([], "needs a terminal"), (["--pane"], "needs tmux")):
+                done = helmctl("attach", "shop", *flags)
+                assert (done.returncode, refusal in done.stderr) == (2, True)
+            assert runs.status(run_id)["state"] == "running"
 
-        onboarded = {
-            "hasCompletedOnboarding": True,
-            "customApiKeyResponses": {"approved": ["dummy"]},
-            "projects": {runs.status(run_id)["worktree"]: {"hasTrustDialogAccepted": True}},
-        }
-        (Path.home() / ".claude.json").write_text(json.dumps(onboarded))
-        terminal.tmux("new-session", "-d", "-x", "240", "-y", "50", "-c", tmp_path, "/bin/sh")
-        terminal.type(f"{attach} --pane")
-        terminal.see("Claude Code")
-        terminal.see("shift+tab")
-        terminal.type("Where am I?")
-        terminal.see("I know this run.")
-        assert runs.status(run_id)["state"] == "paused"
-        [asked] = model.requests_of("plain")
-        assert f"helmctl resume {run_id}" in asked.system and "no new dependency" in asked.system
-        assert status["worktree"] in asked.system + asked.text
-        terminal.tmux("kill-pane")
+        with act("attach --pane pauses the run, and briefs Claude Code"):
+            onboarded = {
+                "hasCompletedOnboarding": True,
+                "customApiKeyResponses": {"approved": ["dummy"]},
+                "projects": {runs.status(run_id)["worktree"]: {"hasTrustDialogAccepted": True}},
+            }
+            (Path.home() / ".claude.json").write_text(json.dumps(onboarded))
+            terminal.tmux("new-session", "-d", "-x", "240", "-y", "50", "-c", tmp_path, "/bin/sh")
+            terminal.type(f"{attach} --pane")
+            terminal.see("Claude Code")
+            terminal.see("shift+tab")
+            terminal.type("Where am I?")
+            terminal.see("I know this run.")
+            assert runs.status(run_id)["state"] == "paused"
+            [asked] = model.requests_of("plain")
+            assert f"helmctl resume {run_id}" in asked.system and "no new dependency" in asked.system
+            assert status["worktree"] in asked.system + asked.text
+            terminal.tmux("kill-pane")
 
-        ready = runs.ask("resume", "shop")
-        assert "The person has worked here" in turns(model, "implementation", 1)[0].text
+        with act("the stage hears that the person has worked here"):
+            ready = runs.ask("resume", "shop")
+            assert "The person has worked here" in turns(model, "implementation", 1)[0].text
 
-        terminal.type(f"clear; {attach} --shell")
-        runs.reaches(run_id, "paused")
-        terminal.type("echo $DATABASE > by-hand; exit")
-        terminal.see(f"Next: helmctl resume {run_id}")
-        again = runs.ask("resume", "shop")
+        with act("attach --shell has the packet's variables"):
+            terminal.type(f"clear; {attach} --shell")
+            runs.reaches(run_id, "paused")
+            terminal.type("echo $DATABASE > by-hand; exit")
+            terminal.see(f"Next: helmctl resume {run_id}")
+            again = runs.ask("resume", "shop")
 
     assert (ready["state"], again["state"]) == ("ready", "ready")
     assert ready["head"] != again["head"] == again["proof"]["commit"] == again["verdict"]["commit"]

@@ -2,6 +2,7 @@
 
 import os
 from contextlib import contextmanager
+from dataclasses import replace
 from unittest import mock
 
 from helm_tools.demo.model import ScriptedModel
@@ -15,3 +16,13 @@ def scripted_model(script=None, **options):
         mock.patch.dict(os.environ, ANTHROPIC_BASE_URL=model.url),
     ):
         yield model
+
+
+class Heard:
+    """What a model was asked, in a form that tests can share."""
+
+    def __init__(self, model):
+        self.requests = [replace(each, headers=dict(each.headers)) for each in model.requests]
+
+    def requests_of(self, stage):
+        return [each for each in self.requests if each.stage == stage]

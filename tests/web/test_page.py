@@ -1,8 +1,10 @@
-"""The page in real Chromium, on stored records that no ordinary run would leave. Steps share one browser."""
+"""The page in real Chromium, on stored records that no ordinary run would leave. Tests share one browser."""
 
 import os
 import time
+from contextlib import ExitStack
 from dataclasses import replace
+from unittest import mock
 
 import pytest
 from playwright.sync_api import expect
@@ -27,19 +29,26 @@ from tests.web.browser import Tab, chromium
 HOSTILE = '<img src=x onerror="window.ran=1"><script>window.ran=1</script>'
 
 
-@pytest.mark.timeout(900)
-def test_the_page():
-    with chromium() as browser:
-        with serving(port=0) as access:
-            tab = Tab(browser, access.link(access.owner))
-            for step in STEPS:
-                step(tab)
-                assert tab.faults == [], step.__name__
-            other_links(browser, access)
-        the_server_goes_and_comes_back(tab, access.port)
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory):
+    """It starts before any test's scratch home, so it gets a home of its own."""
+    bare = {"HOME": str(tmp_path_factory.mktemp("browser")), "PATH": os.environ["PATH"]}
+    with ExitStack() as stack:
+        with mock.patch.dict(os.environ, bare, clear=True):
+            started = stack.enter_context(chromium())
+        yield started
 
 
-def empty_states(tab):
+@pytest.fixture
+def tab(browser, access):
+    tab = Tab(browser, access.link(access.owner))
+    yield tab
+    faults = list(tab.faults)
+    tab.page.close()
+    assert faults == []
+
+
+def test_each_view_says_when_it_is_empty(tab):
     tab.shows("No runs yet")
     assert "token" not in tab.page.url and tab.page.evaluate("document.cookie") == ""
     tab.check()
@@ -53,7 +62,7 @@ def empty_states(tab):
     tab.was_refused(404)  # only now, as a page that has failed asks again at each change
 
 
-def text_stays_text(tab):
+def test_text_stays_text(tab):
     markdown = f"{HOSTILE}\n\n[go](javascript:window.ran=1) ![x](http://127.0.0.1:9/x.png)"
     stop = Escalation("question", HOSTILE, markdown, options=(HOSTILE,))
     fields = {"pull": Pull(1, "javascript:window.ran=1"), "verdict": replace(VERDICT, summary=HOSTILE)}
@@ -82,7 +91,7 @@ def text_stays_text(tab):
     tab.faults.clear()
 
 
-def an_update_loses_nothing(tab):
+def test_an_update_loses_nothing(tab):
     page, run = tab.page, with_plan("typing")
     for number in range(320):
         events.append("typing", "activity", f"step {number}.")
@@ -118,7 +127,7 @@ def an_update_loses_nothing(tab):
     expect(tab.region("Your message")).to_contain_text("half a sentence")
 
 
-def approval_stays_with_the_commit_that_was_offered(tab):
+def test_approval_stays_with_the_commit_that_was_offered(tab):
     run, approve = ready("moving"), tab.page.get_by_role("button", name="Approve and merge")
     tab.go("/runs/moving", "Ready to merge")
     expect(approve).to_contain_text(HEAD[:7])
@@ -129,7 +138,7 @@ def approval_stays_with_the_commit_that_was_offered(tab):
     expect(approve).to_contain_text(OTHER[:7])
 
 
-def a_run_of_the_fleet(tab):
+def test_a_run_of_the_fleet_says_where_it_is(tab):
     rewrite(
         stored("far", state=State.RUNNING), fleet={"worker": "second-box", "labels": ["gpu"], "origin": None}
     )
@@ -140,13 +149,14 @@ def a_run_of_the_fleet(tab):
     tab.go("/runs/far/changes", "another machine")
 
 
-def paging_the_keyboard_and_themes(tab):
+def test_paging_and_the_keyboard(tab):
     page = tab.page
+    ready("open")
     for number in range(30):
         stored(f"old-{number}", f"Old task {number}", state=State.MERGED, merged_commit=HEAD)
     tab.go("/", "Old task 29")
-    tab.press("Show more (19)")
-    expect(tab.region("Done").get_by_role("listitem")).to_have_count(31)
+    tab.press("Show more (18)")
+    expect(tab.region("Done").get_by_role("listitem")).to_have_count(30)
     page.keyboard.press("/")
     page.keyboard.type("old-17")
     expect(page.locator(".card")).to_have_count(1)
@@ -161,39 +171,39 @@ def paging_the_keyboard_and_themes(tab):
     page.keyboard.press("b")
     tab.shows("Needs you")
 
+
+def test_the_theme_outlives_a_reload(tab):
+    page = tab.page
+    tab.shows("No runs yet")
     colour = "getComputedStyle(document.documentElement).backgroundColor"
     light = page.evaluate(colour)
     tab.press("Theme: system")
     tab.press("Theme: light")
     page.reload()
-    tab.shows("Needs you")
+    tab.shows("No runs yet")
     assert page.evaluate(colour) != light
     tab.press("Theme: dark")
 
 
-def headroom_and_a_changed_log(tab):
+def test_usage_shows_the_headroom(tab):
     standing.note_windows(
         resolve(Policy(), DEFAULT, os.environ), [Window("five_hour", 88, time.time() + 7300)]
     )
     tab.go("/usage", "12% left")
     tab.check()
+
+
+def test_a_changed_log_names_the_entry(tab):
+    stored("audited")
+    for number in range(4):
+        events.append("audited", "activity", f"step {number}.")
     query("UPDATE events SET text = 'edited' WHERE id = 3")
     tab.go("/audit", "The log was changed")
     tab.shows("ntry 3")
 
 
-STEPS = (
-    empty_states,
-    text_stays_text,
-    an_update_loses_nothing,
-    approval_stays_with_the_commit_that_was_offered,
-    a_run_of_the_fleet,
-    paging_the_keyboard_and_themes,
-    headroom_and_a_changed_log,
-)
-
-
-def other_links(browser, access):
+def test_a_wrong_link_shows_nothing_and_a_readers_offers_no_action(browser, access):
+    ready("moving")
     tab = Tab(browser, access.link("wrong"))
     tab.shows("Open the link that helmctl serve printed")
     tab.page.goto(f"{access.link(access.reader)}#/runs/moving")
@@ -205,9 +215,14 @@ def other_links(browser, access):
     tab.page.close()
 
 
-def the_server_goes_and_comes_back(tab, port):
+def test_the_server_goes_and_comes_back(browser):
+    ready("waiting")
+    with serving(port=0) as first:
+        tab = Tab(browser, first.link(first.owner))
+        tab.shows("Needs you")
     expect(tab.page.get_by_role("banner")).to_contain_text("Offline")
-    with serving(port=port) as access:
+    with serving(port=first.port) as access:
         tab.shows("Open the link that helmctl serve printed")
         tab.page.goto(access.link(access.owner))
         tab.shows("Needs you")
+        tab.page.close()

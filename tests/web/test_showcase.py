@@ -1,6 +1,6 @@
 """Every action, from real Chromium, on the real runs of `helmctl demo --web`. Only the model is scripted.
 
-The runs and the browser are dear, so the checks are steps of one test.
+The runs and the browser are dear, so the checks are subtests of one test.
 """
 
 import json
@@ -42,7 +42,7 @@ class Show:
 
 
 @pytest.mark.timeout(1800)
-def test_a_person_acts_on_every_run_of_the_demo(monkeypatch, tmp_path):
+def test_a_person_acts_on_every_run_of_the_demo(monkeypatch, tmp_path, subtests):
     monkeypatch.setenv("TMPDIR", str(tmp_path))
     with started("demo", "--web", "--port", "0", "--json") as demo:
         printed = json.loads("".join(iter(demo.stdout.readline, "}\n")) + "}")
@@ -54,8 +54,10 @@ def test_a_person_acts_on_every_run_of_the_demo(monkeypatch, tmp_path):
             with chromium() as browser:
                 show = Show(browser, printed["link"], printed["home"])
                 for step in STEPS:
-                    step(show)
-                assert show.tab.faults == []
+                    with subtests.test(step.__name__):
+                        step(show)
+                        assert show.tab.faults == []
+                    show.tab.faults.clear()
                 show.page.close()
     runs.until(lambda: not runs.processes_of(printed["home"]))
     assert not Path(os.environ["HELMCTL_HOME"]).exists()
@@ -200,17 +202,25 @@ def tend_memory(show):
     assert kept["Invoices are never deleted"] == "active"
 
 
-def the_other_views(show):
+def the_graph_of_an_epic(show):
     tab, page = show.tab, show.page
     tab.go("/epics", "1 of 4 done")
     assert [page.locator(f".graph {part}").count() for part in ("li", "path", "path.met")] == [4, 3, 1]
     tab.check()
+
+
+def pause_and_resume_a_schedule(show):
+    tab, page = show.tab, show.page
     tab.go("/schedules", "on Monday")
     tab.check()
     for press, state in (("Pause", "paused"), ("Resume", "active")):
         tab.press(press)
         expect(page.locator("main .pill")).to_have_text(state.capitalize())
         assert show.api.read("schedules")[0]["state"] == state
+
+
+def search_the_sessions(show):
+    tab, page = show.tab, show.page
     tab.go("/search", "Recent sessions")
     page.get_by_label("Words to find").fill('"nothing to find here"')
     tab.press("Search")
@@ -222,6 +232,10 @@ def the_other_views(show):
     page.get_by_role("listitem").filter(has_text="Claude Code").first.get_by_role("link").click()
     expect(page.locator(".found")).to_contain_text("never looks at the domain")
     tab.check()
+
+
+def usage_and_the_audit(show):
+    tab = show.tab
     tab.go("/usage", "By stage")
     expect(tab.region("By project").get_by_role("listitem")).to_have_count(2)
     tab.check()
@@ -246,6 +260,9 @@ STEPS = (
     edit_and_approve_a_plan,
     start_a_run_and_have_it_planned_again,
     tend_memory,
-    the_other_views,
+    the_graph_of_an_epic,
+    pause_and_resume_a_schedule,
+    search_the_sessions,
+    usage_and_the_audit,
     ask_for_a_change,
 )
