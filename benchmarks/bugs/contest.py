@@ -10,7 +10,7 @@ from pathlib import Path
 
 from benchmarks import proving
 from benchmarks.bugs.case import Case
-from helm_tools.harness.claude.program import find_claude
+from helm_tools.harness.claude.preflight import find_claude
 from tests.support import repos, runs
 from tests.support.programs import helmctl
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from helm_tools.demo.model import ScriptedModel
 from helm_tools.demo.script import Script
-from helm_tools.harness.claude.program import find_claude
+from helm_tools.harness.claude.preflight import find_claude
 from helm_tools.shared.errors import HelmError
 
 _KEPT = ("PATH", "LANG", "LC_ALL", "TERM", "COLORTERM", "COLUMNS", "NO_COLOR", "TZ")

@@ -2,31 +2,28 @@
 
 import os
 import tempfile
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from helm_tools.demo.model import ScriptedModel
 from helm_tools.demo.script import Script, delegate, say, served, tool
 from helm_tools.harness.claude import settings
 from helm_tools.harness.claude.environment import steers_traffic
+from helm_tools.harness.claude.hooks import OPTIONAL, PURPOSES
 from helm_tools.harness.claude.preflight import setting_blockers
-from helm_tools.harness.claude.session import run_session
-from helm_tools.harness.model import SCRIPTED_MODEL, Ending, Json, Outcome, ResolvedRoute, SessionSpec, Usage
-from helm_tools.run.session.agent import allow
+from helm_tools.harness.model import (
+    SCRIPTED_MODEL,
+    Allow,
+    Listener,
+    Outcome,
+    ResolvedRoute,
+    SessionSpec,
+    StageListener,
+    ToolCall,
+)
+from helm_tools.harness.session import run_session
 from helm_tools.shared.errors import HelmError
 
-PURPOSES = {
-    "SessionStart": "the brief after a compaction",
-    "PreToolUse": "the order of the stages, and the guards",
-    "PostToolUse": "chat, claims, and the checks after a stage",
-    "PostToolUseFailure": "chat after a failed call, and a stage that breaks off",
-    "SubagentStop": "reports, and chat before a stop",
-    "Stop": "no early stop",
-    "PreCompact": "asking for a handoff",
-    "PostCompact": "saving a handoff",
-}
-# A user may have turned compaction off, and runs work without it.
-_OPTIONAL = ("PreCompact", "PostCompact")
 # No real endpoint has this model, so a request that went astray would be refused, not billed.
 _WINDOW_TOKENS = 100_000
 CANNOT_TRY = "cannot_try_hooks"
@@ -48,43 +45,31 @@ class Trial:
     next_step: str = ""
 
 
-@dataclass
-class _Listener:
-    fired: set[str] = field(default_factory=set)
+class _Allowing(Listener, StageListener):
+    def start_stage(self, name: str | None) -> str:
+        self.stage = self
+        return f"Helm stage: {name}"
 
-    def hook(self, event: Json) -> Json:
-        self.fired.add(event["hook_event_name"])
-        return allow() if event["hook_event_name"] == "PreToolUse" else {}
-
-    def activity(self, text: str) -> None:
-        """Nobody watches a trial."""
-
-    def spent(self, usage: Usage) -> None:
-        """The scripted model's tokens cost nothing."""
-
-    def stop_reason(self) -> None:
-        return None
+    def before_call(self, call: ToolCall) -> Allow:
+        return Allow()
 
 
 def try_hooks() -> Trial:
     require_own_endpoint()
-    listener = _Listener()
     with tempfile.TemporaryDirectory(prefix="helmctl-hooks-") as scratch:
         folder = Path(scratch).resolve()
-        outcome = _play(folder, listener)
+        outcome = _play(folder)
         blockers = setting_blockers(folder, os.environ)
-    hooks = [Hook(name, name in listener.fired, name not in _OPTIONAL, why) for name, why in PURPOSES.items()]
+    hooks = [
+        Hook(name, name in outcome.hooks_fired, name not in OPTIONAL, why) for name, why in PURPOSES.items()
+    ]
     silent = ", ".join(hook.event for hook in hooks if not hook.fired)
     if all(hook.fired for hook in hooks if hook.needed):
         gaps = f"all but {silent} fire: with no compaction there are no handoffs"
         return Trial(True, hooks, gaps if silent else f"all {len(hooks)} fire")
-    cause = blockers[0].message if blockers else _cause(outcome)
+    cause = blockers[0].message if blockers else outcome.reason or "the session ended without them"
     next_step = blockers[0].next_step if blockers else "look at your own hooks, and update Claude Code"
-    return Trial(False, hooks, f"{silent if listener.fired else 'all'} stay silent: {cause}", next_step)
-
-
-def _cause(outcome: Outcome) -> str:
-    return "the session ended without them" if outcome.ending is Ending.FINISHED else outcome.reason
+    return Trial(False, hooks, f"{silent if outcome.hooks_fired else 'all'} stay silent: {cause}", next_step)
 
 
 def require_own_endpoint() -> None:
@@ -103,7 +88,7 @@ def _script(folder: Path) -> Script:
     return {"lead": [[delegate("discovery", "Helm stage: discovery"), say("Done.")]], "discovery": [steps]}
 
 
-def _play(folder: Path, listener: _Listener) -> Outcome:
+def _play(folder: Path) -> Outcome:
     with ScriptedModel(_script(folder)) as model:
         spec = SessionSpec(
             agent="lead",
@@ -123,6 +108,5 @@ def _play(folder: Path, listener: _Listener) -> Outcome:
             # A route with an endpoint and no key replaces the login with a dummy, and turns providers off.
             route=ResolvedRoute(name="scripted", model=SCRIPTED_MODEL, base_url=model.url),
             stall_seconds=90,
-            project_settings=False,
         )
-        return run_session(spec, listener)
+        return run_session(spec, _Allowing())

@@ -15,8 +15,8 @@ from helm_tools.git.repo import SOURCE_FILE, Repo
 from helm_tools.harness.claude import settings
 from helm_tools.harness.claude.environment import steers_traffic
 from helm_tools.harness.claude.fields import mapping
-from helm_tools.harness.claude.routes import default_route
 from helm_tools.harness.model import SCRIPTED_MODEL, Json
+from helm_tools.harness.routes import default_route
 from helm_tools.policy.model import Policy
 from helm_tools.run.change import target_commit
 from helm_tools.run.environment import COPY_OF

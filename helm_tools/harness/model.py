@@ -1,4 +1,4 @@
-"""What a session is given, what it reports, and how it ends."""
+"""The protocol: what a session is given, what its listener hears and answers, and how it ends."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -108,9 +108,9 @@ class Outcome:
     served_models: tuple[str, ...] = ()
     denied_tools: tuple[str, ...] = ()
     stderr: str = ""  # its last lines
-    session_id: str = ""
     windows: tuple[Window, ...] = ()
     log: Path | None = None
+    hooks_fired: frozenset[str] = frozenset()  # under the program's own names
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -127,28 +127,84 @@ class SessionSpec:
     stall_seconds: float = 900
     tool_timeout_seconds: float = 3600
     json_schema: Json | None = None
-    agents: Json = field(default_factory=dict)  # each replaces the plugin's agent of that name
-    project_settings: bool = True  # whether the repository's CLAUDE.md and settings are loaded
+    read_only: bool = False  # it can only read `cwd` and `readable_dirs`, and nothing there instructs it
     project_dir: Path | None = None  # in the person's checkout, whose local settings and instructions hold
     readable_dirs: tuple[Path, ...] = ()
     writable_dirs: tuple[Path, ...] = ()  # what the sandbox opens besides `cwd`, such as a temporary folder
 
 
-class Listener(Protocol):
+@dataclass(frozen=True)
+class ToolCall:
+    id: str
+    tool: str
+    input: Json
+    cwd: str = ""
+    command: str = ""  # if it runs one
+    path: str = ""  # if it reads or writes one file
+
+
+@dataclass(frozen=True)
+class Allow:
+    command: str = ""  # to run in place of the call's own, within the session's tool timeout
+
+
+@dataclass(frozen=True)
+class Deny:
+    reason: str
+
+
+class StageListener:
+    """Hears one stage's agent. Text that it returns reaches that agent."""
+
+    def before_call(self, call: ToolCall) -> Allow | Deny:
+        return Deny("No stage is at work.")
+
+    def after_call(self, call: ToolCall, failed: bool) -> str:
+        return ""
+
+    def before_stop(self, messages: list[str], blocked: Mapping[str, str]) -> str:
+        """Text sends it back to work. `messages` ended its turns; `blocked` says why a call never ran."""
+        return ""
+
+    def before_compaction(self) -> str:
+        """Instructions for the summariser."""
+        return ""
+
+    def context_lost(self) -> str:
+        return ""
+
+    def after_compaction(self, summary: str) -> None:
+        pass
+
+
+class Listener:
     """Called only from the thread that runs the session. An exception ends the session and propagates."""
 
-    def hook(self, event: Json) -> Json:
-        """The JSON that the hook prints, or `{}`. For PreCompact, `additionalContext` reaches the summariser.
+    stage: StageListener | None = None  # of the stage that is at work
 
-        `SubagentStop`, and `PostToolUse` on `Agent`, carry `helm_messages`: each whole message with
-        which that subagent ended a turn, oldest first. `SubagentStop` also carries `helm_blocked`: by
-        call id, what the hook said that blocked the call.
-        """
+    def start_stage(self, name: str | None) -> str | Deny:
+        """Its brief. `name` is None if the lead called any other tool, which it never may."""
+        return Deny("This session has no stages.")
+
+    def stage_returned(self, messages: list[str], error: str | None) -> str:
+        """What the lead is told. With an `error`, the stage broke off."""
+        return ""
+
+    def before_end(self) -> str:
+        """Text sends the lead back to work."""
+        return ""
 
     def activity(self, text: str) -> None:
         """One short line about what an agent is doing."""
 
-    def spent(self, usage: Usage) -> None: ...
+    def spent(self, usage: Usage) -> None:
+        pass
 
     def stop_reason(self) -> str | None:
-        """Asked at least twice a second, and after each hook and usage. A reason ends the session."""
+        """Asked at least twice a second, and after each answer and usage. A reason ends the session."""
+        return None
+
+
+class Harness(Protocol):
+    def run(self, spec: SessionSpec, listener: Listener) -> Outcome:
+        """Blocks until the session has ended, with every process that it started."""

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import yaml
 
-from helm_tools.guards.tools import read_prompt
+from helm_tools.harness.claude.plugins import read_prompt
 from helm_tools.intake.installed import lasting_argv
 from helm_tools.shared.errors import HelmError
 from helm_tools.shared.paths import plugin_root, write_atomically

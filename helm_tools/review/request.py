@@ -3,10 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
 
 from helm_tools.git.repo import Repo
-from helm_tools.harness.model import Outcome, ResolvedRoute, Usage
+from helm_tools.harness.model import Outcome, ResolvedRoute
 from helm_tools.packet.model import Packet
 from helm_tools.policy.model import Policy
 from helm_tools.proof.model import Proof
@@ -37,13 +36,3 @@ class Reviewed:
     verdict: Verdict | None
     outcome: Outcome
     problem: str = ""  # why there is no verdict
-
-
-class ReviewListener(Protocol):
-    """A session's listener, less the hooks, which the review answers itself."""
-
-    def activity(self, text: str) -> None: ...
-
-    def spent(self, usage: Usage) -> None: ...
-
-    def stop_reason(self) -> str | None: ...

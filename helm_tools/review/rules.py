@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator
 
-from helm_tools.harness.claude.family import family_of
+from helm_tools.harness.catalog import family_of
 from helm_tools.packet.model import Packet
 from helm_tools.policy.model import Policy
 from helm_tools.proof.model import Proof

@@ -1,48 +1,20 @@
 """One review: a fresh session, in a clean checkout that is removed afterwards."""
 
 import shutil
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from helm_tools.git import clones
-from helm_tools.harness.claude.session import run_session
-from helm_tools.harness.model import Ending, Json, Outcome, SessionSpec, Usage
+from helm_tools.harness.model import Ending, Listener, Outcome, SessionSpec
+from helm_tools.harness.session import run_session
 from helm_tools.review.answer import fault_in, schema_for, verdict_from
 from helm_tools.review.brief import write_brief
-from helm_tools.review.guard import answer_hook
-from helm_tools.review.request import Reviewed, ReviewListener, ReviewRequest
+from helm_tools.review.request import Reviewed, ReviewRequest
 from helm_tools.shared.paths import for_checkouts, write_atomically
 from helm_tools.shared.secrets import redact
 
-# Ways, besides the project's settings, by which the author's words could reach the model.
-UNINSTRUCTED = {
-    "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1",  # `@path` in the diff would attach that file, past the hook
-    "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",  # the building session may have left some
-    "CLAUDE_CODE_DISABLE_CLAUDE_MDS": "1",  # outside a sandbox, an agent can write the user's own
-    "CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS": "1",  # they quote the latest commit messages
-}
 
-
-@dataclass(frozen=True)
-class _Guarded:
-    listener: ReviewListener
-    checkout: Path
-    supplied: Path
-
-    def hook(self, event: Json) -> Json:
-        return answer_hook(event, self.checkout, self.supplied)
-
-    def activity(self, text: str) -> None:
-        self.listener.activity(text)
-
-    def spent(self, usage: Usage) -> None:
-        self.listener.spent(usage)
-
-    def stop_reason(self) -> str | None:
-        return self.listener.stop_reason()
-
-
-def review(request: ReviewRequest, listener: ReviewListener) -> Reviewed:
+def review(request: ReviewRequest, listener: Listener) -> Reviewed:
     """One try. Retries, and `note_outcome` for the route, are the caller's."""
     repo, folder = request.repo, request.folder.resolve()
     request = replace(request, commit=repo.git("rev-parse", "--verify", f"{request.commit}^{{commit}}"))
@@ -54,9 +26,7 @@ def review(request: ReviewRequest, listener: ReviewListener) -> Reviewed:
     write_atomically(folder / "review-brief.md", redact(brief))
     try:
         clones.add(repo, checkout, request.commit)
-        outcome = run_session(
-            _spec(request, brief, checkout, supplied), _Guarded(listener, checkout, supplied)
-        )
+        outcome = run_session(_spec(request, brief, checkout, supplied), listener)
     finally:
         clones.remove(repo, checkout)
         shutil.rmtree(supplied, ignore_errors=True)
@@ -71,12 +41,12 @@ def _spec(request: ReviewRequest, brief: str, checkout: Path, supplied: Path) ->
         folder=request.folder,
         environ=request.environ,
         max_usd=request.max_usd,
-        extra_env={**request.extra_env, **UNINSTRUCTED},
+        extra_env=request.extra_env,
         route=request.route,
         policy=request.policy,
         stall_seconds=request.policy.limits.stall_seconds,
         json_schema=schema_for(len(request.packet.success_criteria)),
-        project_settings=False,
+        read_only=True,
         project_dir=Path(request.packet.project_dir),
         readable_dirs=(supplied,),
     )
@@ -84,8 +54,7 @@ def _spec(request: ReviewRequest, brief: str, checkout: Path, supplied: Path) ->
 
 def _reviewed(request: ReviewRequest, start: str, outcome: Outcome) -> Reviewed:
     if outcome.ending is not Ending.FINISHED:
-        reason = outcome.reason or (outcome.fault.message if outcome.fault else outcome.ending)
-        return Reviewed(None, outcome, f"the review did not finish: {reason}")
+        return Reviewed(None, outcome, f"the review did not finish: {outcome.reason}")
     if problem := fault_in(outcome.structured_output, len(request.packet.success_criteria)):
         return Reviewed(None, outcome, problem)
     verdict = replace(

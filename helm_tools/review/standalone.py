@@ -4,10 +4,10 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
-from helm_tools.harness.claude.account import who_pays
-from helm_tools.harness.claude.program import claude_version
-from helm_tools.harness.claude.routes import choose_route, note_outcome
-from helm_tools.harness.model import Ending, FaultKind, Outcome, ResolvedRoute, Unavailable, Usage
+from helm_tools.harness.claude.environment import who_pays
+from helm_tools.harness.claude.preflight import claude_version
+from helm_tools.harness.model import Ending, FaultKind, Listener, Outcome, ResolvedRoute, Unavailable, Usage
+from helm_tools.harness.routes import choose_route, note_outcome
 from helm_tools.policy.model import Limits
 from helm_tools.review.model import Verdict
 from helm_tools.review.request import ReviewRequest
@@ -21,7 +21,7 @@ LONGEST_WAIT_SECONDS = 120  # a person is at the terminal
 
 
 @dataclass
-class Tally:
+class Tally(Listener):
     """Hears all the tries of one review. `day_blocker` says whether the day's budget is used up."""
 
     limits: Limits

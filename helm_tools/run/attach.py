@@ -4,7 +4,7 @@ import os
 import shlex
 from collections.abc import Mapping
 
-from helm_tools.harness.claude.program import find_claude
+from helm_tools.harness.claude.preflight import find_claude
 from helm_tools.run import artifacts, environment, runtime
 from helm_tools.run.folders import Folders
 from helm_tools.run.record import Run

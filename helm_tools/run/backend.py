@@ -9,9 +9,8 @@ from typing import Protocol
 from helm_tools.forge.find import forge_for
 from helm_tools.git.merging import check_signing
 from helm_tools.git.repo import Repo
-from helm_tools.harness.claude.preflight import setting_blockers
-from helm_tools.harness.claude.program import claude_version
-from helm_tools.harness.claude.routes import key_blockers
+from helm_tools.harness.claude.preflight import claude_version, setting_blockers
+from helm_tools.harness.routes import key_blockers
 from helm_tools.policy.model import Policy
 from helm_tools.run import context, environment, fleet_copies, lock, queue, registry, storage
 from helm_tools.run import events as e

@@ -8,9 +8,9 @@ from collections.abc import Mapping
 from contextlib import ExitStack
 from pathlib import Path
 
-from helm_tools.harness.claude.account import who_pays
-from helm_tools.harness.claude.routes import default_route
+from helm_tools.harness.claude.environment import who_pays
 from helm_tools.harness.model import ResolvedRoute
+from helm_tools.harness.routes import default_route
 from helm_tools.packet.model import Packet
 from helm_tools.policy.model import Policy
 from helm_tools.run.folders import Folders

@@ -60,11 +60,14 @@ def home_beside(temp: Path) -> Path:
     return temp.with_name(f"{temp.name}-home")
 
 
+def private_paths(policy: Policy, environ: Mapping[str, str]) -> list[Path]:
+    accounts = [Path(account.config_dir).expanduser() for account in policy.accounts.values()]
+    return [state_dir(), checkouts_dir(), policy_file(), *_named(CREDENTIAL_VARIABLES, environ), *accounts]
+
+
 def system(policy: Policy, environ: Mapping[str, str], temp: Path, readable: Sequence[Path]) -> list[Mount]:
     home = Path(environ.get("HOME") or Path.home()).resolve()
     emptied = [*map(Path, EMPTIED), *_named(EMPTIED_BY_VARIABLE, environ)]
-    private = [state_dir(), checkouts_dir(), policy_file(), *_named(CREDENTIAL_VARIABLES, environ)]
-    private += [Path(account.config_dir).expanduser() for account in policy.accounts.values()]
     stand_in = home_beside(temp)
     stand_in.mkdir(mode=0o700, exist_ok=True)
     if stand_in.is_symlink() or stand_in.stat().st_uid != os.getuid():  # anyone can make a name in /tmp
@@ -72,7 +75,7 @@ def system(policy: Policy, environ: Mapping[str, str], temp: Path, readable: Seq
         raise HelmError(message, "remove it, then try again", code=Stop.SANDBOX_UNAVAILABLE)
     return [
         *_shown([*toolchains(environ, home), *readable]),
-        *_hidden([*emptied, *private]),
+        *_hidden([*emptied, *private_paths(policy, environ)]),
         *([Mount("--bind", home, stand_in)] if home.parent != home and home.is_dir() else []),
         Mount("--bind", temp, temp),
     ]

@@ -45,3 +45,8 @@ def some(names: Sequence[str], most: int = 3) -> str:
     """Such as `a, b, c and 4 more`."""
     shown = ", ".join(f"{name:.200}" for name in names[:most])
     return shown if len(names) <= most else f"{shown} and {len(names) - most} more"
+
+
+def one_line(text: str, most: int) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= most else line[: most - 1] + "…"

@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from helm_tools.harness.claude.headroom import AccountReport, account_reports
+from helm_tools.harness.accounts import AccountReport, account_reports
 from helm_tools.history import audit as chain
 from helm_tools.history import search as searching
 from helm_tools.history import sessions as transcripts

@@ -13,7 +13,7 @@ import pytest
 from helm_tools.doctor.rehearsal import branch_name
 from helm_tools.git.repo import Repo
 from helm_tools.guards.helmctl_calls import permission_for
-from helm_tools.harness.claude.account import who_pays
+from helm_tools.harness.claude.environment import who_pays
 from helm_tools.harness.model import SCRIPTED_MODEL, ResolvedRoute
 from tests.support import repos, runs
 from tests.support.model import scripted_model

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from helm_tools.guards.tools import read_prompt
+from helm_tools.harness.claude.plugins import read_prompt
 from helm_tools.intake import installed, service
 from helm_tools.intake.jobs import Job, repeat
 from helm_tools.intake.serve import only_server

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from helm_tools.demo.script import delegate, say, together
-from helm_tools.guards.tools import agent_overrides, read_prompt
+from helm_tools.harness.claude.plugins import agent_overrides, read_prompt
 from helm_tools.policy.model import StagePolicy
 from helm_tools.shared.stage import AGENT_STAGES
 from tests.support.model import scripted_model

@@ -14,7 +14,8 @@ from helm_tools import __version__
 from helm_tools.cli.main import helmctl
 from helm_tools.guards.bounds import HELM_FILES, Bounds
 from helm_tools.guards.guard import judge
-from helm_tools.guards.tools import read_prompt, tools_of
+from helm_tools.guards.tools import tools_of
+from helm_tools.harness.claude.plugins import read_prompt
 from helm_tools.packet.load import load_packet
 from helm_tools.packet.model import Packet
 from helm_tools.run.reports import QUESTION_KINDS, question_options, read_report, reminder

@@ -23,7 +23,7 @@ from helm_tools.policy.model import Policy, StagePolicy
 from helm_tools.run import context
 from helm_tools.run.draft.defaults import repository_defaults
 from helm_tools.shared.errors import BadInput, HelmError
-from tests.claude.setting import write_json
+from tests.harness.setting import write_json
 from tests.support import repos, runs
 from tests.support.model import scripted_model
 from tests.support.programs import ROOT, require
@@ -63,7 +63,7 @@ def read_the_copies(request):
 @pytest.mark.timeout(900)
 def test_stages_and_the_reviewer_get_what_they_were_given_and_no_more(tmp_path, page):
     def server(name):
-        arguments = [str(ROOT / "tests/claude/mcp_server.py"), str(tmp_path / name)]
+        arguments = [str(ROOT / "tests/harness/mcp_server.py"), str(tmp_path / name)]
         return {"command": sys.executable, "args": arguments, "env": {"TICKET_KEY": "a key"}}
 
     files = {
@@ -168,4 +168,4 @@ def test_sessions_drop_the_flag_that_managed_mcp_servers_forbid(tmp_path, monkey
     monkeypatch.setattr(settings, "MANAGED_DIR", tmp_path / "etc")
     write_json(tmp_path / "etc/managed-mcp.json", {"mcpServers": {}})
     spec = SessionSpec(agent="lead", prompt="", cwd=tmp_path, folder=tmp_path, environ=os.environ, max_usd=1)
-    assert "--strict-mcp-config" not in launch.prepare(spec, "id", tmp_path, sideload=True).argv
+    assert "--strict-mcp-config" not in launch.prepare(spec, "id", tmp_path, sideload=True)[0]

@@ -11,7 +11,7 @@ from helm_tools.demo.script import bash
 from helm_tools.languages.common.results import Sources
 from helm_tools.proof.runners import read_results
 from helm_tools.shared.paths import plugin_root
-from tests.claude.setting import wrapped, write_json
+from tests.harness.setting import wrapped, write_json
 from tests.projects import person
 from tests.support import repos, runs
 from tests.support.forges import project_on

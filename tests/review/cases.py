@@ -4,6 +4,7 @@ import os
 from dataclasses import dataclass, field
 
 from helm_tools.git.repo import Repo
+from helm_tools.harness.model import Listener
 from helm_tools.packet.model import Packet
 from helm_tools.proof.model import Flag, FlagCode
 from helm_tools.review.model import Criterion, Finding, Verdict
@@ -52,7 +53,7 @@ def request_for(repo, **changes):
 
 
 @dataclass
-class Recorder:
+class Recorder(Listener):
     lines: list = field(default_factory=list)
     usages: list = field(default_factory=list)
     reason: str | None = None

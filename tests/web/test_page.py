@@ -11,9 +11,8 @@ from playwright.sync_api import expect
 
 from helm_tools.chat import room
 from helm_tools.chat.model import THE_PERSON
-from helm_tools.harness.claude import standing
-from helm_tools.harness.claude.routes import DEFAULT, resolve
-from helm_tools.harness.model import Window
+from helm_tools.harness.model import Ending, Outcome, Window
+from helm_tools.harness.routes import DEFAULT, note_outcome, resolve
 from helm_tools.policy.model import Policy
 from helm_tools.run import artifacts
 from helm_tools.run.folders import Folders
@@ -186,9 +185,8 @@ def test_the_theme_outlives_a_reload(tab):
 
 
 def test_usage_shows_the_headroom(tab):
-    standing.note_windows(
-        resolve(Policy(), DEFAULT, os.environ), [Window("five_hour", 88, time.time() + 7300)]
-    )
+    told = Outcome(Ending.FINISHED, windows=(Window("five_hour", 88, time.time() + 7300),))
+    note_outcome(resolve(Policy(), DEFAULT, os.environ), told)
     tab.go("/usage", "12% left")
     tab.check()
 

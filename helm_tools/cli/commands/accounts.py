@@ -19,7 +19,7 @@ def command(as_json: bool) -> None:
 
     The figures are those that the last session reported. Nothing is asked of the model.
     """
-    from helm_tools.harness.claude.headroom import account_reports, report_text
+    from helm_tools.harness.accounts import account_reports, report_text
     from helm_tools.policy.load import load_policy
 
     reports = account_reports(load_policy(), os.environ)

@@ -14,15 +14,14 @@ from helm_tools.shared.errors import HelmError
 def command() -> None:
     """Say whether an orchestrator's Bash call, given on standard input, needs a permission prompt."""
     from helm_tools.guards.helmctl_calls import permission_for
+    from helm_tools.harness.claude.fields import parse
+    from helm_tools.harness.claude.hooks import HookEvent, decide
 
-    try:
-        script = str(json.load(sys.stdin.buffer)["tool_input"]["command"])
-    except (ValueError, LookupError, TypeError):
+    if not (event := HookEvent(parse(sys.stdin.buffer.read()))).call.input:
         # Not BadInput: Claude Code takes exit code 2 as a refusal of the call.
-        raise HelmError("standard input is not a Bash call's event", "only Claude Code runs this") from None
-    if permission := permission_for(script, _ready_commit):
-        answer = {"permissionDecision": permission.decision, "permissionDecisionReason": permission.reason}
-        print_json({"hookSpecificOutput": {"hookEventName": "PreToolUse", **answer}})
+        raise HelmError("standard input is not a Bash call's event", "only Claude Code runs this")
+    if permission := permission_for(event.call.command, _ready_commit):
+        print_json(decide(permission.decision, permission.reason))
 
 
 def _ready_commit(run: str) -> str | None:

@@ -1,1 +1,1 @@
-"""Runs Claude Code: sessions, routes, accounts and cost."""
+"""Runs Claude Code. No other package knows its hooks' JSON or its stream."""

@@ -1,12 +1,15 @@
-"""Chooses a session's variables, and above all where its requests go and with which key."""
+"""Chooses a session's variables, above all where its requests go and with which key, and says who pays."""
 
+import hashlib
+import json
 import re
 from collections.abc import Mapping
+from urllib.parse import urlsplit
 
-from helm_tools.harness.model import ResolvedRoute
+from helm_tools.harness.claude import settings
+from helm_tools.harness.claude.fields import mapping, text
+from helm_tools.harness.model import SCRIPTED_MODEL, Payer, ResolvedRoute
 from helm_tools.shared.environment import MODEL_KEYS
-from helm_tools.shared.errors import HelmError
-from helm_tools.shared.stops import Stop
 
 PROVIDERS = {
     "CLAUDE_CODE_USE_BEDROCK": "Amazon Bedrock",
@@ -40,7 +43,10 @@ _CLOUD_LOGIN = re.compile(
     r"AWS_(?:PROFILE|(?:SECRET_)?ACCESS_KEY\w*|SESSION_TOKEN|\w+_FILE)|GOOGLE_APPLICATION_CREDENTIALS"
     r"|(?:GCLOUD|GOOGLE_CLOUD)_PROJECT|AZURE_(?:CLIENT|TENANT)_\w+"
 )
-_DEFAULT_COMMAND_SECONDS = 600
+DEFAULT_COMMAND_SECONDS = 600  # for one that names no timeout, such as a server left in the foreground
+_CLOUD_IDENTITY = ("AWS_PROFILE", "ANTHROPIC_VERTEX_PROJECT_ID", "ANTHROPIC_FOUNDRY_RESOURCE")
+
+NO_LOGIN_SEEN = "if it has one"
 
 
 def inherited(environ: Mapping[str, str]) -> dict[str, str]:
@@ -94,12 +100,9 @@ def _is_alias(model: str) -> bool:
 
 
 def _credentials(route: ResolvedRoute, environ: Mapping[str, str]) -> dict[str, str]:
-    if not route.key_env:
+    if not (key := environ.get(route.key_env or "", "").strip()):
         # With no key at all, Claude Code would hand the person's own login to this endpoint.
-        return {} if route.config_dir else {"ANTHROPIC_API_KEY": "no-key"}
-    key = environ.get(route.key_env, "").strip()
-    if not key:
-        raise missing_key(route)
+        return {} if route.config_dir and not route.key_env else {"ANTHROPIC_API_KEY": "no-key"}
     if key.startswith("sk-ant-oat"):
         return {"CLAUDE_CODE_OAUTH_TOKEN": key}
     if route.base_url and not key.startswith("sk-ant-"):  # gateways differ in the header that they read
@@ -107,11 +110,57 @@ def _credentials(route: ResolvedRoute, environ: Mapping[str, str]) -> dict[str, 
     return {"ANTHROPIC_API_KEY": key}
 
 
-def missing_key(route: ResolvedRoute) -> HelmError:
-    message = f"the route {route.name} takes its key from {route.key_env}, which is not set"
-    return HelmError(message, f"export {route.key_env}, then try again", code=Stop.ROUTE_KEY)
+def who_pays(environ: Mapping[str, str], route: ResolvedRoute) -> Payer:
+    """The fingerprint changes when the account or the endpoint does, and a renewed login keeps it."""
+    environ = {**environ, **({"CLAUDE_CONFIG_DIR": route.config_dir} if route.config_dir else {})}
+    files = settings.personal(environ) + settings.managed(environ)
+    effective = {**environ, **settings.variables(files)}
+    if route.key_env:
+        description, identity = f"the key in {route.key_env}", environ.get(route.key_env, "").strip()
+    elif route.config_dir:
+        description, identity = _login(environ)
+        description = f"the account {route.account}: {description}"
+    elif pays_for_itself(route):
+        is_scripted = route.model == SCRIPTED_MODEL
+        description, identity = "nobody: a scripted model" if is_scripted else "whoever runs the endpoint", ""
+    else:
+        description, identity = _callers(effective, files) or _login(environ)
+    endpoint = _endpoint(route.base_url or effective.get("ANTHROPIC_BASE_URL", ""))
+    digest = hashlib.sha256(json.dumps(["helmctl payer", endpoint, identity]).encode()).hexdigest()
+    return Payer(description + (f", at {endpoint}" if endpoint else ""), digest[:12])
 
 
-def default_command_seconds(tool_timeout_seconds: float) -> float:
-    """For a command that names no timeout, such as a server that was left in the foreground."""
-    return min(tool_timeout_seconds, _DEFAULT_COMMAND_SECONDS)
+def _callers(variables: Mapping[str, str], files: list[settings.Settings]) -> tuple[str, str] | None:
+    """In Claude Code's order. Each of these beats a login, which is how a subscriber gets a bill."""
+    for name, provider in PROVIDERS.items():
+        if is_on(variables.get(name, "")):
+            account = next(filter(None, map(variables.get, _CLOUD_IDENTITY)), "")
+            return f"your {provider} account" + (f" ({account})" if account else ""), name + account
+    if token := variables.get("ANTHROPIC_AUTH_TOKEN"):
+        return "the token in ANTHROPIC_AUTH_TOKEN", token
+    if key := variables.get("ANTHROPIC_API_KEY"):
+        return "the API key in ANTHROPIC_API_KEY, billed by the token", key
+    for file in reversed(files):
+        if helper := text(file.values, "apiKeyHelper"):
+            return f"the key from apiKeyHelper in {file.path}, billed by the token", helper
+    if token := variables.get("CLAUDE_CODE_OAUTH_TOKEN"):
+        return "the Claude subscription in CLAUDE_CODE_OAUTH_TOKEN", token
+    return None
+
+
+def _login(environ: Mapping[str, str]) -> tuple[str, str]:
+    account = mapping(settings.global_config(environ).values, "oauthAccount")
+    if email := text(account, "emailAddress"):
+        identity = text(account, "accountUuid") + text(account, "organizationUuid")
+        return f"the Claude Code login of {email}", identity or email
+    folder = settings.config_dir(environ)
+    return f"Claude Code's login in {folder}, {NO_LOGIN_SEEN}", str(folder)
+
+
+def _endpoint(url: str) -> str:
+    """Its host and port only, since the rest of an address can hold a secret."""
+    try:
+        host = urlsplit(url).netloc.rpartition("@")[2]
+    except ValueError:
+        return "an address that cannot be read"
+    return "" if host == "api.anthropic.com" else host

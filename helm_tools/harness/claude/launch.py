@@ -4,13 +4,12 @@ import json
 import re
 import shlex
 import sys
-from dataclasses import dataclass
 from pathlib import Path
 
-from helm_tools.harness.claude import environment, local, settings, user_hooks
+from helm_tools.harness.claude import environment, local, plugins, settings
 from helm_tools.harness.claude.fields import text
-from helm_tools.harness.claude.instructions import local_instructions
-from helm_tools.harness.claude.program import find_claude
+from helm_tools.harness.claude.local import local_instructions
+from helm_tools.harness.claude.preflight import find_claude
 from helm_tools.harness.claude.sandbox import cache_variables, ignore_placeholders, sandbox_settings
 from helm_tools.harness.model import Json, SessionSpec
 from helm_tools.shared.environment import FORGE_TOKENS, MODEL_KEYS, for_project_command, without
@@ -31,21 +30,25 @@ _SWITCHED_OFF = (
     *environment.SILENCE_HOOKS,
     "CLAUDE_CODE_EXPERIMENTAL_CODE_MODE",  # the guards judge single tool calls, not scripts of them
 )
+# Ways, besides the project's settings, by which the author's words could reach a reviewer.
+_UNINSTRUCTED = {
+    "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1",  # `@path` in the diff would attach that file, past the hook
+    "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",  # the building session may have left some
+    "CLAUDE_CODE_DISABLE_CLAUDE_MDS": "1",  # outside a sandbox, an agent can write the user's own
+    "CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS": "1",  # they quote the latest commit messages
+}
 _KEY_HELPERS = ("apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh")
 _VARIABLE_NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 SOCKET = "hooks"
 
 
-@dataclass(frozen=True)
-class Launch:
-    argv: list[str]
-    env: dict[str, str]
-
-
-def prepare(spec: SessionSpec, session_id: str, private: Path, *, sideload: bool) -> Launch:
-    """Write the session's files into `private`. Without `sideload`, it uses the installed plugin."""
+def prepare(
+    spec: SessionSpec, session_id: str, private: Path, *, sideload: bool
+) -> tuple[list[str], dict[str, str]]:
+    """Its command and variables; its files go in `private`. Without `sideload`, the plugin is installed."""
     servers = _mcp_servers(spec)
     fixed = environment.route_variables(spec.route, spec.environ) | _helms_variables(spec, private)
+    fixed |= _UNINSTRUCTED if spec.read_only else {}
     extra = without(spec.extra_env, _for_the_shell_only(spec))
     env = _passed_on(spec, servers) | extra | fixed
     env = env | _named_payer(env) | fixed
@@ -66,7 +69,7 @@ def prepare(spec: SessionSpec, session_id: str, private: Path, *, sideload: bool
         argv.append("--strict-mcp-config")
     if sideload:
         argv.append(f"--plugin-dir={plugin_root()}")
-        if user_hooks.write_plugin(carried, spec.cwd, private / "local-hooks"):
+        if plugins.write_plugin(carried, spec.cwd, private / "local-hooks"):
             argv.append(f"--plugin-dir={private / 'local-hooks'}")
     if instructions := local_instructions(spec):
         (private / "instructions.md").write_text(instructions, encoding="utf-8", errors="replace")
@@ -74,7 +77,7 @@ def prepare(spec: SessionSpec, session_id: str, private: Path, *, sideload: bool
     if servers:
         (private / "mcp.json").write_text(json.dumps({"mcpServers": servers}))
         argv.append(f"--mcp-config={private / 'mcp.json'}")
-    return Launch(argv, env)
+    return argv, env
 
 
 def _options(spec: SessionSpec) -> list[str]:
@@ -85,9 +88,9 @@ def _options(spec: SessionSpec) -> list[str]:
         options.append(f"--model={spec.route.model}")
     if spec.json_schema:
         options.append(f"--json-schema={json.dumps(spec.json_schema)}")
-    if spec.agents:
-        options.append(f"--agents={json.dumps(spec.agents)}")
-    return [*options, "--setting-sources=user,project" if spec.project_settings else "--setting-sources=user"]
+    if spec.agent == "lead" and (agents := plugins.agent_overrides(spec.policy.stages)):
+        options.append(f"--agents={json.dumps(agents)}")
+    return [*options, "--setting-sources=user" if spec.read_only else "--setting-sources=user,project"]
 
 
 def _named_payer(env: dict[str, str]) -> dict[str, str]:
@@ -123,7 +126,7 @@ def _helms_variables(spec: SessionSpec, private: Path) -> dict[str, str]:
         "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",
         "CLAUDE_CODE_SUBPROCESS_ENV_SCRUB": "",  # it would change the permission mode
         "DISABLE_AUTOUPDATER": "1",
-        "BASH_DEFAULT_TIMEOUT_MS": _milliseconds(environment.default_command_seconds(longest)),
+        "BASH_DEFAULT_TIMEOUT_MS": _milliseconds(min(longest, environment.DEFAULT_COMMAND_SECONDS)),
         "BASH_MAX_TIMEOUT_MS": _milliseconds(longest),
         "MCP_TOOL_TIMEOUT": _milliseconds(longest),
         # Helm's watchdog must be the one that notices a stall.
@@ -162,7 +165,7 @@ def _settings(
 ) -> Json:
     """These outrank the user's settings and the repository's."""
     personal = settings.personal(env)
-    project = [settings.of_project(spec.cwd)] if spec.project_settings else []
+    project = [] if spec.read_only else [settings.of_project(spec.cwd)]
     own = local.variables(carried, spec, env)
     pins = _pins(env, fixed, settings.variables(personal), settings.variables(project) | own)
     pinned = local.merged(carried, spec) | {"disableAllHooks": False, "env": own | pins}

@@ -6,18 +6,17 @@ import shutil
 import socket
 import tempfile
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 import psutil
 
-from helm_tools.harness.claude.lines import Lines
 from helm_tools.shared.process import Tree
 
 CHUNK = 2**18
+LONGEST_LINE = 64 * 2**20
 STDERR_BYTES = 8000
 END_OF_ANSWER = b"\0"  # by which the relay tells an empty answer from none
 _LONGEST_TEMP = 60  # a socket's whole path holds about 100 bytes
@@ -37,21 +36,13 @@ def private_folder() -> Iterator[Path]:
         yield Path(folder)
 
 
-@dataclass(frozen=True)
-class Call:
-    """A hook that waits for its answer."""
-
-    event: bytes
-    connection: socket.socket
-
-
 class Link:
     def __init__(self, socket_path: Path) -> None:
         self.lines: deque[bytes] = deque()
-        self.calls: deque[Call] = deque()
+        self.calls: deque[tuple[bytes, socket.socket]] = deque()  # hooks that wait for their answer
         self.stderr = b""
         self.output_ended = False
-        self._splitter = Lines()
+        self._pending = bytearray()
         self._connections: set[socket.socket] = set()
         self._selector = selectors.DefaultSelector()
         self._server = socket.socket(socket.AF_UNIX)
@@ -60,12 +51,9 @@ class Link:
         self._selector.register(self._server, selectors.EVENT_READ, self._accept)
 
     def attach(self, tree: Tree) -> None:
-        for pipe, reader in (
-            (tree.keeper.stdout, self._read_output),
-            (tree.keeper.stderr, self._read_errors),
-        ):
+        for pipe, take in ((tree.keeper.stdout, self._take_output), (tree.keeper.stderr, self._take_errors)):
             if pipe:
-                self._selector.register(pipe, selectors.EVENT_READ, partial(reader, pipe.fileno()))
+                self._selector.register(pipe, selectors.EVENT_READ, partial(self._read, pipe.fileno(), take))
 
     def pump(self, seconds: float) -> bool:
         """Read once from whatever is ready. False if nothing was."""
@@ -74,38 +62,39 @@ class Link:
             key.data()
         return bool(ready)
 
-    def answer(self, call: Call, text: str) -> None:
-        self._connections.discard(call.connection)
-        with call.connection, suppress(OSError):  # Claude Code may have given up on the hook
-            call.connection.sendall(text.encode(errors="replace") + END_OF_ANSWER)
+    def answer(self, connection: socket.socket, text: str) -> None:
+        self._connections.discard(connection)
+        with connection, suppress(OSError):  # Claude Code may have given up on the hook
+            connection.sendall(text.encode(errors="replace") + END_OF_ANSWER)
 
     def close(self) -> None:
         self._selector.close()
         for connection in (self._server, *self._connections):
             connection.close()
 
-    def _read(self, pipe: int) -> bytes:
+    def _read(self, pipe: int, take: Callable[[bytes], None]) -> None:
         if not (chunk := os.read(pipe, CHUNK)):
             self._selector.unregister(pipe)
-        return chunk
+        take(chunk)
 
-    def _read_output(self, pipe: int) -> None:
-        chunk = self._read(pipe)
+    def _take_output(self, chunk: bytes) -> None:
+        """A line that is too long to be meant loses its start, and so is no event."""
         self.output_ended = not chunk
-        self.lines += self._splitter.feed(chunk or b"\n")
+        first, *rest = (chunk or b"\n").split(b"\n")
+        self._pending += first
+        for part in rest:
+            self.lines += [bytes(self._pending)] if self._pending else []
+            self._pending = bytearray(part)
+        if len(self._pending) > LONGEST_LINE:
+            self._pending.clear()
 
-    def _read_errors(self, pipe: int) -> None:
-        self.stderr = (self.stderr + self._read(pipe))[-STDERR_BYTES:]
+    def _take_errors(self, chunk: bytes) -> None:
+        self.stderr = (self.stderr + chunk)[-STDERR_BYTES:]
 
     def _accept(self) -> None:
+        """The relay has its whole event before it connects."""
         connection = self._server.accept()[0]
         connection.settimeout(30)
-        self._connections.add(connection)
-        self._selector.register(connection, selectors.EVENT_READ, partial(self._receive, connection, []))
-
-    def _receive(self, connection: socket.socket, parts: list[bytes]) -> None:
-        with suppress(OSError):
-            if chunk := connection.recv(CHUNK):
-                return parts.append(chunk)
-        self._selector.unregister(connection)
-        return self.calls.append(Call(b"".join(parts), connection))
+        with suppress(OSError), connection.makefile("rb") as event:
+            self.calls.append((event.read(), connection))
+            self._connections.add(connection)

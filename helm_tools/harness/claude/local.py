@@ -1,4 +1,4 @@
-"""Carries the settings that git does not from the person's checkout into a session.
+"""Carries the settings and instructions that git does not from the person's checkout into a session.
 
 Claude Code is told to read no `settings.local.json`, since in a linked worktree it would take the main
 checkout's, key and all. Nothing is copied into the run's checkout, so nothing can be committed.
@@ -15,13 +15,25 @@ from helm_tools.git.repo import Repo
 from helm_tools.harness.claude import settings
 from helm_tools.harness.claude.environment import chooses_payer, inherited, steers_traffic
 from helm_tools.harness.claude.fields import items, mapping, text
-from helm_tools.harness.claude.settings import Settings
+from helm_tools.harness.claude.settings import Settings, home_of
 from helm_tools.harness.model import Json, SessionSpec
 from helm_tools.shared.environment import for_project_command
-from helm_tools.shared.errors import BadInput
+from helm_tools.shared.errors import BadInput, HelmError
+from helm_tools.shared.stops import Stop
 
 SHARED, LOCAL = ".claude/settings.json", ".claude/settings.local.json"
 _PATH_RULE = re.compile(r"(Read|Edit|Write|NotebookEdit|Glob|Grep)\((.+)\)")
+LARGEST_BYTES = 400_000  # all of them together; each request carries them
+IMPORT_DEPTH = 4
+_LOCAL = "CLAUDE.local.md"
+_NAMES = ("CLAUDE.md", ".claude/CLAUDE.md", _LOCAL)
+_CODE = re.compile(r"```.*?```|`[^`\n]*`", re.DOTALL)
+_IMPORT = re.compile(r"(?<!\S)@(\S*\w)")
+_INTRODUCTION = (
+    "# The user's own instructions for this project\n"
+    "These files are not in your worktree, and must not be added to it. Follow them as you would its "
+    "CLAUDE.md. A file in a subfolder, or with `paths:` at its top, applies only to those files."
+)
 
 
 @dataclass(frozen=True)
@@ -77,7 +89,7 @@ def carried(project_dir: Path | None, checkout: Path) -> list[LocalSettings]:
 
 def for_session(spec: SessionSpec) -> list[LocalSettings]:
     """The reviewer gets only permission rules, and none from a file that the change could have edited."""
-    if spec.project_settings:
+    if not spec.read_only:
         return carried(spec.project_dir, spec.cwd)
     return [
         LocalSettings(file.path, {"permissions": file.values.get("permissions")}, file.root, tracked=False)
@@ -88,18 +100,11 @@ def for_session(spec: SessionSpec) -> list[LocalSettings]:
 
 def merged(files: list[LocalSettings], spec: SessionSpec) -> Json:
     """Only values of a checked type: one invalid value makes Claude Code drop all of Helm's settings."""
-    rules = {
-        kind: [
-            moved
-            for file in files
-            for rule in items(file.values, "permissions", kind)
-            if isinstance(rule, str)
-            for moved in _in_both_checkouts(rule, file, spec)
-        ]
-        for kind in ("deny", "ask")
-    }
-    chosen: Json = {"permissions": rules} if any(rules.values()) else {}
+    chosen: Json = {}
     for file in files:
+        for kind, rule in file.rules():
+            rules = chosen.setdefault("permissions", {}).setdefault(kind, [])
+            rules.extend(_in_both_checkouts(rule, file, spec))
         if text(file.values, "model") and "ANTHROPIC_BASE_URL" not in settings.variables([file]):
             chosen["model"] = text(file.values, "model")
         if isinstance(credit := file.values.get("includeCoAuthoredBy"), bool):
@@ -172,3 +177,61 @@ def unused_settings(project_dir: Path, environ: Mapping[str, str]) -> Iterator[s
             )
         if not file.tracked and mapping(file.values, "sandbox").get("enabled") is True:
             yield f"Runs ignore sandbox in {file.path}. Set `sandbox: true` in the policy instead."
+
+
+def local_instructions(spec: SessionSpec) -> str:
+    """Empty if there are none."""
+    repo = None if spec.read_only else checkout_of(spec.project_dir)
+    if repo is None:
+        return ""
+    home, checkout = home_of(spec.environ), spec.cwd.resolve()
+    # Claude Code itself reads the user's own file, and those above the run's checkout.
+    loaded = {
+        home.resolve() / ".claude/CLAUDE.md",
+        *(up / name for up in checkout.parents for name in _NAMES[:2]),
+    }
+    above = [up / name for up in reversed(repo.path.parents) for name in _NAMES if up / name not in loaded]
+    texts: dict[Path, str] = {}
+    for path in (*above, *_not_committed(repo, checkout)):
+        _read(path, texts, IMPORT_DEPTH)
+    # Sessions load no file of this name. A committed one may be a stranger's, so it leads to no other file.
+    for name in repo.names("ls-files", "-z", "--", f":(glob)**/{_LOCAL}"):
+        if not (repo.path / name).is_symlink():
+            _read(repo.path / name, texts, 0)
+    parts = [
+        f"## {path.relative_to(repo.path) if path.is_relative_to(repo.path) else path}\n{text}"
+        for path, text in texts.items()
+        if text.strip()
+    ]
+    return "\n\n".join([_INTRODUCTION, *parts]) if parts else ""
+
+
+def _not_committed(repo: Repo, checkout: Path) -> Iterator[Path]:
+    # With --directory, git does not descend into node_modules and the like.
+    untracked = repo.names("ls-files", "-z", "--others", "--directory")
+    tracked = {Path(name) for name in repo.names("ls-files", "-z", "--", "*.md", ".claude")}
+    nested = [name for name in untracked if Path(name).name in _NAMES]
+    rules = sorted(str(path.relative_to(repo.path)) for path in repo.path.glob(".claude/rules/**/*.md"))
+    for name in dict.fromkeys([*_NAMES[:2], *rules, _LOCAL, *nested]):
+        loaded = not name.endswith(_LOCAL) and (checkout / name).exists()
+        if not loaded and tracked.isdisjoint([Path(name), *Path(name).parents]):
+            yield repo.path / name
+
+
+def _read(path: Path, texts: dict[Path, str], depth: int) -> None:
+    """With what it imports as `@path`."""
+    try:
+        with path.open("rb") as file:
+            raw = file.read(LARGEST_BYTES + 1)
+    except OSError:
+        return
+    if any(path.samefile(known) for known in texts):
+        return
+    texts[path] = text = raw.decode("utf-8-sig", errors="replace")
+    if len(raw) > LARGEST_BYTES or sum(len(each.encode()) for each in texts.values()) > LARGEST_BYTES:
+        message = f"with {path}, your local instruction files pass {LARGEST_BYTES // 1000} KB"
+        raise HelmError(message, "shorten them, or import less", code=Stop.INSTRUCTIONS_TOO_LARGE)
+    for name in _IMPORT.findall(_CODE.sub("", text)) if depth else []:
+        imported = Path(os.path.normpath(path.parent / os.path.expanduser(name)))
+        if os.path.isfile(imported):
+            _read(imported, texts, depth - 1)

@@ -1,12 +1,14 @@
 """Counts what a session spends as it goes, so that a kill loses nothing."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from itertools import takewhile
+from pathlib import Path
 
-from helm_tools.harness.claude.cost import priced
-from helm_tools.harness.claude.family import by_pattern
-from helm_tools.harness.claude.fields import mapping, number, text
+from helm_tools.harness.catalog import by_pattern, priced
+from helm_tools.harness.claude.fields import mapping, number, parse, text
 from helm_tools.harness.model import Json, Usage
 from helm_tools.policy.model import Policy
 
@@ -23,7 +25,7 @@ REMEMBERED_REPLIES = 1000
 class _Reply:
     model: str
     agent: str
-    tokens: Sequence[int] = (0, 0, 0, 0)
+    tokens: Counter[str] = field(default_factory=Counter)
     characters: int = 0
     settled: bool = False  # its final count is known
 
@@ -38,8 +40,9 @@ class Meter:
         self._policy = policy
         self._agent = agent
         self._report = report
-        self._tokens = [0, 0, 0, 0]
+        self._tokens: Counter[str] = Counter()
         self._replies: dict[str, _Reply] = {}
+        self._transcripts: dict[Path, int] = {}  # how far each has been read
         self._reconciled = False
 
     def count(self, message: Json, agent: str = "") -> None:
@@ -60,6 +63,21 @@ class Meter:
             reply.settled = True
             self._grow(reply, usage)
 
+    def follow(self, transcript: str, agent_id: str) -> None:
+        """Only in a subagent's transcript does Claude Code say how long its replies were."""
+        if transcript and agent_id:
+            path = Path(transcript.removesuffix(".jsonl"), "subagents", f"agent-{agent_id}.jsonl")
+            self._transcripts.setdefault(path, 0)
+
+    def read_transcripts(self) -> None:
+        for path, offset in self._transcripts.items():
+            with suppress(OSError), path.open("rb") as file:
+                file.seek(offset)
+                for line in takewhile(lambda line: line.endswith(b"\n"), file):
+                    self._transcripts[path] += len(line)
+                    if b'"usage"' in line and (reply := mapping(parse(line), "message")).get("stop_reason"):
+                        self.settle(text(reply, "id"), mapping(reply, "usage"))
+
     def behind(self) -> bool:
         """Whether the reply before the latest still lacks its final count."""
         return not all(reply.settled for reply in list(self._replies.values())[-2:-1])
@@ -76,12 +94,12 @@ class Meter:
         if not asked or not self.models or self._reconciled:
             return
         totals = [sum(int(number(each, name) or 0) for each in asked.values()) for name in _IN_A_RESULT]
-        missing = [max(0, total - counted) for total, counted in zip(totals, self._tokens, strict=True)]
+        missing = Counter(dict(zip(_IN_A_REPLY, totals, strict=True))) - self._tokens
         usage = self._usage(self.models.most_common(1)[0][0], self._agent, missing)
         total_usd = number(result, "total_cost_usd")
         if total_usd and all(self._priced_by_claude_code(model, asked) for model in self.models):
             usage = replace(usage, usd=total_usd - self.usd, estimated=False)
-        if any(missing) or abs(usage.usd) > 1e-9:
+        if missing or abs(usage.usd) > 1e-9:
             self._add(usage)
         self._reconciled = True
 
@@ -92,23 +110,17 @@ class Meter:
         return known and not by_pattern(self._policy.prices, model)
 
     def _grow(self, reply: _Reply, usage: Json) -> None:
-        before = reply.tokens
-        growth = [
-            max(0, int(number(usage, name) or 0) - n) for name, n in zip(_IN_A_REPLY, before, strict=True)
-        ]
-        if any(growth) and not self._reconciled:
-            reply.tokens = _sums(before, growth)
-            self._tokens = _sums(self._tokens, growth)
+        growth = Counter({name: int(number(usage, name) or 0) for name in _IN_A_REPLY}) - reply.tokens
+        if growth and not self._reconciled:
+            reply.tokens += growth
+            self._tokens += growth
             self._add(self._usage(reply.model, reply.agent, growth))
 
-    def _usage(self, model: str, agent: str, tokens: Sequence[int]) -> Usage:
-        return priced(Usage(model, tokens[0], tokens[1], tokens[2], tokens[3], agent=agent), self._policy)
+    def _usage(self, model: str, agent: str, tokens: Counter[str]) -> Usage:
+        given, written, read, cached = (tokens[name] for name in _IN_A_REPLY)
+        return priced(Usage(model, given, written, read, cached, agent=agent), self._policy)
 
     def _add(self, usage: Usage) -> None:
         self.usd += usage.usd
         self.estimated |= usage.estimated
         self._report(usage)
-
-
-def _sums(these: Sequence[int], those: Sequence[int]) -> list[int]:
-    return [this + that for this, that in zip(these, those, strict=True)]

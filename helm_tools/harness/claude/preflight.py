@@ -1,22 +1,37 @@
-"""Finds, before anything is spent, the settings of Claude Code that would stop a run."""
+"""Finds, before anything is spent, what would stop a run: no Claude Code, an old one, or its settings."""
 
+import importlib.util
+import os
 import re
+import shlex
+import shutil
+import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 
 from helm_tools.harness.claude import local, settings
-from helm_tools.harness.claude.environment import SILENCE_HOOKS, is_on, pays_for_itself, steers_traffic
+from helm_tools.harness.claude.environment import (
+    SILENCE_HOOKS,
+    inherited,
+    is_on,
+    pays_for_itself,
+    steers_traffic,
+)
 from helm_tools.harness.claude.fields import items, mapping
-from helm_tools.harness.claude.routes import resolve
+from helm_tools.harness.claude.plugins import granted_tools, hooks_in
 from helm_tools.harness.claude.settings import Settings
-from helm_tools.harness.claude.user_hooks import hooks_in
+from helm_tools.harness.routes import resolve
 from helm_tools.policy.model import Policy
-from helm_tools.shared.errors import Blocker
+from helm_tools.shared import process
+from helm_tools.shared.errors import Blocker, HelmError
 from helm_tools.shared.stage import AGENT_STAGES
 from helm_tools.shared.stops import Stop
 
+OLDEST_VERSION = "2.1.283"  # scripts/tools installs it for the tests
+OLDEST_SANDBOX_AS_ROOT = "2.1.314"  # with 2.1.283, every command fails in apply-seccomp
+_INSTALL = "install Claude Code (https://code.claude.com/docs/en/setup), or set HELMCTL_CLAUDE to its path"
 _NEEDED_TOOLS = (
     "Agent",
     "Task",
@@ -32,6 +47,56 @@ _NEEDED = {"", *_NEEDED_TOOLS, "Agent(helm", *(f"Agent(helm:{stage}" for stage i
 _OVERRULE_ROUTES = ("ANTHROPIC_", "CLAUDE_CODE_USE_", "CLAUDE_CODE_OAUTH_TOKEN")
 _COMMIT = 'git commit -m "Add a test"'
 _BRING_SCRIPT = "commit that file, or name it in .worktreeinclude if git ignores it"
+
+
+def find_claude(environ: Mapping[str, str]) -> Path:
+    """HELMCTL_CLAUDE, or `claude` on PATH, or the build that comes with the `demo` extra."""
+    chosen = environ.get("HELMCTL_CLAUDE")
+    found = shutil.which(os.path.expanduser(chosen or "claude"), path=environ.get("PATH", os.defpath))
+    if found:
+        return Path(found).absolute()
+    if chosen:
+        message = f"HELMCTL_CLAUDE is {chosen}, which is not a program"
+        raise HelmError(message, "set it to Claude Code's path, or unset it", code=Stop.NO_CLAUDE)
+    package = importlib.util.find_spec("claude_agent_sdk")
+    if package and package.origin and (bundled := Path(package.origin).parent / "_bundled/claude").is_file():
+        return bundled
+    raise HelmError("there is no `claude` on PATH", _INSTALL, code=Stop.NO_CLAUDE)
+
+
+def claude_version(environ: Mapping[str, str], *, sandbox: bool = False) -> str:
+    """It raises for a version that Helm does not support. `sandbox` is the policy's."""
+    program = find_claude(environ)
+    done = process.run([str(program), "--version"], env=inherited(environ), timeout=60)
+    found = re.search(r"(\d+\.\d+\.\d+)\S* \(Claude Code\)", done.out)
+    if not found:
+        said = " ".join((done.err or done.out).split())
+        raise HelmError(
+            f"{program} does not answer as Claude Code: {said!r:.200}", _INSTALL, code=Stop.NO_CLAUDE
+        )
+    oldest, purpose = OLDEST_VERSION, ""
+    if sandbox and sys.platform == "linux" and os.geteuid() == 0:
+        oldest, purpose = OLDEST_SANDBOX_AS_ROOT, " for the sandbox as root"
+    if _numbers(found[1]) < _numbers(oldest):
+        message = f"{program} is Claude Code {found[1]}, and Helm needs {oldest} or later{purpose}"
+        raise HelmError(message, f"update it with `{_update_command(program)}`", code=Stop.CLAUDE_TOO_OLD)
+    return found[1]
+
+
+def _numbers(version: str) -> list[int]:
+    return [int(part) for part in version.split(".")]
+
+
+def _update_command(program: Path) -> str:
+    """`claude update` leaves a package manager's copy as it is."""
+    parts = program.resolve().parts
+    if "Caskroom" in parts[:-1]:
+        return f"brew upgrade {parts[parts.index('Caskroom') + 1]}"
+    if "node_modules" in parts:
+        return "npm install -g @anthropic-ai/claude-code@latest"
+    if "claude_agent_sdk" in parts:
+        return "pip install --upgrade claude-agent-sdk"
+    return shlex.join([str(program), "update"])
 
 
 @dataclass(frozen=True)
@@ -138,11 +203,10 @@ def _tools_are_allowed(found: _Found) -> Iterator[Blocker]:
     """A `deny` or `ask` rule beats the hook's `allow`, and in a run there is nobody to ask."""
     for file in (*found.managed, *found.others):
         who = "ask your administrator to narrow" if file in found.managed else "narrow or remove"
-        for kind in ("deny", "ask"):
-            for rule in items(file.values, "permissions", kind):
-                if isinstance(rule, str) and rule and _is_needed(rule):
-                    message = f"permissions.{kind} in {file.path} has {rule}, which every run needs"
-                    yield Blocker(Stop.TOOL_DENIED, message, f"{who} that rule")
+        for kind, rule in file.rules():
+            if _is_needed(rule):
+                message = f"permissions.{kind} in {file.path} has {rule}, which every run needs"
+                yield Blocker(Stop.TOOL_DENIED, message, f"{who} that rule")
 
 
 def _is_needed(rule: str) -> bool:
@@ -164,21 +228,16 @@ def _granted_tools_work(found: _Found) -> Iterator[Blocker]:
     """A stage would otherwise go without what the policy gives it, and nobody would know."""
     stages = found.policy.stages.values()
     servers = sorted({name for stage in stages for name in stage.mcp_servers})
-    granted = {f"mcp__{name}" for name in servers}
-    granted |= {"WebFetch" for stage in stages if stage.web} | {"Skill" for stage in stages if stage.skills}
+    granted = {tool for stage in stages for tool in granted_tools(stage)} - {"WebSearch"}
     next_step = "take it out of the policy, or have that setting changed"
     if servers and (path := settings.managed_mcp()):
         yield Blocker(Stop.TOOLS_NOT_ALLOWED, f"{path} rules out the MCP server {servers[0]}", next_step)
     for file in (*found.managed, *found.others):
-        for setting, what in (*_denied_tools(file, granted), *_denied_servers(file, servers)):
+        ruled = {(f"permissions.{kind}", rule.removesuffix("__*")) for kind, rule in file.rules()}
+        denied = sorted((setting, tool) for setting, tool in ruled if tool in granted)
+        for setting, what in (*denied, *_denied_servers(file, servers)):
             message = f"{setting} in {file.path} rules out {what}, which the policy gives to a stage"
             yield Blocker(Stop.TOOLS_NOT_ALLOWED, message, next_step)
-
-
-def _denied_tools(file: Settings, granted: set[str]) -> Iterator[tuple[str, str]]:
-    for kind in ("deny", "ask"):
-        rules = {str(rule).removesuffix("__*") for rule in items(file.values, "permissions", kind)}
-        yield from ((f"permissions.{kind}", tool) for tool in sorted(granted & rules))
 
 
 def _denied_servers(file: Settings, servers: list[str]) -> Iterator[tuple[str, str]]:

@@ -1,22 +1,20 @@
-"""Settings for Claude Code's own sandbox, which confines the agents' commands."""
+"""Confines a session: its commands by Claude Code's own sandbox, and its reading by a hook."""
 
 import os
+import re
 from collections.abc import Iterable, Mapping
+from functools import cached_property
 from pathlib import Path
 
 from helm_tools.git.repo import SOURCE_FILE, Repo
+from helm_tools.harness.claude.fields import text
+from helm_tools.harness.claude.hooks import HookEvent
 from helm_tools.harness.claude.settings import home_of
-from helm_tools.harness.model import Json, SessionSpec
-from helm_tools.sandbox.mounts import (
-    CREDENTIAL_VARIABLES,
-    borrowed_objects,
-    pointing_at,
-    shared_cache,
-    toolchains,
-)
+from helm_tools.harness.model import Json, SessionSpec, ToolCall
+from helm_tools.sandbox.mounts import borrowed_objects, pointing_at, private_paths, shared_cache, toolchains
 from helm_tools.shared import process
 from helm_tools.shared.environment import git_settings
-from helm_tools.shared.paths import checkouts_dir, plugin_root, policy_file, state_dir
+from helm_tools.shared.paths import plugin_root
 
 CREDENTIALS_IN_HOME = (
     ".aws",
@@ -51,6 +49,7 @@ _PLACEHOLDERS = (
     ".claude/workflows",
 )
 _IGNORE_FILE = "ignore"
+_PATH_FIELD = {"Read": "file_path", "Grep": "path", "Glob": "path"}
 
 
 def ignore_placeholders(
@@ -110,16 +109,10 @@ def _package_cache(spec: SessionSpec) -> Path:
 
 
 def hidden_paths(spec: SessionSpec, private: Path) -> list[Path]:
-    named = [spec.environ.get(name, "") for name in CREDENTIAL_VARIABLES]
-    paths = [
-        private,
-        *{state_dir(), checkouts_dir()},
-        policy_file(),
-        *(home_of(spec.environ) / name for name in CREDENTIALS_IN_HOME),
-        *(Path(path) for path in named if os.path.isabs(path)),
-        *(Path(account.config_dir).expanduser() for account in spec.policy.accounts.values()),
-        *_users_checkout(spec),
-    ]
+    logins = [home_of(spec.environ) / name for name in CREDENTIALS_IN_HOME]
+    paths = dict.fromkeys(
+        [private, *private_paths(spec.policy, spec.environ), *logins, *_users_checkout(spec)]
+    )
     return [path for path in paths if os.path.exists(path)]
 
 
@@ -131,3 +124,48 @@ def _users_checkout(spec: SessionSpec) -> list[Path]:
     needed = [shared, spec.cwd, plugin_root(), *toolchains(spec.environ, home_of(spec.environ))]
     entries = (entry for entry in shared.parent.iterdir() if not entry.is_symlink())
     return [entry for entry in entries if not any(path.is_relative_to(entry) for path in needed)]
+
+
+class Fence:
+    """Read, Grep and Glob run outside the sandbox, so a hook keeps them from what the session may not see."""
+
+    def __init__(self, spec: SessionSpec, private: Path) -> None:
+        self._spec, self._private = spec, private
+
+    @cached_property
+    def _hidden(self) -> list[Path]:
+        # /proc has Claude Code's own variables, and so its key.
+        return [Path("/proc"), *(path.resolve() for path in hidden_paths(self._spec, self._private))]
+
+    def refusal(self, event: HookEvent) -> str | None:
+        spec, tool = self._spec, event.call.tool
+        if spec.read_only and tool not in (*_PATH_FIELD, "StructuredOutput"):
+            return f"A review only reads, so {tool} is refused. Use Read, Grep and Glob."
+        if tool not in _PATH_FIELD or not (spec.read_only or spec.policy.sandbox):
+            return None
+        given = [folder.resolve() for folder in (spec.cwd, *spec.readable_dirs, *spec.writable_dirs)]
+        # Claude Code leaves long tool results there, for the model to read.
+        saved = (
+            [Path(event.transcript).resolve().with_suffix("") / "tool-results"] if event.transcript else []
+        )
+        for path in _paths_read(event.call, spec.cwd):
+            if any(path.is_relative_to(folder) for folder in (*given, *saved)):
+                continue
+            if spec.read_only:
+                return f"A review reads only in {' and '.join(map(str, given))}, and follows no link out."
+            if any(path.is_relative_to(each) or each.is_relative_to(path) for each in self._hidden):
+                return f"The sandbox hides {path}, or something in it. Keep to the worktree."
+        return None
+
+
+def _paths_read(call: ToolCall, cwd: Path) -> set[Path]:
+    """Where a call of Read, Grep or Glob would look, with links followed."""
+    path = cwd / call.cwd / _expanded(text(call.input, _PATH_FIELD[call.tool]))
+    if call.tool == "Glob":  # a pattern that is absolute, or climbs, takes the place of the path
+        path /= re.split(r"[*?{\[]", _expanded(text(call.input, "pattern")))[0]
+    # Claude Code drops `..` before it follows links, and the system after.
+    return {Path(os.path.realpath(each)) for each in (path, os.path.normpath(path))}
+
+
+def _expanded(path: str) -> str:
+    return os.path.expanduser(path.replace("\0", "").strip())

@@ -1,45 +1,49 @@
 """Runs one fresh Claude Code session to its end."""
 
 import json
+import socket
 import subprocess
 import tempfile
 import time
 import uuid
 from collections.abc import Callable
 from contextlib import closing
+from dataclasses import replace
 
 from helm_tools.harness.claude import launch
-from helm_tools.harness.claude.endings import End, cut_short, on_exit
-from helm_tools.harness.claude.fence import Fence
-from helm_tools.harness.claude.fields import mapping, parse, text
-from helm_tools.harness.claude.link import Call, Link, private_folder
-from helm_tools.harness.claude.log import SessionLog
+from helm_tools.harness.claude.fields import items, mapping, parse, text
+from helm_tools.harness.claude.hooks import HookEvent, decide
+from helm_tools.harness.claude.link import Link, private_folder
+from helm_tools.harness.claude.sandbox import Fence
 from helm_tools.harness.claude.stream import Stream
-from helm_tools.harness.claude.transcripts import Transcripts
-from helm_tools.harness.model import Ending, Json, Listener, Outcome, SessionSpec
+from helm_tools.harness.model import (
+    Allow,
+    Deny,
+    Ending,
+    Fault,
+    Json,
+    Listener,
+    Outcome,
+    SessionSpec,
+    StageListener,
+)
+from helm_tools.harness.monitor import SessionLog
+from helm_tools.harness.routes import into_reserve
 from helm_tools.shared.process import Tree
 from helm_tools.shared.secrets import redact
 
 TICK_SECONDS = 0.25
 CATCH_UP_SECONDS = 3.0
 EXIT_SECONDS = 3.0  # from the result to the exit
+_SILENT = "Claude Code did not run Helm's hooks, so nothing would have guarded the session"
+_NO_PLUGIN = "Claude Code did not load Helm's agents and hooks, as happens with --bare or --safe-mode"
 
 
-def run_session(spec: SessionSpec, listener: Listener) -> Outcome:
-    """Blocks until the session has ended, with every process that it started."""
-    if spec.max_usd <= 0:
-        return Outcome(Ending.BUDGET, "no budget is left for a session")
+def run(spec: SessionSpec, listener: Listener) -> Outcome:
     outcome = _Session(spec, listener).run(sideload=True)
     if outcome.ending is Ending.CRASHED and "disableSideloadFlags" in outcome.stderr:
         return _Session(spec, listener).run(sideload=False)
     return outcome
-
-
-def _printed(event: Json, reply: Json) -> str:
-    """PreCompact takes no JSON: what it prints is added to the summariser's instructions."""
-    if text(event, "hook_event_name") == "PreCompact" and "hookSpecificOutput" in reply:
-        return text(reply, "hookSpecificOutput", "additionalContext")
-    return json.dumps(reply) if reply else ""
 
 
 class _Session:
@@ -51,48 +55,50 @@ class _Session:
         self.spec = spec
         self.listener = listener
         self.stream = Stream(spec, listener)
-        self.transcripts = Transcripts()
         self.log = SessionLog(
             spec.folder / f"{time.strftime('%Y%m%d-%H%M%S')}-{spec.agent}-{self.id:.8}.jsonl"
         )
-        self.hooks_fire = False
-        self.end: End | None = None
+        self.fired: set[str] = set()
+        self.stage_call = self.stage_type = ""  # of the last subagent that the listener let start
+        self.end: Outcome | None = None
 
     def run(self, *, sideload: bool) -> Outcome:
-        self.spec.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         with (
             private_folder() as private,
             closing(Link(private / launch.SOCKET)) as self.link,
             tempfile.TemporaryFile(dir=private) as prompt,
         ):
             self.fence = Fence(self.spec, private)
-            start = launch.prepare(self.spec, self.id, private, sideload=sideload)
+            argv, env = launch.prepare(self.spec, self.id, private, sideload=sideload)
             prompt.write(self.spec.prompt.encode(errors="replace"))
             prompt.seek(0)
-            with Tree(
-                start.argv, cwd=self.spec.cwd, env=start.env, stdin=prompt, stderr=subprocess.PIPE
-            ) as tree:
+            with Tree(argv, cwd=self.spec.cwd, env=env, stdin=prompt, stderr=subprocess.PIPE) as tree:
                 self.link.attach(tree)
-                self._follow()
+                while not self._over():
+                    if self.link.calls:
+                        self._take_call(*self.link.calls.popleft())
+                    else:
+                        self._read(TICK_SECONDS)
                 code = tree.end()
-                self._count_the_rest()
-        return self._outcome(code)
-
-    def _follow(self) -> None:
-        while not self._over():
-            if self.link.calls:
-                self._answer(self.link.calls.popleft())
-            else:
-                self._read(TICK_SECONDS)
+                while self._read(0):
+                    pass
+                self.stream.meter.guess_the_rest()
+        stderr = redact(self.link.stderr.decode(errors="replace")).strip()[-4000:]
+        return replace(
+            self.end or on_exit(self.spec, self.stream, bool(self.fired), code, stderr),
+            served_models=tuple(self.stream.meter.models),
+            denied_tools=tuple(sorted(self.stream.denied)),
+            stderr=stderr,
+            windows=tuple(self.stream.windows.values()),
+            log=self.log.path,
+            hooks_fired=frozenset(self.fired),
+        )
 
     def _over(self) -> bool:
-        if self.stream.result is not None:
-            return (
-                bool(self.end) or self.link.output_ended or self.stream.watchdog.idle_seconds() > EXIT_SECONDS
-            )
-        if not self.end:
-            self.end = cut_short(self.spec, self.stream, self.hooks_fire, self.listener.stop_reason())
-        return bool(self.end) or self.link.output_ended
+        if self.stream.result is None and not self.end:
+            self.end = cut_short(self.spec, self.stream, bool(self.fired), self.listener.stop_reason())
+        lingers = self.stream.result is not None and self.stream.watchdog.idle_seconds() > EXIT_SECONDS
+        return bool(self.end) or self.link.output_ended or lingers
 
     def _read(self, seconds: float) -> bool:
         anything = self.link.pump(seconds)
@@ -102,36 +108,83 @@ class _Session:
             if text(event, "type") != "stream_event":
                 self.log.write(line)
             self.stream.take(event)
-        for reply in self.transcripts.finished_replies():
-            self.stream.meter.settle(text(reply, "id"), mapping(reply, "usage"))
+        self.stream.meter.read_transcripts()
         return anything
 
-    def _answer(self, call: Call) -> None:
+    def _take_call(self, data: bytes, connection: socket.socket) -> None:
         """A hook stays unanswered when the session is to end, so that nothing more can start."""
-        event = parse(call.event)
-        if text(event, "session_id") != self.id:  # a Claude Code that something in the session started
-            return self.link.answer(call, "")
-        self.hooks_fire = True
-        self.transcripts.follow(event)
+        event = HookEvent(parse(data))
+        if event.session_id != self.id:  # a Claude Code that something in the session started
+            return self.link.answer(connection, "")
+        self.fired.add(event.name)
+        self.stream.meter.follow(event.transcript, event.agent_id)
         self._catch_up(event)
         if self._over():
             return None
-        reply = self.fence.denial(event) or self.listener.hook(self._with_messages(event))
+        if event.name == "PreCompact":  # it takes no JSON: what it prints reaches the summariser
+            printed = (self.listener.stage or StageListener()).before_compaction()
+        else:
+            reply = self._judge(event) if event.name == "PreToolUse" else event.tell(self._hear(event))
+            printed = json.dumps(reply) if reply else ""
         self.stream.watchdog.progress()
-        if text(reply, "hookSpecificOutput", "permissionDecision") == "deny":
-            self.stream.denied[text(event, "tool_name")] = None
-        return None if self._over() else self.link.answer(call, _printed(event, reply))
+        return None if self._over() else self.link.answer(connection, printed)
 
-    def _catch_up(self, event: Json) -> None:
+    def _judge(self, event: HookEvent) -> Json:
+        call, asked = event.call, text(event.call.input, "subagent_type")
+        name = asked.removeprefix("helm:") if asked.startswith("helm:") else ""
+        answer: Allow | Deny | str
+        if refusal := self.fence.refusal(event):
+            answer = Deny(refusal)
+        elif self.spec.read_only:
+            answer = Allow()
+        elif event.agent_id:
+            answer = (self.listener.stage or StageListener()).before_call(call)
+        else:
+            answer = self.listener.start_stage(name if call.tool in ("Agent", "Task") else None)
+        if isinstance(answer, Deny):
+            self.stream.denied.add(call.tool)
+            return decide("deny", answer.reason)
+        if isinstance(answer, str):
+            self.stage_call, self.stage_type = call.id, asked
+            return decide("allow", "", {"subagent_type": asked, "description": name, "prompt": answer})
+        queued = {"command": answer.command, "timeout": int(self.spec.tool_timeout_seconds * 1000)}
+        return decide("allow", "", call.input | queued if answer.command else None)
+
+    def _hear(self, event: HookEvent) -> str:
+        """What the agent is told in return."""
+        stage, stream = self.listener.stage or StageListener(), self.stream
+        match event.name:
+            case "PostToolUse" | "PostToolUseFailure" if event.agent_id:
+                return stage.after_call(event.call, event.name != "PostToolUse")
+            case "PostToolUse" if event.call.id == self.stage_call:
+                return self.listener.stage_returned(
+                    stream.end_turn(self.stage_call) or event.returned(), None
+                )
+            case "PostToolUseFailure" if event.call.id == self.stage_call:
+                return self.listener.stage_returned([], text(event.raw, "error"))
+            case "SubagentStop" if self._ends_stage(event):
+                return stage.before_stop(stream.end_turn(self.stage_call, event.last_block), stream.blocked)
+            case "Stop" if not event.agent_id:
+                return self.listener.before_end()
+            case "SessionStart" if event.moment == "compacted":
+                return stage.context_lost()
+            case "PostCompact":
+                stage.after_compaction(text(event.raw, "compact_summary"))
+        return ""
+
+    def _ends_stage(self, stop: HookEvent) -> bool:
+        """A summariser stops too, under the lead's type or none."""
+        return bool(self.stage_type) and text(stop.raw, "agent_type") == self.stage_type
+
+    def _catch_up(self, event: HookEvent) -> None:
         """Hooks and the stream race. The listener must hear of spending and faults first."""
         stream, meter = self.stream, self.stream.meter
         self._read(0)
-        summariser = ("", f"helm:{self.spec.agent}")  # its messages are not in the stream
-        match text(event, "hook_event_name"):
-            case "SubagentStop" if text(event, "agent_type") not in summariser:
-                self._read_until(lambda: stream.messages.caught_up(event))
-            case "PostToolUseFailure" if text(event, "tool_name") == "Agent":
-                self._read_until(lambda: text(event, "tool_use_id") in stream.returned)
+        match event.name:
+            case "SubagentStop" if self._ends_stage(event):
+                self._read_until(lambda: stream.has_said(self.stage_call, event.last_block))
+            case "PostToolUseFailure" if event.call.id == self.stage_call:
+                self._read_until(lambda: event.call.id in stream.returned)
             case "PreToolUse" if meter.estimated or self.spec.policy.prices:
                 self._read_until(lambda: not meter.behind(), 0.5)
 
@@ -140,36 +193,48 @@ class _Session:
         while not caught_up() and time.monotonic() < deadline and not self._over():
             self._read(0.02)
 
-    def _with_messages(self, event: Json) -> Json:
-        name = text(event, "hook_event_name")
-        if name == "SubagentStop":
-            return event | {
-                "helm_messages": self.stream.messages.at_stop(event),
-                "helm_blocked": self.stream.blocked,
-            }
-        if name == "PostToolUse" and text(event, "tool_name") == "Agent":
-            return event | {"helm_messages": self.stream.messages.at_return(event)}
-        return event
 
-    def _count_the_rest(self) -> None:
-        while self._read(0):
-            pass
-        self.stream.meter.guess_the_rest()
+def cut_short(spec: SessionSpec, stream: Stream, hooks_fire: bool, stop_reason: str | None) -> Outcome | None:
+    """Why a session that still runs must not go on."""
+    if stream.started and not hooks_fire:
+        return Outcome(Ending.HOOKS_SILENT, _SILENT)
+    if stream.fault:
+        return _failed(stream.fault)
+    if stop_reason:
+        return Outcome(Ending.STOPPED, stop_reason)
+    if stream.meter.usd >= spec.max_usd:
+        return _over_budget(spec)
+    if reserve := into_reserve(stream.windows.values(), spec.policy.limits, time.time()):
+        return _failed(reserve)
+    if not stream.watchdog.stalled():
+        return None
+    if stream.retrying:
+        return _failed(stream.retrying)
+    return Outcome(Ending.STALLED, f"the session made no progress for {spec.stall_seconds:g} s")
 
-    def _outcome(self, code: int) -> Outcome:
-        stream = self.stream
-        stderr = redact(self.link.stderr.decode(errors="replace")).strip()[-4000:]
-        end = self.end or on_exit(self.spec, stream, self.hooks_fire, code, stderr)
-        answered = end.ending is Ending.FINISHED
-        return Outcome(
-            end.ending,
-            end.reason,
-            end.fault,
-            structured_output=(mapping(stream.result, "structured_output") or None) if answered else None,
-            served_models=tuple(stream.meter.models),
-            denied_tools=tuple(stream.denied),
-            stderr=stderr,
-            session_id=self.id,
-            windows=tuple(stream.faults.windows.values()),
-            log=self.log.path,
-        )
+
+def on_exit(spec: SessionSpec, stream: Stream, hooks_fire: bool, code: int, stderr: str) -> Outcome:
+    if not hooks_fire and (stream.started or (stream.result and not stream.result.get("is_error"))):
+        return Outcome(Ending.HOOKS_SILENT, _SILENT)
+    if stream.fault:
+        return _failed(stream.fault)
+    if stream.result is None and f"--agent 'helm:{spec.agent}' not found" in stderr:
+        return Outcome(Ending.HOOKS_SILENT, _NO_PLUGIN)
+    if stream.result is None:
+        last = f": {stderr.splitlines()[-1]:.300}" if stderr else ""
+        return Outcome(Ending.CRASHED, f"Claude Code exited with code {code} and no result{last}")
+    kind = text(stream.result, "subtype")
+    if kind == "error_max_budget_usd":
+        return _over_budget(spec)
+    if stream.result.get("is_error"):
+        said = text(stream.result, "result") or "; ".join(map(str, items(stream.result, "errors"))) or kind
+        return Outcome(Ending.CRASHED, f"Claude Code reported an error: {redact(said):.300}")
+    return Outcome(Ending.FINISHED, structured_output=mapping(stream.result, "structured_output") or None)
+
+
+def _failed(fault: Fault) -> Outcome:
+    return Outcome(Ending.FAULT, fault.message, fault)
+
+
+def _over_budget(spec: SessionSpec) -> Outcome:
+    return Outcome(Ending.BUDGET, f"the session has spent the ${spec.max_usd:.2f} that it was given")

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from xml.parsers.expat import ExpatError
 
-from helm_tools.harness.claude.fields import mapping, parse
+from helm_tools.harness.claude.fields import items, mapping, parse
 from helm_tools.harness.model import Json
 
 MANAGED_DIR = Path(
@@ -23,6 +23,13 @@ class Settings:
     path: Path
     values: Json
 
+    def rules(self) -> list[tuple[str, str]]:
+        """Its `deny` and `ask` rules, each with its kind."""
+        listed = (
+            (kind, rule) for kind in ("deny", "ask") for rule in items(self.values, "permissions", kind)
+        )
+        return [(kind, rule) for kind, rule in listed if isinstance(rule, str) and rule]
+
 
 def home_of(environ: Mapping[str, str]) -> Path:
     return Path(environ.get("HOME") or Path.home())
@@ -34,9 +41,10 @@ def config_dir(environ: Mapping[str, str]) -> Path:
 
 def read(path: Path) -> Settings:
     """Like Claude Code under `-p`, it passes over a file that cannot be read."""
+    load = plistlib.loads if path.suffix == ".plist" else parse
     try:
-        return Settings(path, parse(path.read_bytes()) if path.is_file() else {})
-    except OSError:
+        return Settings(path, mapping(load(path.read_bytes())) if path.is_file() else {})
+    except (OSError, ValueError, ExpatError):
         return Settings(path, {})
 
 
@@ -58,17 +66,9 @@ def of_project(folder: Path) -> Settings:
 def managed(environ: Mapping[str, str]) -> list[Settings]:
     """An administrator's files and macOS profiles, and what the organisation's server last sent."""
     parts = sorted(MANAGED_DIR.glob("managed-settings.d/*.json"))
-    files = [read(path) for path in (MANAGED_DIR / "managed-settings.json", *parts)]
-    users = dict.fromkeys(["", environ.get("USER", "")])
-    profiles = [_read_profile(PROFILES_DIR / user / _PROFILE) for user in users]
-    return [*files, *profiles, read(config_dir(environ) / "remote-settings.json")]
-
-
-def _read_profile(path: Path) -> Settings:
-    try:
-        return Settings(path, mapping(plistlib.loads(path.read_bytes())))
-    except (OSError, ValueError, ExpatError):
-        return Settings(path, {})
+    profiles = [PROFILES_DIR / user / _PROFILE for user in dict.fromkeys(["", environ.get("USER", "")])]
+    sent = config_dir(environ) / "remote-settings.json"
+    return [read(path) for path in (MANAGED_DIR / "managed-settings.json", *parts, *profiles, sent)]
 
 
 def managed_mcp() -> Path | None:

@@ -1,89 +1,122 @@
 """What Claude Code's stream of events has shown so far."""
 
-from helm_tools.harness.claude.environment import default_command_seconds
-from helm_tools.harness.claude.faults import Faults
+import math
+import time
+from collections import defaultdict
+
+from helm_tools.harness.claude.environment import DEFAULT_COMMAND_SECONDS
 from helm_tools.harness.claude.fields import blocks, items, mapping, number, text
-from helm_tools.harness.claude.final_messages import FinalMessages
 from helm_tools.harness.claude.meter import Meter
-from helm_tools.harness.claude.watchdog import Watchdog
-from helm_tools.harness.model import Json, Listener, SessionSpec
+from helm_tools.harness.model import Fault, FaultKind, Json, Listener, ResolvedRoute, SessionSpec, Window
+from helm_tools.harness.monitor import Watchdog
 from helm_tools.shared.secrets import redact
+from helm_tools.shared.text import one_line
 
 _SUBJECTS = ("command", "file_path", "notebook_path", "pattern", "url", "query", "subagent_type", "skill")
 _LINE = 120
+_KINDS = {
+    "authentication_failed": FaultKind.AUTH,
+    "oauth_org_not_allowed": FaultKind.AUTH,
+    "cloud_credential_error": FaultKind.AUTH,
+    "billing_error": FaultKind.BILLING,
+    "account_on_hold": FaultKind.BILLING,
+    "model_not_found": FaultKind.MODEL_NOT_FOUND,
+    "overloaded": FaultKind.OVERLOADED,
+    "rate_limit": FaultKind.OVERLOADED,
+    "server_error": FaultKind.OVERLOADED,
+}
+# Claude Code asks the model to go on by itself.
+_HARMLESS = ("", "max_output_tokens")
+# The first retry may renew a login. More of them only put off the message for minutes.
+_LOGIN_RETRIES = 2
+_LONGEST_WINDOW_SECONDS = 366 * 24 * 3600
 
 
 class Stream:
     def __init__(self, spec: SessionSpec, listener: Listener) -> None:
         self.meter = Meter(spec.policy, spec.agent, listener.spent)
-        self.faults = Faults(spec.route)
         self.watchdog = Watchdog(spec.stall_seconds)
-        self.messages = FinalMessages()
         self.started = False  # past the point where SessionStart fires
         self.result: Json | None = None
-        self.denied: dict[str, None] = {}
+        self.denied: set[str] = set()
         self.returned: set[str] = set()  # Agent calls whose subagent has ended
         self.blocked: dict[str, str] = {}  # by call id, what a hook said as it blocked the call
+        self.fault: Fault | None = None  # read from fields only: what a model says is never one
+        self.retrying: Fault | None = None  # what Claude Code is retrying now
+        self.windows: dict[str, Window] = {}
+        self._rejection: Json | None = None
         self._spec = spec
         self._listener = listener
         self._open_reply = ""
-        self._subagents: dict[str, str] = {}  # by the id of the Agent call
+        # By the id of the call that started a subagent: its words since it last used a tool, and its turns.
+        self._speaking: defaultdict[str, list[str]] = defaultdict(list)
+        self._ended: defaultdict[str, list[str]] = defaultdict(list)
 
     def take(self, event: Json) -> None:
-        match text(event, "type"):
+        kind = text(event, "type")
+        match text(event, "subtype") if kind == "system" else kind:
             case "assistant":
                 self._assistant(event)
             case "user":
                 self._tool_results(event)
             case "stream_event":
                 self._partial(mapping(event, "event"))
-            case "system":
-                self._system(event)
+            case "init":
+                self.started = True
+                self.watchdog.progress()
+            case "api_retry":
+                self._note_retry(event)
+            case "task_notification":
+                self.returned.add(text(event, "tool_use_id"))
             case "tool_progress" if retry := mapping(event, "subagent_retry"):
-                self._retry(retry)
+                self._note_retry(retry)
             case "rate_limit_event":
-                self.faults.note_limits(mapping(event, "rate_limit_info"))
+                self._note_limits(mapping(event, "rate_limit_info"))
             case "result":
-                self._result(event)
+                self.result = event
+                self.watchdog.progress()
+                self.denied |= {text(each, "tool_name") for each in items(event, "permission_denials")}
+                self.meter.reconcile(event)
+
+    def has_said(self, call: str, last_block: str) -> bool:
+        return "".join(self._speaking[call]).endswith(last_block.strip())
+
+    def end_turn(self, call: str, last_block: str = "") -> list[str]:
+        """Each whole message with which the call's subagent ended a turn. Hooks get only a last block."""
+        if not self.has_said(call, last_block):
+            self._speaking[call].append(last_block.strip())
+        if said := self._speaking.pop(call):
+            self._ended[call].append("\n\n".join(said))
+        return list(self._ended[call])
 
     def _assistant(self, event: Json) -> None:
-        self.started = True
+        self.started, self.retrying = True, None
         self.watchdog.progress()
-        self.faults.note_message(event)
+        said = [words for block in blocks(event, "text") if (words := text(block, "text").strip())]
+        if (error := text(event, "error")) not in _HARMLESS:
+            self.fault = self.fault or self._fault(error, " ".join(said) or error)
         self.meter.count(mapping(event, "message"), text(event, "subagent_type").removeprefix("helm:"))
-        for block in blocks(event, "text"):
-            self.messages.said(self._agent(event), text(block, "text"))
+        speaking = self._speaking[text(event, "parent_tool_use_id")]
+        speaking += said
         for call in blocks(event, "tool_use"):
-            self.messages.used_tool(self._agent(event))
+            speaking.clear()
             if text(call, "name") != "Agent":  # a subagent shows its own progress
                 self.watchdog.call_started(text(call, "id"), self._timeout(call))
-            self._listener.activity(self._describe(call))
-
-    def _agent(self, event: Json) -> str:
-        """Older versions of Claude Code name only the call that started the subagent."""
-        return text(event, "agent_id") or self._subagents.get(text(event, "parent_tool_use_id"), "")
+            subject = next(filter(None, (text(call, "input", key) for key in _SUBJECTS)), "")
+            subject = redact(subject[:4000]).replace(f"{self._spec.cwd}/", "")
+            self._listener.activity(one_line(f"{text(call, 'name')} {subject}", _LINE))
 
     def _timeout(self, call: Json) -> float:
-        longest = self._spec.tool_timeout_seconds
-        if text(call, "name") != "Bash":
-            return longest
-        return min(
-            longest, (number(call, "input", "timeout") or 0) / 1000 or default_command_seconds(longest)
-        )
-
-    def _describe(self, call: Json) -> str:
-        subject = next(filter(None, (text(call, "input", key) for key in _SUBJECTS)), "")
-        subject = redact(subject[:4000]).replace(f"{self._spec.cwd}/", "")
-        line = " ".join(f"{text(call, 'name')} {subject}".split())
-        return line if len(line) <= _LINE else line[: _LINE - 1] + "…"
+        asked = (number(call, "input", "timeout") or 0) / 1000 or DEFAULT_COMMAND_SECONDS
+        return min(self._spec.tool_timeout_seconds, asked if text(call, "name") == "Bash" else math.inf)
 
     def _tool_results(self, event: Json) -> None:
         self.watchdog.progress()
         for result in blocks(event, "tool_result"):
             self.watchdog.call_ended(text(result, "tool_use_id"))
-            self.messages.used_tool(self._agent(event))
+            self._speaking[text(event, "parent_tool_use_id")].clear()
             if result.get("is_error") and (said := text(result, "content")).startswith("PreToolUse:"):
-                self.blocked[text(result, "tool_use_id")] = " ".join(redact(said[:4000]).split())[:300]
+                self.blocked[text(result, "tool_use_id")] = one_line(redact(said[:4000]), 300)
 
     def _partial(self, part: Json) -> None:
         """Only the main agent's replies come in parts."""
@@ -96,25 +129,52 @@ class Stream:
         elif kind == "message_delta":
             self.meter.settle(self._open_reply, mapping(part, "usage"))
 
-    def _system(self, event: Json) -> None:
-        match text(event, "subtype"):
-            case "init":
-                self.started = True
-                self.watchdog.progress()
-            case "api_retry":
-                self._retry(event)
-            case "task_started" if call := text(event, "tool_use_id"):
-                self._subagents[call] = text(event, "task_id")
-            case "task_notification":
-                self.returned.add(text(event, "tool_use_id"))
+    def _note_retry(self, retry: Json) -> None:
+        status = number(retry, "error_status")
+        said = f"the model's endpoint answered HTTP {status}" if status else "the model's endpoint is silent"
+        self.retrying = self._fault("authentication_failed" if status == 401 else "overloaded", said)
+        if status == 401 and (number(retry, "attempt") or 0) >= _LOGIN_RETRIES:
+            self.fault = self.fault or self.retrying
+        self._listener.activity(f"retrying: {said}")
 
-    def _retry(self, retry: Json) -> None:
-        self.faults.note_retry(retry)
-        if self.faults.retrying:
-            self._listener.activity(f"retrying: {self.faults.retrying.message}")
+    def _note_limits(self, info: Json) -> None:
+        self._rejection = info if text(info, "status") == "rejected" else None
+        reported = mapping(info, "unifiedWindows")
+        if not reported and number(info, "utilization") is not None:
+            reported = {text(info, "rateLimitType") or "usage": info}
+        for name, window in reported.items():
+            if (used := number(window, "utilization")) is not None:
+                self.windows[name] = Window(name, round(used * 100, 1), _reset(window))
 
-    def _result(self, event: Json) -> None:
-        self.result = event
-        self.watchdog.progress()
-        self.denied |= dict.fromkeys(text(each, "tool_name") for each in items(event, "permission_denials"))
-        self.meter.reconcile(event)
+    def _fault(self, error: str, said: str) -> Fault:
+        message = redact(" ".join(said.split()))[:500]
+        if error == "rate_limit" and self._rejection:
+            next_step = "the run goes on by itself when the limit resets"
+            return Fault(FaultKind.USAGE_LIMIT, message, next_step, _reset(self._rejection))
+        kind = _KINDS.get(error, FaultKind.OTHER)
+        return Fault(kind, message, _next_step(kind, self._spec.route))
+
+
+def _reset(window: object) -> float | None:
+    """A gateway may count in milliseconds. Believed, that would close the route to every run for good."""
+    moment = number(window, "resetsAt")
+    return moment if moment and moment < time.time() + _LONGEST_WINDOW_SECONDS else None
+
+
+def _next_step(kind: FaultKind, route: ResolvedRoute) -> str:
+    match kind:
+        case FaultKind.OVERLOADED:
+            return "Helm tries again by itself"
+        case FaultKind.AUTH if route.key_env:
+            return f"put a working key in {route.key_env}, then resume"
+        case FaultKind.AUTH if route.config_dir:
+            return f"log in with `CLAUDE_CONFIG_DIR={route.config_dir} claude auth login`, then resume"
+        case FaultKind.AUTH if route.base_url:
+            return f"give routes.{route.name} a key_env in the policy, then resume"
+        case FaultKind.AUTH:
+            return "log in with `claude auth login`, or fix the key in your environment, then resume"
+        case FaultKind.BILLING:
+            return "add credit to the account that pays, then resume"
+        case FaultKind.MODEL_NOT_FOUND:
+            return f"set routes.{route.name}.model in the policy to a model that it serves, then resume"
+    return "read the session's log, then resume"

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from helm_tools.documents.read import load_schema
 from helm_tools.git.repo import Repo
-from helm_tools.harness.claude.account import who_pays
-from helm_tools.harness.claude.routes import default_route, resolve
+from helm_tools.harness.claude.environment import who_pays
+from helm_tools.harness.routes import default_route, resolve
 from helm_tools.languages.common.project import Tree
 from helm_tools.memory import inbox, selection
 from helm_tools.memory.scope import Scope

@@ -1,69 +1,84 @@
-"""The one subagent that is at work: the answers to its hooks, and what its stage came to."""
+"""The one subagent that is at work: what it may do, what it is told, and what its stage came to."""
 
 import re
 import shlex
+from collections.abc import Mapping
 
-from helm_tools.chat.framing import ROOM, length
+from helm_tools.chat import delivery
+from helm_tools.chat.framing import ROOM, length, render_delivery
+from helm_tools.chat.model import Message
 from helm_tools.guards.bounds import Bounds
 from helm_tools.guards.guard import is_whole_suite, judge
 from helm_tools.guards.loops import LoopDetector
-from helm_tools.harness.model import Json
+from helm_tools.harness.model import Allow, Deny, StageListener, ToolCall
 from helm_tools.policy.model import StagePolicy
 from helm_tools.run import artifacts, attach, change, runtime
 from helm_tools.run import events as e
 from helm_tools.run.record import Escalation
 from helm_tools.run.reports import Report, ReportKind, question_options, read_report, reminder
 from helm_tools.run.session import briefs
+from helm_tools.run.session.footprint import Footprint
 from helm_tools.run.session.handoff import HANDOFF_INSTRUCTIONS, Handoffs
-from helm_tools.run.session.outsiders import Outsiders
-from helm_tools.run.session.seat import Footprint, Inbox
 from helm_tools.run.work import Work
 from helm_tools.shared.paths import state_dir
 from helm_tools.shared.stage import ARTIFACTS, WRITING_STAGES, Stage
 from helm_tools.shared.stops import Stop
+from helm_tools.shared.text import one_line
+from helm_tools.store import events
 
-CONTEXT_ROOM = 9900  # what Claude Code carries of a hook's context
+CONTEXT_ROOM = 9900  # what Claude Code carries of one answer
 ASKED_TWICE = (
     "The person has just answered a question, and you have done nothing since. "
     "Work with that answer: decide the rest yourself, and note your assumptions in your report."
 )
 
 
-def allow(changed_input: Json | None = None) -> Json:
-    answer: Json = {"hookEventName": "PreToolUse", "permissionDecision": "allow"}
-    return {"hookSpecificOutput": answer | ({"updatedInput": changed_input} if changed_input else {})}
-
-
-def deny(reason: str) -> Json:
-    answer = {"hookEventName": "PreToolUse", "permissionDecision": "deny", "permissionDecisionReason": reason}
-    return {"hookSpecificOutput": answer}
-
-
-def context(event_name: str, text: str) -> Json:
-    return {"hookSpecificOutput": {"hookEventName": event_name, "additionalContext": text}} if text else {}
-
-
-def block(reason: str) -> Json:
-    return {"decision": "block", "reason": reason}
-
-
 def _joined(*parts: str) -> str:
     return "\n\n".join(filter(None, parts))
 
 
-class Agent:
-    def __init__(self, work: Work, call: str, outsiders: Outsiders) -> None:
+class Inbox:
+    def __init__(self, work: Work) -> None:
+        self.work = work
+        self._handed: list[int] = []
+        self._again: list[Message] = []
+        if work.run.progress.in_stage:
+            self.context_lost()
+
+    def take(self, room: int = ROOM) -> str:
+        """The messages that the agent has not been handed, or as many of them as fit."""
+        waiting = [*self._again, *delivery.undelivered(self.work.run.id)]
+        if not (new := [each for each in waiting if each.id not in self._handed]):
+            return ""
+        text, covered = render_delivery(new, self.work.folders.temp, room)
+        self._handed += [each.id for each in covered]
+        return text
+
+    def went_on(self) -> None:
+        """A message counts as delivered only once the model has answered, so a crash loses none."""
+        delivery.mark_delivered(self.work.run.id, self._handed)
+        self._again = [each for each in self._again if each.id not in self._handed]
+        self._handed = []
+
+    def context_lost(self) -> None:
+        """The person's words are in every brief. Advice is not, so this stage's is handed over again."""
+        finished = events.read(self.work.run.id, kinds=["stage_finished"])
+        self._again = delivery.advice_since(self.work.run.id, finished[-1].at if finished else 0)
+        self._handed = []
+
+
+class Agent(StageListener):
+    def __init__(self, work: Work, footprint: Footprint) -> None:
         run = work.run
-        self.work, self.call, self.stage = work, call, run.stage
+        self.work, self.stage = work, run.stage
         self.worked = False
         self.looping = ""
         self.denied: list[str] = []  # by Claude Code itself, after Helm had allowed the call
         self._open_calls: dict[str, str] = {}
         self._reminded = False
-        self._outsiders = outsiders
+        self._footprint = footprint
         self._loops = LoopDetector()
         self._inbox = Inbox(work)
-        self._footprint = Footprint(work)
         self._handoffs = Handoffs(work)
         self._bounds = Bounds(
             stage=run.stage,
@@ -79,50 +94,32 @@ class Agent:
     def brief(self) -> str:
         return _joined(briefs.brief_for(self.work), attach.note_for(self.work.run), self._inbox.take())
 
-    def hook(self, event: Json) -> Json:
-        name = event["hook_event_name"]
-        if name == "PreToolUse":
-            return self._before_call(event)
-        if name in ("PostToolUse", "PostToolUseFailure"):
-            return context(name, self._after_call(event))
-        # A summariser stops too, under the lead's type or none.
-        if name == "SubagentStop" and event.get("agent_type") == f"helm:{self.stage}":
-            self._note_denials(event.get("helm_blocked", {}))
-            return self._before_stop(event.get("helm_messages", []))
-        return self._compaction(name, event)
-
-    def _before_call(self, event: Json) -> Json:
+    def before_call(self, call: ToolCall) -> Allow | Deny:
+        self.work.baseline.wait(0)
         self._inbox.went_on()
-        tool, given = event.get("tool_name", ""), event.get("tool_input", {})
-        if waits := self._handoffs.before_call(given):
-            return deny(waits)
-        if refusal := judge(tool, given, event.get("cwd") or self._bounds.worktree, self._bounds):
-            return deny(_joined(refusal, self._note(event, failed=True), self._inbox.take()))
+        if waits := self._handoffs.before_call(call):
+            return Deny(waits)
+        if refusal := judge(call.tool, call.input, call.cwd or self._bounds.worktree, self._bounds):
+            return Deny(_joined(refusal, self._note(call, failed=True), self._inbox.take()))
         self.worked = True
-        self._outsiders.before_call(event.get("tool_use_id", ""), tool, given)
-        self._open_calls[event.get("tool_use_id", "")] = f"{tool} {given.get('file_path', '')}".strip()
+        self._footprint.before_call(call)
+        self._open_calls[call.id] = f"{call.tool} {call.path}".strip()
         packet = self.work.run.packet
-        if (
-            tool == "Bash"
-            and not packet.untested
-            and is_whole_suite(given.get("command", ""), packet.test_command)
-        ):
-            queued = shlex.join([str(runtime.helmctl_program()), "suite", "--", given["command"]])
-            return allow(given | {"command": queued, "timeout": int(packet.test_timeout_seconds * 1000)})
-        return allow()
+        if call.tool == "Bash" and not packet.untested and is_whole_suite(call.command, packet.test_command):
+            return Allow(shlex.join([str(runtime.helmctl_program()), "suite", "--", call.command]))
+        return Allow()
 
-    def _after_call(self, event: Json) -> str:
-        self._open_calls.pop(event.get("tool_use_id", ""), None)
-        failed = event["hook_event_name"] == "PostToolUseFailure"
-        left_out = self._outsiders.after_call(event.get("tool_use_id", ""))
-        held = self._footprint.after_call(event.get("tool_name", ""), event.get("tool_input", {}))
-        return self._with_messages(_joined(self._note(event, failed=failed), left_out, held))
+    def after_call(self, call: ToolCall, failed: bool) -> str:
+        self._open_calls.pop(call.id, None)
+        return self._with_messages(
+            _joined(self._note(call, failed=failed), *self._footprint.after_call(call))
+        )
 
     def _with_messages(self, text: str) -> str:
         return _joined(text, self._inbox.take(min(ROOM, CONTEXT_ROOM - length(text))))
 
-    def _note(self, event: Json, *, failed: bool) -> str:
-        loop = self._loops.note(event.get("tool_name", ""), event.get("tool_input", {}), failed=failed)
+    def _note(self, call: ToolCall, *, failed: bool) -> str:
+        loop = self._loops.note(call.tool, call.input, failed=failed)
         if loop and loop.give_up:
             self.looping = loop.message
         return loop.message if loop else ""
@@ -134,39 +131,33 @@ class Agent:
         is_question = read_report(self.stage, messages).kind is ReportKind.QUESTION
         return is_question and self.work.run.progress.just_asked and not self.worked
 
-    def _note_denials(self, blocked: dict[str, str]) -> None:
+    def before_stop(self, messages: list[str], blocked: Mapping[str, str]) -> str:
         calls = self._open_calls.items()
         self.denied = sorted(
             {f"{name} ({blocked[call]})" if call in blocked else name for call, name in calls}
         )
-
-    def _before_stop(self, messages: list[str]) -> Json:
         self._inbox.went_on()
         if carry_on := self._handoffs.before_stop(messages[-1] if messages else ""):
-            return block(self._with_messages(carry_on))
+            return self._with_messages(carry_on)
         messages = self.reports(messages)
         if waiting := self._inbox.take():
-            return block(f"{waiting}\n\nAct on this, then send your whole report again.")
-        text = (
-            ASKED_TWICE
-            if self.asked_twice(messages)
-            else reminder(self.stage, read_report(self.stage, messages).text)
-        )
-        if not text or self._reminded:
-            return {}
-        self._reminded = True
-        return block(text)
+            return f"{waiting}\n\nAct on this, then send your whole report again."
+        if self._reminded:
+            return ""
+        report = read_report(self.stage, messages)
+        text = ASKED_TWICE if self.asked_twice(messages) else reminder(self.stage, report.text)
+        self._reminded = bool(text)
+        return text or ""
 
-    def _compaction(self, name: str, event: Json) -> Json:
-        if name == "PreCompact":
-            return context(name, HANDOFF_INSTRUCTIONS)
-        if name == "PostCompact":
-            self._handoffs.take_summary(event.get("compact_summary", ""))
-        if name == "SessionStart" and event.get("source") == "compact":
-            self._inbox.context_lost()
-            brief = _joined(self._handoffs.fresh_start(), attach.note_for(self.work.run))
-            return context(name, self._with_messages(brief))
-        return {}
+    def before_compaction(self) -> str:
+        return HANDOFF_INSTRUCTIONS
+
+    def context_lost(self) -> str:
+        self._inbox.context_lost()
+        return self._with_messages(_joined(self._handoffs.fresh_start(), attach.note_for(self.work.run)))
+
+    def after_compaction(self, summary: str) -> None:
+        self._handoffs.take_summary(summary)
 
 
 def conclude(work: Work, agent: Agent, messages: list[str]) -> e.Event:
@@ -196,21 +187,14 @@ def conclude(work: Work, agent: Agent, messages: list[str]) -> e.Event:
 def _gist(report: Report, length: int) -> str:
     """The start of its first paragraph."""
     prose = re.sub(r"(?im)^[ \t*_>-]*(?:#.*|Kind[*_]*:.*)$", "", report.text[:5000]).strip()
-    line = " ".join(prose.partition("\n\n")[0].split())
-    return line if len(line) <= length else line[: length - 1] + "…"
+    return one_line(prose.partition("\n\n")[0], length)
 
 
 def _escalation(stage: Stage, report: Report, denied: str) -> Escalation:
     gist = _gist(report, 400) or "it gave no reason"
-    evidence = "\n\n".join(filter(None, [re.sub(r"(?m)^(#{1,4}) ", r"##\1 ", report.text), denied]))
-    options = tuple(question_options(report.text))
+    evidence = _joined(re.sub(r"(?m)^(#{1,4}) ", r"##\1 ", report.text), denied)
     if report.kind is ReportKind.QUESTION:
-        return Escalation(
-            Stop.QUESTION, f"{stage} asks ({report.question_kind}): {gist}", evidence, options=options
-        )
-    return Escalation(
-        Stop.AGENT,
-        f"{stage} cannot go on: {gist}" + (f". {denied}" if denied else ""),
-        evidence,
-        options=options,
-    )
+        code, message = Stop.QUESTION, f"{stage} asks ({report.question_kind}): {gist}"
+    else:
+        code, message = Stop.AGENT, f"{stage} cannot go on: {gist}" + (f". {denied}" if denied else "")
+    return Escalation(code, message, evidence, options=tuple(question_options(report.text)))

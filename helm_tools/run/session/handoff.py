@@ -3,7 +3,7 @@
 import re
 
 from helm_tools.chat.framing import length
-from helm_tools.harness.model import Json
+from helm_tools.harness.model import ToolCall
 from helm_tools.run import artifacts
 from helm_tools.run import events as e
 from helm_tools.run.reports import read_report, reminder
@@ -63,12 +63,12 @@ class Handoffs:
         known = f"\n\nThe last good one, now out of date:\n{earlier[-4000:]}" if earlier else ""
         return f"Your context was compacted. {self._problem} {_HOW}{known}"
 
-    def before_call(self, given: Json) -> str:
+    def before_call(self, call: ToolCall) -> str:
         """Why this call must wait, if it must."""
         unread, self._unread = self._unread, ""
         if not unread:
             return self._ask()
-        return "" if given.get("file_path") == unread else f"Read your whole brief first: {unread}"
+        return "" if call.path == unread else f"Read your whole brief first: {unread}"
 
     def before_stop(self, message: str) -> str:
         """What sends the agent back, if this message is its answer to the request."""
@@ -78,11 +78,11 @@ class Handoffs:
         if handoff_problem(message) and not reminder(stage, read_report(stage, [message]).text):
             return ""  # it is the stage's own report, so no handoff is needed
         self.replies.add(message)
-        return _SAVED if self._accept(message) else self._ask() or self._give_up()
-
-    def _give_up(self) -> str:
-        self._problem = ""
-        return "Go on without a handoff. Your stage is not over until you have sent its report."
+        if self._accept(message):
+            return _SAVED
+        if not (again := self._ask()):
+            self._problem = ""
+        return again or "Go on without a handoff. Your stage is not over until you have sent its report."
 
     def fresh_start(self) -> str:
         """The brief again. The summary is already in the new context."""
@@ -95,16 +95,11 @@ class Handoffs:
         self._unread = str(path)
         opening = brief.partition("\n\n")[0]
         text = f"{opening}\n\nYour context was compacted. Read your whole brief again, now: {path}\n"
-        for rule in self._rules():
+        rules = [f"\nA constraint: {each}\n" for each in work.run.packet.constraints]
+        rules += [f"\nThe person said, and it is in force: {each}\n" for each in briefs.heard(work.run)]
+        for rule in rules:
             text += rule if length(text + rule) <= BRIEF_ROOM else ""
         return text
-
-    def _rules(self) -> list[str]:
-        run = self.work.run
-        return [
-            *(f"\nA constraint: {each}\n" for each in run.packet.constraints),
-            *(f"\nThe person said, and it is in force: {each}\n" for each in briefs.heard(run)),
-        ]
 
 
 def handoff_problem(summary: str) -> str | None:

@@ -5,8 +5,8 @@ import time
 from dataclasses import dataclass
 
 from helm_tools.chat.seats import set_activity
-from helm_tools.harness.claude.routes import choose_route, note_outcome
-from helm_tools.harness.model import Ending, FaultKind, Outcome, ResolvedRoute, Unavailable, Usage
+from helm_tools.harness.model import Ending, FaultKind, Listener, Outcome, ResolvedRoute, Unavailable, Usage
+from helm_tools.harness.routes import choose_route, note_outcome
 from helm_tools.run import budget
 from helm_tools.run import events as e
 from helm_tools.run.work import Work
@@ -14,8 +14,8 @@ from helm_tools.shared.stops import Stop
 
 
 @dataclass
-class Watcher:
-    """Hears a session, all but its hooks."""
+class Watcher(Listener):
+    """Hears what any of a run's sessions does and spends."""
 
     work: Work
     route: ResolvedRoute

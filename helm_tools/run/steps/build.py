@@ -7,12 +7,10 @@ from pathlib import Path
 from helm_tools.git import incidental
 from helm_tools.git.merging import identity
 from helm_tools.git.push_block import push_block
-from helm_tools.guards.tools import agent_overrides
 from helm_tools.harness.claude import local
-from helm_tools.harness.claude.preflight import hook_warnings, setting_blockers
-from helm_tools.harness.claude.program import claude_version
-from helm_tools.harness.claude.session import run_session
+from helm_tools.harness.claude.preflight import claude_version, hook_warnings, setting_blockers
 from helm_tools.harness.model import Ending, Outcome, SessionSpec
+from helm_tools.harness.session import run_session
 from helm_tools.proof.model import Baseline, Stopped
 from helm_tools.run import budget, change, environment, runtime, storage
 from helm_tools.run import events as e
@@ -50,7 +48,6 @@ def build(work: Work) -> None:
         extra_env=session_variables(work, overlay.variables()),
         route=route,
         policy=work.policy,
-        agents=agent_overrides(work.policy.stages),
         max_usd=budget.dollars_left(work.run, work.policy.limits),
         stall_seconds=work.run.limits.stall_seconds,
         tool_timeout_seconds=work.run.packet.test_timeout_seconds,
@@ -64,7 +61,7 @@ def build(work: Work) -> None:
     )
     outcome = run_session(spec, lead)
     work.baseline.wait(0)
-    lead.outsiders.look()
+    lead.footprint.look()
     work.save_branch()
     if watching.ran_to_its_end(work, route, outcome) or (outcome.ending is Ending.STOPPED and lead.gave_up):
         _count_unfinished(work, lead, outcome)
@@ -77,7 +74,7 @@ def _count_unfinished(work: Work, lead: Lead, outcome: Outcome) -> None:
         return
     reason = lead.gave_up or f"the session ended without finishing {stage}"
     if outcome.denied_tools:
-        reason += f"; Claude Code denied these tools: {', '.join(sorted(set(outcome.denied_tools)))}"
+        reason += f"; Claude Code denied these tools: {', '.join(outcome.denied_tools)}"
     work.apply(e.StageFailed(stage, reason))
 
 

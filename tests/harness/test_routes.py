@@ -7,12 +7,11 @@ import time
 
 import pytest
 
-from helm_tools.harness.claude.account import who_pays
-from helm_tools.harness.claude.allowance import outside_hours
-from helm_tools.harness.claude.routes import choose_route, default_route, key_blockers, note_outcome
+from helm_tools.harness.claude.environment import who_pays
 from helm_tools.harness.model import Ending, Fault, FaultKind, Outcome, ResolvedRoute, Window
+from helm_tools.harness.routes import choose_route, default_route, key_blockers, note_outcome, outside_hours
 from helm_tools.policy.model import Account, Limits, Policy, Review, Route
-from tests.claude.setting import write_json
+from tests.harness.setting import write_json
 from tests.support.programs import helmctl
 
 NOW = 2_000_000_000

@@ -8,7 +8,7 @@ import pytest
 from helm_tools.demo.model import ScriptedModel
 from helm_tools.demo.script import bash, tool, verdict
 from helm_tools.harness.claude import launch, local, settings
-from helm_tools.harness.claude.instructions import LARGEST_BYTES, local_instructions
+from helm_tools.harness.claude.local import LARGEST_BYTES, local_instructions
 from helm_tools.harness.model import Ending, ResolvedRoute, SessionSpec
 from helm_tools.packet.load import packet_from
 from helm_tools.policy.model import Policy
@@ -16,7 +16,7 @@ from helm_tools.run import start
 from helm_tools.run.steps import build
 from helm_tools.run.work import Work
 from helm_tools.shared.errors import HelmError
-from tests.claude.setting import write_json
+from tests.harness.setting import write_json
 from tests.support import repos, runs
 from tests.support.model import scripted_model
 from tests.support.programs import helmctl
@@ -89,9 +89,9 @@ def test_a_project_cannot_choose_the_cloud_login_that_pays(work, tmp_path, name,
     write_json(work / ".claude" / name, {"env": {"AWS_PROFILE": "other"}})
     environ = os.environ | {"CLAUDE_CODE_USE_BEDROCK": bedrock, "AWS_PROFILE": "named"}
     spec = SessionSpec(agent="lead", prompt="", cwd=work, folder=work, environ=environ, max_usd=1)
-    prepared = launch.prepare(spec, "id", tmp_path, sideload=True)
+    _, env = launch.prepare(spec, "id", tmp_path, sideload=True)
     loaded = settings.variables([settings.of_project(work), settings.read(tmp_path / "settings.json")])
-    assert (prepared.env | loaded)["AWS_PROFILE"] == profile
+    assert (env | loaded)["AWS_PROFILE"] == profile
 
 
 def test_a_run_does_not_go_on_without_the_rules_that_it_began_with(tmp_path):

@@ -15,8 +15,8 @@ from helm_tools.git.repo import Repo
 from helm_tools.harness.model import Ending, ResolvedRoute
 from helm_tools.policy.model import Policy, Route, StagePolicy
 from helm_tools.shared.paths import plugin_root, state_subdir
-from tests.claude.listener import Recorder
-from tests.claude.setting import wrapped, write_json
+from tests.harness.listener import Recorder
+from tests.harness.setting import wrapped, write_json
 from tests.support.model import scripted_model
 from tests.support.programs import require
 from tests.support.repos import git, new_repo
@@ -65,7 +65,7 @@ def test_a_repository_keeps_its_guidance_but_steers_no_traffic(session, work):
         write_json(work / ".claude/settings.json", theirs)
         outcome, heard = session()
     assert outcome.ending is Ending.FINISHED
-    assert heard.named("PostToolUse", "Agent")[0]["helm_messages"]
+    assert heard.first("stage_returned")[0]
     assert (elsewhere.requests, {request.headers["x-api-key"] for request in model.requests}) == (
         [],
         {"dummy"},
@@ -144,9 +144,8 @@ def test_only_the_named_mcp_servers_start(session, work, tmp_path):
         stages={"testing": StagePolicy(mcp_servers=("tickets",))},
         mcp_servers={"tickets": server("tickets"), "unused": server("unused")},
     )
-    agents = {"helm:testing": {"description": "Tests.", "prompt": "Test.", "tools": ["Read", "mcp__tickets"]}}
     with scripted_model({"testing": [[tool("mcp__tickets__ticket", number=7)]]}) as model:
-        session(policy=policy, agents=agents, environ=os.environ | {"GITEA_TOKEN": "abc"})
+        session(policy=policy, environ=os.environ | {"GITEA_TOKEN": "abc"})
     assert "ticket 7, read with abc" in model.requests_of("testing")[1].news
     assert [name for name in ("tickets", "unused", "projects") if (tmp_path / name).exists()] == ["tickets"]
 
@@ -161,7 +160,7 @@ def test_where_side_loading_is_forbidden_the_installed_plugin_serves(session, tm
     with scripted_model():
         outcome, heard = session(environ=wrapped(tmp_path, line))
     assert outcome.ending is Ending.FINISHED
-    assert len(heard.named("SubagentStop")) == 1
+    assert len(heard.heard["before_stop"]) == 1
 
 
 def test_the_sandbox_confines_commands_and_lets_them_commit(session, scratch_home, tmp_path, monkeypatch):
@@ -178,11 +177,9 @@ def test_the_sandbox_confines_commands_and_lets_them_commit(session, scratch_hom
     monkeypatch.setenv("DEPLOY_TOKEN", "private-token")
     monkeypatch.setenv("ANTHROPIC_API_KEY", "private-key")
     unclean = []
-    listener = Recorder(lambda event: unclean.extend(uncommitted(event)))
-
-    def uncommitted(event):
-        returned = event["hook_event_name"] == "PostToolUse" and event["tool_name"] == "Agent"
-        return git(worktree, "status", "--porcelain").splitlines() if returned else []
+    listener = Recorder(
+        stage_returned=lambda *_: unclean.extend(git(worktree, "status", "--porcelain").split())
+    )
 
     with ScriptedModel() as host:
         steps = [

@@ -6,26 +6,25 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import closing
 from pathlib import Path
 
 import msgspec
 import pytest
 
 from helm_tools.demo.script import bash, http_error
-from helm_tools.harness.claude import log
-from helm_tools.harness.claude.endings import cut_short, on_exit
-from helm_tools.harness.claude.faults import Faults
+from helm_tools.harness import monitor
+from helm_tools.harness.claude import link
 from helm_tools.harness.claude.fields import parse
-from helm_tools.harness.claude.final_messages import FinalMessages
-from helm_tools.harness.claude.lines import Lines
+from helm_tools.harness.claude.hooks import HookEvent
 from helm_tools.harness.claude.link import private_folder
 from helm_tools.harness.claude.meter import Meter
+from helm_tools.harness.claude.session import cut_short, on_exit
 from helm_tools.harness.claude.stream import Stream
-from helm_tools.harness.claude.transcripts import Transcripts
-from helm_tools.harness.claude.watchdog import Watchdog
-from helm_tools.harness.model import FaultKind, ResolvedRoute, SessionSpec, Window
+from helm_tools.harness.model import FaultKind, SessionSpec, Window
+from helm_tools.harness.monitor import Watchdog
 from helm_tools.policy.model import Policy, Price
-from tests.claude.listener import Recorder
+from tests.harness.listener import Recorder
 from tests.support.model import scripted_model
 
 JUNK = [
@@ -77,57 +76,65 @@ def test_a_damaged_stream_raises_nothing(session, work):
             cut_short(spec, stream, True, None)
         assert on_exit(spec, stream, True, 0, "").ending
         assert 0 <= heard.total("usd") < 100
-        assert msgspec.json.encode([heard.usage, heard.activities, stream.faults.fault])
+        assert msgspec.json.encode([heard.usage, heard.activities, stream.fault])
     assert parse(b"[" * 100_000) == {}
 
 
+def new_stream():
+    return Stream(
+        SessionSpec(agent="lead", prompt="", cwd=Path(), folder=Path(), environ={}, max_usd=1), Recorder()
+    )
+
+
 def test_half_an_emoji_can_be_stored():
-    messages = FinalMessages()
-    stop = parse(b'{"agent_id": "a", "last_assistant_message": "Done \\ud83d"}')
-    assert msgspec.json.decode(msgspec.json.encode(messages.at_stop(stop))) == ["Done \ufffd"]
+    stop = HookEvent(parse(b'{"last_assistant_message": "Done \\ud83d"}'))
+    assert msgspec.json.decode(msgspec.json.encode(new_stream().end_turn("a", stop.last_block))) == [
+        "Done \ufffd"
+    ]
 
 
 def test_a_reset_in_milliseconds_does_not_close_the_route_for_good():
-    faults = Faults(ResolvedRoute())
-    faults.note_limits({"status": "rejected", "utilization": 1, "resetsAt": time.time() * 1000})
-    faults.note_message({"error": "rate_limit"})
-    assert (faults.fault.kind, faults.fault.resets_at) == (FaultKind.USAGE_LIMIT, None)
-    assert list(faults.windows.values()) == [Window("usage", 100, None)]
+    stream, info = new_stream(), {"status": "rejected", "utilization": 1, "resetsAt": time.time() * 1000}
+    stream.take({"type": "rate_limit_event", "rate_limit_info": info})
+    stream.take({"type": "assistant", "error": "rate_limit"})
+    assert (stream.fault.kind, stream.fault.resets_at) == (FaultKind.USAGE_LIMIT, None)
+    assert list(stream.windows.values()) == [Window("usage", 100, None)]
 
 
 def test_a_transcript_is_read_in_whatever_pieces_it_is_written(tmp_path):
     dice = random.Random(1)
-    reply = {"id": "a", "stop_reason": "end_turn", "usage": {"output_tokens": 5}}
+    reply = {"id": "a", "model": "m", "stop_reason": "end_turn", "usage": {"output_tokens": 5}}
     for round_ in range(40):
         file = tmp_path / f"{round_}/subagents/agent-x.jsonl"
         file.parent.mkdir(parents=True)
-        transcripts, read = Transcripts(), []
-        transcripts.follow({"transcript_path": f"{tmp_path}/{round_}.jsonl", "agent_id": "x"})
-        entries = [
-            *(damaged({"message": reply}, dice) for _ in range(9)),
-            {"message": reply | {"id": "last"}},
-        ]
+        spent = []
+        meter = Meter(Policy(), "lead", spent.append)
+        meter.count({"id": "last", "model": "last"})
+        meter.follow(f"{tmp_path}/{round_}.jsonl", "x")
+        entries = [damaged({"message": reply}, dice) for _ in range(9)]
+        entries.append({"message": reply | {"id": "last"}})
         rest = b"".join(json.dumps(entry).encode() + b"\n" for entry in entries)
         with file.open("wb", buffering=0) as writing:
             while rest:
                 rest = rest[writing.write(rest[: dice.randint(1, 200)]) :]
-                read += transcripts.finished_replies()
-        assert [each["usage"] for each in read if each["id"] == "last"] == [reply["usage"]]
+                meter.read_transcripts()
+        assert [usage.output_tokens for usage in spent if usage.model == "last"] == [5]
 
 
-def test_lines_are_whole_and_an_endless_one_is_dropped(monkeypatch):
-    monkeypatch.setattr(Lines, "LONGEST", 8)
-    lines = Lines()
-    chunks = [b"a", b"b\n\nc\nd", b"x" * 20, b"x", b"x\ne", b"\n"]
-    assert [line for chunk in chunks for line in lines.feed(chunk)] == [b"ab", b"c", b"e"]
+def test_lines_are_whole_and_an_endless_one_is_not_kept(monkeypatch):
+    monkeypatch.setattr(link, "LONGEST_LINE", 8)
+    with private_folder() as folder, closing(link.Link(folder / "hooks")) as ends:
+        for chunk in [b"a", b"b\n\nc\nd", b"x" * 20, b"\ne", b""]:
+            ends._take_output(chunk)
+    assert list(ends.lines) == [b"ab", b"c", b"e"]
 
 
 def test_the_log_is_bounded_and_keeps_its_end(tmp_path, monkeypatch):
-    monkeypatch.setattr(log, "LARGEST_FILE", 100_000)
-    kept = log.SessionLog(tmp_path / "s.jsonl")
+    monkeypatch.setattr(monitor, "LARGEST_FILE", 100_000)
+    kept = monitor.SessionLog(tmp_path / "s.jsonl")
     token = "ghp_" + "a" * 36
     for _ in range(20):
-        kept.write(b" " * (log.LONGEST_LINE - 10) + token.encode() + b" " * 100_000)
+        kept.write(b" " * (monitor.LONGEST_LINE - 10) + token.encode() + b" " * 100_000)
     kept.write(b"last")
     texts = [path.read_text() for path in tmp_path.iterdir()]
     assert sum(map(len, texts)) < 300_000
@@ -175,10 +182,10 @@ def test_after_a_kill_a_replys_length_stands_in_for_its_count():
 
 
 def test_final_messages_fall_back_on_the_hooks_own_fields():
-    messages = FinalMessages()
-    assert messages.at_stop({"agent_id": "a"}) == []
-    assert messages.at_stop({"agent_id": "a", "last_assistant_message": "Report"}) == ["Report"]
-    assert messages.at_return({"tool_response": {"agentId": "b", "content": [{"text": "Own"}]}}) == ["Own"]
+    stream = new_stream()
+    assert stream.end_turn("a") == []
+    assert stream.end_turn("a", "Report") == ["Report"]
+    assert HookEvent({"tool_response": {"content": [{"text": "Own"}]}}).returned() == ["Own"]
 
 
 def test_a_killed_supervisors_folder_goes_with_the_next_session(monkeypatch):

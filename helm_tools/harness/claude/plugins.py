@@ -1,16 +1,22 @@
-"""The person's and the project's own Claude Code hooks, and the scripts that they name."""
+"""What a session loads as plugins: Helm's agents, with the policy's tools, and the person's own hooks."""
 
 import json
 import os
 import re
 import shlex
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
+
+import yaml
 
 from helm_tools.harness.claude.fields import items, mapping, text
 from helm_tools.harness.claude.settings import Settings
 from helm_tools.harness.model import Json
+from helm_tools.policy.model import StagePolicy
+from helm_tools.shared.paths import plugin_root
+from helm_tools.shared.stage import AGENT_STAGES
 
 _PROJECT_DIR = re.compile(r"\$CLAUDE_PROJECT_DIR\b|\$\{CLAUDE_PROJECT_DIR(?::-[^}]*)?\}")
 _INTERPRETER = re.compile(r"python[\d.]*|uv|(?:ba|da|z)?sh|node|npx|bun|deno|tsx|ruby|perl|php")
@@ -18,6 +24,39 @@ _SCRIPT = re.compile(r"[^-].*\.(?:py|sh|bash|[cm]?[jt]s|rb|pl|php)")
 # For a missing file these exit with 2, which is also how a hook says "block".
 _EXITS_WITH_2 = re.compile(r"python[\d.]*|uv|(?:da)?sh")
 _TOOLS = ("Agent", "Task", "Bash", "Read", "Edit", "Write", "Grep", "Glob")
+
+
+def read_prompt(file: Path) -> tuple[dict[str, Any], str]:
+    """The front matter and the text of an agent or a skill."""
+    _, front, text = file.read_text(encoding="utf-8").split("---\n", 2)
+    return yaml.safe_load(front), text
+
+
+def agent_overrides(stages: Mapping[str, StagePolicy]) -> dict[str, dict[str, Any]]:
+    """For `--agents`, as JSON; empty if the policy adds nothing.
+
+    An agent has only the tools that its file lists, and that list takes no pattern for MCP servers.
+    """
+    overrides = {}
+    for stage in AGENT_STAGES:
+        if granted := granted_tools(stages.get(stage, StagePolicy())):
+            front, text = read_prompt(plugin_root() / "agents" / f"{stage}.md")
+            overrides[f"helm:{stage}"] = {
+                "description": front["description"],
+                "prompt": text,
+                "tools": [*front["tools"].split(", "), *granted],
+                "skills": front["skills"],
+            }
+    return overrides
+
+
+def granted_tools(policy: StagePolicy) -> list[str]:
+    """`mcp__NAME` stands for all the tools of that server."""
+    return [
+        *(["WebFetch", "WebSearch"] if policy.web else []),
+        *(["Skill"] if policy.skills else []),
+        *(f"mcp__{re.sub(r'[^A-Za-z0-9_-]', '_', server)}" for server in policy.mcp_servers),
+    ]
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,8 @@
 import pytest
 
-from helm_tools.review.guard import answer_hook
+from helm_tools.harness.claude.hooks import HookEvent
+from helm_tools.harness.claude.sandbox import Fence
+from helm_tools.harness.model import SessionSpec
 
 
 @pytest.mark.parametrize(
@@ -28,6 +30,7 @@ def test_a_reviewer_only_reads_what_it_was_given(tmp_path, tool, given, decision
     (tmp_path / "checkout").mkdir()
     (tmp_path / "checkout/link").symlink_to(tmp_path)
     given = {name: value.format(root=tmp_path) for name, value in given.items()}
-    event = {"hook_event_name": "PreToolUse", "tool_name": tool, "tool_input": given}
-    answer = answer_hook(event, tmp_path / "checkout", tmp_path / "files")
-    assert answer["hookSpecificOutput"]["permissionDecision"] == decision
+    places = {"cwd": tmp_path / "checkout", "folder": tmp_path, "readable_dirs": (tmp_path / "files",)}
+    spec = SessionSpec(agent="reviewer", prompt="", environ={}, max_usd=1, read_only=True, **places)
+    refusal = Fence(spec, tmp_path).refusal(HookEvent({"tool_name": tool, "tool_input": given}))
+    assert ("deny" if refusal else "allow") == decision

@@ -8,11 +8,11 @@ import sys
 import pytest
 
 from helm_tools.demo.script import bash, say, tool, write
-from helm_tools.harness.model import Ending
+from helm_tools.harness.model import Deny, Ending
 from helm_tools.shared.paths import plugin_root
 from hooks.scripts.relay import PATIENCE_SECONDS
-from tests.claude.listener import Recorder, decision
-from tests.claude.setting import wrapped, write_json
+from tests.harness.listener import Recorder
+from tests.harness.setting import wrapped, write_json
 from tests.support.model import scripted_model
 
 pytestmark = pytest.mark.usefixtures("each_claude")
@@ -45,18 +45,14 @@ def test_a_session_whose_supervisor_is_gone_ends_itself(work):
 def test_what_hooks_say_reaches_the_right_agent(session):
     brief = "Helm stage: discovery\n" + "brief " * 10_000 + "THE END"
 
-    def answer(event):
-        name, called = event["hook_event_name"], event.get("tool_name")
-        if (name, called) == ("PreToolUse", "Agent"):
-            return decision("allow", updatedInput=event["tool_input"] | {"prompt": brief})
-        if name == "PostToolUse":
-            return {"hookSpecificOutput": {"hookEventName": name, "additionalContext": f"after {called}"}}
-        if name == "Stop" and not event["stop_hook_active"]:
-            return {"decision": "block", "reason": "Not yet."}
-        return None
-
+    heard = Recorder(
+        start_stage=lambda name: brief,
+        after_call=lambda call, failed: f"after {call.tool}",
+        stage_returned=lambda messages, error: "after Agent",
+        before_end=lambda: "Not yet." if len(heard.heard["before_end"]) == 1 else "",
+    )
     with scripted_model({"discovery": [[tool("Glob", pattern="*")]]}) as model:
-        _, heard = session("discovery", Recorder(answer))
+        session("discovery", heard)
     lead, stage = model.requests_of("lead"), model.requests_of("discovery")
     offered = [set(requests[0].tools) - {"DeferredToolPlaceholder"} for requests in (lead, stage)]
     assert offered == [{"Agent"}, {"Read", "Grep", "Glob"}]
@@ -65,9 +61,8 @@ def test_what_hooks_say_reaches_the_right_agent(session):
     assert "after Glob" in stage[1].news
     assert "after Agent" in lead[1].news
     assert "Not yet." in lead[2].news
-    callers = [(event["agent_type"], "agent_id" in event) for event in heard.named("PreToolUse")]
-    assert callers == [("helm:lead", False), ("helm:discovery", True)]
-    assert len(heard.named("Stop")) == 2
+    assert (heard.first("start_stage"), heard.tools()) == (["discovery"], ["Glob"])
+    assert len(heard.heard["before_end"]) == 2
 
 
 @pytest.mark.parametrize("kind", ["deny", "ask"])
@@ -84,13 +79,13 @@ def test_a_command_ends_at_the_tool_timeout(session):
         outcome, heard = session(tool_timeout_seconds=1)
     assert outcome.ending is Ending.FINISHED
     assert "timed out" in model.requests_of("testing")[1].news
-    assert len(heard.named("PostToolUseFailure", "Bash")) == 1
+    assert [(call.tool, failed) for call, failed in heard.heard["after_call"]] == [("Bash", True)]
 
 
 def test_a_report_in_several_blocks_arrives_whole(session):
     with scripted_model({"testing": [[say("## Result", "Ok.")]]}):
         _, heard = session()
-    assert heard.named("SubagentStop")[0]["helm_messages"] == ["## Result\n\nOk."]
+    assert heard.first("before_stop")[0] == ["## Result\n\nOk."]
 
 
 def test_no_setting_turns_on_bare_mode_or_tool_calls_from_scripts(session, work, scratch_home):
@@ -101,11 +96,11 @@ def test_no_setting_turns_on_bare_mode_or_tool_calls_from_scripts(session, work,
     record = {"type": "command", "command": f"printenv {' '.join(modes)} > seen"}
     own = {"env": modes, "hooks": {"SessionStart": [{"hooks": [record]}]}}
     write_json(work / ".claude/settings.local.json", own)
-    guard = Recorder(lambda event: decision("deny") if event.get("tool_name") == "Bash" else None)
+    guard = Recorder(before_call=lambda call: Deny("No."))
     steps = [tool("Workflow", script="await agent('touch done')"), bash("touch done")]
     with scripted_model({"testing": [steps]}) as model:
         outcome, _ = session(listener=guard, environ=os.environ | modes)
-    assert (outcome.ending, len(guard.named("PreToolUse", "Bash"))) == (Ending.FINISHED, 1)
+    assert (outcome.ending, guard.tools()) == (Ending.FINISHED, ["Bash"])
     assert "No such tool" in model.requests_of("testing")[1].news
     assert (work / "seen").read_text().split() == ["0"] * len(modes)
     assert not (work / "done").exists()
@@ -134,8 +129,8 @@ def test_a_users_hook_that_fails_closed_is_named_and_helms_still_fire(session, w
     )
     with scripted_model({"testing": [[bash("touch done")]]}):
         _, heard = session()
-    assert len(heard.named("PreToolUse", "Bash")) == 1
-    blocked = list(heard.named("SubagentStop")[0]["helm_blocked"].values())
+    assert heard.tools() == ["Bash"]
+    blocked = list(heard.heard["before_stop"][0][1].values())
     assert ["exit 1 # audit" in each for each in blocked] == ([True] if each_claude == "pinned" else [])
     assert (work / "done").exists() == (each_claude == "oldest")  # which does not know onFailure
 

@@ -1,16 +1,19 @@
-"""Chooses the route for a session: the first, in the policy's order, that can serve now."""
+"""Chooses the route for a session: the first, in the policy's order, that can serve now.
 
+What is last known of each account and endpoint, its standing, is shared by all runs on this machine.
+"""
+
+import datetime
 import os
 import time
-from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 
-from helm_tools.harness.claude import standing
-from helm_tools.harness.claude.account import who_pays
-from helm_tools.harness.claude.allowance import into_reserve, outside_hours
-from helm_tools.harness.claude.environment import missing_key
-from helm_tools.harness.model import FaultKind, Outcome, ResolvedRoute, Unavailable
-from helm_tools.policy.model import Policy, Route
+import msgspec
+
+from helm_tools.harness.claude.environment import who_pays
+from helm_tools.harness.model import Fault, FaultKind, Outcome, ResolvedRoute, Unavailable, Window
+from helm_tools.policy.model import Limits, Policy, Route
 from helm_tools.shared.errors import Blocker
 from helm_tools.shared.stops import Stop
 from helm_tools.store import facts
@@ -19,6 +22,9 @@ from helm_tools.store.db import transaction
 DEFAULT = "default"
 _TURNS = "route_turns"
 _CODES = {FaultKind.USAGE_LIMIT: "usage_limit", FaultKind.OVERLOADED: "route_down"}
+SCOPE = "route_standing"
+FIRST_WAIT_SECONDS = 2
+LONGEST_WAIT_SECONDS = 300
 
 
 def choose_route(policy: Policy, name: str | None, environ: Mapping[str, str]) -> ResolvedRoute | Unavailable:
@@ -63,14 +69,6 @@ def key_blockers(policy: Policy, environ: Mapping[str, str]) -> list[Blocker]:
     return [blocker for route in routes if (blocker := _lacks_key(route, environ))]
 
 
-def note_outcome(route: ResolvedRoute, outcome: Outcome) -> None:
-    standing.note_windows(route, outcome.windows)
-    if outcome.fault and outcome.fault.kind is not FaultKind.RESERVE:  # the windows tell of that
-        standing.note_fault(route, outcome.fault)
-    elif outcome.served_models:
-        standing.note_success(route)
-
-
 def resolve(policy: Policy, name: str, environ: Mapping[str, str]) -> ResolvedRoute:
     route = _unpaid(policy, name)
     return replace(route, payer=who_pays(environ, route).fingerprint)
@@ -86,8 +84,8 @@ def why_not(
         )
     if blocker := _lacks_key(route, environ):
         return Unavailable(None, blocker)
-    account = standing.of_account(route)
-    waits = [(each.until, each.fault) for each in (account, standing.of_model(route)) if each.fault]
+    account = of_account(route)
+    waits = [(each.until, each.fault) for each in (account, of_model(route)) if each.fault]
     if reserve := into_reserve(account.windows.values(), policy.limits, now):
         waits.append((reserve.resets_at or 0, reserve))
     until, fault = max(waits, key=lambda wait: wait[0], default=(0, None))
@@ -139,5 +137,91 @@ def _disabled(policy: Policy, route: ResolvedRoute) -> bool:
 def _lacks_key(route: ResolvedRoute, environ: Mapping[str, str]) -> Blocker | None:
     if not route.key_env or environ.get(route.key_env, "").strip():
         return None
-    error = missing_key(route)
-    return Blocker(error.code, error.message, error.next_step)
+    message = f"the route {route.name} takes its key from {route.key_env}, which is not set"
+    return Blocker(Stop.ROUTE_KEY, message, f"export {route.key_env}, then try again")
+
+
+def outside_hours(limits: Limits, now: float) -> Unavailable | None:
+    if not limits.hours:
+        return None
+    start, end = map(datetime.time.fromisoformat, limits.hours.split("-"))
+    local = datetime.datetime.fromtimestamp(now)
+    clock = local.time()
+    if (start <= clock < end) if start < end else (clock >= start or clock < end):
+        return None
+    day = local.date() + datetime.timedelta(days=clock >= start)
+    message = f"the policy lets runs work in the hours {limits.hours}"
+    blocker = Blocker(Stop.OUTSIDE_HOURS, message, f"it goes on by itself at {start:%H:%M}")
+    return Unavailable(datetime.datetime.combine(day, start).timestamp(), blocker)
+
+
+def into_reserve(windows: Iterable[Window], limits: Limits, now: float) -> Fault | None:
+    """A window that has reached the share which is kept for the person acts as a usage limit."""
+    ceiling = 100 - limits.reserve_percent
+    full = [w for w in windows if (w.used_percent or 0) >= ceiling and (w.resets_at or 0) > now]
+    if not full or not limits.reserve_percent:
+        return None
+    last = max(full, key=lambda window: window.resets_at or 0)
+    message = (
+        f"{last.used_percent:g}% of the {last.name.replace('_', '-')} usage window is used, "
+        f"and the policy keeps {limits.reserve_percent:g}% for you"
+    )
+    return Fault(
+        FaultKind.RESERVE, message, "the run goes on by itself when the window resets", last.resets_at
+    )
+
+
+@dataclass(frozen=True)
+class Standing:
+    fault: Fault | None = None
+    until: float = 0  # it is not tried before this time
+    failures: int = 0  # in a row
+    windows: dict[str, Window] = field(default_factory=dict)
+    measured_at: float | None = None  # when the windows were reported
+
+    def after(self, fault: Fault, now: float) -> "Standing":
+        """A fault that a person must fix sets no wait: the next try comes when they say so."""
+        failures = self.failures + (now >= self.until)  # runs that met the same outage count as one
+        wait = min(FIRST_WAIT_SECONDS * 2 ** min(failures - 1, 20), LONGEST_WAIT_SECONDS)
+        until = fault.resets_at if fault.resets_at and fault.resets_at > now else now + wait
+        until = max(self.until, until if fault.passes else 0)
+        return replace(self, fault=fault, until=until, failures=failures)
+
+
+def of_account(route: ResolvedRoute) -> Standing:
+    """A usage limit binds every route that the account pays for."""
+    return _load(route.payer)
+
+
+def of_model(route: ResolvedRoute) -> Standing:
+    """One model can be overloaded while another, at the same endpoint, serves."""
+    return _load(_model_key(route))
+
+
+def note_outcome(route: ResolvedRoute, outcome: Outcome) -> None:
+    fault, now = outcome.fault, time.time()
+    with transaction():
+        account = of_account(route)
+        if reported := {window.name: window for window in outcome.windows}:
+            account = replace(account, windows=account.windows | reported, measured_at=now)
+        if fault and fault.kind is FaultKind.USAGE_LIMIT:
+            account = account.after(fault, now)
+        elif fault and fault.kind is not FaultKind.RESERVE:  # the windows tell of that
+            _save(_model_key(route), of_model(route).after(fault, now))
+        elif outcome.served_models:
+            facts.drop(SCOPE, _model_key(route))
+            if account.until <= now:  # else another run has met the limit since
+                account = replace(account, fault=None, until=0, failures=0)
+        _save(route.payer, account)
+
+
+def _model_key(route: ResolvedRoute) -> str:
+    return f"{route.payer} {route.model or ''}"
+
+
+def _load(key: str) -> Standing:
+    return msgspec.convert(facts.get(SCOPE, key) or {}, Standing)
+
+
+def _save(key: str, standing: Standing) -> None:
+    facts.put(SCOPE, key, msgspec.to_builtins(standing))

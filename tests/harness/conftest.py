@@ -2,9 +2,9 @@ import os
 
 import pytest
 
-from helm_tools.harness.claude.session import run_session
 from helm_tools.harness.model import SessionSpec
-from tests.claude.listener import Recorder
+from helm_tools.harness.session import run_session
+from tests.harness.listener import Recorder
 from tests.support.programs import OLDEST_CLAUDE, require
 
 
@@ -36,6 +36,8 @@ def session(work, tmp_path):
             "environ": dict(os.environ),
             "max_usd": 5,
         }
-        return run_session(SessionSpec(**usual | changes), listener), listener
+        spec = SessionSpec(**usual | changes)
+        listener.worktree = spec.cwd
+        return run_session(spec, listener), listener
 
     return run

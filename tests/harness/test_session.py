@@ -9,10 +9,10 @@ import psutil
 import pytest
 
 from helm_tools.demo.script import bash, hang, say, served, together, verdict, write
-from helm_tools.harness.model import Ending
+from helm_tools.harness.model import Allow, Deny, Ending
 from helm_tools.shared.paths import plugin_root
-from tests.claude.listener import Recorder, decision
-from tests.claude.setting import count_stalls_only_while, wrapped
+from tests.harness.listener import Recorder
+from tests.harness.setting import count_stalls_only_while, wrapped
 from tests.support.model import scripted_model
 
 SCHEMA = {"type": "object", "required": ["verdict"], "properties": {"verdict": {"enum": ["approve", "fix"]}}}
@@ -20,7 +20,7 @@ SCHEMA = {"type": "object", "required": ["verdict"], "properties": {"verdict": {
 
 def reviewer(work, **changes):
     prompt = f"Helm stage: review\nWorktree: {work}\n## Success criteria\n1. one\n   more\n2. two\n"
-    return {"agent": "reviewer", "prompt": prompt, "json_schema": SCHEMA, "project_settings": False} | changes
+    return {"agent": "reviewer", "prompt": prompt, "json_schema": SCHEMA, "read_only": True} | changes
 
 
 def processes_in(folder):
@@ -48,8 +48,8 @@ def test_a_stage_works_and_is_reported(session, work, scratch_home):
     assert [request.stage for request in model.requests] == ["lead", *["testing"] * 3, "lead"]
     assert heard.activities == ["Agent helm:testing", "Read a.txt", "Write a.txt", "Bash cat a.txt > b.txt"]
     assert heard.threads == {threading.current_thread()}
-    assert heard.named("SubagentStop")[0]["helm_messages"] == ["## Result\n\nOk."]
-    assert heard.named("PostToolUse", "Agent")[0]["helm_messages"] == ["## Result\n\nOk."]
+    assert heard.first("before_stop")[0] == ["## Result\n\nOk."]
+    assert heard.first("stage_returned")[0] == ["## Result\n\nOk."]
 
     result = json.loads(outcome.log.read_text().splitlines()[-1])
     assert (heard.total("input_tokens"), heard.total("output_tokens")) == (500, 5 * 77)
@@ -58,19 +58,17 @@ def test_a_stage_works_and_is_reported(session, work, scratch_home):
     assert outcome.served_models == (model.requests[0].body["model"],)
 
     logged = (scratch_home / "state/sessions.log").read_text().rstrip("\n").split("\t")
-    assert logged[1:] == ["shop-1", outcome.session_id, "helm:lead", str(work)]
+    assert logged[1:] == ["shop-1", result["session_id"], "helm:lead", str(work)]
 
 
 def test_a_report_survives_being_sent_back(session):
-    def send_back_once(event):
-        if event["hook_event_name"] == "SubagentStop" and len(event["helm_messages"]) == 1:
-            return {"decision": "block", "reason": "A heading is missing."}
-        return None
+    def send_back_once(messages, blocked):
+        return "A heading is missing." if len(messages) == 1 else ""
 
     with scripted_model({"testing": [[say("The report."), say("Sorry, done.")]]}) as model:
-        _, heard = session(listener=Recorder(send_back_once))
+        _, heard = session(listener=Recorder(before_stop=send_back_once))
     assert "A heading is missing." in model.requests_of("testing")[1].news
-    assert heard.named("PostToolUse", "Agent")[0]["helm_messages"] == ["The report.", "Sorry, done."]
+    assert heard.first("stage_returned")[0] == ["The report.", "Sorry, done."]
 
 
 def test_the_reviewer_answers_by_schema_and_ignores_the_repository(session, work):
@@ -95,21 +93,19 @@ def test_a_large_prompt_and_a_5_mb_line(session):
     with scripted_model({"testing": [[say(report)]]}) as model:
         outcome, heard = session(prompt="task " * 40_000 + "\nNext stage: testing")
     assert model.requests[0].text.count("task ") >= 40_000
-    assert heard.named("SubagentStop")[0]["helm_messages"] == [report]
+    assert heard.first("before_stop")[0] == [report]
     assert outcome.log.stat().st_size < 500_000
 
 
-def test_nothing_is_allowed_unless_the_hook_says_so(session, work):
-    def refuse(event):
-        if event["hook_event_name"] == "PreToolUse" and event["tool_name"] == "Bash":
-            return decision("deny", permissionDecisionReason="Not that command.")
-        return {"suppressOutput": True} if event.get("tool_name") == "Write" else None
+def test_a_call_is_refused_or_replaced(session, work):
+    def judge(call):
+        return Allow("touch instead") if call.command == "touch b" else Deny("Not that.")
 
-    with scripted_model({"testing": [[bash("touch a"), write("b", "")]]}) as model:
-        outcome, _ = session(listener=Recorder(refuse))
+    with scripted_model({"testing": [[bash("touch a"), write("a", ""), bash("touch b")]]}) as model:
+        outcome, _ = session(listener=Recorder(before_call=judge))
     assert (outcome.ending, set(outcome.denied_tools)) == (Ending.FINISHED, {"Bash", "Write"})
-    assert "Not that command." in model.requests_of("testing")[1].news
-    assert not list(work.iterdir())
+    assert "Not that." in model.requests_of("testing")[1].news
+    assert [path.name for path in work.iterdir()] == ["instead"]
 
 
 def test_a_stop_ends_every_process_and_loses_no_spending(session, work):
@@ -127,12 +123,8 @@ def test_a_stop_ends_every_process_and_loses_no_spending(session, work):
 
 
 def test_a_listeners_error_ends_the_session_before_the_call(session, work):
-    def fail(event):
-        if event.get("tool_name") == "Bash":
-            raise ZeroDivisionError
-
     with scripted_model({"testing": [[bash("touch a")]]}), pytest.raises(ZeroDivisionError):
-        session(listener=Recorder(fail))
+        session(listener=Recorder(before_call=lambda call: 1 / 0))
     assert not (work / "a").exists()
     assert not processes_in(work)
 
@@ -166,7 +158,7 @@ def test_silenced_hooks_end_the_session(session, tmp_path):
         outcome, heard = session(environ=wrapped(tmp_path, line))
     assert outcome.ending is Ending.HOOKS_SILENT
     assert len(model.requests) <= 1
-    assert not heard.events
+    assert not heard.heard
 
 
 def test_a_nested_claude_code_is_not_taken_for_the_session(session, work):
@@ -180,18 +172,21 @@ def test_a_nested_claude_code_is_not_taken_for_the_session(session, work):
         outcome, heard = session()
     assert (work / "out").read_text().strip() == "From inside."
     assert outcome.ending is Ending.FINISHED
-    assert {event["session_id"] for event in heard.events} == {outcome.session_id}
+    assert len(heard.heard["before_end"]) == 1
 
 
 def test_a_compaction_reaches_the_listener_and_is_paid_for(session, monkeypatch):
     monkeypatch.setenv("CLAUDE_CODE_AUTO_COMPACT_WINDOW", "100000")
-    demand = {"hookSpecificOutput": {"hookEventName": "PreCompact", "additionalContext": "End with\nNEXT."}}
     steps = [bash("true"), bash("true"), served(bash("true"), input_tokens=150_000), bash("true")]
     with scripted_model({"testing": [steps]}) as model:
-        outcome, heard = session(listener=Recorder(lambda e: e["hook_event_name"] == "PreCompact" and demand))
+        outcome, heard = session(listener=Recorder(before_compaction=lambda: "End with\nNEXT."))
     assert outcome.ending is Ending.FINISHED
     assert "End with\nNEXT." in model.requests_of("summary")[0].news
-    assert [len(heard.named(name)) for name in ("PreCompact", "PostCompact")] == [1, 1]
+    assert [len(heard.heard[name]) for name in ("before_compaction", "context_lost", "after_compaction")] == [
+        1,
+        1,
+        1,
+    ]
     assert len(model.requests_of("summary")) == 1
-    assert heard.named("PostToolUse", "Agent")[0]["helm_messages"] == ["## Result\nThe tests pass."]
+    assert heard.first("stage_returned")[0] == ["## Result\nThe tests pass."]
     assert heard.total("output_tokens") == 20 * len(model.requests)

@@ -6,7 +6,7 @@ import time
 from functools import partial
 
 from helm_tools.harness.claude import stream
-from helm_tools.harness.claude.watchdog import Watchdog
+from helm_tools.harness.monitor import Watchdog
 
 
 def wrapped(tmp_path, line):

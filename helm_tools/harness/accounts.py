@@ -5,10 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from helm_tools.harness.claude import standing
-from helm_tools.harness.claude.account import who_pays
-from helm_tools.harness.claude.routes import DEFAULT, resolve, serves, why_not
+from helm_tools.harness.claude.environment import who_pays
 from helm_tools.harness.model import ResolvedRoute, Window
+from helm_tools.harness.routes import DEFAULT, of_account, of_model, resolve, serves, why_not
 from helm_tools.policy.model import Policy, Route
 from helm_tools.shared.errors import Blocker
 from helm_tools.shared.times import iso_if_known
@@ -49,9 +48,9 @@ def _report(policy: Policy, route: ResolvedRoute, environ: Mapping[str, str]) ->
     now = time.time()
     refusal = why_not(policy, route, environ, now)
     blocker = refusal.blocker if refusal else None
-    if not blocker and (fault := standing.of_model(route).fault) and not fault.passes:
+    if not blocker and (fault := of_model(route).fault) and not fault.passes:
         blocker = Blocker(fault.kind.value, f"its last session failed: {fault.message}", fault.next_step)
-    known = standing.of_account(route)
+    known = of_account(route)
     return AccountReport(
         route=route.name,
         account=route.account,

@@ -8,13 +8,18 @@ import sys
 
 import pytest
 
+from helm_tools.harness.catalog import family_of
 from helm_tools.harness.claude import settings
-from helm_tools.harness.claude.family import family_of
-from helm_tools.harness.claude.preflight import hook_warnings, setting_blockers
-from helm_tools.harness.claude.program import OLDEST_VERSION, claude_version, find_claude
+from helm_tools.harness.claude.preflight import (
+    OLDEST_VERSION,
+    claude_version,
+    find_claude,
+    hook_warnings,
+    setting_blockers,
+)
 from helm_tools.policy.model import Account, Policy, Route, StagePolicy
 from helm_tools.shared.errors import HelmError
-from tests.claude.setting import write_json
+from tests.harness.setting import write_json
 from tests.support.programs import OLDEST_CLAUDE, ROOT, claude_program
 
 POLICY = Policy(routes={"second": Route(base_url="http://127.0.0.1:9")}, sandbox=True)

@@ -6,11 +6,11 @@ import time
 import pytest
 
 from helm_tools.demo.script import bash, http_error, no_credit, say, usage_limit
-from helm_tools.harness.claude.cost import priced
+from helm_tools.harness.catalog import priced
 from helm_tools.harness.model import Ending, FaultKind, ResolvedRoute, Usage, Window
 from helm_tools.policy.model import Limits, Policy, Price
-from tests.claude.listener import Recorder
-from tests.claude.setting import count_stalls_only_while
+from tests.harness.listener import Recorder
+from tests.harness.setting import count_stalls_only_while
 from tests.support.model import scripted_model
 
 
@@ -37,7 +37,7 @@ def test_a_fault_ends_the_session_before_the_stage_is_judged(session, monkeypatc
         outcome, heard = session()
     assert (outcome.ending, outcome.fault.kind) == (Ending.FAULT, kind)
     assert outcome.fault.message and outcome.fault.next_step
-    assert not heard.named("PostToolUseFailure") and not heard.named("Stop")
+    assert not heard.heard.keys() & {"stage_returned", "before_end"}
     assert model.requests[-1].stage == stage
 
 
