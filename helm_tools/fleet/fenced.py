@@ -75,6 +75,10 @@ class ShiftWork(Work):
         if until - time.time() <= SHORT_WAIT_SECONDS:
             super().rest(until)
 
+    def ahead_in_line(self) -> str | None:
+        """A workflow gives out the turns, as no worker knows the others' runs."""
+        return None
+
     @contextmanager
     def merge_turn(self) -> Iterator[None]:
         if not _ask(TURN):

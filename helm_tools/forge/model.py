@@ -144,6 +144,9 @@ class Forge(Protocol):
 
     def update_pull(self, number: int, title: str, body: str) -> None: ...
 
+    def retarget(self, number: int, target: str) -> None:
+        """Change the branch that it is to merge into."""
+
     def mark_ready(self, number: int) -> None: ...
 
     def rules(self, target: str) -> Rules: ...

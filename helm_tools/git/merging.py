@@ -30,9 +30,13 @@ def identity(repo: Repo) -> dict[str, str]:
     return {} if known else HELM_IDENTITY
 
 
+def _signs(repo: Repo) -> bool:
+    return repo.attempt("config", "--type=bool", "commit.gpgSign").out.strip() == "true"
+
+
 def check_signing(repo: Repo, *, sandboxed: bool) -> None:
     """Raise if commits must be signed here, and a run could not sign one. The trial commit is not kept."""
-    if repo.attempt("config", "--type=bool", "commit.gpgSign").out.strip() != "true":
+    if not _signs(repo):
         return
     turn_off = f"or run `git config commit.gpgSign false` in {repo.path}"
     if sandboxed:
@@ -60,10 +64,27 @@ def trial_merge(repo: Repo, target: str, head: str) -> str | None:
     return commit_tree(repo, tree, [target, head], "Trial merge") if tree else None
 
 
+def merge_commit(repo: Repo, tree: str, parents: list[str], message: str) -> str:
+    """One that will be pushed, so it has the person's name and signature."""
+    signed = ["-S"] if _signs(repo) else []
+    lineage = [word for parent in parents for word in ("-p", parent)]
+    return repo.git("commit-tree", *signed, *lineage, tree, stdin=message, env=identity(repo))
+
+
+def tree_with_conflicts(repo: Repo, ours: str, theirs: str) -> str | None:
+    """What a merge leaves for a person to resolve. None with a git before 2.38."""
+    done = _merge_tree(repo, ours, theirs)
+    return done.out.partition("\n")[0] if done.code in (0, 1) and done.out else None
+
+
+def _merge_tree(repo: Repo, ours: str, theirs: str) -> Finished:
+    with repo.without_checkout() as (nowhere, env):
+        return nowhere.attempt("merge-tree", "--write-tree", "--no-messages", ours, theirs, env=env)
+
+
 def merged_tree(repo: Repo, target: str, head: str) -> str | None:
     """The tree that merging two commits gives, as a server would merge them. None if they conflict."""
-    with repo.without_checkout() as (nowhere, env):
-        done = nowhere.attempt("merge-tree", "--write-tree", "--no-messages", target, head, env=env)
+    done = _merge_tree(repo, target, head)
     if done.code in (0, 1):
         return None if done.code else done.out.strip()
     with tempfile.TemporaryDirectory() as scratch:  # git before 2.38 merges only in a checkout

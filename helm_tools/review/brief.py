@@ -5,11 +5,12 @@ import shutil
 from collections.abc import Collection
 from pathlib import Path
 
+from helm_tools.git.merging import tree_with_conflicts
 from helm_tools.proof.model import Proof
 from helm_tools.proof.report import reviewer_notes
 from helm_tools.review.guidance import guidance
 from helm_tools.review.request import ReviewRequest
-from helm_tools.review.rules import unmet_criteria
+from helm_tools.review.rules import objections, unmet_criteria
 from helm_tools.shared.templates import render
 from helm_tools.shared.text import readable
 
@@ -28,8 +29,8 @@ def write_brief(request: ReviewRequest, start: str, checkout: Path, supplied: Pa
     def part(name: str, text: str, longest: int = LONGEST_PART) -> str:
         return _inline_or_file(text, supplied / name, longest)
 
-    since = None
-    if previous and repo.commit(previous.commit):
+    since, resolution = None, _resolution(request)
+    if previous and resolution is None and repo.commit(previous.commit):
         paths = _own_paths(request, changed)
         since = part("since.diff", repo.diff(previous.commit, request.commit, *paths), LONGEST_DIFF // 2)
     text = render(
@@ -47,10 +48,20 @@ def write_brief(request: ReviewRequest, start: str, checkout: Path, supplied: Pa
         account=part("account.txt", request.account) if request.account else "",
         unmet=unmet_criteria(previous, request.packet) if previous else [],
         since=since,
+        resolution=resolution is not None and part("resolution.diff", resolution, LONGEST_DIFF),
         files=part("files.txt", repo.diff(start, request.commit, options=("--numstat", "--summary"))),
-        diff=part("change.diff", repo.diff(start, request.commit), LONGEST_DIFF),
+        diff=part("change.diff", repo.diff(start, request.commit), LONGEST_DIFF if resolution is None else 0),
     )
     return readable(text)
+
+
+def _resolution(request: ReviewRequest) -> str | None:
+    """All that differs from git's own merge of the approved commit, conflict markers and all."""
+    previous = request.previous
+    if not (request.resolves and previous) or objections(previous, request.packet, None):
+        return None
+    tree = tree_with_conflicts(request.repo, previous.commit, request.resolves)
+    return tree and request.repo.diff(tree, request.commit)
 
 
 def _flags(proof: Proof) -> str:

@@ -23,6 +23,9 @@ class ReviewRequest:
     max_usd: float
     proof: Proof | None = None
     previous: Verdict | None = None
+    resolves: str | None = (
+        None  # the commit that was merged in, if all since `previous` is about that conflict
+    )
     instructions: tuple[str, ...] = ()  # what the person has said since the packet, oldest first
     context_files: tuple[Path, ...] = ()  # what the person supplied with the task
     account: str = ""  # the author's own description, for a change that came with no task

@@ -86,7 +86,7 @@ def problems(run: Run, worktree: Repo, stage: Stage) -> list[str]:
         ]
     head = worktree.head()
     found = list(_unfinished(run, worktree, head, stage))
-    base = own_base(run, worktree, head)
+    base = own_base(run, worktree, head, run.round.repair.merge if run.round.repair else None)
     changed = worktree.changed_files(base, head)
     if ours := artifacts.among(run.id, changed):
         found.append(f"Helm's own files are committed: {', '.join(ours)}; `git rm --cached` them and commit")
@@ -98,10 +98,10 @@ def problems(run: Run, worktree: Repo, stage: Stage) -> list[str]:
     return found
 
 
-def own_base(run: Run, worktree: Repo, head: str) -> str:
+def own_base(run: Run, worktree: Repo, head: str, taken_in: str | None) -> str:
     """Where the run's own change starts, though the target may have been merged into the branch."""
     known = (
-        run.round.repair.merge if run.round.repair else None,
+        taken_in,
         f"refs/remotes/{worktree.remote}/{run.packet.pr_target}",
     )
     base = run.base

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from helm_tools.policy.model import Limits
 from helm_tools.proof.model import Baseline, Proof
 from helm_tools.review.model import Verdict
-from helm_tools.run.record import Environment, Escalation, Pull, Repair
+from helm_tools.run.record import Environment, Escalation, Pull, Repair, Stack
 from helm_tools.shared.errors import Blocker
 from helm_tools.shared.stage import Stage
 
@@ -246,10 +246,40 @@ class HeadMoved(Event):
     why: str
     pushed: str | None = None  # where the forge's branch is, if someone else moved it
     chased: bool = False
+    base: str | None = None  # the commit of the target that it took in
 
     @property
     def line(self) -> str:
         return f"{self.why}; now at {self.head:.7}"
+
+
+@dataclass(frozen=True)
+class StackedOn(Fact):
+    """It conflicts with this run, and a third needs both."""
+
+    lower: str
+
+    @property
+    def line(self) -> str:
+        return f"now stacked on {self.lower}, as the two conflict and a later task needs both"
+
+
+@dataclass(frozen=True)
+class Stacked(Fact):
+    stack: Stack
+    base: str
+
+
+@dataclass(frozen=True)
+class Restacked(Event):
+    head: str
+    onto: str
+    same_diff: bool
+
+    @property
+    def line(self) -> str:
+        diff = "is unchanged" if self.same_diff else "has changed, so it is reviewed again"
+        return f"updated onto {self.onto}; now at {self.head:.7}. Its own diff {diff}"
 
 
 @dataclass(frozen=True)
@@ -266,6 +296,7 @@ class SentTo(Event):
 class MergeProved(Event):
     target: str
     head: str
+    flags: tuple[str, ...] = ()
 
     @property
     def line(self) -> str:

@@ -10,10 +10,21 @@ from helm_tools.proof.model import Evidence
 from helm_tools.review import rules as review
 from helm_tools.run.feedback import Asks, open_feedback
 from helm_tools.run.record import Run
+from helm_tools.run.state import State
 from helm_tools.shared.errors import Blocker
 from helm_tools.shared.stops import Remedy, Stop, row_of
 
 MOST_CHASES = 3
+
+
+@dataclass(frozen=True)
+class Below:
+    """A run that this one is stacked on, and that has not merged."""
+
+    id: str
+    state: State
+    head: str
+    tree: str | None  # None unless its change is proved and reviewed, and stands still
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,6 +41,10 @@ class MergeFacts:
     feedback: tuple[Feedback, ...] = ()
     protected_changes: tuple[str, ...] = ()
     unread_message: bool = False
+    below: tuple[Below, ...] = ()
+    stack_moved: bool = False
+    meets_own_merge: bool = False  # since its base, Helm itself has merged a change to one of its files
+    just_proved: bool = False  # its merge with the target, in this turn
 
     @property
     def head(self) -> str:
@@ -65,6 +80,14 @@ def remedy_for(blocker: Blocker) -> Remedy:
 
 def remedy(blockers: Sequence[Blocker]) -> Remedy:
     return min(map(remedy_for, blockers), default=Remedy.MERGE)
+
+
+def wants_its_turn(blockers: Sequence[Blocker]) -> bool:
+    """Whether only the target stands between the run and its merge. Checks run anew once it has caught up."""
+    if not any(each.code in (Stop.CONFLICT, Stop.BEHIND) for each in blockers):
+        return remedy(blockers) >= Remedy.PROVE_MERGE
+    others = (each for each in blockers if each.code not in (Stop.CONFLICT, Stop.BEHIND))
+    return all(remedy_for(each) in (Remedy.WAIT, Remedy.PROVE_MERGE) for each in others)
 
 
 Objection = tuple[str, str] | None  # the fact and the next step
@@ -134,7 +157,8 @@ def approval_is_clean(facts: MergeFacts) -> Objection:
 
 @_rule(Stop.FLAGS)
 def flags_are_answered(facts: MergeFacts) -> Objection:
-    found = "" if facts.person_approved else _objections(facts, about_flags=True)
+    flags = [_objections(facts, about_flags=True), *facts.run.candidate.merge_flags]
+    found = "" if facts.person_approved else "; ".join(filter(None, flags))
     return (found, f"if that is intended, {facts.approve_command}") if found else None
 
 
@@ -209,6 +233,30 @@ def questions_were_answered(facts: MergeFacts) -> Objection:
     return message, f"`helmctl resume {facts.run.id} --answer TEXT` posts your answer there"
 
 
+@_rule(Stop.STACK_MOVED)
+def sits_on_what_is_below(facts: MergeFacts) -> Objection:
+    return (
+        ("a run below it has changed or merged", "Helm updates it by itself") if facts.stack_moved else None
+    )
+
+
+@_rule(Stop.PREREQUISITE_CANCELLED)
+def none_below_was_cancelled(facts: MergeFacts) -> Objection:
+    gone, name = [each.id for each in facts.below if each.state is State.CANCELLED], facts.run.id
+    next_step = (
+        f"`helmctl resume {name}` takes that work out and goes on; `helmctl cancel {name}` drops it too"
+    )
+    return (f"it is stacked on {gone[0]}, which was cancelled", next_step) if gone else None
+
+
+@_rule(Stop.BELOW)
+def all_below_have_merged(facts: MergeFacts) -> Objection:
+    if all(each.state is State.CANCELLED for each in facts.below):
+        return None
+    named = ", ".join(f"{each.id} ({each.state})" for each in facts.below)
+    return f"it is stacked on {named}, which must merge first", f"helmctl status {facts.below[0].id}"
+
+
 @_rule(Stop.CHANGES_REQUESTED)
 def no_request_for_changes_stands(facts: MergeFacts) -> Objection:
     found = [
@@ -236,8 +284,10 @@ def _merge_is_unproved(facts: MergeFacts) -> bool:
     run = facts.run
     if facts.holds_target or facts.rules.merge_queue or run.packet.untested or facts.pull is None:
         return False
-    proved_with = run.candidate.proved_with
-    return not (run.candidate.outrun_accepted and proved_with) and proved_with != facts.target
+    # An approval accepts that the target moves during one proof and its merge, and nothing before that.
+    return run.candidate.proved_with != facts.target and not (
+        run.candidate.outrun_accepted and facts.just_proved
+    )
 
 
 @_rule(Stop.BEHIND)
@@ -309,4 +359,6 @@ def has_authority(facts: MergeFacts) -> Objection:
     reason = next((text for text, holds in reasons.items() if holds), None)
     if reason is None or facts.person_approved or facts.pull is None:
         return None
+    if facts.below:
+        reason += "; an approval also holds after Helm updates the stack, if this run's own diff is unchanged"
     return reason, facts.approve_command

@@ -73,7 +73,9 @@ def _counts(event: e.Event, run: Run) -> bool:
         return run.state not in ENDED
     if run.state is State.QUEUED and isinstance(event, e.Waiting | e.Ready):
         return False  # the person has just said something that the gate has not seen
-    return run.state in ACTIVE or (run.state is State.READY and isinstance(event, e.Ready | e.Unsettled))
+    return run.state in ACTIVE or (
+        run.state is State.READY and isinstance(event, e.Ready | e.Unsettled | e.Escalated)
+    )
 
 
 def _become(run: Run, state: State, hold: Hold | None = None) -> Run:
@@ -127,7 +129,12 @@ def _rework(run: Run, repair: Repair) -> Run:
     )
     candidate = replace(run.candidate, approved=False, outrun_accepted=False)
     return replace(
-        _go(run, Stage.IMPLEMENTATION), round=Round(repair), candidate=candidate, published=published
+        _go(run, Stage.IMPLEMENTATION),
+        round=Round(
+            repair, flags_heard=repair.catches_up, resolves=repair.merge if repair.catches_up else None
+        ),
+        candidate=candidate,
+        published=published,
     )
 
 
@@ -248,6 +255,8 @@ def _(event: e.StageFinished, run: Run) -> Run:
         return replace(_go(run, Stage.PR), published=replace(run.published, described=True))
     if event.stage is Stage.PLANNING and run.packet.approve_plan:
         return _escalate(_go(run, Stage.PLANNING), Escalation(Stop.PLAN, "the plan waits for your approval"))
+    if event.stage is Stage.IMPLEMENTATION and run.round.resolves:
+        return _go(run, Stage.PROVE)  # the testing stage is called if the proof fails
     order = list(Stage)
     return _go(run, order[order.index(event.stage) + 1])
 
@@ -285,16 +294,20 @@ def _(event: e.Proved, run: Run) -> Run:
     proof = event.proof
     if proof and proof.commit != run.head:
         return run
+    flags = {" ".join([flag.id, *flag.tests]) for flag in proof.flags} if proof else set()
+    are_new = not flags <= set(run.known_flags)
+    before = run.earlier.proof
+    if run.candidate.carried_from and proof and (are_new or not before or proof.evidence != before.evidence):
+        run = _at(_at(run, ""), run.head)  # whoever approved it saw another proof
     run = replace(
         run,
         base=event.base,
+        stack=run.stack if run.stack.trees else replace(run.stack, onto=""),
         candidate=replace(run.candidate, proof=proof),
         earlier=replace(run.earlier, proof=None),
     )
     if proof and not proof.passed:
         return _send_back(run, Stage.TESTING, event.trouble)
-    flags = {" ".join([flag.id, *flag.tests]) for flag in proof.flags} if proof else set()
-    are_new = not flags <= set(run.known_flags)
     run = replace(run, known_flags=tuple(sorted(flags)))
     if are_new and not run.round.flags_heard:
         return replace(_go(run, Stage.TESTING, event.trouble), round=replace(run.round, flags_heard=True))
@@ -306,6 +319,10 @@ def _(event: e.Published, run: Run) -> Run:
     run = replace(run, published=replace(run.published, pushed=event.commit, pull=event.pull))
     if run.stage is not Stage.PR:  # the person has asked for more meanwhile
         return run
+    if run.candidate.carried_from and not run.round.repair:
+        return replace(
+            _go(run, Stage.MERGE), published=replace(run.published, reviews=run.published.reviews + 1)
+        )
     return replace(_go(run, Stage.REVIEW), round=replace(run.round, repair=None))
 
 
@@ -315,7 +332,7 @@ def _(event: e.Reviewed, run: Run) -> Run:
         return run
     return replace(
         _with_attempts(_go(run, Stage.MERGE)),
-        candidate=replace(run.candidate, verdict=event.verdict),
+        candidate=replace(run.candidate, verdict=event.verdict, carried_from=None),
         earlier=replace(run.earlier, verdict=None),
         published=replace(run.published, reviews=run.published.reviews + 1),
     )
@@ -331,7 +348,7 @@ def _(event: e.Announced, run: Run) -> Run:
 
 @_apply.register
 def _(event: e.RepairStarted, run: Run) -> Run:
-    if event.repair.asked:
+    if event.repair.asked or event.repair.is_free:
         return _rework(run, event.repair)
     if run.repairs >= run.limits.repairs:
         message = f"{event.repair.cause}, and no repair is left (limits.repairs is {run.limits.repairs})"
@@ -344,11 +361,38 @@ def _(event: e.HeadMoved, run: Run) -> Run:
     return replace(
         _go(_at(run, event.head), Stage.PROVE),
         published=replace(run.published, pushed=event.pushed or run.published.pushed),
+        base=event.base or run.base,
         chases=run.chases + event.chased,
         # The agents must not undo what a person did on purpose. The reviewer hears of its flags.
-        round=replace(run.round, flags_heard=True),
+        round=replace(run.round, flags_heard=True, resolves=None),
         checkout=replace(run.checkout, take_stock=False),
     )
+
+
+@_apply.register
+def _(event: e.StackedOn, run: Run) -> Run:
+    run = replace(run, stack=replace(run.stack, below=tuple(dict.fromkeys([*run.stack.below, event.lower]))))
+    return _become(run, State.QUEUED) if run.state is State.READY else run
+
+
+@_apply.register
+def _(event: e.Stacked, run: Run) -> Run:
+    return replace(run, stack=replace(event.stack, below=run.stack.below), base=event.base)
+
+
+@_apply.register
+def _(event: e.Restacked, run: Run) -> Run:
+    """The one case in which a verdict and an approval outlive their commit. A proof never does."""
+    old, moved = run.candidate, _apply(e.HeadMoved(event.head, ""), run)
+    if not (event.same_diff and old.verdict):
+        return moved
+    carried = Candidate(
+        event.head,
+        verdict=replace(old.verdict, commit=event.head, base=run.base),
+        approved=old.approved,
+        carried_from=old.carried_from or old.head,
+    )
+    return replace(moved, candidate=carried, earlier=replace(moved.earlier, verdict=None))
 
 
 @_apply.register
@@ -363,7 +407,12 @@ def _(event: e.SentTo, run: Run) -> Run:
 
 @_apply.register
 def _(event: e.MergeProved, run: Run) -> Run:
-    proved = replace(run.candidate, proved_with=event.target)
+    old = run.candidate
+    new = tuple(flag for flag in event.flags if flag not in old.merge_flags)
+    # An approval answers only the flags that the person could see.
+    proved = replace(
+        old, proved_with=event.target, merge_flags=old.merge_flags + new, approved=old.approved and not new
+    )
     return replace(run, candidate=proved) if event.head == run.head else run
 
 
@@ -487,4 +536,13 @@ def _(event: e.Revised, run: Run) -> Run:
         return run
     unfinished = run.round.repair or Repair("")
     text = "\n\n".join(filter(None, [unfinished.text, event.text]))
-    return _rework(run, Repair("the person asked for a change", text, merge=unfinished.merge, asked=True))
+    return _rework(
+        run,
+        Repair(
+            "the person asked for a change",
+            text,
+            merge=unfinished.merge,
+            of_target=unfinished.of_target,
+            asked=True,
+        ),
+    )

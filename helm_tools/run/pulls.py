@@ -5,18 +5,20 @@ from dataclasses import replace
 from helm_tools.chat.delivery import has_undelivered_from_person
 from helm_tools.forge.model import Forge, PullRequest, PullState
 from helm_tools.git import remote
+from helm_tools.git.repo import Repo
 from helm_tools.policy.model import Policy
 from helm_tools.proof.report import square_markdown
 from helm_tools.review import rules
 from helm_tools.review.report import verdict_markdown
 from helm_tools.review.rules import objections, who_wrote_and_reviewed
-from helm_tools.run import artifacts, change, remedies
+from helm_tools.run import artifacts, change, registry, remedies, stacks
 from helm_tools.run import events as e
 from helm_tools.run.change import target_commit
 from helm_tools.run.folders import Folders
 from helm_tools.run.gate import MergeFacts
 from helm_tools.run.record import Reply, Run
 from helm_tools.run.reports import pr_title_and_body
+from helm_tools.run.state import State
 from helm_tools.run.status import title
 from helm_tools.run.work import Work
 from helm_tools.shared.templates import render
@@ -24,6 +26,7 @@ from helm_tools.store import events
 
 # Not "helm:", which marks a comment as Helm's own, and is defused in any other text.
 START, END = "<!-- helm-proof -->", "<!-- /helm-proof -->"
+MOST_MERGES = 200  # the latest, among which a target's new commits are looked for
 LONGEST_PROSE = 40_000  # a forge takes 65,536 characters, and the proof must never be the part that is cut
 
 
@@ -47,6 +50,7 @@ def with_facts(body: str, run: Run, policy: Policy, forge: Forge) -> str:
         verdict=verdict,
         is_open=bool(verdict and objections(verdict, run.packet, run.candidate.proof)),
         who=who_wrote_and_reviewed(run.authors, verdict.models, policy) if verdict else "",
+        below=[registry.status_of(each)["pr_url"] or each for each in run.stack.trees],
         chain=events.chain_head(),
     )
     facts = facts.replace("<!--", "<!\u200b--")  # a test's name, say, must not end the section or hide it
@@ -78,7 +82,8 @@ def _verdict(work: Work, forge: Forge, pull: PullRequest) -> None:
         return
     who = rules.who_wrote_and_reviewed(run.authors, verdict.models, work.policy)
     text = verdict_markdown(verdict, run.packet, run.last_proof, who)
-    forge.comment(pull.number, f"verdict-{run.id}-{run.published.reviews}", text)
+    if not run.candidate.carried_from:
+        forge.comment(pull.number, f"verdict-{run.id}-{run.published.reviews}", text)
     forge.update_pull(pull.number, pull.title, with_facts(pull.body, run, work.policy, forge))
     objections = rules.objections(verdict, run.packet, run.last_proof)
     if (
@@ -117,12 +122,19 @@ def live_head(work: Work, pull: PullRequest) -> str:
 
 def merge_facts(work: Work, pull: PullRequest | None) -> MergeFacts:
     run, repo, forge = work.run, work.repo, work.forge
-    target = target_commit(repo, run.packet.pr_target, on_forge=forge is not None)
+    below = stacks.below(run, repo)
+    stack_moved = stacks.has_moved(run, below, repo)
+    on_stack = stack_moved or bool(run.stack.trees)  # then the target is no concern of its own yet
+    target = run.base if on_stack else target_commit(repo, run.packet.pr_target, on_forge=forge is not None)
+    holds_target = on_stack or repo.is_ancestor(target, run.head)
     facts = MergeFacts(
         run=run,
         target=target,
-        holds_target=repo.is_ancestor(target, run.head),
+        holds_target=holds_target,
         base_on_target=target == run.base or repo.is_ancestor(run.base, target),
+        meets_own_merge=not holds_target and _meets_own_merge(run, repo, target),
+        below=below,
+        stack_moved=stack_moved,
         pull=pull,
         policy=work.policy,
         protected_changes=tuple(change.protected_changes(run, repo, run.base, run.head)),
@@ -131,12 +143,22 @@ def merge_facts(work: Work, pull: PullRequest | None) -> MergeFacts:
     return _with_forge(work, forge, pull, facts) if forge and pull else facts
 
 
+def own_merges() -> set[str]:
+    return {status["merged_commit"] for status in registry.statuses([State.MERGED], MOST_MERGES)}
+
+
+def _meets_own_merge(run: Run, repo: Repo, target: str) -> bool:
+    since = repo.git("rev-list", "--first-parent", f"{run.base}..{target}", "--").split()
+    files = set(repo.changed_files(run.base, run.head))
+    return any(files.intersection(repo.changed_files(f"{each}^", each)) for each in own_merges() & set(since))
+
+
 def _with_forge(work: Work, forge: Forge, pull: PullRequest, facts: MergeFacts) -> MergeFacts:
     checks = forge.checks(facts.head)
     expected = not checks and bool(
         forge.configures_ci(work.repo.files(facts.head)) or forge.checks(facts.target)
     )
-    rules = forge.rules(facts.run.packet.pr_target)
+    rules = forge.rules(facts.run.pull_target)
     return replace(
         facts, rules=rules, checks=checks, expects_checks=expected, feedback=forge.feedback(pull.number)
     )

@@ -58,15 +58,20 @@ def _launch(run_id: str, slots: Counter[str], policy: Policy, *, own: bool) -> b
 def _admit(run: Run, slots: Counter[str], policy: Policy, environ: dict[str, str]) -> bool:
     if run.state is not State.QUEUED:
         return False
-    before = (
-        {} if run.base else {other: Prerequisite.of(registry.state_of(other)) for other in run.packet.after}
-    )
+    needed = {} if run.base else dict.fromkeys(run.packet.after, False) | dict.fromkeys(run.stack.below, True)
+    before = {
+        other: Prerequisite.of(registry.state_of(other), stacked=kind) for other, kind in needed.items()
+    }
     gone = [other for other, state in before.items() if state is Prerequisite.CANCELLED]
     if gone and not run.goes_alone:
         storage.apply(run.id, e.Escalated(commands.prerequisite_cancelled(run.id, gone[0])))
         return False
     blockers = [
-        Blocker(Stop.AFTER, f"it comes after {other}", f"it starts by itself when {other} has merged")
+        Blocker(
+            Stop.AFTER,
+            f"it comes after {other}",
+            f"it starts by itself when {other} {'is ready' if needed[other] else 'has merged'}",
+        )
         for other, state in before.items()
         if state not in (Prerequisite.MET, Prerequisite.CANCELLED)
     ]

@@ -48,6 +48,9 @@ class Repair:
     merge: str | None = None  # a commit that the branch must take in
     asked: bool = False  # by the person, so it costs no repair
     needs_commit: bool = True
+    of_target: bool = False  # `merge` is a commit of the target, so it is no part of the run's change
+    catches_up: bool = False  # it only resolves a conflict
+    is_free: bool = False  # the conflict is with Helm's own work, so it uses up no repair
 
 
 @dataclass(frozen=True)
@@ -63,6 +66,17 @@ class Reply:
 class Pull:
     number: int
     url: str
+
+
+@dataclass(frozen=True)
+class Stack:
+    """The unmerged runs that this one is built on. `stacks.py` explains how."""
+
+    below: tuple[str, ...] = ()
+    trees: dict[str, str] = field(
+        default_factory=dict
+    )  # of those that it sits on now; empty once it sits on none
+    onto: str = ""  # the commit that the branch must hold
 
 
 @dataclass(frozen=True)
@@ -111,6 +125,7 @@ class Round:
     repair: Repair | None = None
     failures: dict[Stage, int] = field(default_factory=dict)
     flags_heard: bool = False  # by the testing stage
+    resolves: str | None = None  # the commit whose conflict is all that this round is for
 
 
 @dataclass(frozen=True)
@@ -123,6 +138,8 @@ class Candidate:
     approved: bool = False  # by a person
     outrun_accepted: bool = False  # they also accept that the target may move during the merge
     proved_with: str | None = None  # a commit of the target with which it passes too
+    merge_flags: tuple[str, ...] = ()  # what a proof of the merged result raised, and nobody has answered
+    carried_from: str | None = None  # the commit that was reviewed, whose own diff this one has too
     enqueued: bool = False  # in the forge's merge queue
 
 
@@ -172,8 +189,9 @@ class Run:
     candidate: Candidate = Candidate()
     earlier: Earlier = Earlier()
     published: Publication = Publication()
+    stack: Stack = Stack()
 
-    base: str = ""  # the newest commit of the target that the branch holds
+    base: str = ""  # where its own change starts, on the target or on the runs below it
     baseline: Baseline | None = None
     instructions: tuple[str, ...] = ()
     # For each of the latest instructions, how many chat messages the person had sent before it.
@@ -208,6 +226,15 @@ class Run:
     @property
     def branch(self) -> str:
         return self.local_branch or self.packet.branch_name
+
+    @property
+    def base_branch(self) -> str:
+        """On the forge, while the run is stacked."""
+        return f"{self.packet.branch_name}-base"
+
+    @property
+    def pull_target(self) -> str:
+        return self.base_branch if self.stack.trees else self.packet.pr_target
 
     @property
     def branch_ref(self) -> str:

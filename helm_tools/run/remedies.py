@@ -19,11 +19,15 @@ MOST_LOGS = 3
 
 def of_pull(run: Run, pull: PullRequest) -> e.Event | None:
     """For a pull request that has ended, by whomever, or no longer goes where it was proved for."""
+    if pull.state is PullState.MERGED and run.stack.below and pull.target == run.base_branch:
+        message = f"its pull request was merged into {pull.target}, which is only the base of its stack"
+        next_step = f"`helmctl cancel {run.id}`, and run the task again; its work stays on its branch"
+        return e.Escalated(Escalation(Stop.RETARGETED, message, next_step=next_step))
     if pull.state is PullState.MERGED:
         return e.Merged(pull.merged_commit or pull.head, by_helm=False)
     if pull.state is PullState.CLOSED:
         return e.Cancelled("its pull request was closed")
-    if pull.target != run.packet.pr_target:
+    if pull.target != run.packet.pr_target and not (run.stack.below and pull.target == run.base_branch):
         message = f"the pull request now goes to {pull.target}, but it was proved for {run.packet.pr_target}"
         next_step = "change its base back, or merge it by hand"
         return e.Escalated(Escalation(Stop.RETARGETED, message, next_step=next_step))
@@ -87,13 +91,20 @@ def of_trial_merge(facts: MergeFacts, proof: Proof | None) -> e.Event:
     if proof is None:
         return e.RepairStarted(conflict(facts))
     if proof.passed:
-        return e.MergeProved(facts.target, facts.head)
+        return e.MergeProved(facts.target, facts.head, _unanswered(facts.run, proof))
     cause = f"it fails once merged with {facts.run.packet.pr_target}"
-    return e.RepairStarted(Repair(cause, failure_text(proof), merge=facts.target))
+    return e.RepairStarted(Repair(cause, failure_text(proof), merge=facts.target, of_target=True))
+
+
+def _unanswered(run: Run, merged: Proof) -> tuple[str, ...]:
+    """The merged result's flags, less those that the branch's own proof raised for the same tests."""
+    new = (flag for flag in merged.flags if " ".join([flag.id, *flag.tests]) not in run.known_flags)
+    return tuple(f"once merged with {run.packet.pr_target}, {flag.id}: {flag.message}" for flag in new)
 
 
 def conflict(facts: MergeFacts) -> Repair:
-    return Repair(f"the branch conflicts with {facts.run.packet.pr_target}", merge=facts.target)
+    cause = f"the branch conflicts with {facts.run.packet.pr_target}"
+    return Repair(cause, merge=facts.target, of_target=True, catches_up=True, is_free=facts.meets_own_merge)
 
 
 def waiting(run: Run, blockers: Sequence[Blocker], now: float, way_on: str = "") -> e.Event:
@@ -129,6 +140,8 @@ def _repair(facts: MergeFacts, blockers: Sequence[Blocker], log_of: Callable[[Ch
     causes = {each.code: each.message for each in blockers if remedy_for(each) is Remedy.REPAIR}
     if list(causes) == [Stop.UNREAD_MESSAGE]:
         return Repair("the person sent a message", asked=True, needs_commit=False)
+    if list(causes) == [Stop.CONFLICT]:
+        return conflict(facts)
     run, verdict = facts.run, facts.run.candidate.verdict
     comments = open_feedback(facts.feedback, run.published.handled, Asks.A_CHANGE)
     red = [check for check in facts.checks if check.state is CheckState.RED][:MOST_LOGS]
@@ -140,5 +153,6 @@ def _repair(facts: MergeFacts, blockers: Sequence[Blocker], log_of: Callable[[Ch
         text="\n\n".join(parts),
         feedback=tuple(comment.id for comment in comments),
         merge=facts.target if Stop.CONFLICT in causes else None,
+        of_target=Stop.CONFLICT in causes,
         needs_commit=bool(causes.keys() - {Stop.FEEDBACK, Stop.UNREAD_MESSAGE}),
     )

@@ -40,7 +40,9 @@ class Prerequisite(Enum):
     CANCELLED = auto()
 
     @classmethod
-    def of(cls, state: str) -> "Prerequisite":
+    def of(cls, state: str, *, stacked: bool = False) -> "Prerequisite":
+        if stacked and state == State.READY:
+            return cls.MET
         if state in ENDED:
             return cls.CANCELLED if state == State.CANCELLED else cls.MET
         return cls.NEEDS_PERSON if state in NEEDS_PERSON else cls.ON_ITS_WAY

@@ -45,6 +45,7 @@ def status(run: Run, now: float) -> dict[str, Any]:
         "target": run.packet.pr_target,
         "source": run.source or None,
         "after": list(run.packet.after),
+        "below": list(run.stack.below),
         "merge": run.packet.merge,
         "unproved": run.packet.untested,
         "verdict": {"verdict": run.last_verdict.verdict, "commit": run.last_verdict.commit}

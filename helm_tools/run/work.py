@@ -23,7 +23,7 @@ from helm_tools.policy.model import Policy
 from helm_tools.proof.command import CommandResult, run_project_command
 from helm_tools.proof.model import Suite
 from helm_tools.proof.prover import Prover
-from helm_tools.run import budget, change, environment, registry, storage
+from helm_tools.run import budget, change, environment, landing, registry, storage
 from helm_tools.run import events as e
 from helm_tools.run.baseline import BaselineJob
 from helm_tools.run.folders import Folders
@@ -130,9 +130,24 @@ class Work:
                 if registry.state_of(self.run.id) is not state:
                     break
 
+    @cached_property
+    def _target(self) -> str:
+        return f"{self.run.packet.pr_target} of {origin_url(self.repo)}"
+
+    def ahead_in_line(self) -> str | None:
+        """Join the line of runs that are to land on the target. The one whose turn it is, if another's."""
+        return landing.ahead_of(self.run.id, self._target)
+
+    def leave_line(self) -> None:
+        landing.leave(self.run.id, self._target)
+
+    def keep(self, commit: str) -> None:
+        """From `git gc`, though no branch holds it."""
+        self.repo.git("update-ref", f"refs/helm/kept/{self.run.id}/{commit:.12}", commit)
+
     def merge_turn(self) -> AbstractContextManager[None]:
         """Entering it raises `HelmError` while another run has the turn."""
-        return locked(f"{self.run.packet.pr_target} of {origin_url(self.repo)}", timeout=2)
+        return locked(self._target, timeout=2)
 
     @cached_property
     def inherited(self) -> dict[str, str]:

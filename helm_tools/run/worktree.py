@@ -93,7 +93,13 @@ def take_in(work: Work, commit: str, message: str, on_conflict: Repair) -> str |
     except Refused as refusal:
         task = f"Helm tried `git merge {commit}`. It has no conflict."
         work.apply(
-            e.RepairStarted(replace(refused(f"the merge of {commit:.7}", task, refusal), merge=commit))
+            e.RepairStarted(
+                replace(
+                    refused(f"the merge of {commit:.7}", task, refusal),
+                    merge=commit,
+                    of_target=on_conflict.of_target,
+                )
+            )
         )
     return None
 

@@ -13,6 +13,7 @@ class Remedy(IntEnum):
 
     PROVE = auto()
     REVIEW = auto()
+    RESTACK = auto()
     STOP = auto()  # for a person, before anything more is spent
     REPAIR = auto()
     ESCALATE = auto()
@@ -178,8 +179,9 @@ class Stop(StrEnum):
         "prerequisite_cancelled",
         Row(
             Topic.WORK,
-            "A run in `after` was cancelled",
-            "`resume` starts it all the same",
+            "A run that it comes after, or is stacked on, was cancelled",
+            "`resume` goes on without that work",
+            Remedy.STOP,
             resets=Reset.PREREQUISITES,
         ),
     )
@@ -448,6 +450,11 @@ class Stop(StrEnum):
             Remedy.WAIT,
             Answer.APPROVAL,
         ),
+    )
+    STACK_MOVED = "stack_moved", Row(Topic.GATE, "A run below it has changed or merged", "", Remedy.RESTACK)
+    BELOW = (
+        "below",
+        Row(Topic.GATE, "A run below it in its [stack](#stacks) has not merged", "", Remedy.READY),
     )
     CHANGES_REQUESTED = "changes_requested", _COLLEAGUE
     FORGE_APPROVAL = "forge_approval", _COLLEAGUE

@@ -19,7 +19,8 @@ from helm_tools.proof.model import Evidence, Flag, FlagCode
 from helm_tools.review.model import Criterion, Finding, FlagAnswer
 from helm_tools.run import gate
 from helm_tools.run.feedback import Asks, asks
-from helm_tools.run.gate import MergeFacts, merge_blockers, remedy
+from helm_tools.run.gate import Below, MergeFacts, merge_blockers, remedy
+from helm_tools.run.state import State
 from helm_tools.shared.stops import Remedy
 from tests.support import records
 from tests.support.records import BASE, HEAD, OTHER, PACKET, PROOF, VERDICT, at_the_gate
@@ -51,7 +52,11 @@ CASES = [
     ("head_moved", Remedy.REVIEW, run(verdict=None)),
     ("head_moved", Remedy.REVIEW, run(verdict=replace(VERDICT, commit=OTHER))),
     ("same_family", Remedy.STOP, facts(policy=Policy(review=Review(require="cross_family")))),
+    ("prerequisite_cancelled", Remedy.STOP, facts(below=(Below("lower", State.CANCELLED, OTHER, None),))),
     ("target_rewritten", Remedy.STOP, facts(base_on_target=False)),
+    ("stack_moved", Remedy.RESTACK, facts(stack_moved=True)),
+    ("below", Remedy.READY, facts(below=(Below("lower", State.READY, OTHER, OTHER),))),
+    ("flags", Remedy.ESCALATE, run(merge_flags=("flaky",))),
     ("fix_requested", Remedy.REPAIR, run(verdict=replace(VERDICT, verdict="fix"))),
     ("fix_requested", Remedy.REPAIR, run(verdict=replace(VERDICT, criteria=(Criterion(False),)))),
     (

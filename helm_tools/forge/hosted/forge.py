@@ -123,6 +123,9 @@ class HostedForge(ABC, Generic[ItsServer]):
         ended = self._of_branch("closed", branch, target)
         return next((pull for pull in ended if pull.head == self._server.branch_head(branch)), None)
 
+    def retarget(self, number: int, target: str) -> None:
+        self._server.worker.write("PATCH", self._server.path("pulls", number), base=target)
+
     def feedback(self, number: int) -> tuple[Feedback, ...]:
         reviews = self._server.main.pages(self._server.path("pulls", number, "reviews"))
         said = conversation.comments(self._server, number) + conversation.review_feedback(reviews)

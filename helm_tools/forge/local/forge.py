@@ -90,6 +90,9 @@ class LocalForge:
     def update_pull(self, number: int, title: str, body: str) -> None:
         self._records.change(number, title=defuse_title(title), body=defuse(body))
 
+    def retarget(self, number: int, target: str) -> None:
+        self._records.change(number, target=target)
+
     def mark_ready(self, number: int) -> None:
         self._records.change(number, draft=False)
 

@@ -4,7 +4,7 @@ from helm_tools.forge.merging import refused, target_moved
 from helm_tools.forge.model import MergeResult, PullRequest
 from helm_tools.forge.pushing import Pusher
 from helm_tools.git import remote
-from helm_tools.git.merging import identity, merged_tree
+from helm_tools.git.merging import merge_commit, merged_tree
 from helm_tools.git.repo import Repo
 
 # By default git refuses to move a branch that is checked out, and told to, leaves its files stale. This way
@@ -37,7 +37,7 @@ def _merge_commit(repo: Repo, target: str, head: str, title: str) -> str | None:
     if repo.is_ancestor(target, head):
         return head
     tree = merged_tree(repo, target, head)
-    return tree and repo.git("commit-tree", tree, "-p", target, "-p", head, stdin=title, env=identity(repo))
+    return tree and merge_commit(repo, tree, [target, head], title)
 
 
 def _may_update_files(repo: Repo, origin: Repo) -> bool:

@@ -1,5 +1,6 @@
 """Asks the gate, and does the one thing that its blockers call for."""
 
+import contextlib
 import time
 from contextlib import ExitStack
 from dataclasses import replace
@@ -9,9 +10,9 @@ from helm_tools.chat.seats import closed
 from helm_tools.forge.model import PullRequest
 from helm_tools.git.merging import trial_merge
 from helm_tools.run import events as e
-from helm_tools.run import remedies
-from helm_tools.run.gate import MergeFacts, merge_blockers, remedy
-from helm_tools.run.pulls import announce, live_head, merge_facts
+from helm_tools.run import remedies, stacks
+from helm_tools.run.gate import MergeFacts, merge_blockers, remedy, wants_its_turn
+from helm_tools.run.pulls import announce, live_head, merge_facts, own_merges
 from helm_tools.run.state import SUPERVISED
 from helm_tools.run.work import Work
 from helm_tools.run.worktree import take_in, take_push
@@ -19,6 +20,7 @@ from helm_tools.shared.errors import Blocker, HelmError
 from helm_tools.shared.stops import Remedy, Stop
 
 LONGEST_PAUSE_SECONDS = 30
+TURN_POLL_SECONDS = 1
 
 
 def merge(work: Work) -> None:
@@ -26,8 +28,17 @@ def merge(work: Work) -> None:
     if facts is None:
         return
     blockers = merge_blockers(facts)
-    if remedy(blockers) in (Remedy.PROVE_MERGE, Remedy.MERGE):
+    if wants_its_turn(blockers):
         _merge_in_turn(work)
+    else:
+        if remedy(blockers) is not Remedy.WAIT:
+            work.leave_line()
+        _act(work, facts, blockers)
+
+
+def _act(work: Work, facts: MergeFacts, blockers: list[Blocker]) -> None:
+    if remedy(blockers) is Remedy.RESTACK:
+        stacks.update(work)
     elif remedy(blockers) is Remedy.UPDATE:
         _update(work, facts)
     else:
@@ -47,7 +58,7 @@ def _look(work: Work) -> MergeFacts | None:
         work.apply(event)
         return None
     head = live_head(work, pull)
-    if announce(work, forge, pull):
+    if stacks.aim_pull(work, forge, pull) | announce(work, forge, pull):
         pull = forge.pull(pull.number)
     if head != run.head:
         take_push(work, head)
@@ -73,7 +84,14 @@ def _update(work: Work, facts: MergeFacts) -> None:
     packet = work.run.packet
     message = f"Merge {packet.pr_target} into {packet.branch_name}"
     if head := take_in(work, facts.target, message, remedies.conflict(facts)):
-        work.apply(e.HeadMoved(head, f"took in {packet.pr_target}", chased=True))
+        work.apply(
+            e.HeadMoved(
+                head,
+                f"took in {packet.pr_target}",
+                chased=facts.target not in own_merges(),
+                base=facts.target,
+            )
+        )
 
 
 def _merge_in_turn(work: Work) -> None:
@@ -87,16 +105,20 @@ def _merge_in_turn(work: Work) -> None:
 
 def _take_turn(work: Work, turn: ExitStack) -> bool:
     """It tries for a while, as each return to the gate costs several calls to the forge."""
-    deadline = time.monotonic() + LONGEST_PAUSE_SECONDS
-    message = f"another run is merging into {work.run.packet.pr_target}"
-    while time.monotonic() < deadline and work.run.state in SUPERVISED and not work.stopping.is_set():
-        try:
-            with work.clock.stopped():
+    now = time.time()
+    until, told = now + LONGEST_PAUSE_SECONDS, ""
+    while time.time() < until and work.reload().state in SUPERVISED and not work.stopping.is_set():
+        if not (other := work.ahead_in_line()):
+            with contextlib.suppress(HelmError), work.clock.stopped():
                 turn.enter_context(work.merge_turn())
-        except HelmError:
-            work.apply(e.Waiting((Blocker(Stop.MERGE_TURN, message, "it goes next by itself"),), time.time()))
-        else:
-            return True
+                return True
+        message = f"{other or 'another run'} is merging into {work.run.packet.pr_target} first"
+        if message != told:  # with a set end, so that the wait uses up none of the time that checks may take
+            work.apply(
+                e.Waiting((Blocker(Stop.MERGE_TURN, message, "its turn comes by itself"),), now, until)
+            )
+        told = message
+        work.rest(time.time() + TURN_POLL_SECONDS)
     return False
 
 
@@ -109,19 +131,29 @@ def _final_step(work: Work, proved_with: str | None) -> str | None:
     if facts is None or facts.pull is None:
         return None
     pull = facts.pull
-    if proved_with not in (None, facts.target):
-        facts = replace(facts, run=work.apply(e.Outrun()))
-    due = remedy(merge_blockers(facts))
-    if due is Remedy.MERGE:
+    if proved_with:
+        facts = replace(
+            facts, just_proved=True, run=facts.run if proved_with == facts.target else work.apply(e.Outrun())
+        )
+    blockers = merge_blockers(facts)
+    if remedy(blockers) is Remedy.PROVE_MERGE:
+        return facts.target if _prove_merge(work, facts) else None
+    if remedy(blockers) is Remedy.MERGE:
         with closed(work.run.id):
             _merge(work, facts, pull)
-    return facts.target if due is Remedy.PROVE_MERGE and _prove_merge(work, facts) else None
+    elif wants_its_turn(blockers):
+        _act(work, facts, blockers)
+    return None
 
 
 def _prove_merge(work: Work, facts: MergeFacts) -> bool:
     work.say(f"{work.run.packet.pr_target} has moved; proving the merged result")
     merged = trial_merge(work.repo, facts.target, facts.head)
+    if merged:
+        work.keep(merged)  # its receipt names it
     event = remedies.of_trial_merge(facts, work.prover().prove_merged(merged) if merged else None)
+    if isinstance(event, e.RepairStarted) and not event.repair.catches_up:
+        work.leave_line()
     work.apply(event)
     return isinstance(event, e.MergeProved)
 
@@ -130,7 +162,7 @@ def _merge(work: Work, facts: MergeFacts, pull: PullRequest) -> None:
     forge, run = work.forge, work.reload()
     if forge is None or run.state not in SUPERVISED or has_undelivered_from_person(run.id):
         return
-    target_at = None if run.candidate.outrun_accepted else facts.target
+    target_at = None if run.candidate.outrun_accepted and facts.just_proved else facts.target
     result = forge.merge(pull.number, facts.head, pull.title, target_at)
     if event := remedies.of_merge(facts, result, forge.name, time.time()):
         _follow(work, event)

@@ -1,23 +1,34 @@
 """Gets the worktree ready: at the start, and after the person may have changed it."""
 
 import json
+import time
 
 from helm_tools.git import remote
 from helm_tools.git.merging import Refused, commit_all
 from helm_tools.packet.load import normal_form
-from helm_tools.run import artifacts, change, environment
+from helm_tools.run import artifacts, change, environment, stacks
 from helm_tools.run import events as e
 from helm_tools.run.change import target_commit
 from helm_tools.run.machine import AFTER_CODE
 from helm_tools.run.work import Work
 from helm_tools.run.worktree import check_out, ensure_worktree, refused, require_own_branch, set_up
+from helm_tools.shared.errors import Blocker
 from helm_tools.shared.errors import HelmError
 from helm_tools.shared.stops import Stop
+
+STACK_PAUSE_SECONDS = 10
 
 
 def prepare(work: Work) -> None:
     if not work.run.base:
-        _branch(work)
+        try:
+            _branch(work)
+        except stacks.Clash:
+            blocker = Blocker(
+                Stop.AFTER, "the runs below it are being updated", "it starts by itself after that"
+            )
+            work.apply(e.Waiting((blocker,), time.time(), time.time() + STACK_PAUSE_SECONDS))
+            return
     if set_up(work):
         work.apply(e.Prepared())
 
@@ -25,6 +36,8 @@ def prepare(work: Work) -> None:
 def _branch(work: Work) -> None:
     run, repo = work.run, work.repo
     base = head = target_commit(repo, run.packet.pr_target, on_forge=work.forge is not None)
+    if run.stack.below:
+        base = head = stacks.first_base(work, base)
     pushed = None
     if run.local_branch:
         pushed = remote.fetch(repo, run.packet.branch_name) if work.forge else None

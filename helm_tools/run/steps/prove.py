@@ -1,26 +1,42 @@
 """Helm runs the suite itself."""
 
+import contextlib
+
 from helm_tools.proof.report import failure_text, flags_text
 from helm_tools.run import change
 from helm_tools.run import events as e
 from helm_tools.run.change import target_commit
 from helm_tools.run.work import Work
 from helm_tools.run.worktree import ensure_worktree
+from helm_tools.shared.errors import HelmError
 
 
 def prove(work: Work) -> None:
     run = work.run
     ensure_worktree(work)
-    base = change.own_base(run, work.worktree, run.head)
-    if work.repo.git("rev-list", "--merges", "-1", f"{base}..{run.head}") or run.published.pushed:
-        # The branch may have taken in more of the target, which is no part of its change.
-        target = target_commit(work.repo, run.packet.pr_target, on_forge=work.forge is not None)
-        base = work.repo.merge_base(target, run.head)
-        if not work.repo.is_ancestor(run.base, base) and work.repo.is_ancestor(run.base, run.head):
-            base = run.base  # what a force-push took off the target must not pass for part of the change
+    base = _base(work)
+    if (old := run.earlier.proof) and not work.repo.is_ancestor(old.commit, run.head):
+        with contextlib.suppress(HelmError):  # an agent amended it, and its receipts name it
+            work.keep(old.commit)
     if run.packet.untested:
         work.apply(e.Proved(base, None))
         return
     work.baseline.wait()  # it works in the same checkout
     proof = work.prover().prove(base, run.head)
     work.apply(e.Proved(base, proof, flags_text(proof) if proof.passed else failure_text(proof)))
+
+
+def _base(work: Work) -> str:
+    """Where the run's own change starts. What a force-push took off the target is no part of it."""
+    run, repo, repair = work.run, work.repo, work.run.round.repair
+    if run.stack.trees:
+        return run.base
+    held = change.own_base(
+        run, work.worktree, run.head, repair.merge if repair and repair.of_target else None
+    )
+    if not (run.published.pushed or repo.git("rev-list", "--merges", "-1", f"{held}..{run.head}")):
+        return held
+    shared = repo.merge_base(
+        target_commit(repo, run.packet.pr_target, on_forge=work.forge is not None), run.head
+    )
+    return held if not repo.is_ancestor(held, shared) and repo.is_ancestor(held, run.head) else shared

@@ -3,7 +3,7 @@
 from helm_tools.forge.errors import PushRejected
 from helm_tools.forge.model import Forge, PullRequest
 from helm_tools.git import hooks, remote
-from helm_tools.run import change, pulls, scan
+from helm_tools.run import change, pulls, scan, stacks
 from helm_tools.run import events as e
 from helm_tools.run.pulls import ended_on_forge
 from helm_tools.run.record import Pull, Repair
@@ -29,6 +29,9 @@ def publish(work: Work) -> None:
     if not _passes_pre_push(work):
         return
     work.say(f"pushing {run.head:.7} to {forge.name}")
+    stacks.push_base(work, forge)
+    if known:  # before the push, so that CI starts for the right target
+        stacks.aim_pull(work, forge, known)
     try:
         forge.push(work.repo, run.head, run.packet.branch_name)
     except PushRejected:
@@ -75,7 +78,7 @@ def _open_or_update(work: Work, forge: Forge, known: PullRequest | None) -> Pull
     pull = known or (forge.find_pull(packet.branch_name, packet.pr_target) if run.local_branch else None)
     if pull is None:
         body = pulls.with_facts(prose, run, work.policy, forge)
-        return forge.open_pull(packet.branch_name, packet.pr_target, title, body, draft=True)
+        return forge.open_pull(packet.branch_name, run.pull_target, title, body, draft=True)
     if (
         not (run.round.repair and run.round.repair.asked) or run.local_branch
     ):  # the text may be a person's by now

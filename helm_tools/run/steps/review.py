@@ -33,6 +33,7 @@ def review(work: Work) -> None:
         max_usd=budget.dollars_left(run, policy.limits),
         proof=run.candidate.proof,
         previous=run.last_verdict if counted else None,
+        resolves=run.round.resolves,
         instructions=briefs.instructions(run),
         route=route,
         policy=policy,

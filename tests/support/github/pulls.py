@@ -69,7 +69,7 @@ def update_pull(call, number):
     call.need_push()
     call.text()
     pull = call.repo.pull(number)
-    vars(pull).update(call.body)
+    vars(pull).update({"target" if name == "base" else name: value for name, value in call.body.items()})
     return _in_full(call.repo, pull)
 
 
