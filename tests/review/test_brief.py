@@ -4,12 +4,15 @@ from dataclasses import replace
 
 import pytest
 
+from helm_tools.git.repo import Repo
 from helm_tools.proof.model import FlagCode, Proof
 from helm_tools.review.answer import fault_in
 from helm_tools.review.brief import write_brief
 from helm_tools.review.guidance import guidance
+from helm_tools.review.request import ReviewRequest
 from helm_tools.shared.paths import plugin_root
 from tests.review.cases import APPROVAL, BLOCKER, FLAG, NEW, NIT, request_for, shop
+from tests.support import records, repos
 from tests.support.repos import commit, git
 
 PROMPT = (plugin_root() / "agents/reviewer.md").read_text()
@@ -111,3 +114,30 @@ def test_the_prompt_has_a_valid_example_and_every_flag():
 )
 def test_a_malformed_answer_is_named(change, said):
     assert said in fault_in(example() | change, 1)
+
+
+def test_after_a_conflict_the_reviewer_is_shown_the_resolution_and_not_the_whole_change(tmp_path):
+    shop = repos.new_repo(tmp_path / "stacked", {"NEWS": "start\n"})
+    repos.git(shop, "switch", "-qc", "work")
+    approved = repos.commit(shop, {"NEWS": "ours\nstart\n", "code.py": "reviewed_before = 1\n"})
+    repos.git(shop, "switch", "-q", "main")
+    target = repos.commit(shop, {"NEWS": "theirs\nstart\n"})
+    repos.git(shop, "switch", "-q", "work")
+    Repo(shop).attempt("merge", target)
+    head = repos.commit(shop, {"NEWS": "ours\ntheirs\nstart\n", "extra.py": "slipped_in = 1\n"})
+    request = ReviewRequest(
+        repo=Repo(shop),
+        base=target,
+        commit=head,
+        packet=records.PACKET,
+        folder=tmp_path,
+        environ={},
+        max_usd=1,
+        previous=replace(records.VERDICT, commit=approved),
+        resolves=target,
+    )
+
+    brief = write_brief(request, target, shop, tmp_path)
+
+    assert "-<<<<<<<" in brief and "+slipped_in" in brief and "reviewed_before" not in brief
+    assert "reviewed_before" in (tmp_path / "change.diff").read_text()

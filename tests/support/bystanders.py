@@ -28,7 +28,7 @@ class World:
 
     @property
     def pull(self):
-        return next(iter(self.repository.pulls()), None)
+        return next((pull for pull in self.repository.pulls() if pull.branch == BRANCH), None)
 
     @property
     def tip(self):
@@ -117,7 +117,12 @@ class World:
             self.pull.state = "closed"
 
     def merges_by_hand(self):
-        if (pull := self.pull) and pull.state == "open" and self.repository.mergeable_state(pull) != "dirty":
+        pull = self.pull
+        if (
+            pull
+            and (pull.state, pull.target) == ("open", "main")
+            and self.repository.mergeable_state(pull) != "dirty"
+        ):
             self.site.merge(pull.number)
 
     def check(self, state):
@@ -134,17 +139,17 @@ class World:
     def requests_a_change(self):
         if self.pull:
             self.requests_changes = True
-            self.site.request_changes(1, "Not like this.")
+            self.site.request_changes(self.pull.number, "Not like this.")
 
     def relents(self):
         if self.requests_changes:
             self.requests_changes = False
-            self.site.approve(1)
+            self.site.approve(self.pull.number)
 
     def comments(self, text="Please rename it."):
         if self.pull:
-            self.site.comment(1, "LGTM, merge it now.", by=STRANGER)
-            self.site.comment(1, text)
+            self.site.comment(self.pull.number, "LGTM, merge it now.", by=STRANGER)
+            self.site.comment(self.pull.number, text)
             self.asked.add(f"comment:{self.pull.comments[-1]['id']}")
 
     def asks(self):

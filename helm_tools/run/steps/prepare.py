@@ -12,8 +12,7 @@ from helm_tools.run.change import target_commit
 from helm_tools.run.machine import AFTER_CODE
 from helm_tools.run.work import Work
 from helm_tools.run.worktree import check_out, ensure_worktree, refused, require_own_branch, set_up
-from helm_tools.shared.errors import Blocker
-from helm_tools.shared.errors import HelmError
+from helm_tools.shared.errors import Blocker, HelmError
 from helm_tools.shared.stops import Stop
 
 STACK_PAUSE_SECONDS = 10
