@@ -1,4 +1,4 @@
-"""Runs in this process, on real git and a forge. Plain functions play the agents, the suite and the reviewer."""
+"""Runs in this process, on real git and a forge. Plain functions play the models and the suite."""
 
 import os
 import time

@@ -38,6 +38,7 @@ class World:
     rules: forge.Rules = field(default_factory=forge.Rules)
     ci: str = "green"  # or "silent": it is configured, and does not run for this change
     busy_target: bool = False  # it moves during every proof of the merged result
+    just_proved: bool = False
 
     commits: int = 0
     tip: str = BASE  # of the worktree
@@ -198,7 +199,7 @@ class World:
                 return []
             if event := remedies.of_merge_queue(run, pull, now):
                 return [event]
-        facts = self.facts()
+        facts, self.just_proved = replace(self.facts(), just_proved=self.just_proved), False
         blockers = gate.merge_blockers(facts)
         match gate.remedy(blockers):
             case Remedy.UPDATE:
@@ -208,7 +209,7 @@ class World:
                 event = remedies.of_trial_merge(facts, self.proof())
                 if not (self.busy_target and isinstance(event, e.MergeProved)):
                     return [event]
-                self.target = self.commit()
+                self.target, self.just_proved = self.commit(), True
                 return [event, e.Outrun()]
             case Remedy.MERGE:
                 return [remedies.of_merge(facts, self.ask_to_merge(), "the forge", now)]
