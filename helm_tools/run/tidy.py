@@ -29,6 +29,7 @@ from helm_tools.store import events, facts
 TEARDOWN_SECONDS = 300
 UNUSED_SECONDS = 24 * 3600
 KEPT_SECONDS = 14 * 24 * 3600
+_WOULD = "would save its work, and remove its worktree"
 _CHECKOUT = re.compile(r"checkout-\d+-\w{8}")
 
 
@@ -142,6 +143,14 @@ class Cleaned:
     removed: bool
     note: str  # where its work went, or why it stays
 
+    @property
+    def line(self) -> str:
+        if self.note == _WOULD:
+            return f"{self.note}: {self.worktree}"
+        return f"{'removed' if self.removed else 'kept'} its worktree" + (
+            f"; {self.note}" if self.note else ""
+        )
+
 
 def clean(run_ids: list[str], *, dry_run: bool) -> list[Cleaned]:
     chosen = run_ids or registry.ids_in(*ENDED)
@@ -180,7 +189,7 @@ def _clean(run_id: str, dry_run: bool) -> Cleaned:
     if run.state not in ENDED:
         return Cleaned(run_id, worktree, False, f"it is {run.state}; `helmctl cancel {run_id}` ends it")
     if dry_run:
-        return Cleaned(run_id, worktree, False, "without --dry-run, its work is saved and it is removed")
+        return Cleaned(run_id, worktree, False, _WOULD)
     with lock.taken(run_id, patience=5) as held:
         if held is None:
             return Cleaned(run_id, worktree, False, "its supervisor is still tidying up")

@@ -118,7 +118,8 @@ _SLOW = Row(
 _DISK = Row(
     Topic.MACHINE,
     "The disk is full, or a path or the store cannot be used",
-    "`helmctl doctor` checks the store and its disk",
+    "`helmctl doctor` checks the store and its disk, and names each run whose record is damaged. "
+    "A damaged status is rebuilt from the record when it is next read",
 )
 _BUG = Row(Topic.MACHINE, "A fault in Helm", "Report it, with `logs/supervisor.log`")
 _OTHER_RUNS = Row(Topic.WAIT, "[Other runs](unattended.md#the-queue)", "")

@@ -53,7 +53,7 @@ def test_texts_from_standard_input_and_the_end_of_a_worktree(tmp_path):
         runs.ask("revise", run_id, "and", "name", "it", "well", "--detach")
         runs.ask("pause", run_id)
         runs.ask("resume", run_id, "--answer", "-", "--detach", stdin="It costs $5\n")
-        assert "would keep its worktree" in helmctl("clean", run_id, "--dry-run").stdout
+        assert "kept its worktree; it is" in helmctl("clean", run_id, "--dry-run").stdout
         assert "is kept in" in helmctl("cancel", run_id).stdout
 
     for text in ("Keep `total` short", "and name it well", "It costs $5"):

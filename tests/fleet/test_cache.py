@@ -23,7 +23,7 @@ from helm_tools.run.work import Work
 from helm_tools.shared.errors import HelmError
 from helm_tools.store import events
 from tests.support import repos, runs
-from tests.support.records import new_run
+from tests.support.records import changed, new_run
 
 
 @pytest.fixture
@@ -104,7 +104,7 @@ def test_a_packet_from_a_newer_helm_does_not_hide_the_other_runs(job):
 
 
 def test_a_stop_waits_for_the_shift_that_leaves_the_merge_queue(job):
-    storage.put(replace(packing.unpack(job.packet, job.record), enqueued="1" * 40))
+    storage.put(changed(packing.unpack(job.packet, job.record), head="1" * 40, enqueued="1" * 40))
     order = packing.order_for(job.id, e.Paused())
     answers = [replace(job, obeyed=[order.id], untidy=untidy) for untidy in (True, False)]
     client = FleetClient.__new__(FleetClient)

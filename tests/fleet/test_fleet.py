@@ -65,10 +65,10 @@ def test_another_worker_carries_on_after_a_kill_and_a_restart_of_the_server(act,
 
         def notes_are_saved():
             subprocess.run(
-                ["git", "fetch", "-q", site._person_origin, "+refs/helm/fleet/*:refs/seen/*"],
+                ["git", "fetch", "-q", site._person_origin, "+refs/helm/fleet/*:refs/helm/seen/*"],
                 cwd=site.project,
             )
-            return site.repo.read(f"refs/seen/{run_id}^", "notes.md")
+            return site.repo.read(f"refs/helm/seen/{run_id}^", "notes.md")
 
         with act("uncommitted work is saved on origin"):
             runs.until(notes_are_saved)

@@ -159,7 +159,7 @@ def test_a_run_that_cannot_start_is_tried_again_and_keeps_its_payer(shop, monkey
 
 
 def test_a_run_that_cannot_be_handed_in_is_not_tried_again_at_once(shop, monkeypatch):
-    def refuse(run):
+    def refuse(run, also):
         raise HelmError("it was turned away")
 
     add(shop, "--in", "1h")

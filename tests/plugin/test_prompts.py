@@ -23,7 +23,7 @@ from helm_tools.run.state import State
 from helm_tools.shared.stage import AGENT_STAGES, ARTIFACTS, Stage
 from tests.support.programs import ROOT
 
-PATTERNS = ("CLAUDE.md", "agents/*.md", "skills/*/SKILL.md", "status/brief*.j2")
+PATTERNS = ("CLAUDE.md", "agents/*.md", "skills/*/SKILL.md", "agents/briefs/brief*.j2")
 PROMPTS = {str(f.relative_to(ROOT)): f.read_text() for each in PATTERNS for f in sorted(ROOT.glob(each))}
 ORCHESTRATOR = PROMPTS["skills/orchestrator/SKILL.md"]
 MONITORS = json.loads((ROOT / "monitors/monitors.json").read_text())
@@ -92,7 +92,9 @@ def test_the_escalation_skills_examples_are_read_as_meant():
     assert len(question_options(escalation.text)) == len(question_options(question.text)) == 2
 
 
-@pytest.mark.parametrize("name", ["agents/implementation.md", "agents/testing.md", "status/brief.md.j2"])
+@pytest.mark.parametrize(
+    "name", ["agents/implementation.md", "agents/testing.md", "agents/briefs/brief.md.j2"]
+)
 def test_the_guard_allows_what_a_stage_is_told_to_run(name):
     commands = re.findall(r"(?<!no )`((?:git|helmctl) [^`]+)`", PROMPTS[name])
     bounds = bounds_of(Stage.IMPLEMENTATION)

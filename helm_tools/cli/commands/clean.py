@@ -23,8 +23,7 @@ def command(names: tuple[str, ...], dry_run: bool, as_json: bool) -> None:
         print_json(results)
         return
     for each in results:
-        note = f": {each.note}" if each.note else ""
-        say(f"{each.id}: {'removed' if each.removed else 'not removed'}, {each.worktree}{note}")
+        say(f"{each.id}: {each.line}")
     if logs:
         say(f"{'Would remove' if dry_run else 'Removed'} the logs of old proofs and reviews: {len(logs)}.")
     elif not results:
