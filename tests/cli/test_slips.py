@@ -25,7 +25,7 @@ def test_approve_takes_no_empty_or_doubtful_commit(commit):
     [error] = runs.ask("approve", "shop-0001", "--commit", commit, code=2)["errors"]
 
     assert "7 characters" in error["next_step"]
-    assert not storage.load("shop-0001").approved_commit
+    assert not storage.load("shop-0001").candidate.approved
 
 
 def test_run_knows_a_task_from_a_file(tmp_path):
