@@ -230,13 +230,13 @@ def no_credit() -> HttpError:
     return http_error(400, "Your credit balance is too low to access the Anthropic API.")
 
 
-def usage_limit(resets_at: float) -> HttpError:
+def usage_limit(resets_at: float, window: str = "five_hour") -> HttpError:
     """A subscription's limit. Claude Code reads it as one only under a login: set CLAUDE_CODE_OAUTH_TOKEN."""
     prefix = "anthropic-ratelimit-unified"
     headers = {
         f"{prefix}-status": "rejected",
         f"{prefix}-reset": str(int(resets_at)),
-        f"{prefix}-representative-claim": "five_hour",
+        f"{prefix}-representative-claim": window,
     }
     return http_error(429, headers=headers)
 

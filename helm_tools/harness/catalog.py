@@ -29,6 +29,10 @@ _FAMILIES = {
 LIST_PRICES = {
     "*claude-fable-5-2*": Price(8, 40, cache_read=0.2),
     "*claude-fable-5-1*": Price(10, 50, cache_read=0.25),
+    "*claude-fable-5*": Price(10, 50),
+    "*claude-mythos-5-2*": Price(8, 40, cache_read=0.2),
+    "*claude-mythos-5-1*": Price(10, 50, cache_read=0.25),
+    "*claude-mythos-5*": Price(10, 50),
     "*claude-opus-5-[56]*": Price(4, 20, cache_read=0.2),
     "*claude-opus-5": Price(5, 25),
     "*claude-opus-4-[5-8]*": Price(5, 25),
@@ -39,6 +43,8 @@ LIST_PRICES = {
     "*claude-haiku-5-5*": Price(0.1, 0.5),
     "*claude-haiku-4-5*": Price(1, 5),
 }
+# The whole request costs this much once its prompt, cached or not, passes that many tokens.
+LONG_PROMPT_PRICES = {"*claude-haiku-5-5*": (100_000, Price(0.5, 2.5))}
 # High for most models, so that a budget errs on the safe side.
 ESTIMATE = Price(5, 25)
 CACHE_READ_SHARE = 0.1
@@ -64,9 +70,17 @@ def family_of(served_model: str, policy: Policy) -> str | None:
     return found[0] if len(found) == 1 else None
 
 
-def priced(usage: Usage, policy: Policy) -> Usage:
-    """The same tokens, with their cost."""
-    known = by_pattern(policy.prices, usage.model) or by_pattern(LIST_PRICES, usage.model)
+def line_of(name: str | None) -> str:
+    """Which of Claude's lines a model, an alias or a usage window names, such as "opus". Empty if none."""
+    found = re.search("fable|opus|sonnet|haiku", (name or "").lower().replace("overage_included", "fable"))
+    return found[0] if found else ""
+
+
+def priced(usage: Usage, policy: Policy, prompt_tokens: int = 0) -> Usage:
+    """The same tokens, with their cost. `prompt_tokens` is the size of the request that they are part of."""
+    long = by_pattern(LONG_PROMPT_PRICES, usage.model)
+    listed = long[1] if long and prompt_tokens > long[0] else by_pattern(LIST_PRICES, usage.model)
+    known = by_pattern(policy.prices, usage.model) or listed
     price = known or ESTIMATE
     read = price.input * CACHE_READ_SHARE if price.cache_read is None else price.cache_read
     write = price.input * CACHE_WRITE_SHARE if price.cache_write is None else price.cache_write

@@ -51,7 +51,7 @@ class Usage:
     cache_read_tokens: int = 0
     cache_write_tokens: int = 0
     usd: float = 0
-    estimated: bool = False  # the model's price is not known
+    estimated: bool = False  # the model's price is not known, or the reply was cut short
     agent: str = ""  # such as "implementation"; the session's own agent if no subagent spent it
 
 
@@ -73,6 +73,7 @@ class Fault:
     message: str
     next_step: str
     resets_at: float | None = None
+    line: str = ""  # for a limit on one line of models, such as "opus"
 
     @property
     def passes(self) -> bool:

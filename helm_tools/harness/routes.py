@@ -11,6 +11,7 @@ from dataclasses import dataclass, field, replace
 
 import msgspec
 
+from helm_tools.harness.catalog import line_of
 from helm_tools.harness.claude.environment import who_pays
 from helm_tools.harness.model import Fault, FaultKind, Outcome, ResolvedRoute, Unavailable, Window
 from helm_tools.policy.model import Limits, Policy, Route
@@ -85,8 +86,8 @@ def why_not(
     if blocker := _lacks_key(route, environ):
         return Unavailable(None, blocker)
     account = of_account(route)
-    waits = [(each.until, each.fault) for each in (account, of_model(route)) if each.fault]
-    if reserve := into_reserve(account.windows.values(), policy.limits, now):
+    waits = [(each.until, each.fault) for each in (account, of_model(route), _of_line(route)) if each.fault]
+    if reserve := into_reserve(account.windows.values(), route, policy.limits, now):
         waits.append((reserve.resets_at or 0, reserve))
     until, fault = max(waits, key=lambda wait: wait[0], default=(0, None))
     if not fault or until <= now:
@@ -155,10 +156,12 @@ def outside_hours(limits: Limits, now: float) -> Unavailable | None:
     return Unavailable(datetime.datetime.combine(day, start).timestamp(), blocker)
 
 
-def into_reserve(windows: Iterable[Window], limits: Limits, now: float) -> Fault | None:
+def into_reserve(windows: Iterable[Window], route: ResolvedRoute, limits: Limits, now: float) -> Fault | None:
     """A window that has reached the share which is kept for the person acts as a usage limit."""
     ceiling = 100 - limits.reserve_percent
-    full = [w for w in windows if (w.used_percent or 0) >= ceiling and (w.resets_at or 0) > now]
+    line = line_of(route.model)  # with none, the route may use any
+    binding = [w for w in windows if not line or line_of(w.name) in ("", line)]
+    full = [w for w in binding if (w.used_percent or 0) >= ceiling and (w.resets_at or 0) > now]
     if not full or not limits.reserve_percent:
         return None
     last = max(full, key=lambda window: window.resets_at or 0)
@@ -189,7 +192,7 @@ class Standing:
 
 
 def of_account(route: ResolvedRoute) -> Standing:
-    """A usage limit binds every route that the account pays for."""
+    """Most usage limits bind every route that the account pays for."""
     return _load(route.payer)
 
 
@@ -198,18 +201,34 @@ def of_model(route: ResolvedRoute) -> Standing:
     return _load(_model_key(route))
 
 
+def _of_line(route: ResolvedRoute) -> Standing:
+    """A limit on one line of models binds each of its names, and leaves the other lines usable."""
+    return _load(_line_key(route, line_of(route.model)))
+
+
+def try_again() -> None:
+    """End every wait. The person may have raised a limit, and a refused request costs nothing."""
+    with transaction():
+        for key in facts.in_scope(SCOPE):
+            _save(key, replace(_load(key), until=0))
+
+
 def note_outcome(route: ResolvedRoute, outcome: Outcome) -> None:
     fault, now = outcome.fault, time.time()
     with transaction():
         account = of_account(route)
         if reported := {window.name: window for window in outcome.windows}:
             account = replace(account, windows=account.windows | reported, measured_at=now)
-        if fault and fault.kind is FaultKind.USAGE_LIMIT:
+        if fault and fault.line:  # a route that names no model shows its line only by meeting the limit
+            for key in (_model_key(route), _line_key(route, fault.line)):
+                _save(key, _load(key).after(fault, now))
+        elif fault and fault.kind is FaultKind.USAGE_LIMIT:
             account = account.after(fault, now)
         elif fault and fault.kind is not FaultKind.RESERVE:  # the windows tell of that
             _save(_model_key(route), of_model(route).after(fault, now))
         elif outcome.served_models:
-            facts.drop(SCOPE, _model_key(route))
+            if not ((last := of_model(route)).fault and last.fault.line and last.until > now):
+                facts.drop(SCOPE, _model_key(route))
             if account.until <= now:  # else another run has met the limit since
                 account = replace(account, fault=None, until=0, failures=0)
         _save(route.payer, account)
@@ -217,6 +236,10 @@ def note_outcome(route: ResolvedRoute, outcome: Outcome) -> None:
 
 def _model_key(route: ResolvedRoute) -> str:
     return f"{route.payer} {route.model or ''}"
+
+
+def _line_key(route: ResolvedRoute, line: str) -> str:
+    return f"{route.payer} line {line}"
 
 
 def _load(key: str) -> Standing:

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from helm_tools.chat import delivery, room
 from helm_tools.chat.model import THE_PERSON
+from helm_tools.harness import routes
 from helm_tools.policy.load import load_policy
 from helm_tools.run import artifacts, backend, commands, fleet_copies, lock, queue, start, storage
 from helm_tools.run import events as e
@@ -54,6 +55,7 @@ def resume(
                 fleet_copies.sync([run_id])
             return
         event = _resumed(run, answer.strip(), usd, minutes, here=here)
+        routes.try_again()
         if (event.environment or event.answer) and _is_moving(run):
             # Else the step in hand could end later, and move the run past the work that is asked for.
             commands.check_open(_halt(run, e.Paused()))

@@ -6,8 +6,7 @@ import time
 import pytest
 
 from helm_tools.demo.script import bash, http_error, no_credit, say, usage_limit
-from helm_tools.harness.catalog import priced
-from helm_tools.harness.model import Ending, FaultKind, ResolvedRoute, Usage, Window
+from helm_tools.harness.model import Ending, FaultKind, ResolvedRoute, Window
 from helm_tools.policy.model import Limits, Policy, Price
 from tests.harness.listener import Recorder
 from tests.harness.setting import count_stalls_only_while
@@ -60,11 +59,16 @@ def test_a_route_that_is_down_is_waited_for(session, monkeypatch, retries):
     assert outcome.fault.kind is FaultKind.OVERLOADED
 
 
-def test_a_usage_limit_in_a_subagent_has_its_reset_time(session, subscriber):
+@pytest.mark.parametrize(
+    ("window", "line"),
+    [("five_hour", ""), ("seven_day_opus", "opus"), ("seven_day_overage_included", "fable")],
+)
+def test_a_usage_limit_in_a_subagent_has_its_reset_time_and_its_model(session, subscriber, window, line):
     resets_at = int(time.time()) + 3600
-    with scripted_model({"testing": [[usage_limit(resets_at)]]}):
-        outcome, _ = session()
-    assert (outcome.fault.kind, outcome.fault.resets_at) == (FaultKind.USAGE_LIMIT, resets_at)
+    with scripted_model({"testing": [[usage_limit(resets_at, window)]]}):
+        fault = session()[0].fault
+    assert (fault.kind, fault.resets_at, fault.line) == (FaultKind.USAGE_LIMIT, resets_at, line)
+    assert line in fault.message.lower()
 
 
 def test_words_about_a_limit_and_a_fault_that_passes_are_no_fault(session):
@@ -109,10 +113,19 @@ def test_with_no_budget_nothing_starts(session):
     assert (outcome.ending, model.requests) == (Ending.BUDGET, [])
 
 
-@pytest.mark.parametrize("alias", ["fable", "opus", "sonnet", "haiku"])
-def test_list_prices_are_claude_codes_own(session, alias):
-    with scripted_model(input_tokens=1000, output_tokens=300, cached_tokens=7000):
-        outcome, _ = session("none", route=ResolvedRoute(model=alias))
-    ours = priced(Usage(outcome.served_models[0], 1000, 300, 7000), Policy())
-    assert not ours.estimated
-    assert ours.usd == pytest.approx(json.loads(outcome.log.read_text().splitlines()[-1])["total_cost_usd"])
+@pytest.mark.parametrize(
+    ("name", "tokens"),
+    [
+        *((name, 1000) for name in ("fable", "opus", "sonnet", "claude-fable-5", "claude-mythos-5-1")),
+        ("claude-mythos-5-2", 1000),
+        ("haiku", 93_000),  # with the cached ones, the longest prompt at the lower price
+        ("haiku", 93_001),
+    ],
+)
+def test_list_prices_are_claude_codes_own(session, name, tokens):
+    with scripted_model(input_tokens=tokens, output_tokens=300, cached_tokens=7000):
+        outcome, heard = session("none", route=ResolvedRoute(model=name))
+    live = [usage for usage in heard.usage if usage.input_tokens or usage.output_tokens]  # not the correction
+    total = json.loads(outcome.log.read_text().splitlines()[-1])["total_cost_usd"]
+    assert not any(usage.estimated for usage in live)
+    assert sum(usage.usd for usage in live) == pytest.approx(total)

@@ -9,7 +9,14 @@ import pytest
 
 from helm_tools.harness.claude.environment import who_pays
 from helm_tools.harness.model import Ending, Fault, FaultKind, Outcome, ResolvedRoute, Window
-from helm_tools.harness.routes import choose_route, default_route, key_blockers, note_outcome, outside_hours
+from helm_tools.harness.routes import (
+    choose_route,
+    default_route,
+    key_blockers,
+    note_outcome,
+    outside_hours,
+    try_again,
+)
 from helm_tools.policy.model import Account, Limits, Policy, Review, Route
 from tests.harness.setting import write_json
 from tests.support.programs import helmctl
@@ -57,6 +64,27 @@ def test_an_exhausted_account_is_not_tried_until_it_resets(clock):
     assert (choose(policy).wake_at, choose(policy).blocker.code) == (NOW + 500, "usage_limit")
     clock[0] += 900
     assert choose(policy).name == "default"
+
+
+@pytest.mark.parametrize("first", [None, "opus", "claude-opus-5-6"])
+def test_a_limit_on_one_model_leaves_the_others_usable(clock, first):
+    others = {"long": Route("Opus[1m]"), "small": Route("sonnet")}
+    policy = Policy(routes={"default": Route(first, fallback=("long", "small")), **others})
+    route, limit = choose(policy), Fault(FaultKind.USAGE_LIMIT, "weekly", "wait", NOW + 900, "opus")
+    note_outcome(route, Outcome(Ending.FAULT, fault=limit))
+    note_outcome(route, SERVED)  # by a run that started earlier
+    assert choose(policy).name == "small"
+    note_outcome(choose(policy), SERVED)
+    assert (choose(policy, "long").wake_at, choose(policy, "long").blocker.code) == (NOW + 900, "usage_limit")
+    try_again()
+    assert choose(policy).name == "default"
+
+
+def test_the_reserve_of_one_models_window_leaves_the_others_usable(clock):
+    routes = {"default": Route("opus", fallback=("small",)), "small": Route("sonnet")}
+    policy = Policy(routes=routes, limits=Limits(reserve_percent=20))
+    note_outcome(choose(policy), Outcome(Ending.FINISHED, windows=(Window("seven_day_opus", 90, NOW + 60),)))
+    assert choose(policy).name == "small"
 
 
 def test_another_runs_late_success_does_not_lift_a_limit(clock):

@@ -122,6 +122,22 @@ def test_a_usage_limit_waits_for_its_reset_and_words_about_one_do_not(tmp_path, 
     assert runs.log_of(run_id).count("waiting:") == 1
 
 
+def test_a_limit_on_one_model_falls_back_and_resume_tries_again(tmp_path, monkeypatch):
+    monkeypatch.delenv("ANTHROPIC_API_KEY")
+    monkeypatch.setenv("CLAUDE_CODE_OAUTH_TOKEN", "dummy")
+    runs.set_policy(
+        routes={"default": {"model": "opus", "fallback": ["small"]}, "small": {"model": "sonnet"}}
+    )
+    limits = [[usage_limit(time.time() + 86400, f"seven_day_{line}")] for line in ("opus", "sonnet")]
+    with scripted_model({"implementation": [*limits, [FIX, CHANGED]]}) as model:
+        run_id = runs.run(runs.project(tmp_path), "--detach", quick=True)["id"]
+        assert runs.reaches(run_id, "waiting")["blockers"][0]["code"] == "usage_limit"
+
+        assert runs.ask("resume", "shop")["state"] == "merged"
+    asked = {each.visit: each.body["model"].split("-")[1] for each in model.requests_of("implementation")}
+    assert asked == {0: "opus", 1: "sonnet", 2: "opus"}
+
+
 def test_overload_backs_off_and_no_credit_escalates_at_once(tmp_path, monkeypatch):
     monkeypatch.setenv("CLAUDE_CODE_MAX_RETRIES", "0")
     runs.set_policy(limits={"attempts": 1})

@@ -39,7 +39,7 @@ _UNINSTRUCTED = {
 }
 _KEY_HELPERS = ("apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh")
 _VARIABLE_NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
-SOCKET = "hooks"
+SOCKET, DEBUG_LOG = "hooks", "debug.log"
 
 
 def prepare(
@@ -65,6 +65,7 @@ def prepare(
     (private / "settings.json").write_text(json.dumps(pinned))
     argv = [str(find_claude(spec.environ)), *_FLAGS, *_options(spec)]
     argv += [f"--session-id={session_id}", f"--settings={private / 'settings.json'}"]
+    argv.append(f"--debug-file={private / DEBUG_LOG}")
     if not settings.managed_mcp():  # with which Claude Code refuses the flag, and starts no other server
         argv.append("--strict-mcp-config")
     if sideload:

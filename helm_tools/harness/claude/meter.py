@@ -1,7 +1,7 @@
 """Counts what a session spends as it goes, so that a kill loses nothing."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import takewhile
@@ -28,6 +28,25 @@ class _Reply:
     tokens: Counter[str] = field(default_factory=Counter)
     characters: int = 0
     settled: bool = False  # its final count is known
+    lost: bool = False
+
+    @property
+    def prompt(self) -> dict[str, int]:
+        return {name: count for name, count in self.tokens.items() if name != "output_tokens"}
+
+
+class Tail:
+    """Follows a file that another program writes."""
+
+    def __init__(self, path: Path) -> None:
+        self._path, self._offset = path, 0
+
+    def new_lines(self) -> Iterator[bytes]:
+        with suppress(OSError), self._path.open("rb") as file:
+            file.seek(self._offset)
+            for line in takewhile(lambda line: line.endswith(b"\n"), file):
+                self._offset += len(line)
+                yield line
 
 
 class Meter:
@@ -37,12 +56,13 @@ class Meter:
         self.usd = 0.0
         self.estimated = False
         self.models: Counter[str] = Counter()
+        self.lost: list[_Reply] = []  # since the last reply that arrived
         self._policy = policy
         self._agent = agent
         self._report = report
         self._tokens: Counter[str] = Counter()
         self._replies: dict[str, _Reply] = {}
-        self._transcripts: dict[Path, int] = {}  # how far each has been read
+        self._transcripts: dict[Path, Tail] = {}
         self._reconciled = False
 
     def count(self, message: Json, agent: str = "") -> None:
@@ -57,6 +77,8 @@ class Meter:
                 del self._replies[next(iter(self._replies))]
         self._replies[key].characters += len(str(message.get("content") or ""))
         self._grow(self._replies[key], mapping(message, "usage"))
+        while agent and self.lost:  # they were tries of this very request
+            self._grow(self.lost.pop(), self._replies[key].prompt)
 
     def settle(self, message_id: str, usage: Json) -> None:
         if reply := self._replies.get(message_id):
@@ -67,16 +89,19 @@ class Meter:
         """Only in a subagent's transcript does Claude Code say how long its replies were."""
         if transcript and agent_id:
             path = Path(transcript.removesuffix(".jsonl"), "subagents", f"agent-{agent_id}.jsonl")
-            self._transcripts.setdefault(path, 0)
+            self._transcripts.setdefault(path, Tail(path))
 
     def read_transcripts(self) -> None:
-        for path, offset in self._transcripts.items():
-            with suppress(OSError), path.open("rb") as file:
-                file.seek(offset)
-                for line in takewhile(lambda line: line.endswith(b"\n"), file):
-                    self._transcripts[path] += len(line)
-                    if b'"usage"' in line and (reply := mapping(parse(line), "message")).get("stop_reason"):
-                        self.settle(text(reply, "id"), mapping(reply, "usage"))
+        for transcript in self._transcripts.values():
+            for line in transcript.new_lines():
+                if b'"usage"' in line and (reply := mapping(parse(line), "message")).get("stop_reason"):
+                    self.settle(text(reply, "id"), mapping(reply, "usage"))
+
+    def count_lost(self, agent: str) -> None:
+        """A stage's reply that began and never arrived. The last prompt stands in for its own."""
+        last = next(reversed(self._replies.values()), _Reply(UNNAMED, agent))
+        self.lost.append(_Reply(last.model, agent, lost=True))
+        self._grow(self.lost[-1], last.prompt)
 
     def behind(self) -> bool:
         """Whether the reply before the latest still lacks its final count."""
@@ -93,13 +118,17 @@ class Meter:
         asked = mapping(result, "modelUsage")
         if not asked or not self.models or self._reconciled:
             return
-        totals = [sum(int(number(each, name) or 0) for each in asked.values()) for name in _IN_A_RESULT]
-        missing = Counter(dict(zip(_IN_A_REPLY, totals, strict=True))) - self._tokens
-        usage = self._usage(self.models.most_common(1)[0][0], self._agent, missing)
+        sums = [sum(int(number(each, name) or 0) for each in asked.values()) for name in _IN_A_RESULT]
+        totals = Counter(dict(zip(_IN_A_REPLY, sums, strict=True)))
+        model, missing = self.models.most_common(1)[0][0], totals - self._tokens
+        usage = self._usage(model, self._agent, missing)
         total_usd = number(result, "total_cost_usd")
-        if total_usd and all(self._priced_by_claude_code(model, asked) for model in self.models):
-            usage = replace(usage, usd=total_usd - self.usd, estimated=False)
-        if missing or abs(usage.usd) > 1e-9:
+        if total_usd and all(self._priced_by_claude_code(each, asked) for each in self.models):
+            # Its total leaves out some replies that were cut short, which may be billed all the same.
+            beyond = self._tokens - totals
+            usd = total_usd + self._usage(model, self._agent, beyond, beyond.total()).usd - self.usd
+            usage = replace(usage, usd=usd, estimated=bool(beyond))
+        if missing or abs(usage.usd) > 1e-9 or usage.estimated > self.estimated:
             self._add(usage)
         self._reconciled = True
 
@@ -114,11 +143,12 @@ class Meter:
         if growth and not self._reconciled:
             reply.tokens += growth
             self._tokens += growth
-            self._add(self._usage(reply.model, reply.agent, growth))
+            more = self._usage(reply.model, reply.agent, growth, sum(reply.prompt.values()))
+            self._add(replace(more, estimated=more.estimated or reply.lost))
 
-    def _usage(self, model: str, agent: str, tokens: Counter[str]) -> Usage:
+    def _usage(self, model: str, agent: str, tokens: Counter[str], prompt_tokens: int = 0) -> Usage:
         given, written, read, cached = (tokens[name] for name in _IN_A_REPLY)
-        return priced(Usage(model, given, written, read, cached, agent=agent), self._policy)
+        return priced(Usage(model, given, written, read, cached, agent=agent), self._policy, prompt_tokens)
 
     def _add(self, usage: Usage) -> None:
         self.usd += usage.usd

@@ -1,19 +1,23 @@
 """Runs one fresh Claude Code session to its end."""
 
 import json
+import signal
 import socket
 import subprocess
 import tempfile
 import time
 import uuid
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
+
+import psutil
 
 from helm_tools.harness.claude import launch
 from helm_tools.harness.claude.fields import items, mapping, parse, text
 from helm_tools.harness.claude.hooks import HookEvent, decide
 from helm_tools.harness.claude.link import Link, private_folder
+from helm_tools.harness.claude.meter import Tail
 from helm_tools.harness.claude.sandbox import Fence
 from helm_tools.harness.claude.stream import Stream
 from helm_tools.harness.model import (
@@ -49,6 +53,7 @@ def run(spec: SessionSpec, listener: Listener) -> Outcome:
 class _Session:
     link: Link
     fence: Fence
+    debug: Tail
 
     def __init__(self, spec: SessionSpec, listener: Listener) -> None:
         self.id = str(uuid.uuid4())
@@ -68,7 +73,7 @@ class _Session:
             closing(Link(private / launch.SOCKET)) as self.link,
             tempfile.TemporaryFile(dir=private) as prompt,
         ):
-            self.fence = Fence(self.spec, private)
+            self.fence, self.debug = Fence(self.spec, private), Tail(private / launch.DEBUG_LOG)
             argv, env = launch.prepare(self.spec, self.id, private, sideload=sideload)
             prompt.write(self.spec.prompt.encode(errors="replace"))
             prompt.seek(0)
@@ -79,10 +84,7 @@ class _Session:
                         self._take_call(*self.link.calls.popleft())
                     else:
                         self._read(TICK_SECONDS)
-                code = tree.end()
-                while self._read(0):
-                    pass
-                self.stream.meter.guess_the_rest()
+                code = self._end(tree)
         stderr = redact(self.link.stderr.decode(errors="replace")).strip()[-4000:]
         return replace(
             self.end or on_exit(self.spec, self.stream, bool(self.fired), code, stderr),
@@ -94,6 +96,22 @@ class _Session:
             hooks_fired=frozenset(self.fired),
         )
 
+    def _end(self, tree: Tree) -> int:
+        self.stream.reply_ended(cut=self.stream.result is None)
+        if self.stream.meter.lost and self.stream.result is None:
+            # Only Claude Code knows how large they were. Interrupted, it gives its totals.
+            with suppress(psutil.Error):
+                for child in psutil.Process(tree.keeper.pid).children():
+                    child.send_signal(signal.SIGINT)
+            deadline = time.monotonic() + EXIT_SECONDS
+            while self.stream.result is None and not self.link.output_ended and time.monotonic() < deadline:
+                self._read(TICK_SECONDS)
+        code = tree.end()
+        while self._read(0):
+            pass
+        self.stream.meter.guess_the_rest()
+        return code
+
     def _over(self) -> bool:
         if self.stream.result is None and not self.end:
             self.end = cut_short(self.spec, self.stream, bool(self.fired), self.listener.stop_reason())
@@ -102,6 +120,8 @@ class _Session:
 
     def _read(self, seconds: float) -> bool:
         anything = self.link.pump(seconds)
+        for entry in self.debug.new_lines():
+            self.stream.take_debug(entry.decode(errors="replace"))
         while self.link.lines:
             line = self.link.lines.popleft()
             event = parse(line)
@@ -119,6 +139,7 @@ class _Session:
         self.fired.add(event.name)
         self.stream.meter.follow(event.transcript, event.agent_id)
         self._catch_up(event)
+        self.stream.reply_ended()
         if self._over():
             return None
         if event.name == "PreCompact":  # it takes no JSON: what it prints reaches the summariser
@@ -204,7 +225,7 @@ def cut_short(spec: SessionSpec, stream: Stream, hooks_fire: bool, stop_reason: 
         return Outcome(Ending.STOPPED, stop_reason)
     if stream.meter.usd >= spec.max_usd:
         return _over_budget(spec)
-    if reserve := into_reserve(stream.windows.values(), spec.policy.limits, time.time()):
+    if reserve := into_reserve(stream.windows.values(), spec.route, spec.policy.limits, time.time()):
         return _failed(reserve)
     if not stream.watchdog.stalled():
         return None

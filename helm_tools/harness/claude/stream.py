@@ -1,9 +1,11 @@
 """What Claude Code's stream of events has shown so far."""
 
 import math
+import re
 import time
 from collections import defaultdict
 
+from helm_tools.harness.catalog import line_of
 from helm_tools.harness.claude.environment import DEFAULT_COMMAND_SECONDS
 from helm_tools.harness.claude.fields import blocks, items, mapping, number, text
 from helm_tools.harness.claude.meter import Meter
@@ -29,6 +31,13 @@ _KINDS = {
 _HARMLESS = ("", "max_output_tokens")
 # The first retry may renew a login. More of them only put off the message for minutes.
 _LOGIN_RETRIES = 2
+# In the debug log. Nothing else shows a subagent's reply before a whole block of it has arrived.
+_REQUESTED = re.compile(r"\[API REQUEST\] \S+ source=(\S+)")
+_BEGAN = "Stream started - received first chunk"
+_CUT = re.compile(r"Stream \w+: \w+$|Stream .* retrying|Error streaming")
+_SUBAGENT = "agent:custom:helm:"
+# Claude Code gives up on a stream that falls silent. This bounds one that only ever trickles.
+LONGEST_REPLY_SECONDS = 3600
 _LONGEST_WINDOW_SECONDS = 366 * 24 * 3600
 
 
@@ -48,6 +57,9 @@ class Stream:
         self._spec = spec
         self._listener = listener
         self._open_reply = ""
+        self._source = ""  # of the latest request
+        self._streaming = False  # a reply that does not come in parts is on its way
+        self._unseen = ""  # the stage whose reply that is, until the meter has seen it
         # By the id of the call that started a subagent: its words since it last used a tool, and its turns.
         self._speaking: defaultdict[str, list[str]] = defaultdict(list)
         self._ended: defaultdict[str, list[str]] = defaultdict(list)
@@ -78,6 +90,26 @@ class Stream:
                 self.denied |= {text(each, "tool_name") for each in items(event, "permission_denials")}
                 self.meter.reconcile(event)
 
+    def take_debug(self, line: str) -> None:
+        entry = line.partition("] ")[2].strip()
+        if request := _REQUESTED.match(entry):
+            self.reply_ended()
+            self._source = request[1]
+        elif entry == _BEGAN and self._source != "sdk":
+            self._streaming = True
+            self._unseen = self._source.partition(_SUBAGENT)[2]
+            self.watchdog.call_started("reply", LONGEST_REPLY_SECONDS)
+        elif _CUT.match(entry):
+            self.reply_ended(cut=True)
+
+    def reply_ended(self, *, cut: bool = False) -> None:
+        if cut and self._unseen:
+            self.meter.count_lost(self._unseen)
+        if self._streaming:
+            self.watchdog.call_ended("reply")
+            self.watchdog.progress()
+        self._streaming, self._unseen = False, ""
+
     def has_said(self, call: str, last_block: str) -> bool:
         return "".join(self._speaking[call]).endswith(last_block.strip())
 
@@ -90,7 +122,7 @@ class Stream:
         return list(self._ended[call])
 
     def _assistant(self, event: Json) -> None:
-        self.started, self.retrying = True, None
+        self.started, self.retrying, self._unseen = True, None, ""
         self.watchdog.progress()
         said = [words for block in blocks(event, "text") if (words := text(block, "text").strip())]
         if (error := text(event, "error")) not in _HARMLESS:
@@ -150,7 +182,8 @@ class Stream:
         message = redact(" ".join(said.split()))[:500]
         if error == "rate_limit" and self._rejection:
             next_step = "the run goes on by itself when the limit resets"
-            return Fault(FaultKind.USAGE_LIMIT, message, next_step, _reset(self._rejection))
+            line = line_of(text(self._rejection, "rateLimitType"))
+            return Fault(FaultKind.USAGE_LIMIT, message, next_step, _reset(self._rejection), line)
         kind = _KINDS.get(error, FaultKind.OTHER)
         return Fault(kind, message, _next_step(kind, self._spec.route))
 
