@@ -18,10 +18,16 @@ _CLEAN = (
 )
 
 
+def has_attributes(clone: Repo) -> bool:
+    """Without any, no file looks changed in a fresh checkout, and a large one need not be searched."""
+    own = clone.path / ".git/info/attributes"
+    return own.exists() or bool(clone.git("ls-files", "--", ":(glob)**/.gitattributes"))
+
+
 def keep_line_endings(clone: Repo) -> None:
     """A file that was committed with CRLF against its attributes looks changed as soon as it is written."""
     converted = (":(attr:text)", ":(attr:eol=lf)", ":(attr:eol=crlf)", ":(exclude,attr:text=auto)")
-    entries = clone.names("ls-files", "-z", "--eol", "--", *converted)
+    entries = clone.names("ls-files", "-z", "--eol", "--", *converted) if has_attributes(clone) else []
     if names := [each.partition("\t")[2] for each in entries if each.startswith(("i/crlf", "i/mixed"))]:
         _set_attribute(clone, names, "-text")
 

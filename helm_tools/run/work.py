@@ -50,6 +50,7 @@ class Work:
         self.stopping = threading.Event()
         self.held = ExitStack()
         self.baseline = BaselineJob()
+        self.is_pristine = False  # this process made the worktree, and no session has been there
 
     def __enter__(self) -> Self:
         return self

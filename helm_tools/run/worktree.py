@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterable
 from dataclasses import replace
 
-from helm_tools.git import clones, incidental, submodules
+from helm_tools.git import clones, hooks, incidental, submodules
 from helm_tools.git.merging import Conflict, Refused
 from helm_tools.git.snapshot import snapshot
 from helm_tools.run import artifacts, change
@@ -51,8 +51,10 @@ def set_up(work: Work) -> bool:
     work.populate_checkout(work.worktree)
     if packet.setup_command and not _run_set_up(work, packet.setup_command, set_up_before):
         return False
-    left = change.dirty(work.run, work.worktree, whole_folders=True)
-    work.leave_out({name: tracked for name, tracked in left.items() if not _covers(name, before)})
+    if packet.setup_command or hooks.post_checkout(work.worktree) or incidental.has_attributes(work.worktree):
+        left = change.dirty(work.run, work.worktree, whole_folders=True)
+        work.leave_out({name: tracked for name, tracked in left.items() if not _covers(name, before)})
+    work.is_pristine = work.run.stage is Stage.PREPARE
     work.apply(e.SetUp())
     return True
 

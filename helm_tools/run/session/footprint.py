@@ -27,7 +27,9 @@ _READING = ("Read", "Grep", "Glob", "WebFetch", "WebSearch", "Skill")
 class Footprint:
     def __init__(self, work: Work) -> None:
         self._work = work
-        self._own = set(self._dirty())  # from before this session: an earlier agent's, or the person's
+        # What is uncommitted from before this session is an earlier agent's, or the person's.
+        self._own = set() if work.is_pristine else set(self._dirty())
+        work.is_pristine = False
         self._edited: set[str] = set()
         self._foreign: set[str] = set()
         self._untold: set[str] = set()
