@@ -81,7 +81,7 @@ def announce(run: "Run", *, as_json: bool) -> None:
     from helm_tools.policy.authority import authority
     from helm_tools.policy.load import load_policy
     from helm_tools.run import backend
-    from helm_tools.run.cautions import cautions_for
+    from helm_tools.run.cautions import cautions_for, forge_cautions
 
     granted = authority(run.packet, load_policy())
     merging = "merges by itself when clean" if granted.merge == "when_clean" else "stops for your approval"
@@ -92,4 +92,5 @@ def announce(run: "Run", *, as_json: bool) -> None:
     )
     for note in granted.notes:
         say(f"Note: {note}", err=as_json)
-    warn(cautions_for(run.packet) if backend.of(run).is_here else [])  # a worker gives its own
+    if backend.of(run).is_here:  # a worker gives its own
+        warn([*cautions_for(run.packet), *forge_cautions(run.project)])

@@ -174,6 +174,8 @@ def _forge(folder: Path) -> str:
             "give the project an `origin`; for GitHub `gh auth login`, for Gitea `forges` in the policy",
         )
     forge.preflight()
+    if found := forge.workflow_blocker():
+        raise Doubt(found.message, found.next_step)
     return forge.name
 
 

@@ -36,7 +36,7 @@ _READS = frozenset(
         "check_log",
         "feedback",
         "recent_titles",
-        "configures_ci",
+        "ci",
     }
 )
 

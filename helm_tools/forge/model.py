@@ -6,7 +6,9 @@ from enum import StrEnum
 from fnmatch import fnmatchcase
 from typing import Protocol
 
+from helm_tools.forge.workflows import Workflow
 from helm_tools.git.repo import Repo
+from helm_tools.shared.errors import Blocker
 
 
 class PullState(StrEnum):
@@ -43,6 +45,18 @@ class CheckState(StrEnum):
     GREEN = "green"
     RED = "red"
     RUNNING = "running"
+    CANCELLED = "cancelled"  # it says nothing of the code
+    HELD = "held"  # until someone approves it on the forge
+
+
+@dataclass(frozen=True)
+class WorkflowRun:
+    id: int
+    workflow: str  # its file
+    event: str
+    state: CheckState
+    attempt: int = 1
+    count: int = 1  # how many runs that workflow has had on this commit for this event
 
 
 @dataclass(frozen=True)
@@ -52,6 +66,43 @@ class Check:
     url: str = ""
     summary: str = ""
     job: int | None = None  # the forge's own CI job, whose log can be read
+    run: WorkflowRun | None = None
+    skipped: bool = False  # which counts as green
+    ended_at: float = 0
+
+    @property
+    def key(self) -> str:
+        """The same for one job on every commit. Gitea ends a name with the event."""
+        name = self.name.removesuffix(" (push)").removesuffix(" (pull_request)")
+        return f"{self.run.workflow}: {name}" if self.run else name
+
+
+@dataclass(frozen=True)
+class Arrival:
+    """How a commit became the head of its pull request, which decides what CI starts. Empty if unknown."""
+
+    action: str = ""  # "opened" or "synchronize"
+    before: str | None = None  # the branch's commit before the push; "" for a new branch
+    target: str = ""
+    draft: bool = False
+
+
+@dataclass(frozen=True)
+class CI:
+    """What has reported on a pull request's head, and what is still to come."""
+
+    checks: tuple[Check, ...] = ()
+    expected: bool = False  # nothing has reported, and there is CI whose triggers Helm cannot read
+    awaited: tuple[str, ...] = ()  # workflows with a run that has not appeared yet
+    missed: tuple[str, ...] = ()  # why CI that is meant for this change will not run on this commit
+    idle: tuple[Workflow, ...] = ()  # those that this change does not start
+    started: tuple[Workflow, ...] = ()
+
+    def never_reports(self, check: str) -> str | None:
+        """The idle workflow that this check is a job of."""
+        if any(each.has_job(check) or "${{" in "".join(each.jobs) for each in self.started):
+            return None
+        return next((each.path for each in self.idle if each.has_job(check)), None)
 
 
 @dataclass(frozen=True)
@@ -64,6 +115,11 @@ class Rules:
     approvals: int = 0
     methods: tuple[str, ...] = ()  # the only merge methods that the branch takes; empty for any
     patterns: bool = False  # whether `required_checks` are globs
+    resolved_conversations: bool = False
+    signatures: bool = False
+
+    def requires(self, check: Check) -> bool:
+        return len(self.missing([check])) < len(self.required_checks)
 
     def missing(self, checks: Iterable[Check]) -> tuple[str, ...]:
         """The required checks that have not reported."""
@@ -129,7 +185,10 @@ class Forge(Protocol):
         """For people: "GitHub (team/shop)"."""
 
     def preflight(self) -> None:
-        """Raise unless each login works, is whose the policy says, and may push."""
+        """Raise unless each login works, is whose the policy says, may push and reads checks."""
+
+    def workflow_blocker(self) -> Blocker | None:
+        """Why a change to a workflow's file could not be pushed."""
 
     def push(self, repo: Repo, commit: str, branch: str) -> None:
         """Never forces: raises `PushRejected` if the branch holds a commit that `commit` lacks."""
@@ -138,7 +197,10 @@ class Forge(Protocol):
         """The open one."""
 
     def open_pull(self, branch: str, target: str, title: str, body: str, draft: bool = False) -> PullRequest:
-        """Returns the open one if there is one, or the one that ended at the branch's present commit."""
+        """Returns the open one if there is one, or the one that ended at the branch's present commit.
+
+        It is no draft if CI would skip it for good.
+        """
 
     def pull(self, number: int) -> PullRequest: ...
 
@@ -153,6 +215,12 @@ class Forge(Protocol):
 
     def checks(self, commit: str) -> tuple[Check, ...]:
         """The newest report of each job. Two workflows may each have a job of one name."""
+
+    def ci(self, pull: PullRequest, target: str, arrival: Arrival) -> CI:
+        """`target` is a commit. It and the head must have been fetched."""
+
+    def rerun(self, run: WorkflowRun) -> bool:
+        """Start again what did not pass. False if this account may not."""
 
     def check_log(self, check: Check) -> str:
         """The failing part of its log, or else its summary. Untrusted text, of bounded size."""
@@ -186,6 +254,3 @@ class Forge(Protocol):
 
     def recent_titles(self) -> tuple[str, ...]:
         """Of what was merged lately, newest first."""
-
-    def configures_ci(self, files: Iterable[str]) -> bool:
-        """Whether this forge would run CI for a tree with these paths."""

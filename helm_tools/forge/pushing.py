@@ -14,8 +14,11 @@ from helm_tools.git import lfs, remote
 from helm_tools.git.repo import Repo
 from helm_tools.shared import secrets
 from helm_tools.shared.environment import git_settings
+from helm_tools.shared.errors import HelmError
 from helm_tools.shared.process import Finished
+from helm_tools.shared.stops import Stop
 
+_NO_WORKFLOW_SCOPE = re.compile(r"refusing to allow .* to create or update workflow [^)\n]*")
 _OVERTAKEN = re.compile(r"\[rejected\] \((?:fetch first|non-fast-forward)\)|is at \w+ but expected")
 
 
@@ -31,6 +34,9 @@ class Pusher:
         done = self.attempt(repo, f"{commit}:refs/heads/{branch}")
         if done.code and _OVERTAKEN.search(done.out + done.err):
             raise PushRejected(branch)
+        if done.code and (refusal := _NO_WORKFLOW_SCOPE.search(done.out + done.err)):
+            next_step = "let the token change workflows (for gh: `gh auth refresh --scopes workflow`)"
+            raise HelmError(f'cannot push "{branch}": {refusal[0]}', next_step, code=Stop.FORGE_ACCESS)
         _check(f'push "{branch}"', done)
 
     def delete(self, repo: Repo, branch: str, commit: str) -> None:

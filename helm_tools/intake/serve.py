@@ -11,7 +11,7 @@ from helm_tools.intake.epics.advance import advance
 from helm_tools.intake.jobs import Job, Report, explained
 from helm_tools.intake.schedules.firing import fire_due
 from helm_tools.run import control, fleet_copies, registry
-from helm_tools.run.follow import refresh
+from helm_tools.run.follow import refresh, watch_targets
 from helm_tools.run.state import NEEDS_PERSON, SUPERVISED, State
 from helm_tools.shared.errors import HelmError
 from helm_tools.shared.locks import locked
@@ -71,6 +71,7 @@ def _look_at_pulls() -> Iterator[str]:
     """A look has a time limit, so in a fixed order the last runs might never get theirs."""
     fleet_copies.sync_if_possible()
     waiting = registry.ids_in(*NEEDS_PERSON)
+    yield from watch_targets()
     yield from refresh(random.sample(waiting, len(waiting)))
     yield from upkeep.catch_up()
 

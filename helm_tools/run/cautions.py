@@ -5,10 +5,11 @@ import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from helm_tools.forge.find import forge_for
 from helm_tools.git.repo import Repo
 from helm_tools.harness.claude.local import unused_settings
 from helm_tools.packet.model import Packet
-from helm_tools.policy.load import named_but_missing
+from helm_tools.policy.load import load_policy, named_but_missing
 from helm_tools.run.environment import is_per_run
 from helm_tools.run.ignored_files import INCLUDE, ignored, included_files, is_dotenv, settings_text
 from helm_tools.shared.errors import BadInput
@@ -34,6 +35,14 @@ def cautions_for(packet: Packet) -> list[str]:
         return [*cautions(Repo.containing(folder), packet.env), *unused_settings(folder, os.environ)]
     except BadInput:
         return []
+
+
+def forge_cautions(project: str) -> list[str]:
+    """These ask the forge, so a draft does without them."""
+    has_workflows = Path(project, ".github/workflows").is_dir()
+    forge = forge_for(Repo(Path(project)), load_policy()) if has_workflows else None
+    found = forge.workflow_blocker() if forge else None
+    return [f"{found.message}. If this task may change one, {found.next_step}."] if found else []
 
 
 def cautions(project: Repo, env: Mapping[str, str]) -> list[str]:

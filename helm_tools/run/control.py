@@ -110,6 +110,8 @@ def revise(run_id: str, text: str) -> None:
         raise BadInput("the follow-up is empty", "say what should change")
     with _in_hand(run_id, "revise") as run:
         commands.check_open(run)
+        if run.reverts:
+            raise BadInput(f"{run_id} is a revert, which has no agent", "start a new run for more work")
         if _is_moving(run):
             commands.check_open(_halt(run, e.Paused()))
         backend.of(run).command(run, e.Revised(text, len(delivery.instructions(run_id))))

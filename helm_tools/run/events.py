@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from helm_tools.forge.model import Arrival
 from helm_tools.policy.model import Limits
 from helm_tools.proof.model import Baseline, Proof
 from helm_tools.review.model import Verdict
@@ -213,6 +214,12 @@ class Published(Fact):
     @property
     def line(self) -> str:
         return f"pushed {self.commit:.7}: {self.pull.url}" if self.pull else ""
+
+
+@dataclass(frozen=True)
+class Arrived(Fact):
+    commit: str
+    how: Arrival
 
 
 @dataclass(frozen=True)

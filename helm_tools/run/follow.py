@@ -44,6 +44,25 @@ def refresh(run_ids: Iterable[str] | None = None) -> list[str]:
     return troubles
 
 
+def watch_targets() -> list[str]:
+    """Look at the checks of what has merged lately. Says what went wrong."""
+    troubles, deadline = [], time.monotonic() + LOOKING_SECONDS
+    for run_id in facts.in_scope(registry.WATCHED):
+        from helm_tools.run import target_red
+
+        try:
+            if time.monotonic() < deadline:
+                target_red.look(run_id)
+        except HelmError as error:
+            troubles.append(f"could not look at the checks of the merge of {run_id}: {error.message}")
+    return troubles
+
+
+def red_targets() -> list[str]:
+    """As they were last seen."""
+    return [watch["red"] for watch in facts.in_scope(registry.WATCHED).values() if "red" in watch]
+
+
 def _is_watched(status: Status) -> bool:
     has_pull = status["state"] in NEEDS_PERSON and bool(status["pr_url"])
     return not fleet_copies.is_copy(status) and (has_pull or status["state"] == State.READY)

@@ -4,10 +4,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from shlex import quote
 
-from helm_tools.forge.model import Check, CheckState, Feedback, FeedbackKind, Mergeable, PullRequest, Rules
+from helm_tools.forge.model import CI, Feedback, FeedbackKind, Mergeable, PullRequest, Rules
 from helm_tools.policy.model import Policy
 from helm_tools.proof.model import Evidence
 from helm_tools.review import rules as review
+from helm_tools.run import checks
 from helm_tools.run.feedback import Asks, open_feedback
 from helm_tools.run.record import Run
 from helm_tools.run.state import State
@@ -36,8 +37,10 @@ class MergeFacts:
     base_on_target: bool = True
     policy: Policy = field(default_factory=Policy)
     rules: Rules = field(default_factory=Rules)
-    checks: tuple[Check, ...] = ()
-    expects_checks: bool = False
+    ci: CI = field(default_factory=CI)
+    red_on_target: frozenset[str] = frozenset()  # the keys of red checks that are red there too
+    fixed_on_target: frozenset[str] = frozenset()  # and of those that were, since the branch's base
+    target_red: Blocker | None = None
     feedback: tuple[Feedback, ...] = ()
     protected_changes: tuple[str, ...] = ()
     unread_message: bool = False
@@ -60,9 +63,6 @@ class MergeFacts:
 
     def mergeable(self, state: Mergeable) -> bool:
         return self.pull is not None and self.pull.mergeable is state
-
-    def check_names(self, state: CheckState) -> str:
-        return ", ".join(sorted({check.name for check in self.checks if check.state is state}))
 
 
 Rule = Callable[[MergeFacts], Blocker | None]
@@ -117,7 +117,7 @@ def head_was_proved(facts: MergeFacts) -> Objection:
 
 @_rule(Stop.HEAD_MOVED)
 def head_was_reviewed(facts: MergeFacts) -> Objection:
-    if facts.run.candidate.verdict:
+    if facts.run.candidate.verdict or facts.run.reverts:
         return None
     return f"the pull request is at {facts.head:.7}, which no reviewer has seen", "a review starts by itself"
 
@@ -166,7 +166,7 @@ def flags_are_answered(facts: MergeFacts) -> Objection:
 def evidence_is_enough(facts: MergeFacts) -> Objection:
     proof = facts.run.candidate.proof
     shown = proof is not None and proof.evidence is Evidence.RED_TO_GREEN
-    if shown or facts.person_approved or not facts.policy.review.require_evidence:
+    if shown or facts.person_approved or facts.run.reverts or not facts.policy.review.require_evidence:
         return None
     message = "no test went from red to green, and the policy requires one"
     return message, f"ask for a test with `helmctl revise`, or {facts.approve_command}"
@@ -193,29 +193,13 @@ def target_still_holds_the_base(facts: MergeFacts) -> Objection:
 @_rule(Stop.UNREAD_MESSAGE)
 def messages_arrived(facts: MergeFacts) -> Objection:
     message = "a message from the person has reached no agent yet"
-    return (message, "a follow-up starts by itself") if facts.unread_message else None
+    return (
+        (message, "a follow-up starts by itself") if facts.unread_message and not facts.run.reverts else None
+    )
 
 
-@_rule(Stop.CHECKS_RED)
-def no_check_is_red(facts: MergeFacts) -> Objection:
-    names = facts.check_names(CheckState.RED)
-    return (f"checks failed: {names}", REPAIR_STARTS) if names else None
-
-
-@_rule(Stop.CHECKS_RUNNING)
-def no_check_is_running(facts: MergeFacts) -> Objection:
-    names = facts.check_names(CheckState.RUNNING)
-    return (f"checks are running: {names}", "Helm waits for them") if names else None
-
-
-@_rule(Stop.CHECKS_MISSING)
-def checks_have_reported(facts: MergeFacts) -> Objection:
-    if missing := facts.rules.missing(facts.checks):
-        return f"required checks have not reported: {', '.join(missing)}", "Helm waits for them"
-    if facts.expects_checks and not facts.checks and not facts.person_approved:
-        message = "this repository has CI, but no check has reported"
-        return message, f"Helm waits for one; if none will come, {facts.approve_command}"
-    return None
+for _code, _test in checks.RULES.items():
+    _rule(_code)(_test)
 
 
 @_rule(Stop.FEEDBACK)
@@ -320,15 +304,6 @@ def forge_has_decided(facts: MergeFacts) -> Objection:
     return None
 
 
-@_rule(Stop.FORGE_APPROVAL)
-def forge_allows_it(facts: MergeFacts) -> Objection:
-    if not facts.mergeable(Mergeable.BLOCKED) or facts.rules.missing(facts.checks):
-        return None
-    if any(check.state is not CheckState.GREEN for check in facts.checks):
-        return None
-    return "the target's protection still wants an approval", "have it approved on the forge"
-
-
 @_rule(Stop.DRAFT)
 def is_no_draft(facts: MergeFacts) -> Objection:
     draft = facts.pull is not None and facts.pull.draft
@@ -352,6 +327,7 @@ def has_authority(facts: MergeFacts) -> Objection:
         "the full suite was left to required checks, and the target has none": (
             packet.full_suite == "checks" and not facts.rules.required_checks
         ),
+        "a revert merges only when you approve it": bool(facts.run.reverts),
         "the packet says merge: ask": packet.merge == "ask",
         "the policy says merge: ask": policy.merge == "ask",
         "the policy requires a person's review": policy.review.require == "person",

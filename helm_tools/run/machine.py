@@ -25,7 +25,7 @@ from helm_tools.run.record import (
 from helm_tools.run.state import ACTIVE, ENDED, SUPERVISED, State
 from helm_tools.shared.errors import Blocker
 from helm_tools.shared.stage import AGENT_STAGES, WRITING_STAGES, Stage
-from helm_tools.shared.stops import Answer, Reset, Stop, row_of
+from helm_tools.shared.stops import Answer, Remedy, Reset, Stop, row_of
 
 # Sessions or supervisors that may end early, one after another with no progress, before a person is told.
 MOST_RESTARTS = 5
@@ -48,7 +48,21 @@ class Step(StrEnum):
 
 def advance(run: Run, event: e.Event) -> tuple[Run, Step]:
     after = _apply(event, run) if _counts(event, run) else run
+    after = _without_models(run, after) if run.reverts else after
     return after, next_step(after)
+
+
+def _without_models(before: Run, run: Run) -> Run:
+    """A revert has no reviewer, and stops for the person where another run would call an agent."""
+    if run.stage is Stage.REVIEW:
+        return _go(run, Stage.MERGE)
+    if run.stage not in WRITING_STAGES:
+        return run
+    repair = run.round.repair or Repair("its proof failed", run.progress.failure)
+    message = f"a revert has no agent, and {repair.cause}"
+    next_step = f"change it in its worktree and `helmctl resume {run.id}`, or `helmctl cancel {run.id}`"
+    stayed = replace(before, candidate=run.candidate, published=replace(run.published, described=True))
+    return _escalate(stayed, Escalation(Stop.REVERT_STUCK, message, repair.text, next_step))
 
 
 def next_step(run: Run) -> Step:
@@ -127,7 +141,7 @@ def _rework(run: Run, repair: Repair) -> Run:
         handled=(*run.published.handled, *repair.feedback),
         replies=(*run.published.replies, *(Reply(each, head=run.head) for each in repair.feedback)),
     )
-    candidate = replace(run.candidate, approved=False, outrun_accepted=False)
+    candidate = replace(run.candidate, approved=False, outrun_accepted=False, accepted=())
     return replace(
         _go(run, Stage.IMPLEMENTATION),
         round=Round(
@@ -339,6 +353,12 @@ def _(event: e.Reviewed, run: Run) -> Run:
 
 
 @_apply.register
+def _(event: e.Arrived, run: Run) -> Run:
+    is_news = event.commit == run.head and not run.candidate.arrival
+    return replace(run, candidate=replace(run.candidate, arrival=event.how)) if is_news else run
+
+
+@_apply.register
 def _(event: e.Announced, run: Run) -> Run:
     return replace(run, published=replace(run.published, announced=run.published.reviews, replies=()))
 
@@ -521,7 +541,15 @@ def _(event: e.Approved, run: Run) -> Run:
         return run
     outrun = any(blocker.code == Stop.TARGET_OUTRUNS for blocker in run.hold.blockers)
     candidate = replace(run.candidate, approved=True, outrun_accepted=outrun or run.candidate.outrun_accepted)
+    candidate = replace(candidate, accepted=(*candidate.accepted, *_in_the_way(run.hold.blockers)))
     return replace(_become(run, State.QUEUED), candidate=candidate, chases=0)
+
+
+def _in_the_way(blockers: tuple[Blocker, ...]) -> list[str]:
+    """The first, and those of its kind. Whoever approves a flag has not agreed to merge before CI starts."""
+    remedies = [row_of(each.code).remedy for each in blockers]
+    shown = blockers[:1] if remedies[:1] == [Remedy.WAIT] else blockers
+    return [each.code for each in shown if row_of(each.code).remedy is remedies[0]]
 
 
 @_apply.register

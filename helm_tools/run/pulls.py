@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from helm_tools.chat.delivery import has_undelivered_from_person
-from helm_tools.forge.model import Forge, PullRequest, PullState
+from helm_tools.forge.model import Arrival, Forge, PullRequest, PullState
 from helm_tools.git import remote
 from helm_tools.git.repo import Repo
 from helm_tools.policy.model import Policy
@@ -11,7 +11,7 @@ from helm_tools.proof.report import square_markdown
 from helm_tools.review import rules
 from helm_tools.review.report import verdict_markdown
 from helm_tools.review.rules import objections, who_wrote_and_reviewed
-from helm_tools.run import artifacts, change, registry, remedies, stacks
+from helm_tools.run import artifacts, change, ci, registry, remedies, stacks
 from helm_tools.run import events as e
 from helm_tools.run.change import target_commit
 from helm_tools.run.folders import Folders
@@ -64,6 +64,8 @@ def announce(work: Work, forge: Forge, pull: PullRequest) -> bool:
     approved_draft = pull.draft and run.candidate.approved and run.head == pull.head
     if run.published.announced == run.published.reviews and not run.published.replies and not approved_draft:
         return False
+    if pull.draft and not run.candidate.arrival:  # 0.1.0 did not record it
+        work.apply(e.Arrived(run.head, Arrival(draft=True)))
     if run.published.announced != run.published.reviews:
         _verdict(work, forge, pull)
     if run.published.replies:
@@ -154,11 +156,5 @@ def _meets_own_merge(run: Run, repo: Repo, target: str) -> bool:
 
 
 def _with_forge(work: Work, forge: Forge, pull: PullRequest, facts: MergeFacts) -> MergeFacts:
-    checks = forge.checks(facts.head)
-    expected = not checks and bool(
-        forge.configures_ci(work.repo.files(facts.head)) or forge.checks(facts.target)
-    )
-    rules = forge.rules(facts.run.pull_target)
-    return replace(
-        facts, rules=rules, checks=checks, expects_checks=expected, feedback=forge.feedback(pull.number)
-    )
+    facts = replace(facts, rules=forge.rules(facts.run.pull_target), feedback=forge.feedback(pull.number))
+    return ci.with_checks(work, forge, pull, facts)

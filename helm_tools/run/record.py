@@ -8,6 +8,7 @@ from typing import Any
 
 import msgspec
 
+from helm_tools.forge.model import Arrival
 from helm_tools.packet.model import Packet
 from helm_tools.policy.model import Limits
 from helm_tools.proof.model import Baseline, Proof
@@ -60,6 +61,15 @@ class Reply:
     feedback: str
     text: str = ""
     head: str = ""  # when the repair began
+
+
+@dataclass(frozen=True)
+class Landed:
+    """What a run added to the target: the change between two of its commits."""
+
+    run: str
+    before: str
+    last: str
 
 
 @dataclass(frozen=True)
@@ -141,6 +151,8 @@ class Candidate:
     merge_flags: tuple[str, ...] = ()  # what a proof of the merged result raised, and nobody has answered
     carried_from: str | None = None  # the commit that was reviewed, whose own diff this one has too
     enqueued: bool = False  # in the forge's merge queue
+    arrival: Arrival | None = None
+    accepted: tuple[str, ...] = ()  # the blockers that the person's approval was an answer to
 
 
 @dataclass(frozen=True)
@@ -176,6 +188,7 @@ class Run:
     fleet: bool = False  # which back end has it; only `backend.of` and `status.rebuilt` read this
     source: str = ""  # the issue, epic or schedule that asked for it
     closes: int | None = None  # the issue that its pull request closes
+    reverts: Landed | None = None  # then no model takes part
     goes_alone: bool = False  # the person lets it start though a prerequisite was cancelled
 
     state: State = State.QUEUED

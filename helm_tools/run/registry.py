@@ -15,6 +15,7 @@ from helm_tools.store.db import store_file
 Status = dict[str, Any]
 OPEN = tuple(state for state in State if state not in ENDED)
 UNTIDY = "untidy"  # the scope of facts that lists the runs that have stopped, and are not yet tidied
+WATCHED = "watched_merges"  # the scope that lists merged runs whose checks on the target have not passed yet
 MOST_NAMED = 2
 Glance = dict[str, list[dict[str, str]]]
 

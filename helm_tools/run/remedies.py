@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Sequence
 
-from helm_tools.forge.model import Check, CheckState, MergeOutcome, MergeResult, PullRequest, PullState
+from helm_tools.forge.model import Check, MergeOutcome, MergeResult, PullRequest, PullState
 from helm_tools.proof.model import Proof
 from helm_tools.proof.report import failure_text
 from helm_tools.review.rules import repair_text
+from helm_tools.run import checks
 from helm_tools.run import events as e
 from helm_tools.run.feedback import Asks, open_feedback, quoted
 from helm_tools.run.gate import MergeFacts, remedy, remedy_for
@@ -118,7 +119,7 @@ def waiting(run: Run, blockers: Sequence[Blocker], now: float, way_on: str = "")
 
 def _if_no_check_comes(facts: MergeFacts, blockers: Sequence[Blocker]) -> str:
     """`resume` alone would only begin the same wait again."""
-    if blockers[0].code != Stop.CHECKS_MISSING or facts.rules.missing(facts.checks):
+    if blockers[0].code != Stop.CHECKS_MISSING or facts.rules.missing(facts.ci.checks):
         return ""
     return f"`helmctl resume {facts.run.id}` waits again; if no check will come, {facts.approve_command}"
 
@@ -144,7 +145,7 @@ def _repair(facts: MergeFacts, blockers: Sequence[Blocker], log_of: Callable[[Ch
         return conflict(facts)
     run, verdict = facts.run, facts.run.candidate.verdict
     comments = open_feedback(facts.feedback, run.published.handled, Asks.A_CHANGE)
-    red = [check for check in facts.checks if check.state is CheckState.RED][:MOST_LOGS]
+    red = checks.failed(facts)[:MOST_LOGS]
     parts = [repair_text(verdict, run.packet)] if verdict and Stop.FIX_REQUESTED in causes else []
     parts += [f'The check "{check.name}" failed:\n{log_of(check)}' for check in red]
     parts += [quoted(comment) for comment in comments]

@@ -18,15 +18,16 @@ from helm_tools.packet.model import Packet
 from helm_tools.policy.authority import authority
 from helm_tools.policy.load import load_policy
 from helm_tools.policy.model import Limits, Policy
-from helm_tools.run import backend, context, environment, queue, registry, storage
+from helm_tools.run import backend, context, environment, queue, registry, revert, storage
 from helm_tools.run.change import target_commit
 from helm_tools.run.draft.branch import free_branch_name
 from helm_tools.run.draft.commands import rooted
 from helm_tools.run.draft.defaults import narrowed_by_repository
 from helm_tools.run.draft.packet import draft_packet
-from helm_tools.run.record import Repair, Round, Run
-from helm_tools.run.state import State
-from helm_tools.shared.errors import BadInput
+from helm_tools.run.record import Publication, Repair, Round, Run
+from helm_tools.run.state import ENDED, State
+from helm_tools.run.status import title
+from helm_tools.shared.errors import BadInput, HelmError
 from helm_tools.shared.stops import Stop
 from helm_tools.store import runs
 
@@ -47,6 +48,8 @@ def checked(packet: Packet, *, adopt: bool = False, fleet: bool = False) -> Run:
     forge = forge_for(repo, policy)
     target = target_commit(repo, packet.pr_target, on_forge=forge is not None)
     lfs.check(repo, target)
+    if forge and not fleet and _names_a_workflow(packet) and (found := forge.workflow_blocker()):
+        raise HelmError(f"the task names a workflow, and {found.message}", found.next_step, code=found.code)
     context.files_named(packet)
     if not adopt:
         _free_unused(repo, packet.branch_name)
@@ -87,6 +90,10 @@ def _project(packet: Packet) -> Repo:
         return Repo(Repo.containing(Path(packet.project_dir)).project)
     except BadInput as error:
         raise BadInput(f"project_dir: {error.message}", error.next_step, code=Stop.NO_PROJECT) from None
+
+
+def _names_a_workflow(packet: Packet) -> bool:
+    return any(".github/workflows" in text for text in (packet.task, *packet.success_criteria))
 
 
 def _free_unused(repo: Repo, branch: str) -> None:
@@ -138,6 +145,42 @@ def adopt(name: str, text: str, folder: Path) -> Run:
     return replace(
         run, instructions=(text,), round=Round(Repair("the person asked for a change", text, asked=True))
     )
+
+
+def reverting(run_id: str) -> Run:
+    """A run for `start.submit`, which is proved by the merged run's own commands."""
+    merged = storage.load(run_id)
+    if not merged.merged_commit:
+        next_step = (
+            "`helmctl status` lists the merged runs" if merged.state in ENDED else "`helmctl cancel` ends it"
+        )
+        raise BadInput(f"{run_id} is {merged.state}, so there is no merge to revert", next_step)
+    for other in map(storage.load, registry.ids_in(*registry.OPEN)):
+        if other.reverts and other.reverts.run == run_id:
+            raise BadInput(f"{other.id} already reverts {run_id}", f"helmctl status {other.id}")
+    old = merged.packet
+    packet = replace(
+        old,
+        task=f'Revert "{title(merged)}"',
+        project_dir=merged.project,
+        success_criteria=(f"the change of {run_id} is undone",),
+        merge="ask",
+        constraints=(),
+        protected_paths=(),
+        after=(),
+        context=(),
+    )
+    repo = _project(packet)
+    run = checked(replace(packet, branch_name=free_branch_name(repo, f"{old.branch_name}-revert")))
+    tip = target_commit(repo, old.pr_target, on_forge=False)
+    if not repo.commit(merged.merged_commit):
+        message = f"{old.pr_target} no longer holds {merged.merged_commit:.7}, the merge of {run_id}"
+        raise HelmError(message, "there is nothing to revert", code=Stop.REVERT_STUCK)
+    if not repo.commit(merged.head) and merged.published.pull:  # a worker made it, and the forge keeps it
+        remote.fetch_pull(repo, merged.published.pull.number)
+    what = revert.landed(repo, merged)
+    revert.reverted_tree(repo, what, tip, old.pr_target)
+    return replace(run, reverts=what, published=Publication(described=True))
 
 
 def _branch_and_target(repo: Repo, name: str) -> tuple[str, str | None]:

@@ -57,6 +57,8 @@ def apply(run_id: str, event: Event) -> Run:
                 for name, text in told.files.items():
                     artifacts.save(run_id, name, text)
             facts.put(registry.UNTIDY, run_id, True)
+        if after.merged_commit and not before.merged_commit:
+            facts.put(registry.WATCHED, run_id, {"at": time.time()})
         row, shown, record = _columns(after)
         runs.update(row, shown, record)
         with contextlib.suppress(OSError):  # only a view, and the worktree may be going away

@@ -18,6 +18,7 @@ class Remedy(IntEnum):
     REPAIR = auto()
     ESCALATE = auto()
     UPDATE = auto()
+    RERUN = auto()
     WAIT = auto()
     READY = auto()
     PROVE_MERGE = auto()
@@ -273,6 +274,24 @@ class Stop(StrEnum):
             Remedy.ESCALATE,
         ),
     )
+    CHECKS_STUCK = (
+        "checks_stuck",
+        Row(
+            Topic.MERGE,
+            "A check was cancelled and Helm cannot run it again, or CI that is due cannot start",
+            "Start it on the forge, then `resume`; or `approve`, unless it is required",
+            Remedy.ESCALATE,
+            Answer.APPROVAL,
+        ),
+    )
+    REVERT_STUCK = (
+        "revert_stuck",
+        Row(
+            Topic.MERGE,
+            "A [revert](merge.md#revert) needs a change to the code, and has no agent",
+            "Change it in its worktree, then `resume`; or `cancel`",
+        ),
+    )
     CHECKS_TIMEOUT = "checks_timeout", _FORGE_SAID_NO
     MERGE_REFUSED = "merge_refused", _FORGE_SAID_NO
     MERGE_QUEUE = (
@@ -440,6 +459,11 @@ class Stop(StrEnum):
         Row(Topic.GATE, "Your chat message has reached no agent. It costs no repair", "", Remedy.REPAIR),
     )
     BEHIND = "behind", Row(Topic.GATE, "The target takes only an up-to-date branch", "", Remedy.UPDATE)
+    CHECKS_OUTDATED = (
+        "checks_outdated",
+        Row(Topic.GATE, "A check failed that the target has fixed since", "", Remedy.UPDATE),
+    )
+    CHECKS_CANCELLED = "checks_cancelled", Row(Topic.GATE, "A check was cancelled", "", Remedy.RERUN)
     CHECKS_RUNNING = "checks_running", _UNFINISHED
     MERGEABLE_UNKNOWN = "mergeable_unknown", _UNFINISHED
     CHECKS_MISSING = (
@@ -458,7 +482,19 @@ class Stop(StrEnum):
         Row(Topic.GATE, "A run below it in its [stack](#stacks) has not merged", "", Remedy.READY),
     )
     CHANGES_REQUESTED = "changes_requested", _COLLEAGUE
-    FORGE_APPROVAL = "forge_approval", _COLLEAGUE
+    FORGE_APPROVAL = (
+        "forge_approval",
+        Row(Topic.GATE, "The target's protection wants an approval, or has another rule", "", Remedy.READY),
+    )
+    TARGET_RED = (
+        "target_red",
+        _YOURS._replace(meaning="A merge of Helm's [turned the target red](#a-red-target)"),
+    )
+    CHECKS_RED_ON_TARGET = (
+        "checks_red_on_target",
+        _YOURS._replace(meaning="A check failed that also fails on the target"),
+    )
+    CHECKS_HELD = "checks_held", _YOURS._replace(meaning="A check awaits approval on the forge")
     DRAFT = "draft", _YOURS
     NEEDS_APPROVAL = "needs_approval", _YOURS
     TARGET_OUTRUNS = "target_outruns", _YOURS

@@ -3,6 +3,7 @@ from contextlib import ExitStack
 import pytest
 
 from tests.support.forges import HOSTED, KINDS, project_on
+from tests.support.played import Played
 
 FILES = {"app.py": "one\ntwo\nthree\n"}
 
@@ -33,3 +34,11 @@ def github(make_site):
 @pytest.fixture
 def local(make_site):
     return make_site("local")
+
+
+@pytest.fixture
+def played(make_site, monkeypatch):
+    """Runs on the GitHub stand-in. A token in a variable saves starting gh for each."""
+    site = make_site("github")
+    site.write_policy({"forges": {site.server.host: {"kind": "github", "token_env": "GH_ENTERPRISE_TOKEN"}}})
+    return Played(site, monkeypatch)

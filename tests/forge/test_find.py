@@ -86,9 +86,6 @@ def test_instead_of_may_spell_a_host_out_or_stand_in_for_one(at, tmp_path):
     github = forge_for(at("gh:team/shop"), POLICY)
     gitea = forge_for(at("https://git.example.org/team/shop"), POLICY)
     assert (github.name, gitea.name) == ("GitHub (team/shop)", "Gitea (team/shop)")
-    files = [".github/workflows/ci.yml", ".gitea/workflows/ci.yaml", ".github/dependabot.yml"]
-    assert [github.configures_ci([name]) for name in files] == [True, False, False]
-    assert [gitea.configures_ci([name]) for name in files] == [True, True, False]
 
 
 def test_finding_a_forge_does_not_load_pygithub():

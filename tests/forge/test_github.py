@@ -143,7 +143,7 @@ def test_a_rerun_replaces_its_job_but_not_another_workflows_job_of_that_name(git
     assert [check.state for check in forge.checks(commit)] == ["red", "green", "green"]
     assert forge.check_log(forge.checks(commit)[0]) == "failure"
     github.server.fail("actions/runs", 403, ALWAYS)
-    assert [check.state for check in forge.checks(commit)] == ["red", "red", "green", "green"]
+    assert [check.state for check in forge.checks(commit)] == ["red", "cancelled", "green", "green"]
     github.server.fail("check-runs", 403, ALWAYS)
     assert error_of(forge.checks, commit).code == "forge_access"
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from helm_tools.forge.model import (
+    CI,
     Check,
     CheckState,
     Feedback,
@@ -13,6 +14,7 @@ from helm_tools.forge.model import (
     PullRequest,
     PullState,
     Rules,
+    WorkflowRun,
 )
 from helm_tools.policy.model import Policy, Review
 from helm_tools.proof.model import Evidence, Flag, FlagCode
@@ -21,6 +23,7 @@ from helm_tools.run import gate
 from helm_tools.run.feedback import Asks, asks
 from helm_tools.run.gate import Below, MergeFacts, merge_blockers, remedy
 from helm_tools.run.state import State
+from helm_tools.shared.errors import Blocker
 from helm_tools.shared.stops import Remedy
 from tests.support import records
 from tests.support.records import BASE, HEAD, OTHER, PACKET, PROOF, VERDICT, at_the_gate
@@ -33,7 +36,8 @@ MOVED = replace(CLEAN, target=OTHER, holds_target=False, run=at_the_gate(merge_p
 
 
 def facts(start=CLEAN, **changes):
-    return replace(start, **changes)
+    ci = {"ci": CI(changes.pop("checks"))} if "checks" in changes else {}
+    return replace(start, **changes | ci)
 
 
 def run(start=CLEAN, **changes):
@@ -44,6 +48,13 @@ def said(text, kind=FeedbackKind.COMMENT, **fields):
     return Feedback("1", kind, "colleague", text, **{"trusted": True} | fields)
 
 
+def cancelled(attempt):
+    return Check(
+        "ci", CheckState.CANCELLED, run=WorkflowRun(1, "ci.yml", "push", CheckState.CANCELLED, attempt)
+    )
+
+
+RED = Check("ci", CheckState.RED)
 REQUEST = said("No.", FeedbackKind.CHANGES_REQUESTED, standing=True)
 CASES = [
     ("unproved", Remedy.PROVE, run(proof=None)),
@@ -80,7 +91,15 @@ CASES = [
     ("checks_red", Remedy.REPAIR, facts(checks=(Check("ci", CheckState.GREEN), Check("ci", CheckState.RED)))),
     ("checks_running", Remedy.WAIT, facts(checks=(Check("lint", CheckState.RUNNING),))),
     ("checks_missing", Remedy.WAIT, facts(rules=Rules(required_checks=("ci",)))),
-    ("checks_missing", Remedy.WAIT, facts(expects_checks=True)),
+    ("checks_missing", Remedy.WAIT, facts(ci=CI(expected=True))),
+    ("checks_missing", Remedy.WAIT, facts(ci=CI(awaited=("ci.yml",)))),
+    ("checks_cancelled", Remedy.RERUN, facts(checks=(cancelled(attempt=1),))),
+    ("checks_stuck", Remedy.ESCALATE, facts(checks=(cancelled(attempt=2),))),
+    ("checks_stuck", Remedy.ESCALATE, facts(ci=CI(missed=("it skipped the draft",)))),
+    ("checks_held", Remedy.READY, facts(checks=(Check("ci", CheckState.HELD),))),
+    ("checks_red_on_target", Remedy.READY, facts(checks=(RED,), red_on_target={"ci"})),
+    ("checks_outdated", Remedy.UPDATE, facts(MOVED, checks=(RED,), fixed_on_target={"ci"})),
+    ("target_red", Remedy.READY, facts(target_red=Blocker("target_red", "main went red", "fix it"))),
     ("feedback", Remedy.REPAIR, facts(feedback=(said("Rename it."),))),
     ("colleague_question", Remedy.ESCALATE, facts(feedback=(said("Why this way?"),))),
     ("changes_requested", Remedy.READY, run(facts(feedback=(REQUEST,)), handled=("1",))),
@@ -118,10 +137,13 @@ def test_each_rule_has_a_case():
 
 @pytest.mark.parametrize(("code", "changed"), [(code, changed) for code, _, changed in CASES])
 def test_what_a_persons_approval_answers(code, changed):
-    answerable = (
-        code in ("flags", "no_evidence", "needs_approval", "target_rewritten") or changed.expects_checks
-    )
+    answerable = code in ("flags", "no_evidence", "needs_approval", "target_rewritten", "target_red")
+    about_ci = code in ("checks_missing", "checks_stuck", "checks_held", "checks_red_on_target")
     assert (not merge_blockers(run(changed, approved_commit=HEAD))) == answerable
+    if about_ci:  # only an approval that was given for this, and never for a required check
+        accepted = run(changed, approved_commit=HEAD, accepted=[code])
+        assert bool(merge_blockers(accepted)) == bool(changed.rules.required_checks)
+        assert merge_blockers(facts(accepted, rules=Rules(required_checks=("ci",))))
     assert merge_blockers(run(changed, approved_commit=OTHER))
 
 

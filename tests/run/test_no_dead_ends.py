@@ -18,7 +18,7 @@ from tests.support import manual, repos
 from tests.support.records import PACKET, at_the_gate, new_run
 from tests.support.simulation import World, connect
 
-WALKS, LENGTH = 300, 150
+WALKS, LENGTH = 500, 150
 COMMANDS = {
     "resume": lambda world: world.person("resume"),
     "answer": lambda world: world.person("resume", "do it this way"),
@@ -48,7 +48,7 @@ def new_world(luck):
         luck,
         has_forge=luck.random() < 0.9,
         rules=one(Rules(), Rules(), Rules(up_to_date=True), Rules(merge_queue=True)),
-        ci=one("green", "green", "silent"),
+        ci=one("green", "green", "silent", one("held", "cancelled", "inherited", "broke")),
         busy_target=one(False, True),
     )
 

@@ -45,7 +45,7 @@ ISSUE_INDEXER_TYPE = db
 [cron.update_checker]
 ENABLED = false
 [actions]
-ENABLED = false
+ENABLED = true
 [log]
 LEVEL = Warn
 """

@@ -20,6 +20,7 @@ ANSWERS = {
     "too_large": {"answer"},
     "colleague_question": {"answer"},
     "target_rewritten": {"approve"},
+    "checks_stuck": {"approve"},
 }
 
 # merge.md: `approve` answers these blockers, "for that commit only", and no others.
@@ -28,6 +29,10 @@ APPROVE_ANSWERS = {
     "flags",
     "no_evidence",
     "checks_missing",
+    "checks_stuck",
+    "checks_held",
+    "checks_red_on_target",
+    "target_red",
     "draft",
     "needs_approval",
     "target_outruns",

@@ -36,7 +36,9 @@ class World:
     luck: Random | None
     has_forge: bool = True
     rules: forge.Rules = field(default_factory=forge.Rules)
-    ci: str = "green"  # or "silent": it is configured, and does not run for this change
+    # Or "silent": it is configured, and does not run for this change. Or a check is "held" or "cancelled".
+    # Or the target is red, and the branch has "inherited" that, or Helm "broke" it.
+    ci: str = "green"
     busy_target: bool = False  # it moves during every proof of the merged result
     just_proved: bool = False
 
@@ -229,6 +231,9 @@ class World:
     def facts(self):
         state = forge.CheckState.RUNNING if self.odds(0.3) else forge.CheckState.GREEN
         check = forge.Check("ci", forge.CheckState.RED if "red" in self.defects else state)
+        if self.ci in ("held", "cancelled") and check.state is forge.CheckState.GREEN:
+            check = replace(check, state=forge.CheckState(self.ci))
+        checks = (check, *[forge.Check("docs", forge.CheckState.RED)] * (self.ci == "inherited"))
         mergeable = forge.Mergeable.CONFLICT if "conflict" in self.defects else forge.Mergeable.CLEAN
         return gate.MergeFacts(
             run=self.run,
@@ -241,8 +246,13 @@ class World:
             base_on_target=not self.rewritten,
             policy=self.policy,
             rules=self.rules,
-            checks=(check,) if self.pull and self.ci != "silent" else (),
-            expects_checks=bool(self.pull) and self.ci == "silent",
+            ci=forge.CI(expected=bool(self.pull))
+            if self.ci == "silent" or not self.pull
+            else forge.CI(checks),
+            red_on_target=frozenset(["docs"]),
+            target_red=Blocker("target_red", "main went red", "fix it")
+            if self.pull and self.ci == "broke"
+            else None,
             feedback=self.feedback,
             protected_changes=("LICENSE",) * ("protected" in self.defects),
             unread_message=self.unread,

@@ -11,6 +11,7 @@ from helm_tools.shared.inside import require_person
 GROUP = "Upkeep"
 POLL_SECONDS = 1
 FLEET_EVERY = 10
+TARGETS_EVERY = 60
 
 
 @click.command("news", epilog="Example: helmctl news --follow")
@@ -18,10 +19,12 @@ FLEET_EVERY = 10
 @json_option
 def command(follow: bool, as_json: bool) -> None:
     """Tell, once, of each run that has ended or needs you."""
+    from helm_tools.run.follow import watch_targets
     from helm_tools.run.news import untold
 
     require_person("news")
     fleet_copies.sync_if_possible()
+    watch_targets()
     if as_json:
         print_json([{"run": each.run, "state": each.data["state"], "text": each.text} for each in untold()])
         return
@@ -29,6 +32,8 @@ def command(follow: bool, as_json: bool) -> None:
     for turn in itertools.count(1):
         if turn % FLEET_EVERY == 0:
             fleet_copies.sync_if_possible()
+        if turn % TARGETS_EVERY == 0:
+            watch_targets()
         for event in untold():
             say(f"Helm: {event.text}")
         gone = {s["id"] for s in registry.statuses(SUPERVISED) if s["state"] == State.INTERRUPTED}

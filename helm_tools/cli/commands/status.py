@@ -25,10 +25,10 @@ def command(name: str | None, everything: bool, as_json: bool) -> None:
     RUN is an id, a unique prefix of one, a branch or a project's name.
     """
     from helm_tools.run import registry
-    from helm_tools.run.follow import refresh
+    from helm_tools.run.follow import red_targets, refresh, watch_targets
 
     run_id = None if name is None else registry.find(name)
-    warn(refresh([run_id] if run_id else None))
+    warn([*watch_targets(), *refresh([run_id] if run_id else None), *red_targets()])
     pass_on_news()
     if as_json and run_id:
         print_json(registry.status_of(run_id))

@@ -12,7 +12,10 @@ from helm_tools.forge.hosted.reply import Json, Reply
 from helm_tools.forge.logs import failing_part
 from helm_tools.forge.merging import refused
 from helm_tools.forge.model import (
+    CI,
+    Arrival,
     Check,
+    CheckState,
     Feedback,
     FeedbackKind,
     Mergeable,
@@ -27,6 +30,7 @@ from helm_tools.git import remote
 from helm_tools.git.merging import merged_tree
 
 _DRAFT = "WIP: "  # a draft is a title that starts so
+_CANCELLED = "Has been cancelled"  # all that tells such a job's status from a failure
 _DRAFT_PREFIXES = re.compile(r"^(?:(?:WIP:|\[WIP\])\s*)+", re.IGNORECASE)
 _METHOD_SETTINGS = {
     "squash": "allow_squash_merge",
@@ -38,9 +42,8 @@ _METHOD_SETTINGS = {
 
 
 class GiteaForge(HostedForge[GiteaServer]):
-    ci_files = re.compile(
-        r"\.(?:gitea|github|forgejo)/workflows/.+\.ya?ml|\.woodpecker(?:/[^/]+)?\.ya?ml|\.drone\.ya?ml"
-    )
+    workflow_folders = (".forgejo/workflows", ".gitea/workflows", ".github/workflows")
+    other_ci_files = re.compile(r"\.woodpecker(?:/[^/]+)?\.ya?ml|\.drone\.ya?ml")
     approval_event = "APPROVED"
 
     def pull(self, number: int) -> PullRequest:
@@ -128,7 +131,23 @@ class GiteaForge(HostedForge[GiteaServer]):
     def checks(self, commit: str) -> tuple[Check, ...]:
         """Not the combined status, which Gitea works out one page at a time."""
         path = self._server.path("commits", commit, "statuses")
-        return newest_statuses(self._server.main.pages(path, sort="leastindex"))
+        return tuple(
+            replace(check, state=CheckState.CANCELLED)
+            if self._is_of_a_workflow(check) and check.summary == _CANCELLED
+            else check
+            for check in newest_statuses(self._server.main.pages(path, sort="leastindex"))
+        )
+
+    def _is_of_a_workflow(self, check: Check) -> bool:
+        return "/actions/runs/" in check.url
+
+    def ci(self, pull: PullRequest, target: str, arrival: Arrival) -> CI:
+        """A status does not name its workflow's file, so Helm asks only whether any workflow starts."""
+        if checks := self.checks(pull.head):
+            return CI(checks)
+        forecast = self._forecast(pull, target, replace(arrival, draft=False))
+        starts = bool(forecast.owed()) and self._server.repository().get("has_actions", True)
+        return CI(expected=starts or self._has_other_ci(forecast))
 
     def check_log(self, check: Check) -> str:
         return failing_part(check.summary)

@@ -6,13 +6,15 @@ from dataclasses import replace
 from helm_tools.forge.errors import ForgeUnavailable
 from helm_tools.forge.github import checks, queue
 from helm_tools.forge.github.rules import METHODS, rules
-from helm_tools.forge.github.server import GitHubServer, succeeded
+from helm_tools.forge.github.server import COPILOT, GitHubServer, succeeded
 from helm_tools.forge.hosted.conversation import as_feedback
 from helm_tools.forge.hosted.forge import HostedForge, as_pull
-from helm_tools.forge.hosted.reply import Json, Reply
+from helm_tools.forge.hosted.reply import Json, Reply, login_of
 from helm_tools.forge.logs import failing_part
 from helm_tools.forge.merging import refused
 from helm_tools.forge.model import (
+    CI,
+    Arrival,
     Check,
     Feedback,
     FeedbackKind,
@@ -22,8 +24,11 @@ from helm_tools.forge.model import (
     PullRequest,
     PullState,
     Rules,
+    WorkflowRun,
 )
 from helm_tools.forge.text import defuse, defuse_title
+from helm_tools.shared.errors import Blocker
+from helm_tools.shared.stops import Stop
 
 _MERGEABLE = {
     "clean": Mergeable.CLEAN,
@@ -49,8 +54,23 @@ _THREADS = (
 
 
 class GitHubForge(HostedForge[GitHubServer]):
-    ci_files = re.compile(r"\.github/workflows/[^/]+\.ya?ml|\.circleci/config\.yml")
+    workflow_folders = (".github/workflows",)
+    other_ci_files = re.compile(r"\.circleci/config\.yml")
     approval_event = "APPROVE"
+
+    def preflight(self) -> None:
+        super().preflight()
+        checks.require_access(self._server)
+
+    def workflow_blocker(self) -> Blocker | None:
+        """Only a classic or an OAuth token lists its scopes. An ssh key needs none."""
+        api = self._server.worker
+        scopes = api.send("GET", self._server.path()).headers.get("x-oauth-scopes")
+        if scopes is None or "workflow" in re.split(r"[,\s]+", scopes) or not self._pusher().settings:
+            return None
+        message = f"the token from {api.source} lacks the `workflow` scope, so it cannot push a workflow file"
+        refresh = f"run `gh auth refresh --hostname {self._server.site.host} --scopes workflow`"
+        return Blocker(Stop.FORGE_ACCESS, message, refresh if api.source == "gh" else "give it that scope")
 
     def pull(self, number: int) -> PullRequest:
         item = self._server.main.get(self._server.path("pulls", number))
@@ -92,6 +112,21 @@ class GitHubForge(HostedForge[GitHubServer]):
     def checks(self, commit: str) -> tuple[Check, ...]:
         return checks.checks(self._server, commit)
 
+    def _is_of_a_workflow(self, check: Check) -> bool:
+        return check.run is not None
+
+    def ci(self, pull: PullRequest, target: str, arrival: Arrival) -> CI:
+        reported, forecast = self.checks(pull.head), self._forecast(pull, target, arrival)
+        found = forecast.ci(reported)
+        if found.awaited and (disabled := checks.disabled(self._server, found.awaited)):
+            found = replace(forecast, disabled=disabled).ci(reported)
+        if reported or found.awaited or found.missed:
+            return found
+        return replace(found, expected=self._has_other_ci(forecast))
+
+    def rerun(self, run: WorkflowRun) -> bool:
+        return checks.rerun(self._server, run)
+
     def check_log(self, check: Check) -> str:
         return failing_part((check.job and checks.job_log(self._server, check.job)) or check.summary)
 
@@ -102,6 +137,7 @@ class GitHubForge(HostedForge[GitHubServer]):
         return [
             replace(
                 as_feedback("thread", FeedbackKind.THREAD, item),
+                author=COPILOT if (login := login_of(item.get("user"))) == "Copilot" else login,
                 line=item.get("line") or item.get("original_line"),
                 thread=str(first := item.get("in_reply_to_id") or item["id"]),
                 resolved=first in resolved,

@@ -26,6 +26,8 @@ def rules(server: GitHubServer, target: str) -> Rules:
         merge_queue=bool(parameters("merge_queue")),
         approvals=max((rule.get("required_approving_review_count", 0) for rule in reviews), default=0),
         methods=() if len(methods) == len(METHODS) else tuple(methods),
+        resolved_conversations=any(rule.get("required_review_thread_resolution") for rule in reviews),
+        signatures=bool(parameters("required_signatures")),
     )
 
 
@@ -51,6 +53,9 @@ def _classic(server: GitHubServer, target: str) -> list[Json]:
         {"type": "required_status_checks", "parameters": required},
         {"type": "pull_request", "parameters": protection.get("required_pull_request_reviews")},
     ]
-    if (protection.get("required_linear_history") or {}).get("enabled"):
-        found.append({"type": "required_linear_history"})
+    if (protection.get("required_conversation_resolution") or {}).get("enabled"):
+        found.append({"type": "pull_request", "parameters": {"required_review_thread_resolution": True}})
+    for kind in ("required_linear_history", "required_signatures"):
+        if (protection.get(kind) or {}).get("enabled"):
+            found.append({"type": kind})
     return found

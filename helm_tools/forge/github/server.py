@@ -6,9 +6,14 @@ from helm_tools.forge.hosted.api import Api
 from helm_tools.forge.hosted.reply import Json, Reply
 from helm_tools.forge.hosted.server import Server
 
+COPILOT = "copilot-pull-request-reviewer[bot]"  # its comments on lines come from the login "Copilot"
+
 
 class GitHubServer(Server):
     product = "GitHub"
+
+    def trusts(self, login: str) -> bool:
+        return (login == COPILOT and "copilot" in self._trusted_bots) or super().trusts(login)
 
     def graphql(self, api: Api, query: str, **variables: object) -> Reply:
         url = api.url.removesuffix("/v3") + "/graphql"

@@ -7,11 +7,14 @@ from typing import Generic, TypeVar
 
 from helm_tools.forge.address import Address, parse_remote
 from helm_tools.forge.errors import ForgeUnavailable
+from helm_tools.forge.forecast import Forecast
 from helm_tools.forge.hosted import conversation
 from helm_tools.forge.hosted.reply import Json, Reply, login_of
 from helm_tools.forge.hosted.server import Server
 from helm_tools.forge.merging import refused, settled, target_moved
 from helm_tools.forge.model import (
+    Arrival,
+    Check,
     Feedback,
     FeedbackKind,
     Mergeable,
@@ -20,17 +23,20 @@ from helm_tools.forge.model import (
     PullRequest,
     PullState,
     Rules,
+    WorkflowRun,
 )
 from helm_tools.forge.pushing import Pusher, token_settings
 from helm_tools.forge.standing import reply_key
 from helm_tools.forge.text import defuse, defuse_title, signed
 from helm_tools.git.repo import Repo
+from helm_tools.shared.errors import Blocker
 
 ItsServer = TypeVar("ItsServer", bound=Server)
 
 
 class HostedForge(ABC, Generic[ItsServer]):
-    ci_files: re.Pattern[str]
+    workflow_folders: tuple[str, ...]
+    other_ci_files: re.Pattern[str]
     approval_event: str
 
     def __init__(self, repo: Repo, server: ItsServer) -> None:
@@ -43,6 +49,12 @@ class HostedForge(ABC, Generic[ItsServer]):
 
     @abstractmethod
     def rules(self, target: str) -> Rules: ...
+
+    @abstractmethod
+    def checks(self, commit: str) -> tuple[Check, ...]: ...
+
+    @abstractmethod
+    def _is_of_a_workflow(self, check: Check) -> bool: ...
 
     @abstractmethod
     def _candidates(self, state: str, branch: str, target: str) -> list[Json]:
@@ -109,7 +121,7 @@ class HostedForge(ABC, Generic[ItsServer]):
                 return found
             fields = {"head": branch, "base": target, "title": defuse_title(title), "body": defuse(body)}
             try:
-                reply = self._create(fields, draft)
+                reply = self._create(fields, draft and not self._ci_skips_a_draft(branch, target))
             except ForgeUnavailable:
                 if found := self.find_pull(branch, target):
                     return found
@@ -198,8 +210,30 @@ class HostedForge(ABC, Generic[ItsServer]):
             return chosen
         return refused(f"the repository does not allow merging by {chosen}; it allows {allowed}")
 
-    def configures_ci(self, files: Iterable[str]) -> bool:
-        return any(self.ci_files.fullmatch(name) for name in files)
+    def rerun(self, run: WorkflowRun) -> bool:
+        return False
+
+    def workflow_blocker(self) -> Blocker | None:
+        return None
+
+    def _forecast(self, pull: PullRequest, target: str, arrival: Arrival) -> Forecast:
+        return Forecast(self._repo, self.workflow_folders, pull, target, arrival)
+
+    def _has_other_ci(self, forecast: Forecast) -> bool:
+        """CI of which Helm cannot tell when it runs."""
+        return (
+            not all(workflow.readable for workflow in forecast.own.values())
+            or any(map(self.other_ci_files.fullmatch, self._repo.files(forecast.pull.head)))
+            or not all(map(self._is_of_a_workflow, self.checks(forecast.target)))
+        )
+
+    def _ci_skips_a_draft(self, branch: str, target: str) -> bool:
+        head, base = (self._repo.commit(self._server.branch_head(name) or "") for name in (branch, target))
+        if not head:
+            return False
+        base = base or self._repo.commit(f"refs/remotes/{self._repo.remote}/{target}") or head
+        pull = PullRequest(0, "", PullState.OPEN, branch, head, target, "", "")
+        return self._forecast(pull, base, Arrival("opened")).needs_no_draft()
 
 
 def branch_of(item: Json) -> str:

@@ -1,7 +1,6 @@
 """Pull requests are records in the store, checks are git notes, and a merge moves the target in origin."""
 
 import time
-from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,6 +9,8 @@ from helm_tools.forge.local.records import Records
 from helm_tools.forge.logs import failing_part
 from helm_tools.forge.merging import refused, settled
 from helm_tools.forge.model import (
+    CI,
+    Arrival,
     Check,
     CheckState,
     Feedback,
@@ -19,6 +20,7 @@ from helm_tools.forge.model import (
     PullRequest,
     PullState,
     Rules,
+    WorkflowRun,
 )
 from helm_tools.forge.pushing import Pusher
 from helm_tools.forge.standing import reply_key, with_standing
@@ -26,7 +28,7 @@ from helm_tools.forge.text import defuse, defuse_title, signed
 from helm_tools.git.merging import merged_tree
 from helm_tools.git.remote import remote_branches
 from helm_tools.git.repo import Repo
-from helm_tools.shared.errors import HelmError
+from helm_tools.shared.errors import Blocker, HelmError
 from helm_tools.shared.locks import locked
 from helm_tools.shared.stops import Stop
 
@@ -40,6 +42,9 @@ class LocalForge:
 
     def preflight(self) -> None:
         Pusher().rehearse(self._repo)
+
+    def workflow_blocker(self) -> Blocker | None:
+        return None
 
     def push(self, repo: Repo, commit: str, branch: str) -> None:
         Pusher().push(repo, commit, branch)
@@ -110,6 +115,13 @@ class LocalForge:
                 newest[name] = Check(name, CheckState(state), summary=summary)
         return tuple(newest.values())
 
+    def ci(self, pull: PullRequest, target: str, arrival: Arrival) -> CI:
+        checks = self.checks(pull.head)
+        return CI(checks, expected=not checks and bool(self.checks(target)))
+
+    def rerun(self, run: WorkflowRun) -> bool:
+        return False
+
     def check_log(self, check: Check) -> str:
         return failing_part(check.summary)
 
@@ -167,6 +179,3 @@ class LocalForge:
 
     def recent_titles(self) -> tuple[str, ...]:
         return tuple(self._origin.attempt("log", "-20", "--no-merges", "--format=%s").out.splitlines())
-
-    def configures_ci(self, files: Iterable[str]) -> bool:
-        return False

@@ -9,8 +9,8 @@ from helm_tools.chat.delivery import has_undelivered_from_person
 from helm_tools.chat.seats import closed
 from helm_tools.forge.model import PullRequest
 from helm_tools.git.merging import trial_merge
+from helm_tools.run import ci, remedies, stacks
 from helm_tools.run import events as e
-from helm_tools.run import remedies, stacks
 from helm_tools.run.gate import MergeFacts, merge_blockers, remedy, wants_its_turn
 from helm_tools.run.pulls import announce, live_head, merge_facts, own_merges
 from helm_tools.run.state import SUPERVISED
@@ -41,6 +41,8 @@ def _act(work: Work, facts: MergeFacts, blockers: list[Blocker]) -> None:
         stacks.update(work)
     elif remedy(blockers) is Remedy.UPDATE:
         _update(work, facts)
+    elif remedy(blockers) is Remedy.RERUN and work.forge:
+        _follow(work, ci.rerun(work.forge, facts, blockers))
     else:
         log_of = work.forge.check_log if work.forge else lambda check: check.summary
         _follow(work, remedies.of_blockers(facts, blockers, log_of, time.time()))
@@ -160,7 +162,11 @@ def _prove_merge(work: Work, facts: MergeFacts) -> bool:
 
 def _merge(work: Work, facts: MergeFacts, pull: PullRequest) -> None:
     forge, run = work.forge, work.reload()
-    if forge is None or run.state not in SUPERVISED or has_undelivered_from_person(run.id):
+    if (
+        forge is None
+        or run.state not in SUPERVISED
+        or (has_undelivered_from_person(run.id) and not run.reverts)
+    ):
         return
     target_at = None if run.candidate.outrun_accepted and facts.just_proved else facts.target
     result = forge.merge(pull.number, facts.head, pull.title, target_at)

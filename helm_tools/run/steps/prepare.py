@@ -6,7 +6,7 @@ import time
 from helm_tools.git import remote
 from helm_tools.git.merging import Refused, commit_all
 from helm_tools.packet.load import normal_form
-from helm_tools.run import artifacts, change, environment, stacks
+from helm_tools.run import artifacts, change, environment, revert, stacks
 from helm_tools.run import events as e
 from helm_tools.run.change import target_commit
 from helm_tools.run.machine import AFTER_CODE
@@ -29,7 +29,7 @@ def prepare(work: Work) -> None:
             work.apply(e.Waiting((blocker,), time.time(), time.time() + STACK_PAUSE_SECONDS))
             return
     if set_up(work):
-        work.apply(e.Prepared())
+        work.apply(revert.commit(work, work.run.reverts) if work.run.reverts else e.Prepared())
 
 
 def _branch(work: Work) -> None:

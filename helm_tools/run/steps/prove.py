@@ -3,7 +3,7 @@
 import contextlib
 
 from helm_tools.proof.report import failure_text, flags_text
-from helm_tools.run import change
+from helm_tools.run import change, revert
 from helm_tools.run import events as e
 from helm_tools.run.change import target_commit
 from helm_tools.run.work import Work
@@ -23,6 +23,7 @@ def prove(work: Work) -> None:
         return
     work.baseline.wait()  # it works in the same checkout
     proof = work.prover().prove(base, run.head)
+    proof = revert.as_expected(work.repo, run.reverts, proof) if run.reverts else proof
     work.apply(e.Proved(base, proof, flags_text(proof) if proof.passed else failure_text(proof)))
 
 

@@ -3,7 +3,7 @@
 from helm_tools.forge.errors import PushRejected
 from helm_tools.forge.model import Forge, PullRequest
 from helm_tools.git import hooks, remote
-from helm_tools.run import change, pulls, scan, stacks
+from helm_tools.run import change, ci, pulls, scan, stacks
 from helm_tools.run import events as e
 from helm_tools.run.pulls import ended_on_forge
 from helm_tools.run.record import Pull, Repair
@@ -40,6 +40,7 @@ def publish(work: Work) -> None:
         take_push(work, theirs)
         return
     pull = _open_or_update(work, forge, known)
+    ci.arrived(work, pull, is_new=known is None)
     work.apply(e.Published(run.head, Pull(pull.number, pull.url)))
     ended_on_forge(work, pull)  # it may have been opened, and then closed, around a crash
 
@@ -78,7 +79,7 @@ def _open_or_update(work: Work, forge: Forge, known: PullRequest | None) -> Pull
     pull = known or (forge.find_pull(packet.branch_name, packet.pr_target) if run.local_branch else None)
     if pull is None:
         body = pulls.with_facts(prose, run, work.policy, forge)
-        return forge.open_pull(packet.branch_name, run.pull_target, title, body, draft=True)
+        return forge.open_pull(packet.branch_name, run.pull_target, title, body, draft=not run.reverts)
     if (
         not (run.round.repair and run.round.repair.asked) or run.local_branch
     ):  # the text may be a person's by now

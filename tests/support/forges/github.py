@@ -4,6 +4,18 @@ from tests.support.forges.hosted import HostedSite
 from tests.support.forges.site import COLLEAGUE, OWNER, WORKER
 from tests.support.github.state import Protection
 
+SKIPS_DRAFTS = """\
+on:
+  pull_request:
+    types: [opened, synchronize, reopened, ready_for_review]
+jobs:
+  test:
+    if: github.event.pull_request.draft == false
+    strategy:
+      matrix:
+        part: [1, 2]
+"""
+
 
 class GitHubSite(HostedSite):
     kind, approval, line_key = "github", "APPROVE", "line"
@@ -18,6 +30,14 @@ class GitHubSite(HostedSite):
         conclusion = {"green": "success", "red": "failure", "running": None}[state]
         with self.server.lock:
             self.repository.add_check_run(commit, name, conclusion, log)
+
+    def late_ci(self, result=lambda commit, job, attempt: "success", late=2):
+        """Real CI on main from now on: it skips drafts, and its runs and their two jobs all come late.
+
+        It goes on by itself as Helm looks. `repository.actions.passed(commit)` is the truth about a commit.
+        """
+        self.push("main", {".github/workflows/ci.yml": SKIPS_DRAFTS})
+        self.repository.actions.start(result, late)
 
     def protect(self, branch, checks=(), **rules):
         """Also `merge_queue`, `methods` and `ruleset`. `repository.run_queue()` merges what is queued."""

@@ -22,7 +22,9 @@ def answer(github, login, query, variables):
 
 def _mutate(repo, pull, query, variables):
     if "markPullRequestReadyForReview" in query:
-        pull.draft = False
+        if pull.draft:
+            pull.draft = False
+            repo.actions.pull_event(pull, "ready_for_review")
         return {"data": {"markPullRequestReadyForReview": {"clientMutationId": None}}}
     if "dequeuePullRequest" in query:
         assert pull.queued, "it is not in the queue"

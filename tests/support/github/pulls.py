@@ -28,6 +28,7 @@ def _listed(repo, pull):
 
 def _in_full(repo, pull):
     state = "unknown" if pull.state != "open" or repo.spend("null_mergeable") else repo.mergeable_state(pull)
+    state = "blocked" if state == "clean" and repo.spend("still_blocked") else state
     mergeable = None if state == "unknown" else state != "dirty"
     return _listed(repo, pull) | {
         "merged": bool(pull.merged_commit),

@@ -48,6 +48,8 @@ def protection(call, name):
     return {
         "required_status_checks": _required_checks(rules) | {"strict": rules.up_to_date},
         "required_pull_request_reviews": {"required_approving_review_count": rules.approvals},
+        "required_conversation_resolution": {"enabled": rules.conversations},
+        "required_signatures": {"enabled": rules.signatures},
     }
 
 
@@ -77,19 +79,23 @@ def rulesets(call, name):
         "dismiss_stale_reviews_on_push": False,
         "require_code_owner_review": False,
         "require_last_push_approval": False,
-        "required_review_thread_resolution": False,
+        "required_review_thread_resolution": rules.conversations,
     }
     found = [
         {"type": "required_status_checks", "parameters": checks},
         {"type": "pull_request", "parameters": reviews},
     ]
+    found += [{"type": "required_signatures"}] * rules.signatures
     return call.page(found + [{"type": "merge_queue"}] * rules.merge_queue)
 
 
 @route("GET", REPO + "/commits/{ref}/check-runs")
 def check_runs(call, commit):
-    runs = [] if call.repo.spend("late_checks") else call.repo.check_runs
-    latest = {(run["check_suite"]["id"], run["name"]): run for run in runs if run["head_sha"] == commit}
+    if call.login in call.github.fine_grained:
+        raise Refusal(403, "Resource not accessible by personal access token")
+    call.repo.actions.tick()
+    runs = [] if call.repo.spend("late_checks") else call.repo.all_check_runs(commit)
+    latest = {(run["check_suite"]["id"], run["name"]): run for run in runs}
     return {"total_count": len(latest), "check_runs": call.page([*reversed(latest.values())])}
 
 
@@ -103,14 +109,44 @@ def combined_status(call, commit):
 
 @route("GET", REPO + "/actions/runs")
 def workflow_runs(call):
-    suites = {
-        run["check_suite"]["id"] for run in call.repo.check_runs if run["head_sha"] == call.query["head_sha"]
-    }
+    repo, commit = call.repo, call.query["head_sha"]
+    repo.actions.tick()
+    # The check runs that a test adds by hand belong to no workflow's file.
+    suites = {run["check_suite"]["id"] for run in repo.check_runs if run["head_sha"] == commit}
     runs = [
-        {"check_suite_id": it, "workflow_id": call.repo.workflows[it], "event": "pull_request"}
+        {"id": it, "check_suite_id": it, "workflow_id": repo.workflows[it], "event": "pull_request"}
         for it in sorted(suites)
     ]
-    return {"total_count": len(runs), "workflow_runs": call.page(runs)}
+    runs += repo.actions.listed(commit)
+    return {"total_count": len(runs), "workflow_runs": call.page(runs[::-1])}
+
+
+@route("POST", REPO + "/actions/runs/{run_id}/rerun", 201)
+@route("POST", REPO + "/actions/runs/{run_id}/rerun-failed-jobs", 201)
+def rerun(call, number):
+    call.need_push()
+    [run] = [run for run in call.repo.actions.runs if run.id == int(number)]
+    if not run.conclusion:
+        raise Refusal(403, "This workflow is already running")
+    call.repo.actions.rerun(run)
+    return {}
+
+
+@route("GET", REPO + "/actions/workflows")
+def workflows(call):
+    actions = call.repo.actions
+    found = [
+        {"path": path, "state": "disabled_manually" if path in actions.disabled else "active"}
+        for path in actions.workflows("main")
+    ]
+    return {"total_count": len(found), "workflows": call.page(found)}
+
+
+@route("GET", REPO + "/actions/permissions")
+def actions_permissions(call):
+    if call.repo.permissions.get(call.login) != "admin":
+        raise Refusal(403, "Must have admin rights to Repository.")
+    return {"enabled": True}
 
 
 @route("GET", REPO + "/actions/jobs/{job_id}/logs", 302)

@@ -47,6 +47,7 @@ class GitHub:
         self.folder = folder
         self.repositories, self.tokens, self.downloads, self.async_merges = {}, {}, {}, {}
         self.requests, self.faults, self.problems = [], [], []
+        self.scopes, self.fine_grained = {}, set()  # by login; a fine-grained token lists no scopes
         self.lock = threading.RLock()
         self._http = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
         self._http.github = self
@@ -129,6 +130,8 @@ class GitHub:
                 json.dumps(graphql.answer(self, login, asked["query"], asked["variables"])).encode(),
             )
         call = Call(self, login, path, dict(parse_qsl(query)), asked)
+        if login not in self.fine_grained and not login.endswith("[bot]"):
+            call.headers["X-OAuth-Scopes"] = self.scopes.get(login, "repo, workflow")
         text = self._rest(verb, call)
         if verb == "GET" and call.status == 200:
             call.headers["ETag"] = f'W/"{hashlib.sha256(text).hexdigest()}"'

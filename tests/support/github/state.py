@@ -3,10 +3,12 @@
 import itertools
 import re
 import subprocess
+import tempfile
 import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from tests.support.github.actions import Actions
 from tests.support.repos import git
 
 next_id = itertools.count(1000).__next__
@@ -35,6 +37,8 @@ class Protection:
     approvals: int = 0
     merge_queue: bool = False
     methods: tuple = ("merge", "squash", "rebase")
+    conversations: bool = False  # must be resolved
+    signatures: bool = False
     ruleset: bool = False  # or else classic protection
 
 
@@ -91,8 +95,15 @@ class Repository:
     logs: dict = field(default_factory=dict)  # by job
     null_mergeable: int = 0  # for this many reads, "ask again"
     stale_heads: int = 0  # for this many reads, a pull request does not show a push
+    still_blocked: int = 0  # for this many reads, a pull request does not show that its checks have passed
     late_checks: int = 0  # for this many reads, no check run has registered
     _merges: dict = field(default_factory=dict)
+
+    def __post_init__(self):
+        self.actions = Actions(self)
+
+    def all_check_runs(self, commit):
+        return [it for it in self.check_runs if it["head_sha"] == commit] + self.actions.check_runs(commit)
 
     def spend(self, switch):
         left = getattr(self, switch)
@@ -131,7 +142,9 @@ class Repository:
                 pull.state = "closed"
             elif head != pull.head and not (pull.head and self.spend("stale_heads")):
                 git(self.path, "fetch", "-q", pull.source.path, f"+{head}:refs/pull/{pull.number}/head")
+                action = "synchronize" if pull.head else "opened"
                 pull.head, pull.queued = head, None
+                self.actions.pull_event(pull, action)
         return pull
 
     def pulls(self):
@@ -170,7 +183,7 @@ class Repository:
         if rules.up_to_date and not self.contains(pull.head, base):
             return "behind"
         results = {it["context"]: it["state"] for commit, it in self.statuses if commit == pull.head}
-        results |= {it["name"]: it["conclusion"] for it in self.check_runs if it["head_sha"] == pull.head}
+        results |= {it["name"]: it["conclusion"] for it in self.all_check_runs(pull.head)}
         green = {name for name, result in results.items() if result in ("success", "neutral", "skipped")}
         decided = (it for it in pull.reviews if it["state"] in ("APPROVED", "CHANGES_REQUESTED", "DISMISSED"))
         latest = [
@@ -181,22 +194,34 @@ class Repository:
         unreviewed = rules.approvals and (
             latest.count("APPROVED") < rules.approvals or "CHANGES_REQUESTED" in latest
         )
-        if unreviewed or not green.issuperset(rules.checks):
+        threads = {it["id"] for it in pull.line_comments if "in_reply_to_id" not in it}
+        unresolved = rules.conversations and threads - pull.resolved
+        if unreviewed or unresolved or rules.signatures or not green.issuperset(rules.checks):
             return "blocked"
         return "clean" if green == set(results) else "unstable"
 
     def land(self, pull, method="squash", title=None):
-        """A rebase is taken as a squash."""
         base = self.tip(pull.target)
         parents = ["-p", base, *(["-p", pull.head] if method == "merge" else [])]
         identity = ["-c", "user.name=GitHub", "-c", "user.email=noreply@example.org"]
-        tree = self.merged_tree(base, pull.head)
-        commit = git(self.path, *identity, "commit-tree", tree, *parents, "-m", title or pull.title)
+        if method == "rebase":
+            commit = self._rebased(pull, base, identity)
+        else:
+            tree = self.merged_tree(base, pull.head)
+            commit = git(self.path, *identity, "commit-tree", tree, *parents, "-m", title or pull.title)
         git(self.path, "update-ref", f"refs/heads/{pull.target}", commit, base)
         pull.state, pull.merged_commit, pull.queued = "closed", commit, None
         for number in _CLOSES.findall(pull.body):
             self.issues.get(int(number), pull).state = "closed"
         return commit
+
+    def _rebased(self, pull, base, identity):
+        """Always new commits, with GitHub as their committer."""
+        with tempfile.TemporaryDirectory() as scratch:
+            git(self.path, "clone", "-q", "--shared", self.path, scratch)
+            git(scratch, *identity, "rebase", "-q", "--force-rebase", base, pull.head)
+            git(self.path, "fetch", "-q", scratch, "HEAD")
+            return git(scratch, "rev-parse", "HEAD")
 
     def run_queue(self):
         for pull in self.pulls():
@@ -210,6 +235,7 @@ class Repository:
         self.logs[job], self.workflows[suite] = log, workflow
         status = "completed" if conclusion else "in_progress"
         run = {"id": job, "name": name, "head_sha": commit, "status": status, "conclusion": conclusion}
+        run["completed_at"] = now() if conclusion else None
         links = {"html_url": f"{self.url}/runs/{job}", "check_suite": {"id": suite}}
         self.check_runs.append(run | links | {"app": {"slug": "github-actions"}})
 
