@@ -13,35 +13,56 @@ from helm_tools.cli.output import print_json, say, warn
 from helm_tools.intake.epics import control
 from helm_tools.intake.epics.drawing import lanes
 from helm_tools.intake.epics.model import Epic
-from helm_tools.intake.epics.view import SUCCEEDED, ChildView, EpicState, EpicView, epic_named, view_of
-from helm_tools.policy.load import load_policy
+from helm_tools.intake.epics.summary import for_the_person
+from helm_tools.intake.epics.view import (
+    SUCCEEDED,
+    UNSTARTED,
+    ChildView,
+    EpicState,
+    EpicView,
+    epic_named,
+    view_of,
+)
 
 _EXIT_CODES = {"done": 0, "ready": 0, "cancelled": 4}
 
 
 def show_one(epic: EpicView, *, err: bool = False) -> None:
     say(f"{epic.id}  {epic.state}  {epic.title}\n", err=err)
-    asks = load_policy().merge == "ask"
     keys, states = (max(len(getattr(c, name)) for c in epic.children) for name in ("key", "state"))
     for lane, child in zip(lanes(epic.children), epic.children, strict=True):
         title = textwrap.shorten(child.title, 60, placeholder="…")
-        say(f"  {lane}  {child.key:{keys}}  {child.state:{states}}  {title}{_details(child, asks)}", err=err)
-    say(f"\n{epic.parallel} at a time; ${epic.cost_usd:.2f} of ${epic.budget_usd:g} spent.", err=err)
+        say(f"  {lane}  {child.key:{keys}}  {child.state:{states}}  {title}{_details(child, epic)}", err=err)
+    stacked = ", stacked" if epic.stack else ""
+    say(f"\n{epic.parallel} at a time{stacked}; ${epic.cost_usd:.2f} of ${epic.budget_usd:g} spent.", err=err)
     say(f"Paid for by {epic.payer}. Graph {epic.graph}.", err=err)
-    for note in epic.notes:
-        say(f"Note: {note}", err=err)
-    if epic.reason:
-        say(f"{'Changed' if epic.state is EpicState.PROPOSED else 'Why'}: {epic.reason}", err=err)
-    if epic.next_action != "nothing" and epic.state is not EpicState.PROPOSED:
-        say(f"Next: {epic.next_action}", err=err)
+    for line in _remarks(epic):
+        say(line, err=err)
 
 
-def _details(child: ChildView, asks: bool) -> str:
-    merging = "waits for your approval" if asks or child.merge == "ask" else "merges by itself"
+def _remarks(epic: EpicView) -> Iterator[str]:
+    ready = [child.key for child in epic.children if child.state == "ready"]
+    if epic.approval_order[1:] and list(epic.approval_order) != ready:
+        yield f"Order of approval: {', '.join(epic.approval_order)}."
+    if epic.offer and not (ready and epic.state is not EpicState.PROPOSED):
+        yield epic.offer
+    yield from (f"Note: {note}" for note in epic.notes)
+    if epic.state is EpicState.PROPOSED:
+        yield from [f"Changed: {epic.reason}"] if epic.reason else []
+        return
+    if epic.state is EpicState.RUNNING and epic.reason:
+        yield f"Why: {epic.reason}"
+    if lines := list(for_the_person(epic)):
+        yield from ["", *lines]
+
+
+def _details(child: ChildView, epic: EpicView) -> str:
+    merging = "waits for your approval" if child.key in epic.approval_order else "merges by itself"
     details = [
         f"after {', '.join(child.after)}" if child.after else "",
-        child.run or (merging if child.state in ("next", "pending", "held") else ""),
-        textwrap.shorten(child.note, 120, placeholder="…"),
+        child.run or (merging if child.state in UNSTARTED else ""),
+        "" if child.next_action else textwrap.shorten(child.note, 120, placeholder="…"),
+        child.caution if child.outdated and child.state != "ready" else "",
     ]
     return f"  ({'; '.join(filter(None, details))})"
 

@@ -25,6 +25,7 @@ _PASSING_TROUBLE = re.compile(
     r"|too slow|unexpected disconnect|internal server error",
     re.IGNORECASE,
 )
+_FOLDER_AWAY = re.compile(r"does not appear to be a git repository|stale (?:NFS )?file handle", re.IGNORECASE)
 _NO_LOGIN = re.compile(
     r"could not read (?:username|password)|authentication failed|permission.*denied|returned error: 40[13]"
     r"|host key verification",
@@ -125,4 +126,6 @@ def failure(action: str, done: Finished) -> HelmError:
         return HelmError(message, next_step, code=Stop.REMOTE_LOGIN)
     if _PASSING_TROUBLE.search(said):
         return RemoteUnreachable(message, "check the network, then try again", code="remote_unreachable")
-    return HelmError(message, "fix what git reports; `git remote -v` shows origin", code=Stop.REMOTE_FAILED)
+    # A folder on a disk or a share that is not mounted may come back, as a server may.
+    kind = RemoteUnreachable if _FOLDER_AWAY.search(said) else HelmError
+    return kind(message, "fix what git reports; `git remote -v` shows origin", code=Stop.REMOTE_FAILED)

@@ -66,6 +66,7 @@ def take(
     label: str = "",
     epic: str = "",
     environment: Environment | None = None,
+    below: tuple[str, ...] = (),
 ) -> Taken:
     """The issue's run. If it has none, one is queued, for the caller to dispatch."""
     with locked(f"the issue {url}"):
@@ -85,7 +86,7 @@ def take(
         else:
             theirs = replace(wanted, branch_name=begun.branch, pr_target=begun.target)
             run = launch.checked(replace(theirs, context=(*wanted.context, BEGUN)), adopt=True)
-        launch.enqueue(run, url, issue=number, label=label, epic=epic, environment=environment)
+        launch.enqueue(run, url, issue=number, label=label, epic=epic, environment=environment, below=below)
         return Taken(run.id, is_new=True)
 
 

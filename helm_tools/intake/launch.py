@@ -11,7 +11,8 @@ from helm_tools.policy.load import load_policy
 from helm_tools.run import start
 from helm_tools.run.cautions import cautions_for
 from helm_tools.run.draft.branch import free_branch_name
-from helm_tools.run.record import Environment, Run
+from helm_tools.run.record import Environment, Run, Stack
+from helm_tools.shared.errors import BadInput
 
 
 def on_fresh_branch(packet: Packet) -> Run:
@@ -32,6 +33,15 @@ def cautions(packets: Iterable[Packet]) -> list[str]:
     return list(dict.fromkeys(caution for packet in distinct.values() for caution in cautions_for(packet)))
 
 
+def check_stackable() -> None:
+    if _to_the_fleet():
+        raise BadInput(
+            "a stack runs on one machine, and the policy's fleet.intake sends an epic's runs to the fleet",
+            "add --no-stack, or set fleet.intake: false",
+            code="stack_on_fleet",
+        )
+
+
 def _to_the_fleet() -> bool:
     fleet = load_policy().fleet
     return bool(fleet and fleet.intake)
@@ -45,6 +55,7 @@ def enqueue(
     label: str = "",
     epic: str = "",
     environment: Environment | None = None,
+    below: tuple[str, ...] = (),
     also: Callable[[], None] = lambda: None,
 ) -> None:
     """With the `environment` of the person who asked, whoever starts it cannot change who pays.
@@ -52,5 +63,7 @@ def enqueue(
     What `also` stores is stored together with the run, so a crash leaves both or neither.
     """
     run = replace(run, source=source, closes=issue, environment=environment or run.environment)
+    if below:
+        run = replace(run, stack=Stack(below=below))
     links.add(run.id, source, issue=issue, label=label, epic=epic)  # it counts only once the run is stored
     start.enqueue(run, also)

@@ -63,6 +63,16 @@ def mark_told(link: Link) -> None:
     query("UPDATE intake_runs SET told = ? WHERE run = ? AND source = ?", [link.news, link.run, link.source])
 
 
+def epic_of(run: str) -> str:
+    """Empty unless an epic started it."""
+    return str(query("SELECT coalesce(max(epic), '') FROM intake_runs WHERE run = ?", [run])[0][0])
+
+
+def mark_at_work(run: str) -> None:
+    """Its next stop is then news, even if it is the same as its last."""
+    query("UPDATE intake_runs SET told = '' WHERE run = ?", [run])
+
+
 def release(run: str) -> None:
     """Let a new run take a cancelled one's place."""
     if (row := runs.get(run)) and row.state == State.CANCELLED:

@@ -1,6 +1,7 @@
 """Passes a run's news on to its issue and its epic. There is no daemon: whoever sees a change calls this."""
 
 import contextlib
+import os
 import sys
 import threading
 import time
@@ -9,17 +10,20 @@ from functools import cache
 
 from helm_tools.forge.errors import ForgeUnavailable
 from helm_tools.intake import comments, links
+from helm_tools.intake.epics import minder
 from helm_tools.intake.epics import storage as epics
-from helm_tools.intake.epics.advance import advance
+from helm_tools.intake.epics.advance import advance, passes
+from helm_tools.intake.epics.funds import Lender
 from helm_tools.intake.jobs import explained
 from helm_tools.intake.tracker import tracker_of
 from helm_tools.policy.load import load_policy
-from helm_tools.run import registry
+from helm_tools.run import budget, control, fleet_copies, lock, queue, registry
 from helm_tools.run.state import SUPERVISED, State
+from helm_tools.shared import disk
 from helm_tools.shared.errors import HelmError
 
 LOOK_EVERY_SECONDS = 2
-RETRY_SECONDS = (10, 60, 300)
+LONGEST_PAUSE_SECONDS = 120
 
 
 def catch_up() -> list[str]:
@@ -61,19 +65,31 @@ def _tell(project: str, news: list[links.Link], failed: set[str]) -> Iterator[st
 
 @contextlib.contextmanager
 def attending(run_id: str) -> Iterator[None]:
-    """Keeps the issue's comment true while a supervisor works, and moves the epic on when it leaves."""
+    """While a supervisor works, its issue's comment stays true, and its epic has a minder and lends to it.
+
+    When it leaves, the epic moves on.
+    """
+    epic_id = links.epic_of(run_id)
+    if epic_id:
+        budget.lender = Lender(epic_id)
+    links.mark_at_work(run_id)
     leaving = threading.Event()
-    thread = threading.Thread(target=_keep_comment_true, args=(run_id, leaving), daemon=True)
-    thread.start()
+    threading.Thread(target=_attend, args=(run_id, epic_id, leaving), daemon=True).start()
     yield
     leaving.set()
     if any(link.state not in SUPERVISED for link in links.of_run(run_id)):  # else the machine is going down
-        _catch_up_patiently()
+        for trouble in catch_up():
+            print(trouble, file=sys.stderr)
 
 
-def _keep_comment_true(run_id: str, leaving: threading.Event) -> None:
+def _attend(run_id: str, epic_id: str, leaving: threading.Event) -> None:
     told = set[tuple[str, str]]()
-    while not leaving.wait(LOOK_EVERY_SECONDS):
+    while True:
+        if epic_id:
+            with contextlib.suppress(HelmError, OSError):
+                minder.ensure(epic_id)
+        if leaving.wait(LOOK_EVERY_SECONDS):
+            return
         with contextlib.suppress(HelmError):  # the next change, or the end, tries again
             seen = links.of_run(run_id)
             news = [link for link in seen if link.issue and (link.source, link.news) not in told]
@@ -82,11 +98,42 @@ def _keep_comment_true(run_id: str, leaving: threading.Event) -> None:
                 comments.tell_of_run(tracker_of(link.project, load_policy()).issues, link)
 
 
-def _catch_up_patiently() -> None:
-    """Without `serve`, nobody else may come by to start the epic's next child."""
-    for pause in (0, *RETRY_SECONDS):
-        time.sleep(pause)
-        for trouble in catch_up():
-            print(trouble, file=sys.stderr)
-        if not any(epics.load(name).trouble_passes for name in epics.ids(live=True)):
-            return
+def mind(epic_id: str, held: int) -> None:
+    """Keeps an epic going for as long as one of its runs has a supervisor, or a trouble may pass."""
+    os.set_inheritable(held, False)
+    failures, due, gone = 0, 0.0, set[str]()
+    while True:
+        time.sleep(LOOK_EVERY_SECONDS)
+        try:
+            gone = _revive(epic_id, gone)
+            if time.time() < due or (_is_supervised(epic_id) and not epics.load(epic_id).trouble_passes):
+                continue
+            if epic_id in epics.ids(live=True):
+                advance(epic_id)
+            queue.dispatch()
+            catch_up()
+            failures = 0
+            if not _is_supervised(epic_id):
+                return
+        except (HelmError, OSError) as error:
+            if not passes(error) and not _is_supervised(epic_id):
+                raise
+            failures += 1
+            due = time.time() + min(2**failures, LONGEST_PAUSE_SECONDS)
+
+
+def _is_supervised(epic_id: str) -> bool:
+    return any(
+        lock.is_held(link.run)
+        or (link.state in SUPERVISED and not fleet_copies.is_copy(registry.status_of(link.run)))
+        for link in links.of_epic(epic_id)
+    )
+
+
+def _revive(epic_id: str, seen_before: set[str]) -> set[str]:
+    """Only at the second look: a machine that is going down ends this process too by then."""
+    supervised = (link.run for link in links.of_epic(epic_id) if link.state in SUPERVISED)
+    gone = {run_id for run_id in supervised if registry.status_of(run_id)["state"] == State.INTERRUPTED}
+    for run_id in gone & seen_before if not disk.is_full() else ():
+        control.revive(run_id)
+    return gone - seen_before

@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime, timedelta
+from typing import Protocol
 
 from helm_tools.harness.model import Usage
 from helm_tools.policy.model import Limits
@@ -18,6 +19,20 @@ from helm_tools.store.db import query, transaction
 SAVE_EVERY_SECONDS = 3
 
 
+class Lender(Protocol):
+    def most(self, run: Run) -> float:
+        """The budget that the run could have now."""
+
+    def lend(self, run: Run) -> Run: ...
+
+
+lender: Lender | None = None  # set in the supervisor of a run that belongs to an epic
+
+
+def topped_up(run: Run) -> Run:
+    return lender.lend(run) if lender and run.spent.cost_usd >= run.limits.usd else run
+
+
 def record_usage(run: Run, usage: Usage, account: str) -> Run:
     tokens = [usage.input_tokens, usage.output_tokens, usage.cache_read_tokens, usage.cache_write_tokens]
     stage = usage.agent if usage.agent not in ("", "lead", "reviewer") else run.stage
@@ -28,7 +43,8 @@ def record_usage(run: Run, usage: Usage, account: str) -> Run:
             "cache_read_tokens, cache_write_tokens, usd, estimated) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             [time.time(), run.id, stage, account, usage.model, *tokens, usage.usd, usage.estimated],
         )
-        return storage.apply(run.id, e.Spent(usage.usd, 0, usage.estimated, usage.model if wrote else None))
+        run = storage.apply(run.id, e.Spent(usage.usd, 0, usage.estimated, usage.model if wrote else None))
+    return topped_up(run)
 
 
 class Clock:
@@ -112,5 +128,6 @@ def day_blocker(limits: Limits) -> Blocker | None:
 
 
 def dollars_left(run: Run, limits: Limits) -> float:
-    left = run.limits.usd - run.spent.cost_usd
+    """For the harness's own cap, which cannot be raised once a session has begun."""
+    left = (lender.most(run) if lender else run.limits.usd) - run.spent.cost_usd
     return left if limits.daily_usd is None else min(left, limits.daily_usd - _spent_today()[0])

@@ -114,6 +114,17 @@ class Spent(Fact):
 
 
 @dataclass(frozen=True)
+class Allotted(Fact):
+    """Its epic lends it money, or takes back what it is not using."""
+
+    usd: float
+
+    @property
+    def line(self) -> str:
+        return f"its share of the epic's budget is now ${self.usd:.2f}"
+
+
+@dataclass(frozen=True)
 class StageStarted(Event):
     stage: Stage
     attempt: int

@@ -208,6 +208,13 @@ def _(event: e.Spent, run: Run) -> Run:
 
 
 @_apply.register
+def _(event: e.Allotted, run: Run) -> Run:
+    """In the packet too, from which `resume` takes the budget anew."""
+    packet = replace(run.packet, budget=replace(run.packet.budget, usd=event.usd))
+    return replace(run, packet=packet, limits=replace(run.limits, usd=event.usd))
+
+
+@_apply.register
 def _(event: e.Escalated, run: Run) -> Run:
     if event.escalation.code == Stop.QUESTION:
         run = replace(run, progress=replace(run.progress, just_asked=True))

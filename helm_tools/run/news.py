@@ -19,6 +19,7 @@ from helm_tools.store import events, facts, runs
 from helm_tools.store.db import query, transaction
 
 KIND = "news"
+IN_EPIC = "in epic"  # the scope of facts that names the epic of a run
 LONG_WAIT_SECONDS = 1800
 EXCERPT = 300
 _TITLES = {State.ESCALATED: "needs you", State.READY: "is ready", State.MERGED: "merged"}
@@ -27,6 +28,16 @@ _QUIET = ("news", "admitted", "created", "escalated", "activity")
 
 
 def notify(run: Run) -> None:
+    """An epic tells of its runs itself, in one message."""
+    if not facts.get(IN_EPIC, run.id) or has_undelivered_from_person(run.id):
+        notify_now(run)
+
+
+def is_for_its_epic(event: events.Event) -> bool:
+    return event.data["state"] != "message" and not has_undelivered_from_person(event.run)
+
+
+def notify_now(run: Run) -> None:
     told = events.read(run.id, kinds=[KIND])
     if told and run.state in _TITLES:
         title = f"Helm: {run.id} {_TITLES[run.state]}"
@@ -79,8 +90,12 @@ def _untold_stops() -> list[events.Event]:
         found = events.read(after=facts.get(KIND, "told") or 0, kinds=[KIND])
         if found:
             facts.put(KIND, "told", found[-1].id)
-    last = {event.run: event for event in found}.values()
-    return [event for event in last if (row := runs.get(event.run)) and row.state == event.data["state"]]
+    last = {event.run or event.data["epic"]: event for event in found}.values()
+    return [event for event in last if not event.run or _still_holds(event)]
+
+
+def _still_holds(event: events.Event) -> bool:
+    return bool((row := runs.get(event.run)) and row.state == event.data["state"])
 
 
 class Announcement(NamedTuple):

@@ -30,13 +30,14 @@ from helm_tools.run.steps.publish import publish
 from helm_tools.run.steps.review import review
 from helm_tools.run.tidy import tidy
 from helm_tools.run.work import Work
-from helm_tools.shared import process
+from helm_tools.shared import disk, process
 from helm_tools.shared.errors import Blocker, HelmError
 from helm_tools.shared.process import Tree
 from helm_tools.shared.secrets import redact
 from helm_tools.shared.stops import Stop
 
 LONGEST_BACKOFF_SECONDS = 120
+DISK_PAUSE_SECONDS = 5
 _WAYS = (
     ("caffeinate", "-i"),
     ("systemd-inhibit", "--what=idle:sleep", "--who=Helm", "--why=A run is at work", "--mode=block", "cat"),
@@ -88,7 +89,12 @@ def _clear_wreckage(work: Work) -> None:
     """The lock is ours, so whatever an earlier supervisor left has no owner."""
     if work.run.base and (work.folders.worktree / ".git").exists():
         process.end_marked("HELMCTL_RUN_DIR", str(work.folders.root))
-        with contextlib.suppress(HelmError):  # the first step meets the same trouble, and reports it
+        _clear_locks(work)
+
+
+def _clear_locks(work: Work) -> None:
+    if (work.folders.worktree / ".git").exists():
+        with contextlib.suppress(HelmError):  # the next step meets the same trouble, and reports it
             clear_stale_locks(work.worktree, work.run.branch)
 
 
@@ -98,11 +104,33 @@ class Supervisor:
     def __init__(self, work: Work) -> None:
         self.work = work
         self._outages = 0
+        self._full_since: float | None = None
         self._idle_since: float | None = None
 
     def drive(self) -> None:
+        """A full disk is waited out for a while, with nothing written: not even that the run waits."""
+        while True:
+            try:
+                self._drive()
+                return
+            except (HelmError, OSError) as error:
+                if not (disk.caused(error) and self._waited_for_space()):
+                    raise
+
+    def _waited_for_space(self) -> bool:
+        """False once it has been full for too long."""
+        self._full_since = self._full_since or time.time()
+        with self.work.clock.stopped():
+            while time.time() - self._full_since < disk.PATIENCE_SECONDS:
+                if self.work.stopping.wait(DISK_PAUSE_SECONDS) or not disk.is_full():
+                    return True
+        return False
+
+    def _drive(self) -> None:
         work = self.work
         while not work.stopping.is_set() and (step := next_step(work.reload())) is not Step.STOP:
+            if disk.is_full() and self._waited_for_space():  # or the step would fail, and use up an attempt
+                continue
             had_slot = work.run.state is State.RUNNING and step is not Step.MERGE
             try:
                 work.read_policy_again()
@@ -128,6 +156,8 @@ class Supervisor:
 
     def _take(self, step: Step) -> None:
         work = self.work
+        if step in _PAID:
+            work.run = budget.topped_up(work.run)
         if step in _TIMED and (
             spent := budget.overspent(work.run, work.clock.unsaved, dollars=step in _PAID)
         ):
@@ -140,7 +170,7 @@ class Supervisor:
         STEPS[step](work)
         lessons.collect(work)
         if step is not Step.SLEEP:
-            self._outages = 0
+            self._outages, self._full_since = 0, None
 
     def _survive(self, error: Exception) -> None:
         work = self.work
@@ -152,6 +182,8 @@ class Supervisor:
                 work.apply(e.Escalated(spent))
         elif isinstance(error, ForgeUnavailable | RemoteUnreachable):
             self._wait_out(error)
+        elif isinstance(error, HelmError | OSError) and disk.caused(error) and self._waited_for_space():
+            _clear_locks(work)
         elif isinstance(error, HelmError):
             work.escalate(error.code, error.message, next_step=error.next_step)
         elif isinstance(error, OSError):

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from contextlib import contextmanager
 
+import yaml
 from click.testing import CliRunner
 
 from helm_tools.cli.main import helmctl
@@ -13,8 +14,9 @@ from helm_tools.demo.script import say
 from helm_tools.run import events as e
 from helm_tools.run import storage
 from helm_tools.run.record import Escalation
+from helm_tools.shared.errors import Blocker
 from helm_tools.store.db import query
-from tests.support.runs import CHANGED, committing
+from tests.support.runs import CHANGED, TEST_COMMAND, committing
 
 
 def call(*args, code=0):
@@ -24,6 +26,29 @@ def call(*args, code=0):
     return json.loads(done.stdout)
 
 
+def write_plan(project, packets, **more):
+    defaults = {
+        "project_dir": str(project),
+        "test_command": "true",
+        "pr_target": "main",
+        "constraints": ["all"],
+    }
+    path = project.parent / "plan.yaml"
+    tasks = [{"task": "Do it"} | packet for packet in packets]
+    path.write_text(yaml.safe_dump({"defaults": defaults, "packets": tasks} | more))
+    return path
+
+
+def plan_of_parts(project, graph, merge="when_clean", **more):
+    """For `builds_its_part`. `graph` gives each part's prerequisites, a letter each."""
+    packets = [
+        {"name": name, "task": f"Build part {name}" + (f", on {' '.join(after)}" if after else "")}
+        | {"after": list(after), "test_command": TEST_COMMAND, "quick": True, "merge": merge}
+        for name, after in graph.items()
+    ]
+    return write_plan(project, packets, **more)
+
+
 def run_ids():
     return [row["id"] for row in query("SELECT id FROM runs WHERE id != 'busy' ORDER BY created_at")]
 
@@ -31,6 +56,12 @@ def run_ids():
 def merge(run_id, usd=0):
     storage.apply(run_id, e.Spent(usd))
     storage.apply(run_id, e.Merged("c" * 40, by_helm=False))
+
+
+def make_ready(run_id):
+    asks = Blocker("needs_approval", "the packet says merge: ask", f"helmctl approve {run_id}")
+    storage.apply(run_id, e.Admitted())
+    storage.apply(run_id, e.Ready((asks,)))
 
 
 def escalate(run_id):

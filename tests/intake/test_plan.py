@@ -3,7 +3,6 @@ import re
 from dataclasses import fields
 
 import pytest
-import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -18,22 +17,9 @@ from helm_tools.packet.model import Packet
 from helm_tools.run import control, storage
 from helm_tools.shared.errors import BadInput, HelmError
 from helm_tools.store.archive import set_archived
-from tests.intake.steps import call, merge, run_ids
+from tests.intake.steps import call, merge, run_ids, write_plan
 from tests.support import runs
 from tests.support.programs import ROOT, helmctl
-
-
-def write_plan(project, packets, **more):
-    defaults = {
-        "project_dir": str(project),
-        "test_command": "true",
-        "pr_target": "main",
-        "constraints": ["all"],
-    }
-    path = project.parent / "plan.yaml"
-    tasks = [{"task": "Do it"} | packet for packet in packets]
-    path.write_text(yaml.safe_dump({"defaults": defaults, "packets": tasks} | more))
-    return path
 
 
 def test_the_runs_budgets_never_add_up_to_more_than_the_epics(shop):

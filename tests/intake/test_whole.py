@@ -7,12 +7,13 @@ import threading
 
 import pytest
 
-from helm_tools.demo.script import hang, say
+from helm_tools.demo.script import hang, say, served
 from helm_tools.intake.epics.view import all_epics
-from tests.intake.steps import builds_its_part, call, make_epic, run_ids, serving
+from tests.intake.steps import builds_its_part, call, make_epic, plan_of_parts, run_ids, serving
 from tests.support import runs
 from tests.support.forges import project_on
 from tests.support.model import scripted_model
+from tests.support.repos import git
 
 
 @pytest.mark.timeout(900)
@@ -34,11 +35,10 @@ def test_an_epic_on_gitea_outlives_serve_and_needs_no_daemon(act, tmp_path):
                 epic = runs.ask("epic", f"#{parent}", *flags)["id"]
                 runs.until(lambda: model.requests_of("implementation") and "serving" in log.read_text())
             assert server.returncode == 0
-        with act("serve revives a run whose supervisor died"):
+        with act("the epic revives a run whose supervisor died"):
             [first] = run_ids()
             os.kill(runs.status(first)["supervisor_pid"], signal.SIGKILL)
-            with serving(log):
-                runs.until(lambda: f"revived {first}" in log.read_text())
+            runs.until(lambda: "its supervisor was gone" in runs.log_of(first))
         with act("with no daemon it goes on until a child escalates"):
             go.set()
 
@@ -67,6 +67,33 @@ def test_an_epic_on_gitea_outlives_serve_and_needs_no_daemon(act, tmp_path):
             assert [len(site.comments(n)) for n in (parent, *numbers.values())] == [1, 1, 1, 1, 0]
         with act("a child builds on the one before"):
             assert site.read("main", "part_b.py").startswith("import part_a")
+
+
+@pytest.mark.timeout(900)
+def test_a_stacked_plan_borrows_and_outlasts_its_origin_with_nobody_there(tmp_path):
+    shop, origin, away = runs.project(tmp_path), tmp_path / "origin.git", tmp_path / "away"
+
+    def implementation(request):
+        if "Build part a" not in request.text or request.turn:
+            return builds_its_part(request)
+        origin.rename(away)
+        return served(builds_its_part, model="claude-sonnet-4-5", output_tokens=93_000)  # $1.40
+
+    with scripted_model({"implementation": implementation}) as model:
+        plan = plan_of_parts(shop, {"a": "", "b": "a"}, merge="ask", stack=True, budget={"usd": 2})
+        name = runs.ask("epic", plan, "--accept", "--detach")["id"]
+        runs.reaches(run_ids()[0], "waiting")
+        away.rename(origin)
+        runs.until(lambda: not runs.processes_of(), 600)
+        lower, upper = all_epics()[0].children
+        assert (lower.state, upper.state, upper.below) == ("ready", "ready", (lower.run,)), runs.all_logs()
+        assert lower.cost_usd > 1.39
+        assert {request.visit for request in model.requests_of("implementation")} == {0}
+        for child in (upper, lower):
+            call(*child.next_action.split()[1:], "--detach")
+            runs.until(lambda: not runs.processes_of(), 600)
+            assert (child is lower) == ("part_" in git(origin, "ls-tree", "main"))
+    assert call("news")[-1]["text"].startswith(f'{name} ("plan") is done: 2 of 2 done')
 
 
 def test_serve_takes_a_label_to_ready_and_sees_the_merge_by_hand(tmp_path):

@@ -14,6 +14,7 @@ Examples:
   helmctl epic https://github.com/team/shop/issues/40
   helmctl epic '#40' --accept --parallel 3 --usd 60 --detach
   helmctl epic plan.yaml --show
+  helmctl epic plan.yaml --stack
   helmctl epic
 
 \b
@@ -30,6 +31,7 @@ Exit codes: 0 done, or ready; 2 bad input; 3 it needs you, or is not accepted; 4
 )
 @click.option("--parallel", type=click.IntRange(1, 1000), metavar="N", help="Children at work at once.")
 @click.option("--usd", "--budget", type=Amount("usd"), help="Dollars for all its runs together.")
+@click.option("--stack/--no-stack", default=None, help="Start a child once its prerequisites are ready.")
 @click.option("--again", metavar="CHILD", multiple=True, help="Give a cancelled child a new run.")
 @click.option("--cancel", is_flag=True, help="Start nothing more, and cancel its runs.")
 @dir_option
@@ -43,6 +45,7 @@ def command(
     seen: str | None,
     parallel: int | None,
     usd: float | None,
+    stack: bool | None,
     again: tuple[str, ...],
     cancel: bool,
     folder: Path | None,
@@ -55,13 +58,14 @@ def command(
     EPIC is the parent's address or number, a plan file, or an epic's id. With none, the epics are listed.
     """
     from helm_tools.cli import epic_view, output
+    from helm_tools.intake import launch
     from helm_tools.intake.epics import control, storage, view
 
     accept = accept or seen is not None
     if sum([show, cancel, accept or bool(again)]) > 1:
         raise click.UsageError("--show and --cancel go with neither each other, --accept nor --again.")
     if name is None:
-        if accept or cancel or again or usd or parallel:
+        if accept or cancel or again or usd or parallel or stack is not None:
             raise click.UsageError("Name the epic.")
         epics = view.all_epics()
         output.show(epics, epic_view.listing(epics), as_json)
@@ -74,6 +78,9 @@ def command(
         epic_view.follow_and_exit(epic_id, as_json=as_json, detach=True)
     found = control.propose(source, folder, test_command=test_command, accepting=accept, seen=seen)
     epic = replace(found, parallel=parallel or found.parallel, usd=usd or found.usd)
+    epic = epic if stack is None else replace(epic, stack=stack)
+    if epic.stack:
+        launch.check_stackable()
     if show:
         epic_view.report(view.view_of(epic), as_json)
         return

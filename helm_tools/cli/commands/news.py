@@ -18,7 +18,8 @@ TARGETS_EVERY = 60
 @click.option("--follow", "-f", is_flag=True, help="Keep watching. The orchestrator's monitor runs this.")
 @json_option
 def command(follow: bool, as_json: bool) -> None:
-    """Tell, once, of each run that has ended or needs you."""
+    """Tell, once, of each run and epic that has ended or needs you."""
+    from helm_tools.intake.epics import summary
     from helm_tools.run.follow import watch_targets
     from helm_tools.run.news import untold
 
@@ -26,7 +27,8 @@ def command(follow: bool, as_json: bool) -> None:
     fleet_copies.sync_if_possible()
     watch_targets()
     if as_json:
-        print_json([{"run": each.run, "state": each.data["state"], "text": each.text} for each in untold()])
+        found = summary.up_to_date(untold())
+        print_json([{"run": each.run, "state": each.data["state"], "text": each.text} for each in found])
         return
     starters, interrupted = _starters(), set[str]()
     for turn in itertools.count(1):
@@ -34,8 +36,8 @@ def command(follow: bool, as_json: bool) -> None:
             fleet_copies.sync_if_possible()
         if turn % TARGETS_EVERY == 0:
             watch_targets()
-        for event in untold():
-            say(f"Helm: {event.text}")
+        for text in summary.gathered(untold(), following=follow and turn > 1):
+            say(f"Helm: {text}")
         gone = {s["id"] for s in registry.statuses(SUPERVISED) if s["state"] == State.INTERRUPTED}
         for run_id in sorted(gone - interrupted):
             say(f"Helm: {run_id} was interrupted: its supervisor died. Next: helmctl resume {run_id}")

@@ -1,29 +1,38 @@
 """Moves an epic on: reads its graph again, starts the children that may start, and says how it stands."""
 
-import math
+import time
 from dataclasses import replace
 from pathlib import Path
 
 from helm_tools.forge.errors import ForgeUnavailable
 from helm_tools.git.remote import RemoteUnreachable
 from helm_tools.intake import comments, issue, launch, links
-from helm_tools.intake.epics import drawing, graph, storage
+from helm_tools.intake.epics import drawing, funds, graph, minder, storage, summary
 from helm_tools.intake.epics.from_file import read_plan
 from helm_tools.intake.epics.from_forge import read_graph
 from helm_tools.intake.epics.model import Child, Epic, Graph
-from helm_tools.intake.epics.view import AT_WORK, LEAST_USD, EpicState, EpicView, Unstarted, view_of
+from helm_tools.intake.epics.view import (
+    AT_WORK,
+    UNSTARTED,
+    ChildView,
+    EpicState,
+    EpicView,
+    Unstarted,
+    view_of,
+)
 from helm_tools.intake.jobs import explained
 from helm_tools.intake.tracker import Tracker, tracker_of
 from helm_tools.notify import announce
 from helm_tools.policy.load import load_policy
-from helm_tools.run import queue
+from helm_tools.run import control, fleet_copies, lock, news, queue
+from helm_tools.run import events as e
+from helm_tools.run import storage as runs
+from helm_tools.run.state import State
+from helm_tools.shared import disk
 from helm_tools.shared.errors import BadInput, HelmError
+from helm_tools.shared.stops import Stop
 from helm_tools.shared.templates import render
 from helm_tools.store import events
-
-_PASSING = (ForgeUnavailable, RemoteUnreachable)
-_UNSTARTED = (Unstarted.NEXT, Unstarted.PENDING, Unstarted.HELD)
-_NEWS = {EpicState.DONE: "is done", EpicState.CHANGED: "has changed", EpicState.ESCALATED: "needs you"}
 
 
 def advance(epic_id: str) -> list[str]:
@@ -36,16 +45,40 @@ def advance(epic_id: str) -> list[str]:
             if not epic.cancelled:
                 epic = replace(_read_again(epic, tracker), trouble="", trouble_passes=False)
                 _stop_closed(epic, tracker)
+                _resume_those_short_of_money(epic)
                 _start_children(epic, tracker, started)
             view = view_of(epic)
             if tracker and epic.graph.issue:
-                summary = render("epic_summary.md.j2", epic=view, lanes=drawing.lanes(view.children))
-                comments.put(tracker.issues, epic.graph.source, epic.graph.issue, summary)
+                table = render("epic_summary.md.j2", epic=view, lanes=drawing.lanes(view.children))
+                comments.put(tracker.issues, epic.graph.source, epic.graph.issue, table)
         except HelmError as error:
-            _keep(replace(epic, trouble=explained(error), trouble_passes=isinstance(error, _PASSING)))
+            _keep_trouble(epic, error)
             raise
-        _keep(epic)
+        _keep(replace(epic, trouble_since=None))
+        if any(child.run and child.state in AT_WORK and _was_launched(child) for child in view.children):
+            minder.ensure(epic.id)
         return started
+
+
+def _was_launched(child: ChildView) -> bool:
+    """Its supervisor starts a minder too, unless it dies first."""
+    return child.state == State.INTERRUPTED or lock.is_held(str(child.run))
+
+
+def passes(error: Exception) -> bool:
+    return isinstance(error, ForgeUnavailable | RemoteUnreachable) or disk.caused(error)
+
+
+def _keep_trouble(epic: Epic, error: HelmError) -> None:
+    since = epic.trouble_since or time.time()
+    epic = replace(epic, trouble=explained(error), trouble_passes=passes(error), trouble_since=since)
+    _keep(epic)
+    if not epic.trouble_passes or epic.cancelled:
+        return
+    minder.ensure(epic.id)
+    if time.time() - since >= news.LONG_WAIT_SECONDS:
+        text = f"{epic.id} is waiting: {error.message}. Helm tries again by itself"
+        announce(epic.graph.project, f"{epic.id}-waits-{since:.0f}", f"Helm: {epic.id} is waiting", text)
 
 
 def _read_again(epic: Epic, tracker: Tracker | None) -> Epic:
@@ -69,15 +102,37 @@ def _stop_closed(epic: Epic, tracker: Tracker | None) -> None:
             issue.stop(tracker, link.run, "its issue was closed")
 
 
+def _resume_those_short_of_money(epic: Epic) -> None:
+    """Another run may have left some since, or the person may have raised the epic's budget."""
+    for status in funds.runs_of(epic):
+        code = (status["escalation"] or {}).get("code")
+        if status["state"] != State.ESCALATED or code != Stop.BUDGET_USD or fleet_copies.is_copy(status):
+            continue
+        view = view_of(epic)
+        if not _has_room(epic, view) or view.state not in (EpicState.RUNNING, EpicState.ESCALATED):
+            return
+        # A supervisor that is still there moves the epic on when it leaves.
+        with control.controls(status["id"]), lock.taken(status["id"]) as held:
+            before = runs.load(status["id"])
+            if held is not None and before.state is State.ESCALATED:
+                run = funds.Lender(epic.id).lend(before)
+                if run.limits.usd > before.limits.usd:
+                    runs.apply(run.id, e.Resumed(run.limits))
+        queue.dispatch()
+
+
 def _start_children(epic: Epic, tracker: Tracker | None, started: list[str]) -> None:
     """A child that cannot start holds up no other. The first such trouble is raised at the end."""
     failed: dict[str, HelmError] = {}
     while chosen := _next_child(epic, view := view_of(epic), set(failed)):
+        child = next(each for each in epic.graph.children if each.key == chosen.key)
+        child = funds.with_share(child, view.free_usd, sum(it.state in UNSTARTED for it in view.children))
         try:
-            started.append(_start(epic, _with_share(chosen, view), tracker))
-        except _PASSING:
-            raise
+            started.append(_start(epic, child, chosen.below, tracker))
+            funds.balance(epic, started[-1])
         except HelmError as error:
+            if passes(error):
+                raise
             message = f"{chosen.key} could not start: {error.message}"
             failed[chosen.key] = HelmError(message, error.next_step, code=error.code)
         queue.dispatch()
@@ -85,41 +140,41 @@ def _start_children(epic: Epic, tracker: Tracker | None, started: list[str]) -> 
         raise next(iter(failed.values()))
 
 
-def _next_child(epic: Epic, view: EpicView, failed: set[str]) -> Child | None:
+def _has_room(epic: Epic, view: EpicView) -> bool:
     at_work = sum(child.state in AT_WORK for child in view.children)
-    if view.state is not EpicState.RUNNING or at_work >= epic.parallel or view.free_usd < LEAST_USD:
+    return at_work < epic.parallel and view.free_usd >= funds.LEAST_USD
+
+
+def _next_child(epic: Epic, view: EpicView, failed: set[str]) -> ChildView | None:
+    if view.state is not EpicState.RUNNING or not _has_room(epic, view):
         return None
-    ready = {child.key for child in view.children if child.state == Unstarted.NEXT} - failed
-    return next((child for child in epic.graph.children if child.key in ready), None)
+    return next((it for it in view.children if it.state == Unstarted.NEXT and it.key not in failed), None)
 
 
-def _with_share(child: Child, view: EpicView) -> Child:
-    """An even share of what is free, so that the runs' budgets never add up to more than the epic's."""
-    unstarted = sum(other.state in _UNSTARTED for other in view.children)
-    share = max(math.floor(round(view.free_usd / unstarted * 100, 6)) / 100, LEAST_USD)
-    budget = replace(child.packet.budget, usd=min(share, child.packet.budget.usd or load_policy().limits.usd))
-    return replace(child, packet=replace(child.packet, budget=budget))
-
-
-def _start(epic: Epic, child: Child, tracker: Tracker | None) -> str:
+def _start(epic: Epic, child: Child, below: tuple[str, ...], tracker: Tracker | None) -> str:
+    if below:
+        launch.check_stackable()
+    kept = epic.environment
     if tracker and child.issue:
-        kept = epic.environment
         return issue.take(
-            tracker, child.source, child.issue, lambda: child.packet, epic=epic.id, environment=kept
+            tracker,
+            child.source,
+            child.issue,
+            lambda: child.packet,
+            epic=epic.id,
+            environment=kept,
+            below=below,
         ).run
     run = launch.on_fresh_branch(child.packet)
-    launch.enqueue(run, child.source, epic=epic.id, environment=epic.environment)
+    launch.enqueue(run, child.source, epic=epic.id, environment=kept, below=below)
     return run.id
 
 
 def _keep(epic: Epic) -> None:
     view, was_live = view_of(epic), epic.id in storage.ids(live=True)
+    if was_live:  # first: once it is stored as done, nobody comes by again
+        summary.tell(view)
     storage.save(epic, live=view.state not in (EpicState.DONE, EpicState.CANCELLED))
-    if was_live and view.state in _NEWS:
-        text = f'The epic {epic.id} ("{view.title:.80}") {_NEWS[view.state]}'
-        text += (
-            f": {view.reason}. Next: {view.next_action}" if view.reason else f", for ${view.cost_usd:.2f}."
-        )
-        announce(view.project, f"{view.graph}-{text}", f"Helm: {epic.id} {_NEWS[view.state]}", text)
-        if view.state is EpicState.DONE:
-            events.append("", "epic", text, {"epic": epic.id})
+    if was_live and view.state is EpicState.DONE:
+        text = f'The epic {epic.id} ("{view.title:.80}") is done, for ${view.cost_usd:.2f}.'
+        events.append("", "epic", text, {"epic": epic.id})

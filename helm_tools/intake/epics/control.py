@@ -11,12 +11,12 @@ from pathlib import Path
 from helm_tools.documents.fault import quoted, suggestion
 from helm_tools.forge.address import parse_issue
 from helm_tools.intake import links, packets
-from helm_tools.intake.epics import graph, storage
+from helm_tools.intake.epics import graph, storage, summary, tasks
 from helm_tools.intake.epics.advance import advance
 from helm_tools.intake.epics.from_file import read_plan
 from helm_tools.intake.epics.from_forge import read_graph
-from helm_tools.intake.epics.model import Epic, Graph
-from helm_tools.intake.epics.view import EpicState, EpicView, epic_named
+from helm_tools.intake.epics.model import Child, Epic, Graph
+from helm_tools.intake.epics.view import EpicState, EpicView, epic_named, stacked_on, view_of
 from helm_tools.intake.jobs import explained
 from helm_tools.intake.tracker import find_issue, tracker_of
 from helm_tools.intake.upkeep import catch_up
@@ -27,6 +27,7 @@ from helm_tools.run.follow import refresh, revive_if_interrupted
 from helm_tools.run.state import State
 from helm_tools.shared.errors import BadInput, HelmError
 from helm_tools.shared.inside import require_person
+from helm_tools.shared.text import some
 from helm_tools.store import events
 
 POLL_SECONDS = 0.5
@@ -59,25 +60,38 @@ def propose(
     now = _read(source, known, folder, command)
     if known is None:
         return _fresh(_new_id(now), now, command)
-    changed, edited, digest = (
-        graph.changes(known.graph, now),
-        graph.edited(known.graph, now),
-        graph.digest(now),
-    )
+    edited, digest = graph.edited(known.graph, now), graph.digest(now)
+    finished = view_of(replace(known, changed="")).state in (EpicState.DONE, EpicState.CANCELLED)
+    anew = [child for child in edited if links.latest(child.source) and not tasks.link_of(child)]
+    renamed = [f"{child.key} is a new task" for child in anew] if finished else []
+    changed = "; ".join(filter(None, [graph.changes(known.graph, now), some(renamed, graph.MOST_CHANGES)]))
+    differing = [*(child.key for child in edited), *["the plan"] * (_limits(known.graph) != _limits(now))]
     taken = seen == digest or (accepting and not any(child.stranger for child in edited))
-    note = (
-        f"The text or settings of {', '.join(child.key for child in edited)} differ from what was accepted."
-    )
-    if not (changed or known.cancelled or (edited and taken) or command != known.test_command):
-        notes = (f"{note} To take them: --accept --graph {digest}",) if edited else ()
+    note = f"The text or settings of {', '.join(differing)} differ from what was accepted."
+    if not (changed or known.cancelled or (differing and taken) or command != known.test_command):
+        notes = (f"{note} To take them: --accept --graph {digest}",) if differing else ()
         return replace(known, graph=replace(graph.with_news(known.graph, now), notes=notes), changed="")
-    epic = _fresh(known.id, replace(now, notes=(note,) if edited else ()), command)
+    notes = (note,) if differing and not finished else ()
+    epic = replace(
+        _fresh(known.id, replace(now, notes=notes), command), changed=changed, settled=known.settled
+    )
+    if finished and not now.issue and not any(_carries_on(child, known.graph) for child in now.children):
+        ended = (link.run for link in links.of_epic(known.id) if link.ended)
+        return replace(epic, settled=tuple(ended))  # another plan in the same file, with its own limits
     return replace(  # a limit stays as the person set it, unless the plan itself now names another
         epic,
         parallel=known.parallel if known.graph.parallel == now.parallel else epic.parallel,
         usd=known.usd if known.graph.usd == now.usd else epic.usd,
-        changed=changed,
+        stack=known.stack if known.graph.stack == now.stack else epic.stack,
     )
+
+
+def _limits(plan: Graph) -> tuple[int | None, float | None, bool]:
+    return plan.parallel, plan.usd, plan.stack
+
+
+def _carries_on(child: Child, earlier: Graph) -> bool:
+    return any(it.key == child.key and tasks.same_task(child.packet, it.packet) for it in earlier.children)
 
 
 def _fresh(epic_id: str, now: Graph, test_command: str | None) -> Epic:
@@ -85,7 +99,8 @@ def _fresh(epic_id: str, now: Graph, test_command: str | None) -> Epic:
     usd = now.usd or sum(authority(child.packet, policy).usd for child in now.children if not child.closed)
     strictest = max((child.packet for child in now.children), key=lambda packet: bool(packet.setup_command))
     kept = environment.capture(os.environ, strictest, policy)
-    return Epic(epic_id, now, now.parallel or policy.limits.parallel_runs, usd, test_command, kept)
+    parallel = now.parallel or policy.limits.parallel_runs
+    return Epic(epic_id, now, parallel, usd, test_command, kept, stack=now.stack)
 
 
 def _read(source: str, known: Epic | None, folder: Path | None, test_command: str | None) -> Graph:
@@ -117,12 +132,13 @@ def accept(epic: Epic, seen: str | None = None) -> None:
         raise HelmError(message, "draw it again, and accept that one", code="graph_changed")
     with storage.in_hand(epic.id):
         storage.save(replace(epic, graph=replace(epic.graph, notes=()), accepted=True, changed=""), live=True)
-        limits = f"{epic.parallel} at a time, ${epic.usd:g} in all"
+        summary.hand_back(epic)
+        limits = f"{epic.parallel} at a time, ${epic.usd:g} in all" + (", stacked" if epic.stack else "")
         events.append("", "epic", f"accepted the graph {digest} of {epic.id}: {limits}", {"epic": epic.id})
 
 
 def start_again(epic: Epic, key: str) -> None:
-    """Let a child whose run was cancelled have a new one."""
+    """Let a child whose run was cancelled have a new one, and so those that were built on that run."""
     require_person("epic")
     children = {child.key.removeprefix("#"): child for child in epic.graph.children}
     if (child := children.get(key.removeprefix("#"))) is None:
@@ -131,7 +147,11 @@ def start_again(epic: Epic, key: str) -> None:
     if link is None or link.state != State.CANCELLED:
         fact = f"its run {link.run} is {link.state}" if link else "it has not started"
         raise BadInput(f"{child.key} cannot start again: {fact}", "only a cancelled run is replaced")
-    links.release(link.run)
+    with storage.in_hand(epic.id):
+        for upper in reversed(stacked_on(link.run, view_of(epic).children)):
+            control.cancel(str(upper.run), f"{child.key}, below it, starts again")
+            links.release(str(upper.run))
+        links.release(link.run)
 
 
 def cancel(epic_id: str) -> None:

@@ -31,6 +31,7 @@ def read_plan(path: Path) -> Graph:
         children=in_order(children),
         parallel=data.get("parallel"),
         usd=data.get("budget", {}).get("usd"),
+        stack=data.get("stack", False),
     )
 
 

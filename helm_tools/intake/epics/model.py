@@ -34,6 +34,7 @@ class Graph:
     notes: tuple[str, ...] = ()
     parallel: int | None = None  # what a plan asks for
     usd: float | None = None
+    stack: bool = False
 
 
 @dataclass(frozen=True)
@@ -49,3 +50,6 @@ class Epic:
     changed: str = ""  # how the graph differs now from the accepted one
     trouble: str = ""  # why the last attempt to move it on failed
     trouble_passes: bool = False
+    trouble_since: float | None = None
+    stack: bool = False  # a child starts on its prerequisites once they are ready
+    settled: tuple[str, ...] = ()  # runs of a finished plan in the same file, which this budget is not for

@@ -1,17 +1,21 @@
 """How an epic stands, from the store alone. The command line, its summary and the board read this."""
 
-from collections.abc import Iterable, Mapping
+import contextlib
+import shlex
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from helm_tools.intake import links
-from helm_tools.intake.epics import graph, storage
+from helm_tools.intake.epics import funds, graph, storage, tasks
 from helm_tools.intake.epics.model import Child, Epic
-from helm_tools.run import registry
-from helm_tools.run.state import ACTIVE, ENDED, Prerequisite, State
+from helm_tools.policy.authority import authority
+from helm_tools.policy.load import load_policy
+from helm_tools.run import fleet_copies, registry
+from helm_tools.run.state import ACTIVE, NEEDS_PERSON, Prerequisite, State
+from helm_tools.shared.errors import HelmError
+from helm_tools.shared.stops import Stop
+from helm_tools.shared.text import some
 from helm_tools.store.archive import is_archived
-
-LEAST_USD = 0.01
 
 
 class EpicState(StrEnum):
@@ -36,6 +40,7 @@ class Unstarted(StrEnum):
 
 
 SUCCEEDED = (State.MERGED, State.UNCHANGED, Unstarted.DONE)
+UNSTARTED = (Unstarted.NEXT, Unstarted.PENDING, Unstarted.HELD)
 AT_WORK = (*ACTIVE, State.INTERRUPTED)
 _AS_PREREQUISITE: dict[str, Prerequisite] = {
     Unstarted.HELD: Prerequisite.NEEDS_PERSON,
@@ -57,6 +62,10 @@ class ChildView:
     pr_url: str | None = None
     cost_usd: float = 0
     note: str = ""
+    next_action: str = ""  # if it waits for a person
+    caution: str = ""  # why it is only ready, if that is more than the want of an approval
+    below: tuple[str, ...] = ()  # the runs that it is stacked on, or will be
+    outdated: bool = False  # its run has an earlier task of the same name
 
 
 @dataclass(frozen=True)
@@ -72,10 +81,13 @@ class EpicView:
     parallel: int
     budget_usd: float
     cost_usd: float
-    free_usd: float  # neither spent, nor set aside for an open run
+    free_usd: float  # neither spent, nor set aside for a run at work
     payer: str
     children: tuple[ChildView, ...]  # each after its prerequisites
     notes: tuple[str, ...]
+    stack: bool
+    approval_order: tuple[str, ...]  # keys of the children that wait for approval, or will
+    offer: str  # what stacking would change, and how to have it
 
 
 def all_epics() -> list[EpicView]:
@@ -92,8 +104,9 @@ def view_of(epic: Epic) -> EpicView:
     wave = graph.waves(epic.graph.children)
     for child in epic.graph.children:
         children[child.key] = _child(epic, child, wave[child.key], children)
-    runs = [registry.status_of(link.run) for link in links.of_epic(epic.id)]
-    free = epic.usd - sum(map(_committed, runs))
+    children |= {key: _holding(epic, each, children) for key, each in children.items()}
+    runs = funds.runs_of(epic)
+    free, order = funds.free_usd(epic, runs), _approval_order(epic, children)
     state, reason, next_action = _standing(epic, list(children.values()), free)
     return EpicView(
         id=epic.id,
@@ -111,41 +124,135 @@ def view_of(epic: Epic) -> EpicView:
         payer=epic.environment.payer,
         children=tuple(children.values()),
         notes=epic.graph.notes,
+        stack=epic.stack,
+        approval_order=order,
+        offer=_offer(epic, children, order),
     )
-
-
-def _committed(run: registry.Status) -> float:
-    return float(run["cost_usd"] if run["state"] in ENDED else max(run["cost_usd"], run["budget"]["usd"]))
 
 
 def _child(epic: Epic, child: Child, wave: int, earlier: Mapping[str, ChildView]) -> ChildView:
     url = child.source if child.issue else None
     shown = ChildView(child.key, child.title, url, child.after, wave, Unstarted.NEXT, child.packet.merge)
-    link = links.latest(child.source)
+    link = tasks.link_of(child)
     if link and link.state == State.CANCELLED and (child.closed or (link.released and not epic.cancelled)):
         link = None
     if link is None:
-        state, note = _unstarted(child, earlier)
-        return replace(shown, state=state, note=note)
+        return _unstarted(epic, child, shown, earlier)
     run = registry.status_of(link.run)
     reason = run["escalation"] or next(iter(run["blockers"]), {"message": ""})
     shown = replace(shown, run=link.run, pr_url=run["pr_url"], cost_usd=run["cost_usd"], merge=run["merge"])
-    return replace(shown, state=run["state"], note=reason["message"])
+    shown = replace(shown, state=run["state"], note=reason["message"], below=tuple(run.get("below", ())))
+    if run["state"] in NEEDS_PERSON:
+        shown = _with_next_action(epic, shown, run)
+    if not link.ended and tasks.is_outdated(child, link.run):
+        note = "this run has the earlier task; the new one starts when it has ended"
+        shown = replace(shown, title=run["task"], outdated=True, caution=note)
+    return shown
 
 
-def _unstarted(child: Child, earlier: Mapping[str, ChildView]) -> tuple[Unstarted, str]:
+def _with_next_action(epic: Epic, shown: ChildView, run: registry.Status) -> ChildView:
+    if run["state"] == State.READY:
+        own = [blocker for blocker in run["blockers"] if blocker["code"] != "below"]
+        unusual = [blocker["message"] for blocker in own if blocker["code"] != Stop.NEEDS_APPROVAL]
+        step = own[0]["next_step"] if own else "it merges by itself, after those below it"
+        return replace(shown, next_action=step, caution="; ".join(unusual))
+    is_short = (run["escalation"] or {}).get("code") == Stop.BUDGET_USD and not fleet_copies.is_copy(run)
+    if is_short and funds.free_usd(epic, funds.runs_of(epic)) < funds.LEAST_USD:
+        return replace(shown, next_action=f"helmctl epic {epic.id} --usd {2 * epic.usd:g}")
+    return replace(shown, next_action=run["next_action"])
+
+
+def _unstarted(epic: Epic, child: Child, shown: ChildView, earlier: Mapping[str, ChildView]) -> ChildView:
     if child.closed:
-        return Unstarted(child.closed), "its issue is closed"
-    states = {key: earlier[key].state for key in child.after}
-    before = {key: _AS_PREREQUISITE.get(state) or Prerequisite.of(state) for key, state in states.items()}
+        return replace(shown, state=Unstarted(child.closed), note="its issue is closed")
+    before = {key: _as_prerequisite(epic, child, earlier[key]) for key in child.after}
     unmet = [key for key in before if before[key] is not Prerequisite.MET]
-    stuck = [f"{key} ({states[key]})" for key in unmet if before[key] is not Prerequisite.ON_ITS_WAY]
+    stuck = [f"{key} ({earlier[key].state})" for key in unmet if before[key] is not Prerequisite.ON_ITS_WAY]
     stuck += [f"#{number} (outside the epic)" for number in child.waits_for]
     stuck += ["its project (archived)"] if is_archived(child.packet.project_dir) else []
     if stuck:
-        return Unstarted.HELD, f"waits for {', '.join(stuck)}"
+        return replace(shown, state=Unstarted.HELD, note=f"waits for {', '.join(stuck)}")
     note = f"written by {child.stranger}, who has no write access" if child.stranger else ""
-    return Unstarted.PENDING if unmet else Unstarted.NEXT, note
+    if unmet:
+        return replace(shown, state=Unstarted.PENDING, note=note)
+    below = (str(earlier[key].run) for key in child.after if earlier[key].state == State.READY)
+    return replace(shown, note=note, below=tuple(below))
+
+
+def _as_prerequisite(epic: Epic, child: Child, other: ChildView) -> Prerequisite:
+    if (
+        other.state == State.READY
+        and epic.stack
+        and not other.outdated
+        and _can_stack(epic, child, other.key)
+    ):
+        return Prerequisite.MET
+    return _AS_PREREQUISITE.get(other.state) or Prerequisite.of(other.state)
+
+
+def _can_stack(epic: Epic, child: Child, on: str) -> bool:
+    lower, upper = next(each.packet for each in epic.graph.children if each.key == on), child.packet
+    return (lower.project_dir, lower.pr_target) == (upper.project_dir, upper.pr_target)
+
+
+def _above(key: str, children: Iterable[ChildView]) -> list[ChildView]:
+    """The unfinished children that come after this one, however far. Lowest first."""
+    found: dict[str, ChildView] = {}
+    for child in children:
+        if child.state not in (*SUCCEEDED, Unstarted.DROPPED) and {key, *found} & set(child.after):
+            found[child.key] = child
+    return list(found.values())
+
+
+def stacked_on(run_id: str, children: Iterable[ChildView]) -> list[ChildView]:
+    """The children whose unmerged runs hold this run's commits. Lowest first."""
+    found: dict[str, ChildView] = {}
+    for child in children:
+        if child.run and child.state not in SUCCEEDED and {run_id, *found} & set(child.below):
+            found[child.run] = child
+    return list(found.values())
+
+
+def _holding(epic: Epic, child: ChildView, children: Mapping[str, ChildView]) -> ChildView:
+    if child.state != State.CANCELLED or epic.cancelled:
+        return child
+    held = _above(child.key, children.values())
+    again = f"helmctl epic {epic.id} --again {shlex.quote(child.key.removeprefix('#'))}"
+    note = f"it holds {some([each.key for each in held], 12)}" if held else ""
+    if built := [each.key for each in stacked_on(str(child.run), held)]:
+        note += f"; --again also replaces the runs that are stacked on it ({some(built, 12)})"
+    return replace(child, note=note, next_action=again)
+
+
+def _approval_order(epic: Epic, children: Mapping[str, ChildView]) -> tuple[str, ...]:
+    asking = {key for key, child in children.items() if child.merge == "ask" or child.state == State.READY}
+    with contextlib.suppress(HelmError):  # whatever starts a run reports a faulty policy
+        policy = load_policy()
+        asking |= {each.key for each in epic.graph.children if authority(each.packet, policy).merge == "ask"}
+    waiting = (*UNSTARTED, *AT_WORK, *NEEDS_PERSON)
+    return tuple(key for key, child in children.items() if key in asking and child.state in waiting)
+
+
+def _offer(epic: Epic, children: Mapping[str, ChildView], order: Sequence[str]) -> str:
+    waiting = [
+        child.key
+        for child in epic.graph.children
+        if children[child.key].state in UNSTARTED
+        and any(key in order and _can_stack(epic, child, key) for key in child.after)
+    ]
+    if epic.stack or epic.cancelled or not waiting or _is_for_the_fleet():
+        return ""
+    how = f"`helmctl epic {epic.id} --stack`" if epic.accepted else "With --stack, Helm"
+    return (
+        f"{some(waiting)} cannot start until you have approved what comes first. "
+        f"{how} builds on a task as soon as it is ready, and you approve them all at the end."
+    )
+
+
+def _is_for_the_fleet() -> bool:
+    with contextlib.suppress(HelmError):
+        return bool((fleet := load_policy().fleet) and fleet.intake)
+    return False
 
 
 def _standing(epic: Epic, children: list[ChildView], free: float) -> tuple[EpicState, str, str]:
@@ -169,20 +276,19 @@ def _standing(epic: Epic, children: list[ChildView], free: float) -> tuple[EpicS
         return EpicState.ESCALATED, epic.trouble, f"fix that, then `{command}`"
     if all(child.state != Unstarted.NEXT for child in left):
         return _waiting_for_person(command, left)
-    if free >= LEAST_USD:
+    if free >= funds.LEAST_USD:
+        if epic.id not in storage.ids(live=True):  # it was stored as done, so nothing moves it on
+            return EpicState.RUNNING, f"{some([child.key for child in left])} never ran", command
         return EpicState.RUNNING, "", "nothing"
     reason = f"its budget of ${epic.usd:g} is spent, or set aside for its open runs"
     return EpicState.ESCALATED, reason, f"{command} --usd {2 * epic.usd:g}"
 
 
-def _waiting_for_person(command: str, left: Iterable[ChildView]) -> tuple[EpicState, str, str]:
+def _waiting_for_person(command: str, left: Sequence[ChildView]) -> tuple[EpicState, str, str]:
     stopped = [child for child in left if child.run]
     if not stopped:
-        first = next(iter(left))
-        return EpicState.ESCALATED, f"{first.key} {first.note}", f"see to that, then `{command}`"
+        return EpicState.ESCALATED, f"{left[0].key} {left[0].note}", f"see to that, then `{command}`"
     first = min(stopped, key=lambda child: child.state == State.READY)
     reason = ", ".join(f"{child.key} is {child.state}" for child in stopped)
-    if first.state == State.CANCELLED:
-        return EpicState.ESCALATED, reason, f"{command} --again {first.key.removeprefix('#')}"
     state = EpicState.READY if first.state == State.READY else EpicState.ESCALATED
-    return state, reason, registry.status_of(str(first.run))["next_action"]
+    return state, reason, first.next_action

@@ -30,12 +30,35 @@ function epic(view) {
       `${finished} of ${view.children.length} done`,
       `${dollars(view.cost_usd)} of ${dollars(view.budget_usd)}`,
       `${view.parallel} at a time`,
+      view.stack && "stacked",
       outside(view.source, "Parent issue"),
     ),
     meter(finished / view.children.length, "good"),
-    view.reason && h("p", withCode(sentence(view.reason))),
-    view.next_action !== "nothing" && nextStep(view.next_action),
+    !view.children.some((child) => child.next_action === view.next_action) && [
+      view.reason && h("p", withCode(sentence(view.reason))),
+      view.next_action !== "nothing" && nextStep(view.next_action),
+    ],
+    summary(view),
     graph(view),
+  );
+}
+
+/** What `helmctl news` says of it. */
+function summary({ children, offer }) {
+  const ready = children.filter((child) => child.state === "ready");
+  const stuck = children.filter((child) => child.next_action && child.state !== "ready");
+  const merged = children.filter((child) => child.state === "merged");
+  const group = (name, members, body) => members.length > 0 && h("div", { key: name }, h("h3", name), body);
+  const link = (child) => h("a", { href: runHref(child.run) }, child.key);
+  const row = (why) => (child) =>
+    h("li", { key: child.key }, h("p", link(child), " ", child.title), why(child) && h("p.why", withCode(sentence(why(child)))), nextStep(child.next_action));
+  return h(
+    "div.summary",
+    group("Needs you", stuck, h("ul", stuck.map(row((child) => [child.state, child.note].filter(Boolean).join(": "))))),
+    group(ready.length > 1 ? "Ready, in this order" : "Ready", ready, h("ol", ready.map(row((child) => child.caution)))),
+    ready.some((child) => child.below.length) && h("p.why", "An approval holds when Helm updates the stack, as long as that task's own diff is unchanged."),
+    group("Merged", merged, h("p", merged.map((child, n) => [n > 0 && ", ", link(child)]))),
+    offer && h("p.why", withCode(offer)),
   );
 }
 
