@@ -14,10 +14,14 @@ from helm_tools.intake.epics.view import all_epics
 from helm_tools.intake.upkeep import catch_up
 from helm_tools.run import budget, control, news, storage
 from helm_tools.run import events as e
-from helm_tools.shared.errors import BadInput
+from helm_tools.run.commands import check_approval
+from helm_tools.run.record import Candidate
+from helm_tools.shared.errors import BadInput, HelmError
+from helm_tools.shared.stage import Stage
 from helm_tools.store.db import query
 from tests.intake.steps import call, escalate, make_ready, merge, run_ids, write_plan
 from tests.support import repos, runs
+from tests.support.records import new_run
 
 
 def epic():
@@ -227,6 +231,15 @@ def test_a_cancelled_task_holds_those_above_and_they_start_again_with_it(shop):
     call("epic", epic().id, "--again", "a", "-d")
     assert states() == "queued pending pending pending"
     assert [storage.load(each).state for each in old] == ["cancelled"] * 3
+
+
+def test_the_commit_in_the_message_can_be_approved_after_the_stack_is_updated():
+    run = new_run(stage=Stage.MERGE)
+    untested = replace(run.packet, test_command="none")
+    run = replace(run, packet=untested, candidate=Candidate("b" * 40, carried_from="a" * 40))
+    check_approval(run, "a" * 12)
+    with pytest.raises(HelmError, match="not at a"):
+        check_approval(replace(run, candidate=Candidate("b" * 40)), "a" * 12)
 
 
 def test_a_task_for_another_target_is_not_stacked(shop):
