@@ -126,7 +126,9 @@ def _start_children(epic: Epic, tracker: Tracker | None, started: list[str]) -> 
     failed: dict[str, HelmError] = {}
     while chosen := _next_child(epic, view := view_of(epic), set(failed)):
         child = next(each for each in epic.graph.children if each.key == chosen.key)
-        child = funds.with_share(child, view.free_usd, sum(it.state in UNSTARTED for it in view.children))
+        child = funds.with_share(
+            child, view.available_usd, sum(it.state in UNSTARTED for it in view.children)
+        )
         try:
             started.append(_start(epic, child, chosen.below, tracker))
             funds.balance(epic, started[-1])
@@ -142,7 +144,7 @@ def _start_children(epic: Epic, tracker: Tracker | None, started: list[str]) -> 
 
 def _has_room(epic: Epic, view: EpicView) -> bool:
     at_work = sum(child.state in AT_WORK for child in view.children)
-    return at_work < epic.parallel and view.free_usd >= funds.LEAST_USD
+    return at_work < epic.parallel and view.available_usd >= funds.LEAST_USD
 
 
 def _next_child(epic: Epic, view: EpicView, failed: set[str]) -> ChildView | None:

@@ -28,6 +28,10 @@ def runs_of(epic: Epic) -> list[registry.Status]:
     return [registry.status_of(link.run) for link in links.of_epic(epic.id) if link.run not in epic.settled]
 
 
+def unallotted_usd(epic: Epic, runs: Iterable[registry.Status]) -> float:
+    return epic.usd - sum(map(_allotted, runs))
+
+
 def free_usd(epic: Epic, runs: Iterable[registry.Status]) -> float:
     """What a run that waits for a person has left counts as free: it can borrow when it goes on."""
     return epic.usd - sum(float(run["cost_usd"]) if _is_idle(run) else _allotted(run) for run in runs)

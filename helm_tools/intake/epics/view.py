@@ -81,7 +81,8 @@ class EpicView:
     parallel: int
     budget_usd: float
     cost_usd: float
-    free_usd: float  # neither spent, nor set aside for a run at work
+    free_usd: float  # neither spent, nor set aside for an open run
+    available_usd: float  # that, and what runs that wait for a person have left
     payer: str
     children: tuple[ChildView, ...]  # each after its prerequisites
     notes: tuple[str, ...]
@@ -120,7 +121,8 @@ def view_of(epic: Epic) -> EpicView:
         parallel=epic.parallel,
         budget_usd=epic.usd,
         cost_usd=round(sum(run["cost_usd"] for run in runs), 6),
-        free_usd=round(max(free, 0), 6),
+        free_usd=round(max(funds.unallotted_usd(epic, runs), 0), 6),
+        available_usd=round(max(free, 0), 6),
         payer=epic.environment.payer,
         children=tuple(children.values()),
         notes=epic.graph.notes,
