@@ -13,7 +13,7 @@ from helm_tools.run.record import Escalation, Run
 from helm_tools.run.state import ENDED, NEEDS_PERSON, State
 from helm_tools.run.status import title
 from helm_tools.shared.secrets import redact
-from helm_tools.shared.stops import Answer, row_of
+from helm_tools.shared.stops import Answer, Stop, row_of
 from helm_tools.shared.times import iso
 from helm_tools.store import events, facts, runs
 from helm_tools.store.db import query, transaction
@@ -34,7 +34,10 @@ def notify(run: Run) -> None:
 
 
 def is_for_its_epic(event: events.Event) -> bool:
-    return event.data["state"] != "message" and not has_undelivered_from_person(event.run)
+    """An epic's message does not tell of a red target, nor of a message that came too late."""
+    if event.data["state"] == "message" or events.read(event.run, kinds=[Stop.TARGET_RED]):
+        return False
+    return not has_undelivered_from_person(event.run)
 
 
 def notify_now(run: Run) -> None:

@@ -18,6 +18,7 @@ from helm_tools.run.commands import check_approval
 from helm_tools.run.record import Candidate
 from helm_tools.shared.errors import BadInput, HelmError
 from helm_tools.shared.stage import Stage
+from helm_tools.store import events
 from helm_tools.store.db import query
 from tests.intake.steps import call, escalate, make_ready, merge, run_ids, write_plan
 from tests.support import repos, runs
@@ -295,6 +296,14 @@ Not started: y"""
         (run_of("x"), "escalated"),
         (name, "epic"),
     ]
+
+
+def test_a_red_target_is_not_lost_in_the_message(shop):
+    accept(shop, [{"name": "a"}])
+    finish("a")
+    events.append(run_of("a"), "target_red", "main is red")
+    events.append(run_of("a"), news.KIND, "main is red", {"state": "merged"})
+    assert "main is red" in summary.gathered(news.untold(), following=False)
 
 
 def test_while_it_runs_only_a_task_that_needs_you_is_told_of(shop, webhook):
