@@ -8,7 +8,20 @@ from pathlib import PurePosixPath
 from helm_tools.languages.common.language import Language
 
 # A draft lists a project's commands in this order.
-_MODULES = ("python", "javascript", "go", "rust", "ruby", "php", "java", "shell", "make", "others")
+_MODULES = (
+    "python",
+    "javascript",
+    "go",
+    "rust",
+    "ruby",
+    "php",
+    "java",
+    "c",
+    "csharp",
+    "shell",
+    "make",
+    "others",
+)
 LANGUAGES: list[Language] = [import_module(f"{__name__}.{name}").LANGUAGE for name in _MODULES]
 # `others` gives way to a language that has a module of its own.
 _BY_SUFFIX = {suffix: language for language in reversed(LANGUAGES) for suffix in language.suffixes}

@@ -1,12 +1,28 @@
 """Shell scripts, and Bats."""
 
 import re
+import shlex
 from collections.abc import Iterator
 from itertools import takewhile
 
 from helm_tools.languages.common.language import Language
-from helm_tools.languages.common.project import version_of
+from helm_tools.languages.common.project import Commands, Tree, version_of
 from helm_tools.languages.common.syntax import Node, functions_named, shell_words, text_of, walk
+from helm_tools.languages.make import make_commands
+
+_NOT_OURS = r"(?:^|/)(?:fixtures?|vendor|libs?|node_modules|test_helper|examples?|bats(?:-\w+)?)/"
+_TEST_SCRIPT = r"(?:scripts?/)?(?:run[_-]?)?tests?(?:\.sh)?|tests?/(?:run|(?:run[_-]?)?tests?)(?:\.sh)?"
+
+
+def _commands(tree: Tree) -> Commands | None:
+    if found := [path for path in tree.matching("*.bats") if not re.search(_NOT_OURS, path)]:
+        folders = sorted({path.rpartition("/")[0] or "." for path in found})
+        return Commands(f"bats {shlex.join(folders)}", f"{found[0]} is a Bats file", incidental=True)
+    script = next((path for path in sorted(tree.files) if re.fullmatch(_TEST_SCRIPT, path)), None)
+    if not script or make_commands(tree):  # Make is likely to call it, with what it needs
+        return None
+    shell = re.match(r"#!.*\b((?:ba|z|k)?sh)\b", tree.text(script))
+    return shell and Commands(f"{shell[1]} {script}", f"{script} is a test script", incidental=True)
 
 
 def _tests(root: Node) -> Iterator[tuple[str, str]]:
@@ -43,4 +59,5 @@ LANGUAGE = Language(
     r"|^\S{1,300}: (?:line )?\d+: .{1,300}: No such file(?: or directory)?$",
     programs=("bash",),
     versions=version_of("bash", ""),
+    infer_commands=_commands,
 )
