@@ -30,7 +30,9 @@ def normal_form(packet: Packet) -> Data:
 
 def _packet(data: Data) -> Packet:
     optional = ("setup_command", "quick_test_command", "teardown_command")
-    return msgspec.convert(data | {name: None for name in optional if data.get(name) == "none"}, Packet)
+    absent = {name: None for name in optional if data.get(name) == "none"}
+    lint = [command for command in dict.fromkeys(data.get("lint_commands", ())) if command != "none"]
+    return msgspec.convert(data | absent | {"lint_commands": lint}, Packet)
 
 
 def _branch_is_not_the_target(data: Data) -> Iterator[Fault]:

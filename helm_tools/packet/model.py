@@ -41,6 +41,7 @@ class Packet:
     quick: bool = False
     context: tuple[str, ...] = ()
     labels: tuple[str, ...] = ()
+    lint_commands: tuple[str, ...] = ()
 
     @property
     def untested(self) -> bool:

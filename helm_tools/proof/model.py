@@ -24,6 +24,7 @@ class Suite:
     quick_command: str | None = None
     full_suite: Literal["local", "checks"] = "local"
     teardown_command: str | None = None
+    lint_commands: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, packet: Packet) -> Self:
@@ -37,6 +38,7 @@ class Suite:
             packet.quick_test_command,
             packet.full_suite,
             packet.teardown_command,
+            packet.lint_commands,
         )
 
     @property

@@ -111,3 +111,17 @@ def test_check_lists_every_fault_and_exits_2():
     assert done.returncode == 2
     assert "error: standard input, line 9, quik: is not a known key\n  did you mean quick?" in done.stderr
     assert len(json.loads(done.stdout)["errors"]) == 2
+
+
+@pytest.mark.parametrize(
+    ("typed", "commands"),
+    [
+        ("ruff check --select E,F .", ("ruff check --select E,F .",)),
+        ("\n  - ruff check --select E,F .\n  - mypy\n  - mypy", ("ruff check --select E,F .", "mypy")),
+        ("|\n  cd web\n  npm run lint", ("cd web\nnpm run lint",)),
+        ("None", ()),
+        ("[]", ()),
+    ],
+)
+def test_lint_commands_are_a_command_or_a_list_and_never_split(load, typed, commands):
+    assert load(f"{PACKET}lint_commands: {typed}\n").lint_commands == commands

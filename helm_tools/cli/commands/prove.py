@@ -31,6 +31,9 @@ Exit codes: 0 passed with no flag, 1 failed or flagged, 2 bad input.
 )
 @dir_option
 @click.option("--setup-command", metavar="CMD", help="Installs dependencies in the clean checkout.")
+@click.option(
+    "--lint-command", "lint_commands", multiple=True, metavar="CMD", help="A check to run before the suite."
+)
 @click.option("--junit-xml", metavar="PATH", help="The report that the suite writes: a file, folder or glob.")
 @click.option("--test-path", "test_paths", multiple=True, metavar="GLOB", help="More files that are tests.")
 @click.option(

@@ -92,5 +92,6 @@ def rooted(packet: Packet, target: str) -> Packet:
         test_command=moved(packet.test_command),
         quick_test_command=packet.quick_test_command and moved(packet.quick_test_command),
         setup_command=packet.setup_command and moved(packet.setup_command),
+        lint_commands=tuple(map(moved, packet.lint_commands)),
         teardown_command=packet.teardown_command and moved(packet.teardown_command),
     )
