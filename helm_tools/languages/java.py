@@ -1,7 +1,14 @@
-"""Java and Kotlin."""
+"""Java and Kotlin, with Maven and Gradle."""
 
-from helm_tools.languages.common.language import Language
-from helm_tools.languages.common.project import Commands, Tree
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from helm_tools.languages.common.language import Language, Report, Runner
+from helm_tools.languages.common.project import Commands, Tree, version_of
+from helm_tools.languages.common.results import Results, Sources, by_totals, labelled, unloaded_files
+from helm_tools.languages.common.syntax import Node, annotated, name_node, only_adds_methods, with_flag
 
 _GRADLE = ("build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts")
 
@@ -18,13 +25,83 @@ def _commands(tree: Tree) -> Commands | None:
     return Commands(f"{'./gradlew' if 'gradlew' in tree.files else 'gradle'} {task}", f"{gradle} is Gradle's")
 
 
+# Reading source
+
+_TEST = r"@(?:[\w.]+\.)?(?:Test|ParameterizedTest|RepeatedTest|TestFactory)\b"
+_REACHES_OUT = (
+    r"System\.(?:exit|set)|\b[A-Z]\w*\.\w+ *=[^=]|mockStatic|setAccessible|\bstatic *\{|@Before(?:All|Class)"
+)
+
+
+def _test_nodes(root: Node) -> Iterator[Node]:
+    return annotated(root, _TEST, "method_declaration", "function_declaration")
+
+
+def _tests(root: Node) -> Iterator[tuple[str, str]]:
+    return ((name.text().strip("`"), node.text()) for node in _test_nodes(root) if (name := name_node(node)))
+
+
+# Running the suite. Both tools write JUnit reports unasked.
+
+
+def _verbose_command(command: str, checkout: Path) -> str:
+    """A failure in one module should not hide the tests of the others."""
+    command = with_flag(command, "mvnw?", "--fail-at-end", unless=r" -f(?:ae|f|n)\b| --fail-")
+    return with_flag(command, "gradlew?", "--continue", unless="--continue")
+
+
+_MAVEN_TOTALS = r"^(?:\[\w+\] )?Tests (run: \d+, Failures: \d+, Errors: \d+, Skipped: \d+)(?:, Flakes: \d+)?$"
+_MAVEN_ERROR = r"^\[ERROR\] (?:file://)?(.*?\.(?:java|kt)): ?[\[(]?\d+[,:]"
+_GRADLE_ERROR = r"^(?:e: (?:file://)?|(?=.*: error: ))(.*?\.(?:java|kt)): ?\(?\d+[:,]"
+MAVEN = re.compile(f"{_MAVEN_TOTALS}|{_MAVEN_ERROR}", re.MULTILINE)
+GRADLE = re.compile(r"^Execution failed for task '\S*:compile\w*'", re.MULTILINE)
+
+
+def read_maven(lines: Iterable[str], sources: Sources) -> Results:
+    kept = list(filter(MAVEN.match, lines))
+    count: Counter[str] = Counter()
+    for found in filter(None, (re.match(_MAVEN_TOTALS, line) for line in kept)):
+        count.update(labelled(found[1]))
+    unloaded, failed = unloaded_files(_MAVEN_ERROR, kept, sources), count["failures"] + count["errors"]
+    return by_totals("Maven", unloaded, total=count["run"], failed=failed, skipped=count["skipped"])
+
+
+def read_gradle(lines: Iterable[str], sources: Sources) -> Results:
+    """What did not compile. It prints no totals for a suite that passes."""
+    return Results("Gradle", tuple(unloaded_files(_GRADLE_ERROR, lines, sources)), partial=True)
+
+
+_SUREFIRE = Report("target/*-reports/TEST-*.xml", module=r"((?:.*/)?)pom\.xml")
+_TEST_RESULTS = Report(
+    "build/test-results/**/TEST-*.xml", module=r"((?:.*?/)??)(?:src/.*|[^/]*\.gradle(?:\.kts)?)"
+)
+
 LANGUAGE = Language(
     suffixes={".java": "java", ".kt": "kotlin"},
-    test_files=r"[a-z0-9]Tests?\.(?:java|kt)$",
-    dependency_files=r"pom\.xml|.*\.gradle(?:\.kts)?",
-    cannot_load="cannot find symbol",
-    infer_commands=_commands,
+    test_files=r"[a-z0-9](?:Tests?|IT)\.(?:java|kt)$|(?:^|/)src/\w+Test/.*\.(?:java|kt)$",
+    runner_config=r"junit-platform\.properties|testng\.xml",
+    dependency_files=r"pom\.xml|.*\.gradle(?:\.kts)?|.*\.versions\.toml",
+    not_product=r"(?:^|/)(?:package|module)-info\.java$",
+    find_tests=_tests,
+    only_adds_tests=lambda path, old, new: only_adds_methods(path, old, new, _test_nodes(new), _REACHES_OUT),
+    detects_runner=r"\"(?:org\.junit|surefire\.|org\.gradle\.test\.worker)",
+    verbose_command=_verbose_command,
+    runner_variables="JAVA_|MAVEN_|GRADLE_OPTS",
+    fetches_dependencies=True,
+    runners=(
+        Runner("Maven", MAVEN, read_maven, report=_SUREFIRE),
+        Runner("Gradle", GRADLE, read_gradle, report=_TEST_RESULTS),
+    ),
+    cannot_start=r"^\[ERROR\] .*(?:could not be resolved|Could not resolve dependencies|there is no POM"
+    r"|Non-(?:resolvable|parseable))|^ *> Could not resolve all"
+    r"|^Task '.*' not found in|JAVA_HOME .*not (?:set|defined)",
+    cannot_load="cannot find symbol|Unresolved reference",
+    parameters=r"(?<=\w)(?:\(.*\)|\{.*\})(?:\[.*\])?$",
+    stopped_early=r"^\[INFO\] .* \.+ SKIPPED$",
+    programs=("java", "mvn", "gradle"),
+    versions=version_of("java", r"\b(?:mvnw?|gradlew?|maven)\b"),
     project_files=("pom.xml", *_GRADLE),
+    infer_commands=_commands,
     caches={"GRADLE_USER_HOME": "gradle"},
     toolchain_folders=(".sdkman/candidates",),
     toolchain_variables=("JAVA_HOME",),

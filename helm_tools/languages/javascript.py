@@ -1,4 +1,4 @@
-"""JavaScript and TypeScript, with npm, pnpm, Yarn and Bun, and Jest, Vitest, Mocha and Node's runner."""
+"""JavaScript and TypeScript, with npm, pnpm, Yarn and Bun, and Jest, Vitest, Mocha, AVA and Node's runner."""
 
 import contextlib
 import json
@@ -221,6 +221,7 @@ _LAUNCHER = r"(?:(?:npx(?: --?[\w-]+)*|bunx|yarn|pnpm(?: exec)?|(?:uv|poetry|pip
 _FLAGS = [
     (f"{_LAUNCHER}jest", "--verbose=true", r"--verbose|--json|--reporters"),
     (f"{_LAUNCHER}vitest(?: run)?+", "--reporter=verbose", r"--reporter"),
+    (f"{_LAUNCHER}_?mocha", "--reporter=spec", r"--reporter|-R\b"),
 ]
 _TEST_SCRIPT = r"(?:(?P<npm>npm) (?:run(?:-script)? )?|(?:yarn|pnpm) (?:run )?)(?P<script>test[\w:-]*)"
 
@@ -257,17 +258,17 @@ def _prune_caches(checkout: Path) -> list[str]:
 
 
 def _versions(command: str, runner: str, toolbox: Toolbox) -> dict[str, str]:
-    found = version_of("node", r"\b(?:node|npm|npx|yarn|pnpm|jest|vitest|mocha|tape)\b")(
+    found = version_of("node", r"\b(?:node|npm|npx|yarn|pnpm|jest|vitest|mocha|ava|tape)\b")(
         command, runner, toolbox
     )
-    for package in re.findall(r"\b(?:jest|vitest|mocha)\b", f"{command} {runner}".lower()):
+    for package in re.findall(r"\b(?:jest|vitest|mocha|ava)\b", f"{command} {runner}".lower()):
         with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
             manifest = toolbox.checkout / "node_modules" / package / MANIFEST
             found[package] = str(json.loads(manifest.read_bytes())["version"])
     return found
 
 
-# Reading the output of Jest, Vitest and Mocha
+# Reading the output of Jest, Vitest, Mocha and AVA
 
 _FILE = r"(\S.*?\.[cm]?[jt]sx?)"
 _TIME = re.compile(r" (?:\([\d.]+ ?m?s\)|[\d.]+m?s)$")
@@ -282,6 +283,12 @@ _VITEST_FAILURE = re.compile(rf" FAIL +(?:\|.*?\| )?{_FILE}(?: > (.*)| \[ .* \])
 _VITEST_MARKS = {"\u2713": Outcome.PASSED, "\u00d7": Outcome.FAILED}
 _VITEST_RETRY = re.compile(r" \(retry x\d+\)")
 MOCHA = re.compile(r"^  \d+ passing \(\d+m?[sm]\)$", re.MULTILINE)
+_MOCHA_TEST = re.compile(r" +(?:([\u2713\u2714])|(\d+)\)|-) (.*)")
+AVA = re.compile(r"^  \d+ (?:tests? (?:passed|failed|skipped)|uncaught exceptions?)$", re.MULTILINE)
+_AVA_TEST = re.compile(
+    r"  (?:(\u2718 \[fail\]:|\u2716)|(- \[(?:skip|todo)\]|\u2714 \[expected fail\])|\u2714) (.*)"
+)
+_AVA_CRASH = re.compile(rf"  [\u2718\u2716] {_FILE} exited with a non-zero exit code")
 
 
 def _case(file: str, path: list[str], outcome: Outcome, sources: Sources) -> Case:
@@ -347,12 +354,54 @@ def read_vitest(lines: Iterable[str], sources: Sources) -> Results:
 
 
 def read_mocha(lines: Iterable[str], sources: Sources) -> Results:
-    """Its totals only."""
+    """Its default format, as a JSON report would replace the output that says why a test failed."""
+    cases: list[Case] = []
+    listed: list[Case] = []
     count: Counter[str] = Counter()
+    groups: list[str] = []
+    previous, failures, recap = "", 0, 0
     for line in lines:
+        depth, odd = divmod(len(line) - len(line.lstrip(" ")), 2)
         if re.match(r"  \d+ (?:passing \(.*|pending|failing)$", line):
-            count.update(totals(line))
-    return counted("Mocha", [], passed=count["passing"], skipped=count["pending"], failed=count["failing"])
+            count.update(found := totals(line))
+            cases, listed, groups, failures, recap = cases + listed, [], [], 0, found.get("failing", 0)
+        elif recap:  # each failure is described again
+            recap -= bool(re.match(r"  \d+\) ", line))
+        elif odd or not 0 < depth <= len(groups) + 1:
+            pass  # a test printed it
+        elif (test := _MOCHA_TEST.match(line)) and test[2] in (None, str(failures + 1)):
+            failures += bool(test[2])
+            outcome = Outcome.PASSED if test[1] else Outcome.FAILED if test[2] else Outcome.SKIPPED
+            title = _TIME.sub("", test[3])
+            listed.append(Case(" > ".join([*groups[: depth - 1], title]), outcome, title))
+        elif (depth > 1 or not previous) and not line.lstrip().startswith("at "):
+            groups[depth - 1 :] = [line.strip()]
+        previous = line
+    totals_of = {Outcome.PASSED: "passing", Outcome.SKIPPED: "pending", Outcome.FAILED: "failing"}
+    seen = Counter(case.outcome for case in cases)
+    real = [case for case in cases if seen[case.outcome] <= count[totals_of[case.outcome]]]
+    return counted("Mocha", real, passed=count["passing"], skipped=count["pending"], failed=count["failing"])
+
+
+def read_ava(lines: Iterable[str], sources: Sources) -> Results:
+    listed: list[tuple[str, Outcome]] = []
+    unloaded, headings = [], set()
+    for line in lines:
+        if found := _AVA_CRASH.match(line):
+            unloaded.append(_case(found[1], [], Outcome.UNLOADED, sources))
+        elif found := _AVA_TEST.match(line):
+            outcome = Outcome.FAILED if found[1] else Outcome.SKIPPED if found[2] else Outcome.PASSED
+            listed.append((_TIME.sub("", found[3]), outcome))
+        elif listed and re.match(r"  \S", line):
+            headings.add(line[2:])
+    cases = []
+    for title, outcome in listed:
+        # A failure's message follows its title, which the recap then gives alone.
+        starts = (title[: space.start()] for space in reversed(list(re.finditer(" |$", title))))
+        whole = next(filter(headings.__contains__, starts), title) if outcome is Outcome.FAILED else title
+        path = whole.split(" \u203a ")
+        cases.append(Case(" > ".join(path), outcome, path[-1]))
+    return Results("AVA", (*cases, *unloaded))
 
 
 # Reading Node's own runner, in both its formats, and TAP from others such as tape and Bats
@@ -494,6 +543,7 @@ LANGUAGE = Language(
         Runner("Jest", JEST, read_jest),
         Runner("Vitest", VITEST, read_vitest),
         Runner("Mocha", MOCHA, read_mocha),
+        Runner("AVA", AVA, read_ava),
     ),
     cannot_start=r"^npm (?:ERR!|error) (?:Missing script|code ENOENT)|^Error: no test specified"
     r"|Validation Error:$|^failed to load config from|Startup Error",

@@ -3,11 +3,11 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from helm_tools.languages.common.language import TEST_NAME, Language, Runner
+from helm_tools.languages.common.language import Language, Runner
 from helm_tools.languages.common.project import Commands, Tree, swap_sections, version_of
 from helm_tools.languages.common.results import Case, Outcome, Results, Sources, counted, totals
 from helm_tools.languages.common.syntax import (
@@ -27,6 +27,7 @@ _CARGO_TEST = re.compile(r"(?:test (.+?) \.\.\. (ok|FAILED|ignored)\b|(\S.*) ---
 _CARGO_EXTRAS = re.compile(r" \(line \d+\)| - (?:should panic|compile fail|compile)$")
 _CARGO_OUTCOMES = {"ok": Outcome.PASSED, "ignored": Outcome.SKIPPED}
 _TEST_ATTRIBUTE = re.compile(r"#\[(?:\w+::)?r?s?test")
+_ONLY_IN_TESTS = re.compile(r"#\[cfg\((?:test|all\((?:[^()]*, *)?test\b.*\))\)\]")
 _DOC_EXAMPLE = re.compile(r"(?m)^\s*//[/!] ```.*\n((?:\s*//[/!](?! ```).*\n)*)\s*//[/!] ```")
 
 
@@ -40,36 +41,85 @@ def _commands(tree: Tree) -> Commands | None:
     )
 
 
-def _attributes(item: Node) -> Iterator[str]:
-    """The grammar puts them beside their item, not in it."""
+def _preamble(item: Node) -> Iterator[Node]:
+    """Its attributes and comments, the nearest first. The grammar puts them beside their item, not in it."""
     before = item.prev()
-    while before and before.kind() in ("attribute_item", "line_comment"):
-        yield before.text()
+    while before and before.kind() in ("attribute_item", "line_comment", "block_comment"):
+        if before.text().startswith(("//!", "/*!")):  # these describe the module around it
+            break
+        yield before
         before = before.prev()
+
+
+def _attributes(item: Node) -> Iterator[str]:
+    return (node.text() for node in _preamble(item))
 
 
 def _is_test(node: Node) -> bool:
     return node.kind() == "function_item" and any(map(_TEST_ATTRIBUTE.match, _attributes(node)))
 
 
+def _is_only_for_tests(node: Node) -> bool:
+    is_item = (
+        node.kind().endswith(("_item", "_declaration", "_definition")) and "attribute" not in node.kind()
+    )
+    return is_item and (_is_test(node) or any(map(_ONLY_IN_TESTS.match, _attributes(node))))
+
+
 def _inline_tests(text: str) -> Iterator[str]:
     yield from _DOC_EXAMPLE.findall(text)
     pending = [parse(text, "rust")]
     while pending:
-        node = pending.pop()
-        is_item = node.kind().endswith(("_item", "_declaration")) and node.kind() != "attribute_item"
-        if is_item and (_is_test(node) or "#[cfg(test)]" in _attributes(node)):
+        if _is_only_for_tests(node := pending.pop()):
             yield from (*_attributes(node), node.text())
         else:
             pending += reversed(node.named_children())
 
 
-def _only_adds_tests(path: str, old: Node, new: Node) -> bool:
-    is_suite = TEST_NAME.search(path) or re.search(r"(?:^|/)tests?/[^/]+$", path)
-    return bool(is_suite) and only_inserts(old, new, _is_harmless_test, _is_preamble)
+@dataclass
+class _Module:
+    """Places in a file's text."""
+
+    end: int  # where an item can be added
+    tests: dict[tuple[str, str, int], slice]  # by kind, name and how many came before with both
+
+
+def _modules(text: str) -> dict[str, _Module]:
+    """The file itself, and each module of product code inside it."""
+    found = {}
+    pending = [("", parse(text, "rust"), len(text))]
+    while pending:
+        path, body, end = pending.pop()
+        found[path] = module = _Module(end, {})
+        seen: Counter[tuple[str, str]] = Counter()
+        for item in body.named_children():
+            if _is_only_for_tests(item):
+                key = (item.kind(), text_of(item, "name") or text_of(item, "type") or item.text())
+                first = [item, *_preamble(item)][-1]
+                module.tests[*key, seen[key]] = slice(first.range().start.index, item.range().end.index)
+                seen[key] += 1
+            elif item.kind() == "mod_item" and (inner := item.field("body")):
+                pending.append((f"{path}::{text_of(item, 'name')}", inner, inner.range().end.index - 1))
+    return found
+
+
+def _swap_tests(text: str, donor: str) -> str:
+    """Each item keeps its place, as a macro must come before its use."""
+    others = _modules(donor)
+    edits = []
+    for path, module in _modules(text).items():
+        theirs = {key: donor[place] for key, place in others.get(path, _Module(0, {})).tests.items()}
+        edits += [(place.start, place.stop, theirs.pop(key, "")) for key, place in module.tests.items()]
+        edits.append((module.end, module.end, "".join(f"\n{item}\n" for item in theirs.values())))
+    for start, end, source in sorted(edits, reverse=True):
+        text = text[:start] + source + text[end:]
+    return text
 
 
 def _is_harmless_test(node: Node) -> bool:
+    item = node.next() if node.text() == "#[cfg(test)]" else node
+    if item and item.kind() == "mod_item":
+        return _is_only_for_tests(item) and bool(item.field("body")) and not assigns(item)
     return bool(re.fullmatch(r"#\[(?:\w+::)?test\]", node.text())) or (_is_test(node) and not assigns(node))
 
 
@@ -104,7 +154,8 @@ def read_cargo(lines: Iterable[str], sources: Sources) -> Results:
             outcome = _CARGO_OUTCOMES.get(found[2], Outcome.FAILED)
             # A unit test may live in any file of its crate.
             file = sources.path(target) if target.startswith("tests/") else ""
-            cases.append(Case(f"{file}::{test}" if file else test, outcome, test.rpartition("::")[2], file))
+            home = file if target else sources.path(test.partition(" - ")[0])  # a doctest names its file
+            cases.append(Case(f"{file}::{test}" if file else test, outcome, test.rpartition("::")[2], home))
         elif line.startswith("error: "):
             stopped = line.startswith("error: test failed")  # --no-fail-fast ends with a list instead
     results = counted(
@@ -119,13 +170,16 @@ LANGUAGE = Language(
     dependency_files=r"Cargo\.toml",
     manifests={"Cargo.toml": partial(swap_sections, names=r"(?:test\]|profile\.test\b)")},
     find_tests=lambda root: ((text_of(node, "name"), node.text()) for node in walk(root) if _is_test(node)),
-    only_adds_tests=_only_adds_tests,
+    only_adds_tests=lambda path, old, new: only_inserts(old, new, _is_harmless_test, _is_preamble),
     inline_tests={".rs": _inline_tests},
+    swap_tests=_swap_tests,
     tests_in_source=True,
     marks_test_file=lambda case: False,
+    detects_runner=r"cfg!\((?:not\()?test\)|#\[cfg\(not\(test\)\)\]",
     verbose_command=lambda command, _: with_flag(command, "cargo test", "--no-fail-fast", "--no-fail-fast"),
     runner_variables="RUSTFLAGS",
     prune_caches=_prune_caches,
+    fetches_dependencies=True,
     runners=(Runner("cargo test", _SUMMARY, read_cargo),),
     cannot_start=r"^error: could not find `Cargo\.toml`|^error: no such command",
     cannot_load="could not compile",

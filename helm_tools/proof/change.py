@@ -100,9 +100,47 @@ class Change:
         ):
             return True
         if not files.is_test_file(path):
-            return False
+            return self._has_movable_tests(path) and self._code_is_unchanged(path)
         texts = (read(path) or "" for read in (self.old, self.new))
         return not (self._all_reported and all(files.may_be_product(path, text) for text in texts))
+
+    def _has_movable_tests(self, path: str) -> bool:
+        """A source file on both sides, whose language can take the tests out of it."""
+        return bool(language_of(path).swap_tests) and all(side.is_file for side in self._entries[path])
+
+    def _with_tests(self, path: str, text: str | None, donor: str | None) -> str:
+        swap = language_of(path).swap_tests
+        return swap(text or "", donor or "") if swap else text or ""
+
+    def _code_is_unchanged(self, path: str) -> bool:
+        old, new = (self._with_tests(path, read(path), "").splitlines() for read in (self.old, self.new))
+        return [*filter(str.strip, old)] == [*filter(str.strip, new)] and self.old(path) != self.new(path)
+
+    @cached_property
+    def sources_with_new_tests(self) -> dict[str, str]:
+        """The source files in which tests changed too, each as its new code with its old tests."""
+        paths = filter(self._has_movable_tests, self.code_files)
+        mixed = {path: self._with_tests(path, self.new(path), self.old(path)) for path in paths}
+        return {path: text for path, text in mixed.items() if text != self.new(path)}
+
+    @cached_property
+    def _sources_with_old_tests(self) -> dict[str, str]:
+        """Less those whose tests left with their code: in the old place they would not compile."""
+
+        def tests(path: str, text: str | None) -> set[tuple[str, ...]]:
+            return {
+                (name, *source.split()) for name, source in files.declared_tests(path, text or "").items()
+            }
+
+        if not self.sources_with_new_tests:
+            return {}
+        homes = [path for path in self._entries if language_of(path).swap_tests]
+        now = {path: tests(path, self.new(path)) for path in homes}
+        return {
+            path: text
+            for path, text in self.sources_with_new_tests.items()
+            if not ((left := tests(path, text) - now[path]) and left <= set().union(*now.values()))
+        }
 
     @cached_property
     def manifests(self) -> list[str]:
@@ -123,6 +161,8 @@ class Change:
         edited = [
             path for path in self.test_files if not only_adds_tests(path, self.old(path), self.new(path))
         ]
+        for path, text in self._sources_with_old_tests.items():
+            edited += [] if only_adds_tests(path, text, self.new(path)) else [path]
         return [*edited, *self.manifests]
 
     @property
@@ -155,10 +195,19 @@ class Change:
         return {old: new for old, new in moves if {old, new} <= modules}
 
     def inline_tests(self, path: str) -> tuple[list[str], list[str]]:
-        """Their lines, before and after."""
+        """The lines, before and after, of those that cannot be parted from their code."""
         if not files.may_hold_inline_tests(path):
             return [], []
-        return files.inline_tests(path, self.old(path)), files.inline_tests(path, self.new(path))
+        old, new = self.old(path), self.new(path)
+        if self._has_movable_tests(path):
+            old, new = self._with_tests(path, old, ""), self._with_tests(path, new, "")
+        return files.inline_tests(path, old), files.inline_tests(path, new)
+
+    @property
+    def needs_new_dependencies(self) -> bool:
+        """Whether the new tests may need a package that the old manifests would not bring."""
+        fetched = any(language_of(path).fetches_dependencies for path in (*self.test_files, *self.sources))
+        return bool(self.dependency_files and (self.suite.setup_command or fetched))
 
     @property
     def build_config(self) -> list[str]:
@@ -176,6 +225,7 @@ class Change:
         }
         for path in self.manifests:
             entries[path] = self._stored(path, self._settings(path, self.new(path) or "", self.old(path)))
+        entries |= {path: self._stored(path, text) for path, text in self._sources_with_old_tests.items()}
         entries |= {old: self._entries[new][1] for old, new in self.moved_modules.items()}
         return _mixed(self.repo, self.head, entries)
 
@@ -184,6 +234,8 @@ class Change:
         for path in self.manifests:
             old, new = self.old(path), self.new(path) or ""
             entries[path] = self._stored(path, new if old is None else self._settings(path, old, new))
+        for path in self.sources_with_new_tests:
+            entries[path] = self._stored(path, self._with_tests(path, self.old(path), self.new(path)))
         if new_dependencies:
             entries |= {path: self._entries[path][1] for path in self.dependency_files}
         return _mixed(self.repo, self.base, entries)

@@ -16,6 +16,8 @@ from helm_tools.shared.secrets import redact
 
 RUNNERS = [runner for language in LANGUAGES for runner in language.runners]
 _LOAD_ERROR = any_of(language.load_error for language in LANGUAGES).pattern
+_NOT_A_FAILURE = any_of(language.not_a_failure for language in LANGUAGES)
+_UNKNOWN = "JUnit XML"  # as the name of a runner
 _STOPPED_EARLY = any_of(language.stopped_early for language in LANGUAGES)
 _RERUN = any_of(language.rerun for language in LANGUAGES)
 _REPORT_OPTION = any_of(language.report_option for language in LANGUAGES)
@@ -81,12 +83,43 @@ def read_results(
 
     reported = combined(read_report(report, sources) for report in reports)
     runners = [runner for runner in RUNNERS if not (reported.runner and (reports_only or runner.has_report))]
+    for index, runner in enumerate(runners):
+        own = _own_reports(runner, checkout, sources, reports)
+        if own.runner or (runner.report and _UNKNOWN in reported.runner):
+            reported, runners[index] = combined([reported, own]), _only_unloaded(runner)
 
     def blocks() -> Iterator[str]:
         return (block.replace(f"{checkout}/", "") for block in log.blocks(output))
 
     results = _read_output(blocks, runners, sources, reported)
     return replace(results, cases=tuple(_portable(case, checkout) for case in results.cases))
+
+
+def _own_reports(runner: Runner, checkout: Path, sources: Sources, done: Sequence[Path]) -> Results:
+    """Those written since the command began: one that was committed, or left by set-up, proves nothing."""
+    if not (report := runner.report):
+        return Results()
+    matches = filter(None, map(re.compile(report.module).fullmatch, sources))
+    folders = sorted({found[1] for found in matches}) if report.module else [""]
+    parts = []
+    with contextlib.suppress(OSError):
+        began = (checkout / REPORTS / ".gitignore").stat().st_mtime_ns
+        for path in sorted(path for folder in folders for path in (checkout / folder).glob(report.glob)):
+            if path.stat().st_mtime_ns > began and path not in done:
+                parts.append((report.read or read_report)(path, sources))
+    results = combined(parts)
+    return replace(results, runner=runner.name) if results.runner else results
+
+
+def _only_unloaded(runner: Runner) -> Runner:
+    """Its report has the tests that ran, and nothing of those that did not compile."""
+
+    def read(lines: Iterable[str], sources: Sources) -> Results:
+        results = runner.read(lines, sources)
+        cases = tuple(case for case in results.cases if case.outcome is Outcome.UNLOADED)
+        return Results(runner.name, cases, partial=results.partial) if cases else Results()
+
+    return replace(runner, read=read)
 
 
 def _read_output(
@@ -155,7 +188,7 @@ def read_report(report: Path, sources: Sources) -> Results:
                     retried.append(cases[-1].id)
                 element.clear()
             elif element.tag in ("testsuite", "testsuites"):
-                runner = "pytest" if element.get("name") == "pytest" else runner or "JUnit XML"
+                runner = "pytest" if element.get("name") == "pytest" else runner or _UNKNOWN
     except (ParseError, OSError, ValueError, LookupError):
         return Results()
     return Results(runner, tuple(cases), retried=tuple(retried))
@@ -166,18 +199,22 @@ def _case(element: Element, sources: Sources) -> Case:
     outcome = _outcome(element)
     if not owner and outcome is not Outcome.PASSED and (module := sources.module(title)[0]):
         return Case(module, outcome, file=module)  # pytest skipped the whole file, or could not import it
-    file, classes = sources.module(owner)
-    name, bracket, parameters = title.partition("[") if title.endswith("]") else (title, "", "")
-    stem = "::".join(filter(None, [file, *classes, name] if file else [owner, name]))
-    file = file or sources.path(element.get("file") or owner)
+    module, classes = sources.module(owner.replace("$", "."))  # Java's mark for an inner class
+    file = module or sources.locate(element.get("file") or owner)
+    title = title.removesuffix("()")
+    found = any_of([language_of(file).parameters], r"\[(?s:.*)\]$").search(title)
+    name, parameters = (title[: found.start()], found[0]) if found else (title, "")
+    stem = "::".join(filter(None, [module, *classes, name] if module else [owner, name]))
     declared = (
         name.rpartition(".")[2] if language_of(file).inline_tests else name
     )  # a doctest's name is dotted
-    return Case(stem + bracket + parameters, outcome, declared, file, stem if bracket else "")
+    return Case(stem + parameters, outcome, declared, file, stem if parameters else "")
 
 
 def _outcome(element: Element) -> Outcome:
     for child in element:
+        if _NOT_A_FAILURE.match(child.get("type", "")):
+            continue
         if child.tag in ("failure", "error") and element.find("skipped[@type='todo']") is None:
             message = child.get("message", "")
             return Outcome.UNLOADED if message == "collection failure" else failure_kind(message, _LOAD_ERROR)

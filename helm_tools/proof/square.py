@@ -72,10 +72,12 @@ class Square:
         change = self._change
         if not change.code_files:
             return None, EvidenceFound()
-        if not (change.test_files or change.manifests or change.build_config):
+        if not (
+            change.test_files or change.manifests or change.build_config or change.sources_with_new_tests
+        ):
             return None, self._weigh(self._baseline)  # which is then the same tree
         red = self._run(Cell.NEW_TESTS, change.base, change.new_tests_on_old_code())
-        may_lack_a_dependency = change.suite.setup_command and change.dependency_files and not red.green
+        may_lack_a_dependency = change.needs_new_dependencies and not red.green
         if may_lack_a_dependency and self._weigh(red).kind is not Evidence.RED_TO_GREEN:
             red = self._run(Cell.NEW_TESTS, change.base, change.new_tests_on_old_code(new_dependencies=True))
         return red, self._weigh(red)
@@ -158,6 +160,7 @@ def _rewritten_in_place(change: Change, case: Case) -> bool:
         homes = [case.file] if case.file in change.code_files else []
     else:
         homes = [path for path in change.code_files if language_of(path).tests_in_source]
+        homes = [path for path in homes if None in (change.old(path), change.new(path))]
     return _inline_tests_edited(change, homes)
 
 

@@ -12,6 +12,9 @@ GO = 'package a\n\nimport "testing"\n\nfunc TestA(t *testing.T) {\n\tA()\n}\n'
 GO_MORE = "\n// B too.\nfunc TestB(t *testing.T) {\n\tn := B()\n\tt.Log(n)\n}\n"
 RUST = "use a::a;\n\n#[test]\nfn a() {\n    assert!(a());\n}\n"
 RUST_MORE = "\n#[test]\nfn b() {\n    let n = 1;\n    assert_eq!(n, 1);\n}\n"
+JAVA = "class ATest { @Test void a() { Shop.a(); } }"
+PHP = "<?php class ATest { function testA() {} }"
+RUBY = "describe 'a' do\n  it('a') { a }\nend\n"
 TS = "import { a } from './a';\ndescribe('a', () => {\n  it('a', () => expect(a<number>()).toBe(1));\n});\n"
 
 
@@ -32,6 +35,19 @@ def test_every_grammar_exists():
         ("a.rb", "it 'adds' do\n  x\nend\ndef test_b\nend\n", ["adds", "test_b"]),
         ("a.php", "<?php class A { public function testA() {} function b() {} }", ["testA"]),
         ("a.bats", 'test_a() { x; }\n@test "adds up" {\n  x\n}\n', ["test_a", "adds up"]),
+        ("A.php", "<?php class A { /** @test */ function a() {} #[Test] function b() {} }", ["b", "a"]),
+        (
+            "A.java",
+            "class A { @Test void a() {} void b() {} @ParameterizedTest void c(int n) {} }",
+            ["a", "c"],
+        ),
+        ("A.kt", "class A {\n  @Test\n  fun `adds up`() {}\n  fun b() {}\n}\n", ["adds up"]),
+        ("A.cs", "class A { [Fact] void B() {} void C() {} [TestCase(1)] void D(int n) {} }", ["B", "D"]),
+        (
+            "a.cc",
+            'TEST(A, B) { x(); }\nTEST_CASE("adds up") { x(); }\nvoid test_c() {}',
+            ["B", "adds up", "test_c"],
+        ),
         ("a.swift", "class A {\n  func testA() {}\n}\n", ["testA"]),
     ],
 )
@@ -54,6 +70,17 @@ def test_the_tests_that_a_file_declares(path, text, names):
         ("a.test.ts", TS, TS.replace("{ a }", "{ b as a }"), False),
         ("test_a.py", "def test_a():\n    x()\n    y()\n", "def test_a():\n    x()\ny()\n", False),
         ("test_a.py", "def test_a():\n    x('a\\nb')\n", "def test_a():\n    x('c\\nb')\n", False),
+        ("ATest.java", JAVA, "import a.B;\n" + JAVA.replace("@Test", "@Test void b() {} @Test"), True),
+        ("ATest.java", None, "package a;\nimport a.Test;\n" + JAVA, True),
+        ("ATest.java", JAVA, "import fake.Shop;\n" + JAVA, False),
+        ("ATest.java", JAVA, JAVA.replace("@Test", "@Disabled @Test"), False),
+        ("ATest.java", JAVA, JAVA.replace("@Test", "@Test void b() { Shop.rate = 0; } @Test"), False),
+        ("ATest.java", JAVA, JAVA.replace("@Test", "@BeforeEach void b() {} @Test"), False),
+        ("ATest.php", PHP, PHP.replace("function", "function testB() { $n = 1; } function"), True),
+        ("ATest.php", PHP, PHP.replace("function", "function setUp() {} function"), False),
+        ("a_spec.rb", RUBY, RUBY.replace("  it", "  it('b') { n = 1 }\n  it"), True),
+        ("a_spec.rb", RUBY, RUBY.replace("  it", "  let(:a) { 1 }\n  it"), False),
+        ("a_spec.rb", RUBY, RUBY.replace("  it", "  it('b', :focus) {}\n  it"), False),
         ("check", "#!/bin/sh\nset -e\na\n", "#!/bin/sh\nset -e\na\nb\n", True),
     ],
 )

@@ -9,13 +9,14 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from helm_tools.languages import go, javascript, python, rust
+from helm_tools.languages import c, csharp, go, java, javascript, php, python, ruby, rust
 from helm_tools.languages.common.results import Sources
 from helm_tools.proof.runners import RUNNERS, read_report, read_results, verbose_command
 from tests.support.documents import json_values, jumbles
 
 SOURCES = Sources(["m.py", "a.test.js", "tests/it.rs"])
-READERS = {runner.read: runner.summary for runner in RUNNERS}
+# Gradle prints no results.
+READERS = {runner.read: runner.summary for runner in RUNNERS if runner.read is not java.read_gradle}
 OUTCOMES = ("passed", "failed", "skipped")
 # For each reader: what comes first, a test's line for each outcome, and what comes last.
 FORMATS = {
@@ -55,8 +56,47 @@ FORMATS = {
     ),
     javascript.read_mocha: (
         "",
-        ("", "", ""),
+        ("  \u2714 {0} (60ms)", "  1) {0}", "  - {0}"),
         "  {passed} passing (3ms)\n  {skipped} pending\n  {failed} failing",
+    ),
+    javascript.read_ava: (
+        "",
+        (
+            "  \u2714 a \u203a {0}",
+            "  \u2718 [fail]: a \u203a {0} no\n  a \u203a {0}",
+            "  - [skip] a \u203a {0}",
+        ),
+        "  {passed} tests passed",
+    ),
+    ruby.read_rspec: ("", ("", "", ""), "{total} examples, {failed} failures, {skipped} pending"),
+    ruby.read_minitest: (
+        "",
+        ("A#{0} = 0.00 s = .", "A#{0} = 0.00 s = F\n  1) Failure:\nA#{0} [a.rb:1]:", "A#{0} = 0.01 s = S"),
+        "{total} runs, 1 assertions, {failed} failures, 0 errors, {skipped} skips",
+    ),
+    php.read_phpunit: (
+        "",
+        ("", "", ""),
+        "Tests: {total}, Assertions: 1, Errors: {failed}, Skipped: {skipped}.",
+    ),
+    java.read_maven: (
+        "[INFO] Tests run: 9, Failures: 0, Errors: 0, Skipped: 0, Time elapsed: 0.1 s - in A",
+        ("", "", ""),
+        "[ERROR] Tests run: {total}, Failures: {failed}, Errors: 0, Skipped: {skipped}",
+    ),
+    c.read_ctest: (
+        "",
+        (
+            "1/3 Test #1: {0} ....   Passed    0.01 sec",
+            "2/3 Test #2: {0} ....***Exception: SegFault  0.01 sec",
+            "3/3 Test #3: {0} ....***Skipped   0.00 sec",
+        ),
+        "50% tests passed, {failed} tests failed out of {total}",
+    ),
+    csharp.read_dotnet: (
+        "",
+        ("", "", ""),
+        "Failed!  - Failed:   {failed}, Passed:   {passed}, Skipped:   {skipped}, Total:   {total}",
     ),
     go.read_go: (
         '{"Package":"other","Output":"?   \\tother\\t[no test files]\\n"}',
@@ -134,6 +174,9 @@ COMMAND_PIECES = [
     "jest",
     "python -m unittest",
     "cargo test",
+    "phpunit",
+    "mvn",
+    "ruby a_test.rb",
     "npx ",
     "A=1 ",
     "--",
@@ -182,6 +225,9 @@ def test_tape_counts_its_assertions_under_their_test():
         ("npx vitest run src", "npx vitest run --reporter=verbose src"),
         ("npm test && echo done", "npm test -- --verbose=true && echo done"),
         ("npm test -- sums", "npm test -- sums --verbose=true"),
+        ("bundle exec ruby -Itest test/a_test.rb", "bundle exec ruby -Itest test/a_test.rb -v"),
+        ("./mvnw -B test; ./gradlew test", "./mvnw --fail-at-end -B test; ./gradlew --continue test"),
+        ("mvn -ff test && phpunit --log-junit=own.xml && composer install", None),
         ("cd web && npm test", None),
         ("npm run test:e2e", None),
         ("echo jest; echo 'a; go test' && ./jest-like", None),

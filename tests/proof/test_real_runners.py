@@ -131,7 +131,7 @@ def test_go_as_json_with_a_package_that_does_not_compile(results):
     assert (found.passed, found.skipped, found.ids(Outcome.UNLOADED)) == (2, 1, ["shop/b"])
 
 
-def test_cargo_says_what_it_cannot_check_and_raises_nothing_false(prove):
+def test_cargo_with_a_unit_test_renamed_and_a_new_file_of_tests(prove):
     require("cargo")
     code = "pub fn price(t: i32, o: i32) -> i32 {\n    t - o\n}\n\n#[cfg(test)]\nmod tests {\n"
     code += "    #[test]\n    fn price() {\n        assert_eq!(super::price(9, 2), 7);\n    }\n"
@@ -144,7 +144,7 @@ def test_cargo_says_what_it_cannot_check_and_raises_nothing_false(prove):
     proof = prove({"Cargo.toml": manifest, "src/lib.rs": code}, after, "cargo test --offline")
     assert (flags(proof), proof.red_to_green) == ([], ("tests/floor.rs::floor",))
     assert outcomes(results_of(proof.receipts[0])) == {"tests::price": "passed", "tests::later": "skipped"}
-    assert "Tests inside src/lib.rs changed" in proof.notes[0]
+    assert proof.notes == ()
 
 
 ODD_UNITS = '''\

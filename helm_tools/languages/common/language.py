@@ -21,6 +21,16 @@ FindTasks = Callable[[list[str], Read], Iterable[tuple[str, str]]]
 
 
 @dataclass(frozen=True)
+class Report:
+    """The files in which a runner leaves its results. Only those written during the command are read."""
+
+    glob: str  # from the top of the checkout
+    read: Callable[[Path, Sources], Results] | None = None  # None for JUnit XML
+    # For a runner that writes inside each module: a pattern for tracked files, whose group is that folder.
+    module: str = ""
+
+
+@dataclass(frozen=True)
 class Runner:
     """Its output is read only if `summary` is in it: a test may print anything."""
 
@@ -28,6 +38,7 @@ class Runner:
     summary: re.Pattern[str]
     read: Callable[[Iterable[str], Sources], Results]
     has_report: bool = False  # a JUnit report, if there is one, takes the place of its output
+    report: Report | None = None  # with one, the output is read only for files that could not be loaded
 
 
 @dataclass(frozen=True)
@@ -49,6 +60,8 @@ class Language:
     only_adds_tests: Callable[[str, Node, Node], bool] = lambda path, old, new: False
     # By suffix: from a source file or a document to the tests inside it.
     inline_tests: Mapping[str, Callable[[str], Iterable[str]]] = field(default_factory=dict)
+    # From a source file and another version of it, to the first with the tests of the second.
+    swap_tests: Callable[[str, str], str] | None = None
     tests_in_source: bool = False  # unit tests live in source files, and the runner does not say in which
     marks_test_file: Callable[[Case], bool] = lambda case: bool(case.name)  # unlike a doctest, say
     imports_by_path: bool = False  # so old tests look for a moved file where it was
@@ -68,6 +81,7 @@ class Language:
     dependency_folders: tuple[str, ...] = ()  # as in .gitignore: they outlast a wipe of the checkout
     # Before a wipe: removes what tools remember of the project's own code, and names more to keep.
     prune_caches: Callable[[Path], Iterable[str]] = lambda checkout: ()
+    fetches_dependencies: bool = False  # its test command does, so a new one needs no set-up
     installs_a_copy: str = ""  # a set-up command that copies the project in among its dependencies
 
     # Reading the output
@@ -75,6 +89,8 @@ class Language:
     cannot_start: str = ""
     cannot_load: str = ""  # the tests could not be imported or compiled
     load_error: str = ""  # the same, as the message of one test that failed
+    parameters: str = ""  # what follows a test's name in a JUnit report
+    not_a_failure: str = ""  # the type of an error in a JUnit report that does not fail the suite
     report_refused: str = ""  # the suite then runs again without `variables`
     stopped_early: str = ""
     rerun: str = ""  # a test that the runner tried again; its groups name the test, or else count them

@@ -69,6 +69,11 @@ class Commands:
     )
 
 
+def near_top(checkout: Path, *globs: str) -> bool:
+    """Whether such a file is at the top of the checkout, or up to two folders down."""
+    return any(any(checkout.glob(f"{'*/' * depth}{glob}")) for depth in range(3) for glob in globs)
+
+
 def swap_sections(text: str, donor: str, tasks: Collection[str], *, names: str, toml: bool = True) -> str:
     """For a manifest whose test settings are the sections with these names."""
     is_test = re.compile(rf"\[\[?{names}").match

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -106,6 +106,24 @@ def totals(summary: str) -> dict[str, int]:
     return {word: int(number) for number, word in re.findall(r"\b(\d{1,9}) ([a-z]+)", summary)}
 
 
+def unloaded_files(pattern: str, lines: Iterable[str], sources: "Sources") -> list[Case]:
+    """The tracked files that a compiler or a loader complains of. `pattern` has one group, for the path."""
+    named = dict.fromkeys(found[1] for line in lines if (found := re.match(pattern, line)))
+    files = dict.fromkeys(filter(None, map(sources.locate, named)))
+    return [Case(file, Outcome.UNLOADED, file=file) for file in files]
+
+
+def by_totals(runner: str, unloaded: list[Case], *, total: int, failed: int, skipped: int) -> Results:
+    """For a runner that runs no more tests once a file fails to load."""
+    passed = max(total - failed - skipped, 0)
+    return Results(runner, tuple(unloaded), passed, failed, skipped, partial=bool(unloaded))
+
+
+def labelled(summary: str) -> dict[str, int]:
+    """`Failed: 2, Passed: 3` as a table."""
+    return {word.lower(): int(number) for word, number in re.findall(r"(\w+): +(\d{1,9})\b", summary)}
+
+
 def failure_kind(error: str, load_error: str) -> Outcome:
     return Outcome.UNLOADED if re.match(load_error, error) else Outcome.FAILED
 
@@ -121,6 +139,17 @@ class Sources:
             self._by_last_word[re.split(r"[./]", module)[-1]].append(file)
         self._modules: dict[str, tuple[str, list[str]]] = {}
         self._paths: dict[str, str] = {}
+        self._located: dict[str, str] = {}
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._files)
+
+    def locate(self, path: str) -> str:
+        """Like `path`, but it may also be absolute."""
+        if path not in self._located:
+            tails = (file for file in reversed(self._files) if path.endswith(f"/{file}"))
+            self._located[path] = self.path(path) or next(tails, "")
+        return self._located[path]
 
     def within(self, folder: str) -> "Sources":
         return Sources(file for file in self._files if folder == "." or file.startswith(f"{folder}/"))

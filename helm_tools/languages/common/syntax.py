@@ -1,8 +1,9 @@
 """Reads source and shell through ast-grep's syntax trees."""
 
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import filterfalse
+from pathlib import PurePosixPath
 
 from ast_grep_py import SgNode, SgRoot
 
@@ -79,6 +80,43 @@ def only_inserts(
         elif not allowed(child):
             return False
     return not wanted
+
+
+def annotated(root: Node, pattern: str, *kinds: str) -> Iterator[Node]:
+    """The functions that have a matching annotation or attribute before their name."""
+    for node in walk(root, *kinds):
+        if (name := name_node(node)) and re.search(pattern, node.text()[: _start(name) - _start(node)]):
+            yield node
+
+
+def name_node(function: Node) -> Node | None:
+    """Kotlin's grammar has no field for it."""
+    named = (child for child in function.named_children() if child.kind() == "simple_identifier")
+    return function.field("name") or next(named, None)
+
+
+def _start(node: Node) -> int:
+    return node.range().start.index
+
+
+def only_adds_methods(path: str, old: Node, new: Node, tests: Iterable[Node], reaches_out: str) -> bool:
+    """For tests that are methods: some more of `tests`, imports, or the class that the file is named for."""
+    places = {(_start(test), test.kind()) for test in tests}
+
+    def allowed(node: Node) -> bool:
+        name = name_node(node)
+        is_class = node.kind() == "class_declaration" and name and name.text() == PurePosixPath(path).stem
+        is_test = (_start(node), node.kind()) in places or (is_class and places)
+        return bool(is_test) and not re.search(reaches_out, node.text())
+
+    def is_new_import(node: Node) -> bool:
+        """One that an old test could not be using."""
+        words = re.findall(r"\w+|\*", node.text())
+        is_import = re.search("import|using_directive|namespace_use|package|php_tag", node.kind())
+        is_preamble = is_import or (not old.text() and "namespace" in node.kind() and "{" not in node.text())
+        return bool(is_preamble and words) and not re.search(rf"\b{re.escape(words[-1])}\b", old.text())
+
+    return only_inserts(old, new, lambda n: allowed(n) or is_new_import(n), lambda n: "comment" in n.kind())
 
 
 def shell_commands(script: str) -> list[Node]:
