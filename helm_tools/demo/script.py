@@ -19,6 +19,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from helm_tools.demo.request import LEAD, SUMMARY, Json, Request
+from helm_tools.proof.model import FlagCode
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,7 @@ _FINAL_MESSAGES = {
 _CRITERIA = re.compile(
     r"^\W*success criteria\b.*\n(?:.*\n){0,4}?((?:(?:\d+\.|-) .*\n(?: +.*\n)*)+)", re.I | re.M
 )
-_FLAG_ID = re.compile(r"\b(?:old_tests_fail|tests_lost|new_skips|change_not_exercised|flaky):[^\s`\"]*[\w/]")
+_FLAG_ID = re.compile(rf"\b(?:{'|'.join(FlagCode)}):[^\s`\"]*[\w/]")
 
 
 def say(*texts: str) -> Reply:

@@ -7,7 +7,6 @@ again. Any other content passes through, so an agent's own edit is seen at once.
 
 import shlex
 from collections.abc import Iterable
-from pathlib import Path
 
 from helm_tools.git.repo import Repo
 
@@ -30,24 +29,23 @@ def hide(clone: Repo, names: Iterable[str]) -> None:
     """Have git take these tracked files as unchanged. Those for which no filter can do that are restored."""
     for name in names:
         path, entry = clone.path / name, clone.git("ls-files", "--stage", "--", f":(literal){name}")
-        if foresee(clone, name, path):
+        is_file = path.is_file() and not path.is_symlink()
+        if is_file and foresee(clone, name, clone.git("hash-object", "--no-filters", "--", str(path))):
             path.chmod(int(entry[3:6], 8))
             clone.git("update-index", "--", name)  # `git status` goes by a size that differs
         elif entry.startswith(("100", "120")):
             clone.attempt("checkout-index", "--force", "--index", "--", name)
 
 
-def foresee(clone: Repo, name: str, rewritten: Path) -> bool:
-    """Have git take this tracked file as unchanged whenever it holds what `rewritten` holds now."""
+def foresee(clone: Repo, name: str, blob: str) -> bool:
+    """Have git take this tracked file as unchanged whenever its content has this hash."""
     current = clone.git("check-attr", "-z", "filter", "--", name).split("\0")[2]
     committed = clone.attempt("rev-parse", "--verify", "--quiet", f":0:{name}").out
-    if not committed or _converts_both_ways(clone, current):
-        return False
-    if rewritten.is_symlink() or not rewritten.is_file():
+    if not (blob and committed) or _converts_both_ways(clone, current):
         return False
     folder = clone.git_dir / _FILTER
     folder.mkdir(exist_ok=True)
-    (folder / clone.git("hash-object", "--no-filters", "--", str(rewritten))).write_text(committed)
+    (folder / blob).write_text(committed)
     if not current.startswith(_FILTER):
         ours, theirs = f"{_FILTER}-{current}", clone.config(f"filter.{current}.clean") or "cat"
         clone.git(

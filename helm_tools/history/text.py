@@ -68,7 +68,7 @@ def _why_rows(why: Why) -> Iterator[tuple[str, str | None]]:
     yield "asked by", why.source
     yield "criteria", "\n".join(why.success_criteria)
     yield "plan", why.plan
-    if proof := why.proof:
+    if (proof := why.proof) and not proof.untested:
         yield (
             "proof",
             f"{proof.commit:.7} {'passed' if proof.passed else 'failed'}, evidence {proof.evidence}",
@@ -77,6 +77,7 @@ def _why_rows(why: Why) -> Iterator[tuple[str, str | None]]:
         yield "flags", "\n".join(flag.message for flag in proof.flags)
     else:
         yield "proof", "none"
+    yield "lint", "\n".join(f"{each.command}: {each.outcome}" for each in (proof.lint if proof else ()))
     yield "verdict", f"{why.verdict.verdict}: {why.verdict.summary}" if why.verdict else "none"
     yield "approved", "by a person" if why.approved_by_person else ""
     yield "pull", why.pr_url

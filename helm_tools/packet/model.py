@@ -46,3 +46,7 @@ class Packet:
     @property
     def untested(self) -> bool:
         return self.test_command == "none"
+
+    @property
+    def needs_proof(self) -> bool:
+        return bool(self.lint_commands) or not self.untested

@@ -13,7 +13,8 @@ from helm_tools.git.repo import Repo
 from helm_tools.languages import LANGUAGES, any_of
 from helm_tools.languages.common.project import Toolbox
 from helm_tools.languages.common.results import Results, Sources
-from helm_tools.proof import queue, receipts
+from helm_tools.languages.common.syntax import shell_commands, shell_words
+from helm_tools.proof import built, queue, receipts
 from helm_tools.proof.checkout import Checkout
 from helm_tools.proof.command import CommandResult, nothing, run_project_command
 from helm_tools.proof.files import is_dependency_file
@@ -31,7 +32,9 @@ MOST_CHANGES = 20
 # A failure may come from the machine, such as a database that was down, so it is not trusted for long.
 RED_SECONDS = 3600
 _BASELINES = (Cell.BASELINE, Cell.FULL_BASELINE)
-_MUST_BE_GREEN = (Cell.MUST_PASS, Cell.QUICK, Cell.RETRY)
+_MUST_BE_GREEN = (Cell.MUST_PASS, Cell.QUICK, Cell.RETRY, Cell.LINT)
+# `uv run` and its like may rewrite one before they start the linter.
+_LOCK_FILE = re.compile(r"\.lock$|-lock\.(?:json|yaml)$")
 _INCIDENTAL = re.compile(r"(?:_|PWD|OLDPWD|SHLVL|COLUMNS|LINES)$|HELMCTL_|CLAUDE|ANTHROPIC_|SSH_|TERM|TMUX")
 _RUNNER_VARIABLES = any_of(language.runner_variables for language in LANGUAGES)
 _INSTALLS_A_COPY = any_of(language.installs_a_copy for language in LANGUAGES)
@@ -75,6 +78,7 @@ class CellRunner:
         self.toolbox = Toolbox(checkout, context.environ, context.confine)
         self._installed: list[str] | None = None  # the dependency files that set-up last saw
         self._setup_builds = False
+        self._built: built.Built | None = None
 
     def run(self, job: Job, variables: Mapping[str, str]) -> SuiteResult:
         name = os.urandom(6).hex()
@@ -82,8 +86,12 @@ class CellRunner:
         environ = {**self._context.environ, **variables}
         started = time.time()
         failure = self._prepare(job.checked_out, environ, log)
-        before = self.checkout.changes()
-        ran, results = (failure, Results()) if failure else self._test(job, environ, log)
+        before = self.checkout.blobs()
+        if failure or job.cell.is_lint:
+            ran, results = failure or self._execute(job.command, environ, job.timeout, log), Results()
+        else:
+            ran, results = self._test(job, environ, log)
+        after = self.checkout.blobs()
         receipt = Receipt(
             id=name,
             cell=job.cell,
@@ -102,8 +110,10 @@ class CellRunner:
             timed_out=ran.timed_out,
             setup_failed=failure is not None,
             leftovers=ran.leftovers,
-            changes_before=before[:MOST_CHANGES],
-            changes_after=self.checkout.changes()[:MOST_CHANGES],
+            changes_before=tuple(before)[:MOST_CHANGES],
+            changes_after=tuple(after)[:MOST_CHANGES],
+            blobs_after=dict([*after.items()][:MOST_CHANGES]),
+            rewritten=_rewritten(before, after)[:MOST_CHANGES] if job.cell.is_lint else (),
             untracked_after=self.checkout.untracked()[:MOST_CHANGES],
             versions={
                 name: version
@@ -119,26 +129,40 @@ class CellRunner:
         previous, self._installed = self._installed, None  # until set-up is known to have finished
         installed = self.checkout.show(commit, keep_dependencies=needed == previous)
         self._context.furnish(self.checkout.path)
-        if (command := self._suite.setup_command) and (self._setup_builds or not installed):
-            ran = self._set_up(command, environ, log)
+        if (command := self._suite.setup_command) and not (installed and self._restore_build(commit)):
+            ran = self._set_up(command, commit, environ, log)
             if not ran.ok:  # perhaps only because it cannot be done twice in one place
                 return self._prepare(commit, environ, log) if installed else ran
             log.replace(log.with_suffix(".setup.log"))
         self._installed = needed
         return None
 
-    def _set_up(self, command: str, environ: Mapping[str, str], log: Path) -> CommandResult:
+    def _restore_build(self, commit: str) -> bool:
+        """Whether the checkout now has what set-up would build from this commit."""
+        kept = self._built
+        return not self._setup_builds or bool(kept and kept.serves(self._repo, commit) and kept.restore())
+
+    def _set_up(self, command: str, commit: str, environ: Mapping[str, str], log: Path) -> CommandResult:
         self._context.progress(f"setting up: {redact(command)}")
-        furnished = self.checkout.products()
+        checkout, self._built = self.checkout, None
+        furnished, present = checkout.products(), checkout.additions()
+        reads = built.Reads(checkout.path, self._repo.files(commit))
         timeout = max(self._suite.timeout_seconds, SHORTEST_SETUP_SECONDS)
         ran = self._execute(command, environ, timeout, log)
         if not (ran.ok or ran.timed_out) and (teardown := self._suite.teardown_command):
             # What set-up made for another checkout, such as a database, may be in its way.
             self._execute(teardown, environ, timeout, log)
             ran = self._execute(command, environ, timeout, log)
-        built = [name for name in self.checkout.products() - furnished if not is_dependency_file(name)]
-        # What set-up builds from the source is wiped with each cell, so it has to run for each.
-        self._setup_builds = bool(built or _INSTALLS_A_COPY.search(command))
+        installs_a_copy = bool(_INSTALLS_A_COPY.search(command))
+        used = None if installs_a_copy else reads.used()
+        self._setup_builds = installs_a_copy or not all(
+            map(is_dependency_file, checkout.products() - furnished)
+        )
+        if ran.ok and self._setup_builds and checkout.whole:
+            made = [*(checkout.additions() - present), *checkout.changes()]
+            # What it built into a folder that was already there cannot be told from the rest.
+            if all(name.startswith(tuple(made)) for name in checkout.products() - furnished):
+                self._built = built.keep(self._repo, checkout.path, commit, made, used)
         self.toolbox.answers.clear()  # it may have installed other versions
         return ran
 
@@ -185,6 +209,11 @@ class CellRunner:
         )
 
 
+def _rewritten(before: Mapping[str, str], after: Mapping[str, str]) -> tuple[str, ...]:
+    differ = (name for name in sorted({*before, *after}) if before.get(name) != after.get(name))
+    return tuple(name for name in differ if not _LOCK_FILE.search(name))
+
+
 def _hash(*parts: object) -> str:
     return hashlib.sha256(ascii(parts).encode()).hexdigest()
 
@@ -193,11 +222,12 @@ def _variables(environ: Mapping[str, str], wanted: Callable[[str], object]) -> l
     return sorted((name, value) for name, value in environ.items() if wanted(name))
 
 
-def _tools(command: str, environ: Mapping[str, str]) -> list[str]:
+def _tools(job: Job, environ: Mapping[str, str]) -> list[str]:
     """Changes when a tool is replaced or a package installed. It starts no process."""
     names = [name for language in LANGUAGES for name in language.programs]
+    names += [shell_words(each)[0] for each in shell_commands(job.command)] if job.cell.is_lint else []
     marks = []
-    for name in [*names, *re.findall(r"(?<!\S)/\S+", command)[:1]]:
+    for name in [*names, *re.findall(r"(?<!\S)/\S+", job.command)[:1]]:
         if found := shutil.which(name, path=environ.get("PATH")):
             marks.append(f"{found} {os.stat(found).st_mtime_ns}")
             marks += [package for language in LANGUAGES for package in language.installed(Path(found))]
@@ -222,7 +252,8 @@ class Cells:
         ) as variables:
             if known := self._reuse(job):  # whoever was ahead may have run the same tree
                 return known
-            self._context.progress(f"running the suite: {CELL_NAMES[job.cell]}")
+            what = redact(job.command) if job.cell.is_lint else "the suite"
+            self._context.progress(f"running {what}: {CELL_NAMES[job.cell]}")
             return self._save(self._runner.run(job, variables), job)
 
     def earlier_failures(self, job: Job) -> list[SuiteResult]:
@@ -240,8 +271,13 @@ class Cells:
         return _hash(
             self._repo.common_dir,
             self._repo.tree(job.checked_out),
-            (job.command, suite.setup_command, suite.junit_xml, job.cell is Cell.RETRY),
-            _tools(job.command, environ),
+            (
+                job.command,
+                suite.setup_command,
+                suite.junit_xml,
+                "lint" if job.cell.is_lint else job.cell is Cell.RETRY,
+            ),
+            _tools(job, environ),
             _variables(environ, _RUNNER_VARIABLES.match),
         )
 

@@ -166,6 +166,11 @@ class Change:
         return [*edited, *self.manifests]
 
     @property
+    def runs_scripts(self) -> bool:
+        """Whether the test command goes through scripts or tasks, which may start any runner."""
+        return bool(self._scripts or self._tasks)
+
+    @property
     def edited_harness(self) -> list[str]:
         """Of those, the ones that decide how the suite is run."""
         steering = {*self.manifests, *self._scripts}
@@ -240,9 +245,9 @@ class Change:
             entries |= {path: self._entries[path][1] for path in self.dependency_files}
         return _mixed(self.repo, self.base, entries)
 
-    def with_broken_sources(self) -> str:
+    def with_broken(self, paths: list[str]) -> str:
         entries = {}
-        for path in self.sources:
+        for path in paths:
             broken = language_of(path).broken_source.format(text=self.new(path), notice=_NOTICE)
             entries[path] = self._stored(path, broken)
         return _mixed(self.repo, self.head, entries)

@@ -13,6 +13,10 @@ DEPENDENCIES = tuple(name for language in LANGUAGES for name in language.depende
 _NOT_BUILT = pathspec.GitIgnoreSpec.from_lines([*DEPENDENCIES, "__pycache__"])
 
 
+def _is_file(path: Path) -> bool:
+    return path.is_file() and not path.is_symlink()
+
+
 class Checkout:
     def __init__(self, repo: Repo, path: Path) -> None:
         self._repo = repo
@@ -46,6 +50,21 @@ class Checkout:
     def changes(self) -> tuple[str, ...]:
         """The tracked files that differ from the commit."""
         return tuple(self._status("--untracked-files=no"))
+
+    def blobs(self) -> dict[str, str]:
+        """Git's hash of each tracked file that differs from the commit, or "" if it is no longer a file."""
+        hashes = dict.fromkeys(self.changes(), "")
+        files = [name for name in hashes if "\n" not in name and _is_file(self.path / name)]
+        if self._tree and files:
+            listing = "".join(f"./{name}\n" for name in files)
+            found = self._tree.git("hash-object", "--no-filters", "--stdin-paths", stdin=listing)
+            hashes.update(zip(files, found.split(), strict=True))
+        return hashes
+
+    def additions(self) -> set[str]:
+        """Like `products`, but a new folder is one name, and counts even if it is empty."""
+        found = self._tree.names("ls-files", "-z", "--others", "--directory") if self._tree else []
+        return {name for name in found if not _NOT_BUILT.match_file(name)}
 
     def untracked(self) -> tuple[str, ...]:
         """The products that git does not ignore, such as a lock file that the project does not keep."""

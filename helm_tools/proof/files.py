@@ -11,6 +11,7 @@ from typing import Self
 from helm_tools.languages import LANGUAGES, UNKNOWN, any_of, language_of, shell, suffix_of
 from helm_tools.languages.common.language import TEST_NAME
 from helm_tools.languages.common.syntax import has_error, shell_commands, shell_words
+from helm_tools.proof.tables import without_new_rows
 
 MANIFESTS = {name: swap for language in LANGUAGES for name, swap in language.manifests.items()}
 _INLINE_TESTS = {suffix: find for language in LANGUAGES for suffix, find in language.inline_tests.items()}
@@ -136,8 +137,17 @@ def only_adds_tests(path: str, old: str | None, new: str | None) -> bool:
     if new is None or not (before and after) or has_error(before) or has_error(after):
         return False
     with contextlib.suppress(RecursionError):
-        return language.only_adds_tests(path, before, after)
+        if language.only_adds_tests(path, before, after):
+            return True
+        shorter = language.parse(path, without_new_rows(before, after))
+        return shorter is not None and language.only_adds_tests(path, before, shorter)
     return False
+
+
+def gains_rows(path: str, old: str | None, new: str | None) -> bool:
+    """Whether a table of cases grew, so that a test of the same name now checks more."""
+    before, after = (language_of(path).parse(path, text or "") for text in (old, new))
+    return bool(before and after and without_new_rows(before, after) != after.text())
 
 
 @dataclass

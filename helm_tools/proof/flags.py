@@ -78,9 +78,10 @@ def old_tests_fail(change: Change, baseline: SuiteResult, old_tests: SuiteResult
     if _fails_without_names(change, baseline, old_tests):
         said = f"The old tests fail on the new code: {old_tests.receipt.outcome}."
         suspects = [path for path in edited if change.old(path) is not None] or edited
-        return [
-            _flag(code, path, f"{said} They pass only since {path} changed. {advice}") for path in suspects
-        ]
+        if len(suspects) == 1:
+            return [_flag(code, suspects[0], f"{said} They pass only since {suspects[0]} changed. {advice}")]
+        said += f" Helm cannot see which. The suite passes with the edits to {some(suspects, 10)}."
+        return [_flag(code, SUITE, f"{said} {advice}")]
     return []
 
 
@@ -134,6 +135,19 @@ def change_not_exercised(change: Change, causes: dict[str, str]) -> list[Flag]:
             + causes.get(path, advice),
         )
         for path in change.sources
+    ]
+
+
+def tests_not_run(unrun: dict[str, list[str]]) -> list[Flag]:
+    advice = "Put the tests where the command finds them, or say what does run them."
+    return [
+        _flag(
+            FlagCode.TESTS_NOT_RUN,
+            path,
+            f"{path} was changed, but the test command does not run {some(names) or 'it'}. {advice}",
+            names,
+        )
+        for path, names in unrun.items()
     ]
 
 

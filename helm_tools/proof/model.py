@@ -5,6 +5,7 @@ from enum import StrEnum
 from typing import Literal, Self
 
 from helm_tools.packet.model import Packet
+from helm_tools.shared.wording import some
 
 
 class Stopped(Exception):
@@ -42,6 +43,10 @@ class Suite:
         )
 
     @property
+    def untested(self) -> bool:
+        return self.command == "none"
+
+    @property
     def side_command(self) -> str:
         """What the four cells run. They are compared test by test, so it is the same for all."""
         return self.quick_command or self.command
@@ -61,6 +66,13 @@ class Cell(StrEnum):
     FULL_BASELINE = "full_baseline"  # only to check tolerated failures, when there is a quick command
     BROKEN_SOURCE = "broken_source"  # the changed source files are ruined, to see whether the suite notices
     RETRY = "retry"  # a failed run once more, to tell a flaky test from a broken one
+    BROKEN_TESTS = "broken_tests"  # changed test files are ruined, to see whether the suite runs them
+    LINT = "lint"
+    LINT_BASELINE = "lint_baseline"  # only for a lint command that fails on the new code
+
+    @property
+    def is_lint(self) -> bool:
+        return self in (Cell.LINT, Cell.LINT_BASELINE)
 
 
 CELL_NAMES = {
@@ -72,6 +84,9 @@ CELL_NAMES = {
     Cell.FULL_BASELINE: "old tests, old code (full suite)",
     Cell.BROKEN_SOURCE: "changed source broken on purpose",
     Cell.RETRY: "new tests, new code, once more",
+    Cell.BROKEN_TESTS: "changed tests broken on purpose",
+    Cell.LINT: "lint, new code",
+    Cell.LINT_BASELINE: "lint, old code",
 }
 
 
@@ -87,6 +102,7 @@ class FlagCode(StrEnum):
     NEW_SKIPS = "new_skips"
     CHANGE_NOT_EXERCISED = "change_not_exercised"
     FLAKY = "flaky"
+    TESTS_NOT_RUN = "tests_not_run"
 
 
 @dataclass(frozen=True)
@@ -126,10 +142,12 @@ class Receipt:
     changes_after: tuple[str, ...] = ()
     untracked_after: tuple[str, ...] = ()
     versions: dict[str, str] = field(default_factory=dict)
+    blobs_after: dict[str, str] = field(default_factory=dict)  # git's hash of each of `changes_after`
+    rewritten: tuple[str, ...] = ()  # by a lint command, which has then failed
 
     @property
     def green(self) -> bool:
-        return self.exit_code == 0 and not self.failed and not self.timed_out
+        return self.exit_code == 0 and not (self.failed or self.timed_out or self.rewritten)
 
     @property
     def outcome(self) -> str:
@@ -138,6 +156,8 @@ class Receipt:
             return "set-up timed out" if self.timed_out else f"set-up failed (exit {self.exit_code})"
         if self.timed_out:
             return f"timed out after {self.seconds:.0f} s"
+        if self.rewritten:
+            return f"failed (it rewrote {some(self.rewritten)})"
         if not self.runner:
             return "passed (exit 0)" if self.green else f"failed (exit {self.exit_code})"
         numbers = {"failed": self.failed, "passed": self.passed, "skipped": self.skipped}
@@ -156,6 +176,21 @@ class Baseline:
 
 
 @dataclass(frozen=True)
+class Lint:
+    """One lint command on the new code. `receipt` is its receipt's id."""
+
+    command: str
+    passed: bool
+    failed_before: bool = False  # it fails on the target too, which is tried only if it did not pass
+    outcome: str = ""
+    receipt: str = ""
+
+    @property
+    def blocks(self) -> bool:
+        return not (self.passed or self.failed_before)
+
+
+@dataclass(frozen=True)
 class Proof:
     commit: str
     base: str
@@ -169,6 +204,8 @@ class Proof:
     tolerated: tuple[str, ...] = ()  # failed, as the packet allows
     notes: tuple[str, ...] = ()  # what could not be seen, and what ran elsewhere
     test_files: tuple[str, ...] = ()  # the changed files that count as tests or their harness
+    lint: tuple[Lint, ...] = ()
+    untested: bool = False  # there is no test command, so it speaks only of lint
 
     @property
     def clean(self) -> bool:

@@ -9,6 +9,11 @@ from helm_tools.proof.receipts import SuiteResult
 from helm_tools.shared.wording import count, some
 
 _CANNOT_START = any_of(language.cannot_start for language in LANGUAGES)
+# As Make, npx, pre-commit and Bundler report a tool that is missing.
+_NO_LINTER = re.compile(
+    r"\] Error 127$|could not determine executable to run|^Executable `.+` not found|: command not found: ",
+    re.MULTILINE,
+)
 CANNOT_LOAD = any_of(language.cannot_load for language in LANGUAGES)
 LOW_COVERAGE = any_of(language.low_coverage for language in LANGUAGES)
 
@@ -20,6 +25,8 @@ def cannot_start(result: SuiteResult) -> bool:
         return True
     if receipt.green or receipt.timed_out or result.results.ran:
         return False
+    if receipt.cell.is_lint and _NO_LINTER.search(result.output):
+        return True
     return receipt.exit_code in (126, 127) or bool(_CANNOT_START.search(result.output))
 
 

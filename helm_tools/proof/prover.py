@@ -1,4 +1,4 @@
-"""Proves a commit: the baseline, the cell that must pass, and then the rest of the square."""
+"""Proves a commit: lint, the baseline, the cell that must pass, and then the rest of the square."""
 
 import re
 import threading
@@ -15,9 +15,11 @@ from helm_tools.proof import flags, log, passing
 from helm_tools.proof.cells import CellRunner, Cells, Context, Job
 from helm_tools.proof.change import Change
 from helm_tools.proof.command import never, nothing, unconfined
-from helm_tools.proof.model import Baseline, Cell, Flag, Proof, Suite
+from helm_tools.proof.lint import run_linters
+from helm_tools.proof.model import Baseline, Cell, Evidence, Flag, FlagCode, Proof, Suite
 from helm_tools.proof.receipts import SuiteResult
 from helm_tools.proof.square import Square
+from helm_tools.proof.unrun import UnrunTests
 from helm_tools.sandbox import Confine
 from helm_tools.shared.environment import for_project_command, without
 from helm_tools.shared.errors import BadInput
@@ -82,25 +84,13 @@ class Prover:
 
     def prove(self, base: str, head: str) -> Proof:
         with self._busy:
-            base, head = self._commit(base), self._commit(head)
-            baseline = self._baseline(base)
-            attempts = self._must_pass(head, baseline)
-            proof = self._summary(base, head, attempts, [baseline])
-            reported = combined([baseline.results, attempts[0].last.results])
-            change = Change(self._repo, self._suite, base, head, reported)
-            proof = replace(proof, test_files=tuple(map(readable, [*change.test_files, *change.manifests])))
-            if proof.passed:
-                return self._complete(proof, change, baseline, attempts[0].last)
-            # Tests of new code fail if they are given another checkout's old code.
-            causes = {} if attempts[-1].last.receipt.setup_failed else self._loaded_elsewhere(change)
-            return replace(proof, notes=(*proof.notes, *_publishable(list(causes.values())[:1])))
+            return self._after_lint(self._commit(base), self._commit(head), self._square)
 
     def prove_merged(self, commit: str) -> Proof:
-        """Only the cell that must pass, for a proved change merged with a target that has moved."""
+        """Only lint and the cell that must pass, for a proved change merged with a target that has moved."""
         with self._busy:
             commit = self._commit(commit)
-            attempt = self._attempt(self._job(Cell.MUST_PASS, self._suite.deciding_command, commit), None)
-            return self._summary(self._repo.commit(f"{commit}^") or commit, commit, [attempt], [])
+            return self._after_lint(self._repo.commit(f"{commit}^") or commit, commit, self._one_cell)
 
     def close(self) -> None:
         with self._busy:
@@ -116,6 +106,34 @@ class Prover:
         if commit := self._repo.commit(ref):
             return commit
         raise BadInput(f"{self._repo.path} has no commit {ref!r}", "fetch it, or name another")
+
+    def _after_lint(self, base: str, head: str, test: Callable[[str, str], Proof]) -> Proof:
+        linted = run_linters(self._cells, self._suite, base, head)
+        if linted.reason or self._suite.untested:
+            proof = Proof(head, base, not linted.reason, reason=linted.reason, untested=self._suite.untested)
+        else:
+            proof = test(base, head)
+        return replace(proof, lint=linted.results, receipts=(*linted.receipts, *proof.receipts))
+
+    def _square(self, base: str, head: str) -> Proof:
+        baseline = self._baseline(base)
+        attempts = self._must_pass(head, baseline)
+        proof = self._summary(base, head, attempts, [baseline])
+        reported = combined([baseline.results, attempts[0].last.results])
+        change = Change(self._repo, self._suite, base, head, reported)
+        proof = replace(proof, test_files=tuple(map(readable, [*change.test_files, *change.manifests])))
+        if not proof.passed:
+            # Tests of new code fail if they are given another checkout's old code.
+            causes = {} if attempts[-1].last.receipt.setup_failed else self._loaded_elsewhere(change)
+            return replace(proof, notes=(*proof.notes, *_publishable(list(causes.values())[:1])))
+        # Each step adds its own flags, receipts and notes to a proof that has passed.
+        proof = self._with_side_cells(proof, change, baseline, attempts[0].last)
+        proof = self._with_unrun_tests(proof, change, attempts[-1].last)
+        return replace(proof, flags=flags.summarised(proof.flags, self._logs / f"flags-{head:.7}.txt"))
+
+    def _one_cell(self, base: str, head: str) -> Proof:
+        attempt = self._attempt(self._job(Cell.MUST_PASS, self._suite.deciding_command, head), None)
+        return self._summary(base, head, [attempt], [])
 
     def _job(self, cell: Cell, command: str, commit: str) -> Job:
         return Job(cell, command, commit, commit, self._suite.timeout_seconds)
@@ -176,20 +194,32 @@ class Prover:
             causes |= language.loaded_elsewhere(paths, self._suite.side_command, self._runner.toolbox)
         return causes
 
-    def _complete(self, proof: Proof, change: Change, baseline: SuiteResult, green: SuiteResult) -> Proof:
+    def _with_side_cells(
+        self, proof: Proof, change: Change, baseline: SuiteResult, green: SuiteResult
+    ) -> Proof:
         found = Square(self._cells, change, baseline, green).fill()
         unexercised = (
             flags.change_not_exercised(change, self._loaded_elsewhere(change)) if found.blind else []
         )
-        listing = self._logs / f"flags-{change.head:.7}.txt"
         return replace(
             proof,
             evidence=found.evidence.kind,
             red_to_green=found.evidence.tests[:MOST_NAMES],
-            flags=flags.summarised([*found.flags, *unexercised, *proof.flags], listing),
+            flags=(*found.flags, *unexercised, *proof.flags),
             receipts=(*proof.receipts, *found.receipts),
             notes=(*proof.notes, *_publishable(found.notes)),
         )
+
+    def _with_unrun_tests(self, proof: Proof, change: Change, green: SuiteResult) -> Proof:
+        codes = {flag.code for flag in proof.flags}
+        told = (FlagCode.TESTS_LOST, FlagCode.NEW_SKIPS)
+        search = UnrunTests(self._cells, change, green)
+        unrun = search.find(
+            reacted=proof.evidence is not Evidence.NONE or FlagCode.OLD_TESTS_FAIL in codes,
+            flagged={flag.id.partition(":")[2] for flag in proof.flags if flag.code in told},
+        )
+        receipts = (*proof.receipts, *search.receipts)
+        return replace(proof, flags=(*proof.flags, *flags.tests_not_run(unrun)), receipts=receipts)
 
 
 def _publishable(texts: Iterable[str]) -> tuple[str, ...]:

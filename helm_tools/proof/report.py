@@ -31,6 +31,8 @@ EVIDENCE = {
 def _headline(proof: Proof) -> str:
     if not proof.passed:
         return "failed"
+    if proof.untested:
+        return "lint only, with no tests run"
     return f"passed, with {count(len(proof.flags), 'flag')}" if proof.flags else "passed"
 
 
@@ -44,7 +46,9 @@ def _square(proof: Proof) -> tuple[list[list[str]], list[Receipt]]:
         absent = "not needed" if proof.test_files else "same tests"
     said = [receipt.outcome if (receipt := proof.receipt(cell)) else absent for cell in cells]
     rows = [["old tests", *said[:2]], ["new tests", *said[2:]]]
-    return rows, [receipt for receipt in proof.receipts if receipt.cell not in cells]
+    return rows, [
+        receipt for receipt in proof.receipts if receipt.cell not in cells and not receipt.cell.is_lint
+    ]
 
 
 def _label(receipt: Receipt) -> str:
@@ -73,15 +77,28 @@ def _render(template: str, proof: Proof) -> str:
         rows=rows,
         others=[(_label(receipt), receipt.outcome) for receipt in others],
         width=max(len(row[1]) for row in rows) + 4,
-        output=_last_output(proof, 2500),
+        suite=next((receipt for receipt in proof.receipts if not receipt.cell.is_lint), None),
+        lint=_lint_lines(proof),
+        failures=_failures(proof, 2500),
         code=_code,
         prose=_prose,
         some=some,
     )
 
 
-def _last_output(proof: Proof, size: int) -> str:
-    return "" if proof.passed or not proof.receipts else log.tail(Path(proof.receipts[-1].log), size)
+def _lint_lines(proof: Proof) -> list[tuple[str, str]]:
+    excused = ", as it does on the target, so it does not block"
+    return [
+        (each.command, "passed" if each.passed else each.outcome + (excused if each.failed_before else ""))
+        for each in proof.lint
+    ]
+
+
+def _failures(proof: Proof, size: int) -> list[tuple[Receipt, str]]:
+    """What failed the proof, each with the end of its output."""
+    blocking = {each.receipt for each in proof.lint if each.blocks}
+    failed = [receipt for receipt in proof.receipts if receipt.id in blocking] or proof.receipts[-1:]
+    return [(each, log.tail(Path(each.log), size // len(failed))) for each in failed if not proof.passed]
 
 
 def square_markdown(proof: Proof) -> str:
@@ -96,7 +113,7 @@ def failure_text(proof: Proof) -> str:
     """Why the proof did not pass, or else its flags. Empty for a clean proof."""
     if proof.passed:
         return flags_text(proof)
-    return render("proof-failure.md.j2", proof=proof, output=_last_output(proof, 6000), code=_code).rstrip()
+    return render("proof-failure.md.j2", proof=proof, failures=_failures(proof, 6000), code=_code).rstrip()
 
 
 def flags_text(proof: Proof) -> str:
@@ -142,6 +159,8 @@ def reviewer_notes(repo: Repo, proof: Proof) -> str:
         proof=proof,
         evidence=EVIDENCE[proof.evidence],
         some=some,
+        lint=_lint_lines(proof),
+        code=_code,
         assertions=_removed({v.path: (_assertions(v.path, v.old), _assertions(v.path, v.new)) for v in code}),
         inline=_removed(
             {v.path: (inline_tests(v.path, v.old), inline_tests(v.path, v.new)) for v in changed}

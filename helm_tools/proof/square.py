@@ -9,7 +9,7 @@ from helm_tools.proof import flags
 from helm_tools.proof.cells import Cells, Job
 from helm_tools.proof.change import Change
 from helm_tools.proof.compare import Losses, find_losses
-from helm_tools.proof.files import is_code
+from helm_tools.proof.files import gains_rows, is_code
 from helm_tools.proof.model import Cell, Evidence, Flag, Receipt
 from helm_tools.proof.passing import CANNOT_LOAD, LOW_COVERAGE, cannot_start
 from helm_tools.proof.receipts import SuiteResult
@@ -56,7 +56,7 @@ class Square:
         evidence = _discount(evidence, change, baseline, old_tests)
         broke_old_tests = old_tests and flags.newly_failing(baseline, old_tests)
         if change.sources and evidence.kind is Evidence.NONE and not broke_old_tests:
-            broken = self._run(Cell.BROKEN_SOURCE, change.head, change.with_broken_sources())
+            broken = self._run(Cell.BROKEN_SOURCE, change.head, change.with_broken(change.sources))
         return Findings(
             evidence,
             found,
@@ -136,7 +136,8 @@ def _turned_green(
     not_green = {case.id for case in green.results.cases if case.outcome is not Outcome.PASSED}
     gone = {case.id for case in losses.lost}
     # The same test on the same code, once green and once red, says nothing about the change.
-    unsteady = set() if change.edited_tests else set(baseline.results.ids(Outcome.PASSED))
+    grown = any(gains_rows(path, change.old(path), change.new(path)) for path in change.test_files)
+    unsteady = set() if change.edited_tests or grown else set(baseline.results.ids(Outcome.PASSED))
     ran_green = {case.stem for case in green.results.cases if case.outcome is Outcome.PASSED}
     ran_before = {case.stem for case in baseline.results.cases if case.outcome is Outcome.PASSED}
 

@@ -29,7 +29,10 @@ ENVIRONMENTS = (".venv", "venv")
 
 
 def check_suite(suite: Suite) -> None:
-    if suite.command.strip() in ("", "none"):
+    if not all(map(str.strip, suite.lint_commands)):
+        raise BadInput("--lint-command: it is empty", "give the command that lints, or leave the option out")
+    only_lints = suite.untested and set(suite.lint_commands) - {"none"}
+    if suite.command.strip() in ("", "none") and not only_lints:
         raise BadInput(f"--test-command: {suite.command!r} runs no tests", "give the command that does")
     if not 0 < suite.timeout_seconds < math.inf:
         raise BadInput(
@@ -136,7 +139,8 @@ def _borrow_dependencies(repo: Repo, suite: Suite, checkout: Path, overlay: Over
         shutil.copytree(modules, checkout / modules.name, symlinks=True)
     for name in ENVIRONMENTS:
         # Only if it is named: uv and Poetry would take any `.venv` for their own.
-        named = re.search(rf"(?<![\w.-]){re.escape(name)}/bin/", f"{suite.command} {suite.side_command}")
+        commands = " ".join([suite.command, suite.side_command, *suite.lint_commands])
+        named = re.search(rf"(?<![\w.-]){re.escape(name)}/bin/", commands)
         if named and (repo.path / name).is_dir() and not os.path.lexists(checkout / name):
             overlay.stand_in_for(repo.path / name)
 

@@ -188,7 +188,7 @@ class Woke(Event):
 
 @dataclass(frozen=True)
 class Proved(Event):
-    """`proof` is None when the packet has no test command. `trouble` is what the testing stage hears."""
+    """`proof` is None when the packet has nothing to run. `trouble` is what the testing stage hears."""
 
     base: str
     proof: Proof | None
@@ -199,10 +199,15 @@ class Proved(Event):
         proof = self.proof
         if proof is None:
             return "unproved: the packet has no test command"
+        if any(each.blocks for each in proof.lint):
+            return f"Helm sent {proof.commit:.7} back for {proof.reason}"
+        if proof.untested and proof.passed:
+            return f"unproved: Helm linted {proof.commit:.7}, but the packet has no test command"
         if not proof.passed:
             return f"Helm ran the suite on {proof.commit:.7}, and it did not pass: {proof.reason}"
         flags = "".join(f", flag {flag.id}" for flag in proof.flags)
-        return f"Helm ran the suite on {proof.commit:.7}: passed, evidence {proof.evidence}{flags}"
+        old = "".join(f"; `{each.command}` fails on the target too" for each in proof.lint if not each.passed)
+        return f"Helm ran the suite on {proof.commit:.7}: passed, evidence {proof.evidence}{flags}{old}"
 
 
 @dataclass(frozen=True)

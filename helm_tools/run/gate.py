@@ -234,7 +234,7 @@ def _behind(facts: MergeFacts) -> bool:
 
 def _merge_is_unproved(facts: MergeFacts) -> bool:
     run = facts.run
-    if facts.holds_target or facts.rules.merge_queue or run.packet.untested or facts.pull is None:
+    if facts.holds_target or facts.rules.merge_queue or not run.packet.needs_proof or facts.pull is None:
         return False
     proved_with = run.candidate.proved_with
     return not (run.candidate.outrun_accepted and proved_with) and proved_with != facts.target

@@ -198,8 +198,8 @@ class Run:
 
     @property
     def is_proved(self) -> bool:
-        """Or needs no proof, as the packet has no test command."""
-        return self.packet.untested or bool(self.candidate.proof and self.candidate.proof.passed)
+        """Or needs no proof, as the packet has nothing to run."""
+        return not self.packet.needs_proof or bool(self.candidate.proof and self.candidate.proof.passed)
 
     @property
     def needs_baseline(self) -> bool:

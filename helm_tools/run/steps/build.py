@@ -13,6 +13,7 @@ from helm_tools.harness.claude.preflight import hook_warnings, setting_blockers
 from helm_tools.harness.claude.program import claude_version
 from helm_tools.harness.claude.session import run_session
 from helm_tools.harness.model import Ending, Outcome, SessionSpec
+from helm_tools.proof import lint
 from helm_tools.proof.model import Baseline, Stopped
 from helm_tools.run import budget, change, environment, runtime, storage
 from helm_tools.run import events as e
@@ -28,7 +29,7 @@ from helm_tools.store import events
 
 
 def build(work: Work) -> None:
-    if not (set_up(work) and claude_is_ready(work)):
+    if not (set_up(work) and _linters_are_installed(work) and claude_is_ready(work)):
         return
     if work.run.needs_baseline:
         _start_baseline(work)
@@ -91,6 +92,21 @@ def session_variables(work: Work, overlay: dict[str, str]) -> dict[str, str]:
     return overlay | identity(work.worktree) | variables | environment.own_session_variables(work.run)
 
 
+def _linters_are_installed(work: Work) -> bool:
+    """If not, the run has escalated, before a session is paid for. Later on, the proof tells."""
+    packet = work.run.packet
+    for command in () if work.run.last_proof else packet.lint_commands:
+        tool, check = lint.installation_check(command) or ("", "")
+        if (
+            check
+            and not work.run_command(check, "lint-tools", packet.test_timeout_seconds, work.must_stop).ok
+        ):
+            message = f"{tool} is not installed, and the lint command `{command}` starts it"
+            work.escalate(Stop.SUITE_CANNOT_START, message, next_step=lint.INSTALL_IT)
+            return False
+    return True
+
+
 def _start_baseline(work: Work) -> None:
     run, job = work.run, work.baseline
     prover = work.prover(stop=lambda: job.ended.is_set() or work.stopping.is_set())
@@ -109,8 +125,8 @@ def _start_baseline(work: Work) -> None:
 
 def _foresee_rewrites(work: Work, baseline: Baseline) -> None:
     """What the suite does to a lock file on the target, it will also do when an agent runs it."""
-    for name in baseline.receipt.changes_after if work.has_own_repository else ():
-        incidental.foresee(work.worktree, name, work.folders.proof_checkout / name)
+    for name, blob in baseline.receipt.blobs_after.items() if work.has_own_repository else ():
+        incidental.foresee(work.worktree, name, blob)
 
 
 def _wait_for_baseline(work: Work) -> bool:

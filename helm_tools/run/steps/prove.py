@@ -18,7 +18,7 @@ def prove(work: Work) -> None:
         base = work.repo.merge_base(target, run.head)
         if not work.repo.is_ancestor(run.base, base) and work.repo.is_ancestor(run.base, run.head):
             base = run.base  # what a force-push took off the target must not pass for part of the change
-    if run.packet.untested:
+    if not run.packet.needs_proof:
         work.apply(e.Proved(base, None))
         return
     work.baseline.wait()  # it works in the same checkout

@@ -191,7 +191,8 @@ function assurances({ proof, verdict, unproved }) {
   const line = (good, text) => h("li", { class: good ? "good" : "bad" }, icon(good ? "check" : "cross"), h("span", text));
   return h(
     "ul.checks",
-    unproved ? line(false, "Unproved: the packet has no test command") : proof && line(proof.passed, `The suite ${proof.passed ? "passed" : "failed"}, and ${EVIDENCE[proof.evidence]}`),
+    unproved ? line(false, "Unproved: the packet has no test command") : proof && !proof.lint?.some((each) => !each.passed && !each.failed_before) && line(proof.passed, `The suite ${proof.passed ? "passed" : "failed"}, and ${EVIDENCE[proof.evidence]}`),
+    proof?.lint?.map((each) => line(each.passed, [h("code", each.command), each.passed ? " passed" : each.failed_before ? " fails, as it does on the target" : " failed"])),
     verdict && line(verdict.verdict === "approve", verdict.verdict === "approve" ? "The reviewer approved" : "The reviewer wants a fix"),
     proof?.flags.map((flag) => line(false, ["Flag: ", h("code", flag.id)])),
   );

@@ -25,6 +25,11 @@ function proof({ status, receipts }) {
     const why = status.unproved ? "There is none, as the packet has no test command." : "None yet. Helm runs the suite itself, after the testing stage.";
     return panel("Proof", null, h("p.muted", why));
   }
+  const listed = receipts.length > 0 && h("details", h("summary", plural(receipts.length, "receipt")), h("ul.rows", receipts.map((each) => receipt(each, status.id))));
+  if (found.untested || found.lint?.some((each) => !each.passed && !each.failed_before)) {
+    const why = found.untested ? "No test ran, as the packet has no test command." : "The suite runs once lint passes.";
+    return panel("Proof", found.passed ? pill("Lint only", "ask") : pill("Failed", "bad"), lint(found, receipts, status.id), h("p.muted", why), listed);
+  }
   const flagged = found.passed && found.flags.length > 0;
   return panel(
     "Proof",
@@ -32,11 +37,22 @@ function proof({ status, receipts }) {
     square(found, receipts, status.id),
     found.passed ? h("p", h("b", "Evidence: "), `${EVIDENCE[found.evidence]}.`) : h("p", h("b", "Why it failed: "), withCode(found.reason ?? "")),
     tests((found.passed ? found.red_to_green : found.failing) ?? []),
+    lint(found, receipts, status.id),
     found.tolerated?.length > 0 && [h("p", "Failed, as the packet allows:"), tests(found.tolerated)],
     found.flags.map((flag) => h("div.notice", h("p", icon("flag"), h("b", ` ${spaced(flag.code)}: `), withCode(flag.message)), tests(flag.tests))),
     found.notes?.map((text) => h("p.muted", withCode(sentence(text)))),
-    receipts.length > 0 && h("details", h("summary", plural(receipts.length, "receipt")), h("ul.rows", receipts.map((each) => receipt(each, status.id)))),
+    listed,
   );
+}
+
+function lint(found, receipts, id) {
+  const line = (each) => {
+    const ran = receipts.find((receipt) => receipt.id === each.receipt);
+    const said = each.passed ? "Passed" : sentence(each.outcome) + (each.failed_before ? ", as it does on the target, so it does not block" : "");
+    const tone = each.passed ? "good" : each.failed_before ? "ask" : "bad";
+    return h("li", { class: tone }, icon(each.passed ? "check" : "cross"), h("span", h("code", each.command), h("small", said, ran?.file && [" · ", logLink(ran, id, each.command)])));
+  };
+  return found.lint?.length > 0 && h("div", h("h3", "Lint"), h("ul.checks", found.lint.map(line)));
 }
 
 const isGreen = (receipt) => receipt.exit_code === 0 && !receipt.failed && !receipt.timed_out;
@@ -45,6 +61,7 @@ const logLink = (receipt, id, label) => receipt.file && h("a", { href: runHref(i
 function outcome(receipt) {
   if (receipt.timed_out) return "Timed out";
   if (receipt.setup_failed) return "Set-up failed";
+  if (receipt.rewritten?.length > 0) return `Rewrote ${plural(receipt.rewritten.length, "file")}`;
   const counts = ["failed", "passed", "skipped"].filter((kind) => receipt[kind]).map((kind) => `${count(receipt[kind])} ${kind}`);
   return counts.join(", ") || `Exit code ${receipt.exit_code}`;
 }
