@@ -7,6 +7,9 @@ from helm_tools.documents.write import comment, yaml_text
 from helm_tools.packet.load import packet_from
 from helm_tools.packet.model import Packet
 from helm_tools.policy.authority import Authority
+from helm_tools.run.draft.ci.model import NotRun
+
+_MOST_NOT_RUN = 12
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,7 @@ class Draft:
     notes: tuple[str, ...] = ()
     memory: tuple[str, ...] = ()  # the entries that bear on the task, and the user's profile
     warnings: tuple[str, ...] = ()
+    not_run: tuple[NotRun, ...] = ()  # CI's steps that no drafted command covers
 
     @property
     def values(self) -> dict[str, Any]:
@@ -48,6 +52,9 @@ def terms(granted: Authority) -> list[str]:
 def draft_yaml(draft: Draft) -> str:
     head = [f"Paid for by: {draft.pays}", *terms(draft.authority), *(f"Note: {note}" for note in draft.notes)]
     head += [f"Warning: {line}" for line in draft.warnings]
+    head += [f"Not run: {step}" for step in draft.not_run[:_MOST_NOT_RUN]]
+    if more := len(draft.not_run[_MOST_NOT_RUN:]):
+        head.append(f"Not run: {more} more, which --json lists")
     head += [f"Memory: {line}" for line in draft.memory]
     comments = {
         name: f"NOT INFERRED: {field.source}" if field.value is None else f"why: {field.source}"
@@ -67,6 +74,7 @@ def draft_json(draft: Draft) -> dict[str, Any]:
         "merge_chosen": draft.merge_chosen,
         "notes": list(draft.notes),
         "warnings": list(draft.warnings),
+        "not_run": [{"source": str(each.place), "step": each.step, "reason": each.reason} for each in draft.not_run],
         "memory": list(draft.memory),
     }
     return draft.values | {"draft": notes}

@@ -18,15 +18,14 @@ from helm_tools.policy.load import load_policy
 from helm_tools.policy.model import Policy
 from helm_tools.run.cautions import cautions
 from helm_tools.run.draft.branch import drafted_name
-from helm_tools.run.draft.commands import infer_commands, with_measured
 from helm_tools.run.draft.defaults import project_defaults, project_target
 from helm_tools.run.draft.model import Draft, Sourced
 from helm_tools.run.draft.origin import Branches, branches_of, commit_of
 from helm_tools.run.draft.programs import missing_programs
+from helm_tools.run.draft.project import project_commands
 from helm_tools.shared.errors import BadInput
 from helm_tools.store.db import query
 
-_NO_TESTS = "no tests were found; give the command that runs them, or none to go without proof"
 _NOT_CHOSEN = "nobody has chosen for this project yet: helmctl defaults set merge when_clean (or ask)"
 
 
@@ -44,8 +43,7 @@ def draft_packet(task: str, folder: Path, test_command: str | None = None, *, fe
     defaults = project_defaults(repo, target.value, branches)
     if test_command:
         defaults["test_command"] = Sourced(test_command, "given")
-    tree = Tree(repo, commit)
-    commands = _commands(tree, folder, defaults)
+    commands = project_commands(Tree(repo, commit), folder, defaults)
     fields = {
         "task": Sourced(task, ""),
         "project_dir": Sourced(str(repo.path), ""),
@@ -53,7 +51,7 @@ def draft_packet(task: str, folder: Path, test_command: str | None = None, *, fe
         "constraints": Sourced([], ""),
         "branch_name": drafted_name(repo, task, branches),
         "merge": Sourced("ask", _NOT_CHOSEN),
-        **(commands if "test_command" in defaults else with_measured(commands, tree)),
+        **commands.fields,
         **defaults,
         "pr_target": target,
     }
@@ -63,10 +61,10 @@ def draft_packet(task: str, folder: Path, test_command: str | None = None, *, fe
     granted = authority(packet_from(stand_ins, "the draft"), policy)
     notes = (*granted.notes, *_branch_notes(repo, branches, target.value, commit), *_program_notes(fields))
     notes += (*_first_run_notes(repo), *_flaky_notes(Scope(repo)))
-    warnings = tuple(cautions(repo, fields["env"].value if "env" in fields else {}))
+    warnings = (*cautions(repo, fields["env"].value if "env" in fields else {}), *commands.warnings)
     memory = tuple(dict.fromkeys([*selection.select(Scope(repo), task).lines, *selection.profile().lines]))
     merge_chosen = "merge" in defaults or policy.merge == "ask"
-    return Draft(fields, granted, _pays(policy), merge_chosen, notes, memory, warnings)
+    return Draft(fields, granted, _pays(policy), merge_chosen, notes, memory, warnings, commands.not_run)
 
 
 def _target(repo: Repo, branches: Branches) -> tuple[Sourced, str]:
@@ -78,21 +76,6 @@ def _target(repo: Repo, branches: Branches) -> tuple[Sourced, str]:
         )
     commit = target.value and commit_of(repo, branches, target.value)
     return target, commit or repo.head()
-
-
-def _commands(tree: Tree, folder: Path, defaults: dict[str, Sourced]) -> dict[str, Sourced]:
-    found = infer_commands(tree)
-    if not found and folder != tree.repo.path and folder.is_relative_to(tree.repo.path):
-        found = infer_commands(Tree(tree.repo, tree.commit, f"{folder.relative_to(tree.repo.path)}/"))
-    if not found:
-        return {"test_command": Sourced(None, _NO_TESTS)}
-    fields = {"test_command": Sourced(found.test, found.test_source)}
-    chosen = defaults.get("test_command", fields["test_command"]).value
-    # An environment that Helm would make is of no use to a command that does not name it.
-    is_needless = chosen == "none" or (".venv/" in found.test and ".venv/" not in chosen)
-    if found.setup and not is_needless:
-        fields["setup_command"] = Sourced(found.setup, found.setup_source)
-    return fields
 
 
 def _branch_notes(repo: Repo, branches: Branches, target: str | None, commit: str) -> Iterator[str]:

@@ -64,9 +64,12 @@ class Choice:
 _Run = tuple[Job, list[Known]]
 
 
-def choose(tree: Tree) -> Choice:
+def choose(tree: Tree, folder: str = ".") -> Choice:
+    """With a `folder`, only the jobs that work in it count."""
     choice, reader = Choice(), Reader(tree)
     runs = [(job, list(_known(job, reader))) for job in _jobs(tree, choice.unreadable)]
+    if folder != ".":
+        runs = [run for run in runs if any(f"{each.call.folder}/".startswith(f"{folder}/") for each in run[1])]
     runs.sort(key=_rank)
     for job, steps in _test_jobs(runs):
         _take_tests(job, steps, choice)

@@ -161,7 +161,7 @@ class Reader:
         key = ("", folder, *words)
         if key not in self._known:
             self._known[key] = Purpose(Kind.NOISE)
-            started = Purpose(Kind.NOISE, programs=frozenset(words[:1]))
+            started = Purpose(Kind.NOISE, programs=frozenset(_programs(words)))
             self._known[key] = _joined([started, self._look(words, folder, depth)])
         return self._known[key]
 
@@ -202,6 +202,11 @@ class Reader:
         """Beside a linter, a script named `test` may start a runner that Helm has not heard of."""
         kinds = {self._command(words, folder, depth + 1).kind for words in commands_in(task.script)}
         return bool(kinds - {Kind.LINT, Kind.NOISE})
+
+
+def _programs(words: list[str]) -> list[str]:
+    plugin = re.match(r"cargo (?:\+\S+ )?(clippy|fmt|nextest|hack|llvm-cov|tarpaulin)\b", " ".join(words))
+    return [words[0], *([f"cargo-{plugin[1]}"] if plugin else []), *(unwrapped(words)[:1] if words[0] == "xargs" else [])]
 
 
 def _is_named(task: Task, pattern: str) -> bool:

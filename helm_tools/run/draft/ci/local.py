@@ -55,6 +55,11 @@ _FOR_CI = re.compile(
 )
 # CI gets these from an action or its image, and pip can put them in the overlay.
 _FROM_PYPI = ("uv", "poetry", "pdm", "hatch", "pipenv", "tox", "nox", "pre-commit", "prek", "ruff", "black", "isort", "pyright", "codespell", "typos")
+# CI installs these on its machine, and no project's dependencies bring them.
+_HELPERS = re.compile(
+    r"cargo-.*|golangci-lint|staticcheck|revive|golint|gofumpt|goimports|gotestsum|ginkgo|shellcheck|shfmt|actionlint"
+    r"|clang-(format|tidy).*|cppcheck|valgrind|ktlint|just|task|mage"
+)
 
 
 def adapted(text: str, is_install: bool = False) -> str:
@@ -102,3 +107,35 @@ def _matters(name: str, value: str, tree: Tree) -> bool:
         return False
     outside_ci = (":!.github", ":!.gitea", ":!.forgejo", ":!.gitlab*", ":!*.md", ":!*.rst")
     return tree.repo.attempt("grep", "-qIwF", "-e", name, tree.commit, "--", *outside_ci).code == 0
+
+
+def installs_a_tool(text: str) -> bool:
+    """A package manager, and not the project's dependencies."""
+    return bool(re.fullmatch(r".*(?:npm (?:install|i) (?:-g|--global) \S+|pip3? install(?: -U| --upgrade)? (?:uv|poetry|pdm|pipenv)\S*)", text))
+
+
+def repeats(install: Call, setup: str) -> bool:
+    """A second run of most installers would undo the first. pip and uv can add to it."""
+    words = install.text.split()
+    is_additive = re.match(rf"{_PIP}|uv (?:sync|tool)|composer bin ", install.text) or installs_a_tool(install.text)
+    is_elsewhere = install.folder != "." and f"cd {install.folder} " not in setup
+    again = rf"(?:^|[ (]){re.escape(install.text)}(?:$| &&|\))" if is_additive else rf"\b{re.escape(words[0])} (?!\S+ -g|bin )"
+    return not is_elsewhere and bool(re.search(again, setup))
+
+
+def beside_the_tests(install: str) -> str:
+    return install if "--inexact" in install else install.replace("uv sync", "uv sync --inexact")
+
+
+def lacking_helpers(programs: Iterable[str]) -> list[str]:
+    return [name for name in sorted(programs) if _HELPERS.fullmatch(name) and not shutil.which(name)]
+
+
+def lacking_for(lint: str, programs: Iterable[str], installs: str) -> list[str]:
+    """The programs that a linter's command starts, and that neither this machine nor its job's installs have."""
+    found = [name for name in lacking_helpers(programs) if not is_installed_by(installs, name)]
+    first = lint.partition(" ")[0]
+    may_come = first in (*_FROM_PYPI, "uvx", "python") or re.search(r"\bpip3? |uv sync| -g ", installs)
+    if re.fullmatch(r"\w[\w.-]*", first) and first not in ("if", "for", "test") and not (may_come or shutil.which(first)):
+        found.append(first)
+    return list(dict.fromkeys(found))
