@@ -95,8 +95,12 @@ def is_per_run(value: str) -> bool:
 
 
 def packet_variables(run: Run) -> dict[str, str]:
-    values = {"HELMCTL_RUN": run.id} | {name: str(port) for name, port in run.checkout.ports.items()}
-    return {name: _PLACEHOLDER.sub(lambda m: values[m[1]], text) for name, text in run.packet.env.items()}
+    return with_placeholders_filled(run.packet, run.id, run.checkout.ports)
+
+
+def with_placeholders_filled(packet: Packet, run_id: str, ports: Mapping[str, int]) -> dict[str, str]:
+    values = {"HELMCTL_RUN": run_id} | {name: str(port) for name, port in ports.items()}
+    return {name: _PLACEHOLDER.sub(lambda m: values[m[1]], text) for name, text in packet.env.items()}
 
 
 def own_variables(run: Run) -> dict[str, str]:

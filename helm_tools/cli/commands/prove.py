@@ -15,6 +15,7 @@ from helm_tools.shared.errors import BadInput
 GROUP = "Checking"
 EXAMPLES = """\b
 Examples:
+  helmctl prove
   helmctl prove --base main --test-command "python -m pytest -q"
   helmctl prove --base origin/main --head fix-login --setup-command "npm ci" --test-command "npm test"
   helmctl prove --base main --test-command "mvn -q test" --junit-xml target/surefire-reports --json
@@ -24,10 +25,17 @@ Exit codes: 0 passed with no flag, 1 failed or flagged, 2 bad input.
 
 
 @click.command(epilog=EXAMPLES)
-@click.option("--base", required=True, metavar="REF", help="The branch that the change will merge into.")
+@click.option(
+    "--base",
+    metavar="REF",
+    help="The branch that the change will merge into. [default: the project's target]",
+)
 @click.option("--head", default="HEAD", metavar="REF", show_default=True, help="The change.")
 @click.option(
-    "--test-command", "command", required=True, metavar="CMD", help="Runs the suite, from the root."
+    "--test-command",
+    "command",
+    metavar="CMD",
+    help="Runs the suite, from the root. [default: the project's own]",
 )
 @dir_option
 @click.option("--setup-command", metavar="CMD", help="Installs dependencies in the clean checkout.")
@@ -44,7 +52,6 @@ Exit codes: 0 passed with no flag, 1 failed or flagged, 2 bad input.
     "--timeout",
     "timeout_seconds",
     type=float,
-    default=3600,
     metavar="S",
     help="For one run of the suite. [default: 3600]",
 )
@@ -52,28 +59,46 @@ Exit codes: 0 passed with no flag, 1 failed or flagged, 2 bad input.
 @click.option("--markdown", is_flag=True, help="Print the table as a pull request shows it.")
 @json_option
 def command(
-    base: str, head: str, folder: Path | None, fresh: bool, markdown: bool, as_json: bool, **fields: Any
+    base: str | None,
+    head: str,
+    folder: Path | None,
+    fresh: bool,
+    markdown: bool,
+    as_json: bool,
+    **fields: Any,
 ) -> None:
     """Prove a branch's tests, with no model.
 
     Runs old and new tests on old and new code in a clean checkout, from the point where the branch left
-    its base. Says which tests went from red to green, and flags a suite that was weakened.
+    its base. Says which tests went from red to green, and flags a suite that was weakened. Without
+    --test-command, the set-up, test and lint commands are those that `packet draft` would give.
     """
     from helm_tools.git.repo import Repo
     from helm_tools.proof import report
     from helm_tools.proof.model import Suite
     from helm_tools.proof.standalone import check_suite, commits_to_compare, prove_branch, warnings
+    from helm_tools.run.draft.suite import drafted_base, drafted_suite
 
     if markdown and as_json:
         raise BadInput("--markdown and --json were both given", "choose one")
-    suite = Suite(**fields)
+    given = {name: value for name, value in fields.items() if value not in (None, ())}
+    suite, environ = Suite(**{"command": "unknown", **given}), dict(os.environ)
     check_suite(suite)
-    repo = Repo.containing((folder or Path()).expanduser())
+    folder = (folder or Path()).expanduser().resolve()
+    repo = Repo.containing(folder)
+    if base is None:
+        base = drafted_base(repo)
+        say(f"base: {base}", err=True)
     old, new = commits_to_compare(repo, base, head)
+    if "command" not in given:
+        drafted = drafted_suite(repo, folder, base, new, given)
+        suite, environ = drafted.suite, environ | drafted.variables
+        for line in drafted.lines:
+            say(line, err=True)
     for warning in warnings(repo, old, new):
         say(f"warning: {warning}", err=True)
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that the checkout is removed
-    proof = prove_branch(repo, suite, old, new, os.environ, lambda text: say(text, err=True), fresh)
+    proof = prove_branch(repo, suite, old, new, environ, lambda text: say(text, err=True), fresh)
     if as_json:
         print_json(proof)
     else:

@@ -64,7 +64,10 @@ def project_target(repo: Repo, branches: Branches) -> Sourced:
 
 def project_defaults(repo: Repo, target: str | None, branches: Branches | None = None) -> dict[str, Sourced]:
     """By packet field. This machine's value wins, except that the repository can narrow authority."""
-    commit = target and commit_of(repo, branches or branches_of(repo), target)
+    return defaults_at(repo, target and commit_of(repo, branches or branches_of(repo), target))
+
+
+def defaults_at(repo: Repo, commit: str | None) -> dict[str, Sourced]:
     theirs = repository_defaults(repo, commit) if commit else {}
     defaults = {name: Sourced(value, IN_REPOSITORY) for name, value in theirs.items()}
     for name, mine in remembered(repo).items():

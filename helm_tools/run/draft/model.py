@@ -74,7 +74,9 @@ def draft_json(draft: Draft) -> dict[str, Any]:
         "merge_chosen": draft.merge_chosen,
         "notes": list(draft.notes),
         "warnings": list(draft.warnings),
-        "not_run": [{"source": str(each.place), "step": each.step, "reason": each.reason} for each in draft.not_run],
+        "not_run": [
+            {"source": str(each.place), "step": each.step, "reason": each.reason} for each in draft.not_run
+        ],
         "memory": list(draft.memory),
     }
     return draft.values | {"draft": notes}

@@ -11,7 +11,7 @@ from helm_tools.guards.command import Command, unwrapped
 from helm_tools.guards.words import UNKNOWN, read_word
 from helm_tools.languages.common.syntax import Node, parse
 
-_FIELDS = ("setup_command", "quick_test_command", "test_command", "teardown_command")
+_FIELDS = ("setup_command", "quick_test_command", "test_command", "teardown_command", "lint_commands")
 _BUILTIN = re.compile(
     r"[:\[]|alias|break|cd|command|continue|echo|exec|exit|false|getopts|hash|kill|let|popd|printf|pushd|pwd"
     r"|read|return|set|shift|shopt|test|time|trap|true|type|ulimit|umask|wait"
@@ -45,8 +45,12 @@ def missing_programs(packet: Mapping[str, Any]) -> list[Missing]:
     named: set[str] = set()
     path = (packet.get("env") or {}).get("PATH") or os.environ.get("PATH")
     for field in _FIELDS:
-        certain = field == "setup_command" or not packet.get("setup_command")
-        for command in _commands("" if packet.get(field) == "none" else packet.get(field) or ""):
+        # A linter that cannot start fails on the target too, and so stops nothing.
+        certain = field == "setup_command" or not (packet.get("setup_command") or field == "lint_commands")
+        value = packet.get(field) or ""
+        for command in _commands(
+            "" if value == "none" else value if isinstance(value, str) else "\n".join(value)
+        ):
             program = command.words[0].text
             if program not in named and _is_looked_up(program) and not shutil.which(program, path=path):
                 found.setdefault(program, Missing(program, field, certain))

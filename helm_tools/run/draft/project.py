@@ -65,8 +65,8 @@ def _from_ci(ci: Choice, guess: Commands | None, tree: Tree) -> Commands | None:
         theirs = re.sub(r"^python3 -m venv .*\.venv/bin/", "", guess.setup)
         setup, source = _joined([setup, theirs]), "; ".join(filter(None, [source, guess.setup_source]))
         programs |= set(theirs.split()[:1])
-    tools = local.tool_install(programs, setup)
-    source = "; ".join(filter(None, [source, tools and "CI has a tool that this machine lacks" or ""]))
+    tools = local.tool_install(programs, setup, tree)
+    source = "; ".join(filter(None, [source, (tools and "CI has a tool that this machine lacks") or ""]))
     return Commands(test, _sources(tests), _joined([*tools, setup]) or None, source)
 
 
@@ -81,7 +81,9 @@ def _sources(steps: list[Known]) -> str:
     return f"CI runs it at {'; '.join(dict.fromkeys(each.source for each in steps))}" if steps else ""
 
 
-def _fields(found: Commands | None, refused: list[NotRun], defaults: Mapping[str, Sourced]) -> dict[str, Sourced]:
+def _fields(
+    found: Commands | None, refused: list[NotRun], defaults: Mapping[str, Sourced]
+) -> dict[str, Sourced]:
     if refused and (not found or (found.test == refused[0].step and "test_command" not in defaults)):
         why = f"CI's tests are {refused[0]}; give a command that runs here, or none to go without proof"
         return {"test_command": Sourced(None, why)}
@@ -101,7 +103,9 @@ def _lacking(lint: Lint) -> list[str]:
     return local.lacking_for(lint.check.call.text, lint.check.purpose.programs, installs)
 
 
-def _lint_fields(lints: list[Lint], drafted: Sourced | None, given: Sourced | None, tree: Tree) -> dict[str, Sourced]:
+def _lint_fields(
+    lints: list[Lint], drafted: Sourced | None, given: Sourced | None, tree: Tree
+) -> dict[str, Sourced]:
     """What the linters need joins a drafted set-up. One that the person gave stays as it is."""
     if not lints:
         return {}
@@ -112,11 +116,21 @@ def _lint_fields(lints: list[Lint], drafted: Sourced | None, given: Sourced | No
         installs = [each for each in lint.installs if not local.repeats(each.call, had)]
         needs = [local.beside_the_tests(local.command_line([each.call], tree)) for each in installs]
         programs = {name for each in (lint.check, *installs) for name in each.purpose.programs}
-        if not any(" install" in each and not local.installs_a_tool(each) for each in [had, *needs]) or not lint.installs:
-            programs |= set(lint.check.call.text.split()[:1])
-        else:  # the project's own requirements are likely to bring the linter, at its version
-            programs &= {"uv", "uvx", "poetry", "pdm", "hatch", "pipenv", "prek", "pre-commit"}
-        needs = [*local.tool_install(programs, _joined([had, *needs])), *needs]
+        if lint.installs:  # they bring the linter, at the project's version
+            programs &= {
+                "uv",
+                "uvx",
+                "poetry",
+                "pdm",
+                "hatch",
+                "pipenv",
+                "prek",
+                "pre-commit",
+                "pnpm",
+                "yarn",
+                "bun",
+            }
+        needs = [*local.tool_install(programs, _joined([had, *needs]), tree), *needs]
         line = local.command_line([each.call for each in (*lint.builds, lint.check)], tree)
         commands.append(_joined([*needs, line]) if given else line)
         added += needs
@@ -124,7 +138,9 @@ def _lint_fields(lints: list[Lint], drafted: Sourced | None, given: Sourced | No
     fields = {"lint_commands": Sourced(commands, _sources([lint.check for lint in lints]))}
     if added and not given:
         why = f"for the linters: {_sources(used) or 'a tool that this machine lacks'}"
-        fields["setup_command"] = Sourced(_joined([setup.value, *added]), "; ".join(filter(None, [setup.source, why])))
+        fields["setup_command"] = Sourced(
+            _joined([setup.value, *added]), "; ".join(filter(None, [setup.source, why]))
+        )
     return fields
 
 
@@ -132,9 +148,13 @@ def _why_not(known: Known) -> str:
     return f"this machine lacks {', '.join(local.lacking_helpers(known.purpose.programs))}"
 
 
-def _warnings(doubts: list[NotRun], found: Commands | None, guess: Commands | None, ci: Choice) -> Iterator[str]:
+def _warnings(
+    doubts: list[NotRun], found: Commands | None, guess: Commands | None, ci: Choice
+) -> Iterator[str]:
     if found:
-        yield from (f"The tests may need what CI does before them, and Helm will not: {each}" for each in doubts[:3])
+        yield from (
+            f"The tests may need what CI does before them, and Helm will not: {each}" for each in doubts[:3]
+        )
     elif guess and doubts:
         yield f"The test command is from the manifests, as Helm will not run CI's: {doubts[0]}"
     elif guess and ci.others:
@@ -150,7 +170,9 @@ def _not_run(ci: Choice, taken: list[Known], defaults: Mapping[str, Sourced]) ->
     for each in ci.others:
         kind, place = each.purpose.kind, each.call.place
         is_given = {Kind.TEST: "test_command", Kind.LINT: "lint_commands"}.get(kind) in defaults
-        reason = f"this machine lacks {', '.join(lacking[place])}" if place in lacking else _NOT_TAKEN.get(kind)
+        reason = (
+            f"this machine lacks {', '.join(lacking[place])}" if place in lacking else _NOT_TAKEN.get(kind)
+        )
         if kind is Kind.TEST and not ci.tests:
             reason = "the test command is not from CI"
         if (reason or each.call.refusal) and not (is_given or str(each.call) in said or place in places):

@@ -4,7 +4,6 @@ import re
 import shutil
 from collections.abc import Mapping
 
-from helm_tools.languages.common.project import Tree
 from helm_tools.run.draft.ci.model import DEPLOYS, NEEDS_SECRET, SECRET, Step, Text
 
 UNKNOWN_ACTION = "it is an action that Helm has no command for"
@@ -34,16 +33,18 @@ _COMMANDS = {
     "gradle/(gradle-build-action|actions/setup-gradle)": "{arguments|}",
 }
 _PLUMBING = re.compile(
-    r"actions/(checkout|cache.*|upload-artifact)|.*[/-](setup|toolchain|cache)\b.*|step-security/.*"
+    r"actions/(checkout|cache.*|(up|down)load-artifact)|.*[/-](setup|toolchain|cache)\b.*|step-security/.*"
     r"|.*/(alls-green|paths-filter|install(-action|-poetry.*)?|actions-poetry|hatch|nox)"
 )
-_PUBLISHES = re.compile(r"deploy|publish|release|pages|codecov|coveralls|upload|push|login|commit-action|sonar")
+_PUBLISHES = re.compile(
+    r"deploy|publish|release|pages|codecov|coveralls|upload|push|login|commit-action|sonar"
+)
 
 
-def as_step(uses: Text, inputs: Mapping[str, str], tree: Tree) -> Step | None:
+def as_step(uses: Text, inputs: Mapping[str, str]) -> Step | None:
     """None for an action that only readies CI's own machine."""
     name = re.sub(r"^https://[^/]+/", "", uses).partition("@")[0].lower()
-    script = _script(name, inputs, tree).strip()
+    script = _script(name, inputs).strip()
     if script:
         return Step(uses.place, script, inputs.get("working-directory", "."))
     if _PLUMBING.fullmatch(name) or any(re.fullmatch(each, name) for each in _COMMANDS):
@@ -53,14 +54,15 @@ def as_step(uses: Text, inputs: Mapping[str, str], tree: Tree) -> Step | None:
     return Step(uses.place, name, refusal=refusal, is_shell=False)
 
 
-def _script(name: str, inputs: Mapping[str, str], tree: Tree) -> str:
+def _script(name: str, inputs: Mapping[str, str]) -> str:
     if name == "ruby/setup-ruby":
         return "bundle install" if inputs.get("bundler-cache") == "true" else ""
     if name in ("pnpm/action-setup", "pnpm/setup"):
-        pinned = re.match(r"pnpm@([\d.]+)", str(tree.manifest("package.json", "packageManager")))
-        version = inputs.get("version") or (pinned[1] if pinned else "latest")
-        tool = "" if shutil.which("pnpm") else f"npm install -g pnpm@{version}\n"
+        version = inputs.get("version")
+        tool = f"npm install -g pnpm@{version}\n" if version and not shutil.which("pnpm") else ""
         return tool + ("pnpm install" if inputs.get("run_install") == "true" else "")
     form = next((form for pattern, form in _COMMANDS.items() if re.fullmatch(pattern, name)), "")
-    script = re.sub(r"\{([\w-]+)\|([^}]*)\}", lambda found: inputs.get(found[1], "").strip() or found[2], form)
+    script = re.sub(
+        r"\{([\w-]+)\|([^}]*)\}", lambda found: inputs.get(found[1], "").strip() or found[2], form
+    )
     return f"./gradlew {script}" if script and name.startswith("gradle/") else script

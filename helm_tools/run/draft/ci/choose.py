@@ -14,7 +14,7 @@ from helm_tools.run.draft.ci.script import NOT_KNOWN, Call, calls_of, commands_i
 _UNUSUAL = re.compile(
     r"(?i)cov|e2e|end.to.end|integration|acceptance|browser|bench|fuzz|miri|\bdocs?\b|example|nightly|beta|alpha|canary|\bhead\b|-dev\b"
     r"|pypy|jruby|truffle|lowest|\bmin|msrv|old|legacy|wasm|cross|sanitiz|[atm]san|valgrind|experimental|downstream|macos|arm|bsd"
-    r"|mingw|cygwin|\d\.\d+t\b|release|wheel|compat|smoke|mutation|\bbun\b|deno|android|i686|32"
+    r"|mingw|cygwin|\d\.\d+t\b|release|wheel|compat|smoke|mutation|\bbun\b|deno|android|i686|x86\b|32.?bit|gemfile[.s_-]"
 )
 _REFUSALS = {
     Kind.DEPLOY: DEPLOYS,
@@ -69,7 +69,9 @@ def choose(tree: Tree, folder: str = ".") -> Choice:
     choice, reader = Choice(), Reader(tree)
     runs = [(job, list(_known(job, reader))) for job in _jobs(tree, choice.unreadable)]
     if folder != ".":
-        runs = [run for run in runs if any(f"{each.call.folder}/".startswith(f"{folder}/") for each in run[1])]
+        runs = [
+            run for run in runs if any(f"{each.call.folder}/".startswith(f"{folder}/") for each in run[1])
+        ]
     runs.sort(key=_rank)
     for job, steps in _test_jobs(runs):
         _take_tests(job, steps, choice)
@@ -77,7 +79,13 @@ def choose(tree: Tree, folder: str = ".") -> Choice:
         refused = (each for _, steps in runs for each in steps if each.purpose.tests)
         choice.doubts += [each.not_run() for each in refused if each.call.refusal != MAY_FAIL][:1]
     choice.lints = list(_lints(runs, choice.tests))
-    choice.others = [each for _, steps in runs for each in steps if each.purpose.kind is not Kind.NOISE]
+    also_on_linux = {job.place for job, steps in runs if all(each.call.place != job.place for each in steps)}
+    choice.others = [
+        each
+        for _, steps in runs
+        for each in steps
+        if each.purpose.kind is not Kind.NOISE and each.call.place not in also_on_linux
+    ]
     return choice
 
 
@@ -116,17 +124,28 @@ def _known(job: Job, reader: Reader) -> Iterator[Known]:
         if purpose.kind is Kind.DEPLOY or not refusal:
             refusal = _REFUSALS.get(purpose.kind, "it is a script of several lines" if "\n" in text else "")
         yield from _past_tox(Known(replace(call, text=text, refusal=refusal), purpose), reader)
+        if text.endswith(" -e py") and " -e" not in call.text and "TOXENV" not in call.env and not refusal:
+            yield from _linters_of_tox(replace(call, text=text), reader)
+
+
+def _linters_of_tox(call: Call, reader: Reader) -> Iterator[Known]:
+    """With no `-e`, tox runs all of its list."""
+    for name in tox.listed_names(reader.tree(call.folder)):
+        text = call.text.removesuffix("py") + name
+        if (purpose := reader.purpose(text, call.folder)).kind is Kind.LINT:
+            yield Known(replace(call, text=text), purpose)
 
 
 def _past_tox(known: Known, reader: Reader) -> Iterator[Known]:
     words = unwrapped(next(iter(commands_in(known.call.text)), [""]))
     is_plain = words[0] == "tox" and tox.chosen(words[1:]) == ["py"] and "--" not in words
     direct = tox.without_tox(reader.tree(known.call.folder)) if is_plain and known.is_a(Kind.TEST) else None
-    for text in direct or ():
-        purpose = replace(reader.purpose(text, known.call.folder), through=known.purpose.through)
-        is_test = text == (direct or "")[-1]
-        yield Known(replace(known.call, text=text), replace(purpose, kind=Kind.TEST) if is_test else purpose)
-    yield from () if direct else [known]
+    if not direct:
+        yield known
+        return
+    for text, kind in zip(direct, (Kind.INSTALL, Kind.TEST), strict=True):
+        purpose = replace(reader.purpose(text, known.call.folder), kind=kind, through=known.purpose.through)
+        yield Known(replace(known.call, text=text), purpose)
 
 
 def _rank(run: _Run) -> tuple[int, ...]:
@@ -137,7 +156,10 @@ def _rank(run: _Run) -> tuple[int, ...]:
     return (
         2 * len(_UNUSUAL.findall(name)) + len(_UNUSUAL.findall(job.row)) + 2 * is_narrow,
         len(job.services),
-        not any(re.fullmatch(r"\S+ (run )?(test|check)", each.call.text) or each.purpose.languages for each in tests),
+        not any(
+            re.fullmatch(r"\S+ (run )?(test|check)", each.call.text) or each.purpose.languages
+            for each in tests
+        ),
         not re.search(r"(?i)test|unit|spec|full", job.name),
         len(_doubts(job, steps)),
     )
@@ -152,7 +174,9 @@ def _test_jobs(runs: list[_Run]) -> Iterator[_Run]:
             its_languages = {name for each in tests for name in each.purpose.languages}
             its_folders = {each.call.folder for each in tests}
             is_new_language = languages and its_languages and not its_languages & languages
-            is_new_part = "." not in folders | its_folders and not its_folders & folders and "c" not in its_languages
+            is_new_part = (
+                "." not in folders | its_folders and not its_folders & folders and "c" not in its_languages
+            )
             is_usual = not _UNUSUAL.search(f"{job.name} {job.place.file} {' '.join(its_folders)}")
             if not folders or (is_usual and (is_new_language or is_new_part)):
                 languages |= its_languages
@@ -165,7 +189,9 @@ def _distinct_tests(steps: list[Known]) -> list[Known]:
     found: dict[tuple[str, ...], Known] = {}
     for each in (each for each in steps if each.is_a(Kind.TEST)):
         head, *options = re.split(r" (?=-)", " ".join(unwrapped(each.call.text.split())))
-        parts = re.findall(r"--doc\b|(?:-p|--package|--filter|-e|-s|-C) \S+| (?:\./)?\w+/\S*", " ".join(options))
+        parts = re.findall(
+            r"--doc\b|(?:-p|--package|--filter|-e|-s|-C) \S+| (?:\./)?\w+/\S*", " ".join(options)
+        )
         found.setdefault((each.call.folder, head, *parts), each)
     return list(found.values())
 
@@ -194,7 +220,11 @@ def _take_tests(job: Job, steps: list[Known], choice: Choice) -> None:
     if not tests[-1].purpose.languages:
         rest = [each for each in steps[len(needed) :] if each.call.step == tests[-1].call.step]
         if any(each.call.text.startswith("git diff --exit-code") for each in rest[-1:]):
-            choice.tests += [replace(each, call=replace(each.call, refusal="")) for each in rest if each is rest[-1] or each.is_a(Kind.PREPARE, Kind.BUILD)]
+            choice.tests += [
+                replace(each, call=replace(each.call, refusal=""))
+                for each in rest
+                if each is rest[-1] or each.is_a(Kind.PREPARE, Kind.BUILD)
+            ]
     choice.doubts += _doubts(job, steps)
 
 

@@ -78,7 +78,9 @@ def _value(node: ast.expr, context: Context) -> Any:
             values = [_value(each, context) for each in operands]
             ends = (v for v in values if v != UNKNOWN and _is_true(v) == isinstance(operator, ast.Or))
             last = next(ends, values[-1])
-            is_open = UNKNOWN in values[: values.index(last)] and (_is_true(last) or isinstance(operator, ast.Or))
+            is_open = UNKNOWN in values[: values.index(last)] and (
+                _is_true(last) or isinstance(operator, ast.Or)
+            )
             return UNKNOWN if is_open else last
         case ast.Call(ast.Name(name), arguments):
             return _apply(_FUNCTIONS[name], arguments, context)

@@ -11,7 +11,18 @@ from typing import Any
 from helm_tools.languages.common.project import Tree
 from helm_tools.run.draft.ci import actions
 from helm_tools.run.draft.ci.expressions import Context, filled, holds, resolved
-from helm_tools.run.draft.ci.model import DEPLOYS, MAY_FAIL, UNKNOWN, Job, Step, Text, listed, load, mapping, texts
+from helm_tools.run.draft.ci.model import (
+    DEPLOYS,
+    MAY_FAIL,
+    UNKNOWN,
+    Job,
+    Step,
+    Text,
+    listed,
+    load,
+    mapping,
+    texts,
+)
 
 FILES = tuple(f".{forge}/workflows/*.y*ml" for forge in ("github", "gitea", "forgejo"))
 WORKSPACE = "${GITHUB_WORKSPACE}"
@@ -91,7 +102,9 @@ def _called(tree: Tree, key: Text, job: dict[str, Any], context: Context, depth:
     file = job["uses"].removeprefix("./")
     if file not in tree.files or depth == _DEEPEST:
         why = "it is a workflow of another repository"
-        yield Job(key.place, key, (Step(job["uses"].place, file.partition("@")[0], refusal=why, is_shell=False),))
+        yield Job(
+            key.place, key, (Step(job["uses"].place, file.partition("@")[0], refusal=why, is_shell=False),)
+        )
         return
     workflow = load(tree, file)
     inputs = _inputs(mapping(workflow, "on", "workflow_call", "inputs"), job, context)
@@ -103,7 +116,9 @@ def _job(tree: Tree, key: Text, job: dict[str, Any], workflow: dict[str, Any], c
     runner = " ".join(filled(each, context) for each in texts(job.get("runs-on"))).lower()
     system = "Windows" if "windows" in runner else "macOS" if "macos" in runner else "Linux"
     if system == "Windows":
-        return Job(key.place, key, (Step(key.place, key, refusal="it runs on Windows", is_shell=False),), runner)
+        return Job(
+            key.place, key, (Step(key.place, key, refusal="it runs on Windows", is_shell=False),), runner
+        )
     context = {**context, "runner": {"os": system}}
     defaults = mapping(workflow, "defaults", "run") | mapping(job, "defaults", "run")
     steps = list(_steps(tree, job.get("steps"), defaults, context, 0))
@@ -111,7 +126,9 @@ def _job(tree: Tree, key: Text, job: dict[str, Any], workflow: dict[str, Any], c
         steps = [replace(step, refusal=DEPLOYS) for step in steps]
     elif holds(job.get("continue-on-error"), context):
         steps = [replace(step, refusal=step.refusal or MAY_FAIL) for step in steps]
-    values = [each for value in mapping(context["matrix"]).values() for each in (value, *mapping(value).values())]
+    values = [
+        each for value in mapping(context["matrix"]).values() for each in (value, *mapping(value).values())
+    ]
     row = " ".join([runner, *texts(values)])
     return Job(key.place, key, tuple(steps), row, tuple(mapping(job, "services")))
 
@@ -148,5 +165,5 @@ def _step(tree: Tree, step: dict[str, Any], context: Context, depth: int) -> Ite
         if steps := mapping(action, "runs").get("steps"):
             inputs = _inputs(mapping(action, "inputs"), step, context)
             yield from _steps(tree, steps, {}, {**context, "inputs": inputs}, depth + 1)
-        elif found := actions.as_step(uses, _inputs({}, step, context), tree):
+        elif found := actions.as_step(uses, _inputs({}, step, context)):
             yield replace(found, env=context["env"] | dict(found.env))

@@ -7,7 +7,18 @@ from typing import Any
 
 from helm_tools.languages.common.project import Tree
 from helm_tools.run.draft.ci.expressions import holds
-from helm_tools.run.draft.ci.model import DEPLOYS, MAY_FAIL, Job, Place, Step, Text, listed, load, mapping, texts
+from helm_tools.run.draft.ci.model import (
+    DEPLOYS,
+    MAY_FAIL,
+    Job,
+    Place,
+    Step,
+    Text,
+    listed,
+    load,
+    mapping,
+    texts,
+)
 
 FILES = (".gitlab-ci.yml",)
 _DEEPEST = 5
@@ -15,7 +26,8 @@ _MOST_STEPS = 300
 _SETTINGS = ("default", "include", "stages", "variables", "workflow")
 _ALWAYS = {"CI_DEFAULT_BRANCH": "main", "CI_COMMIT_REF_NAME": "a-change"}
 _PIPELINES = (
-    _ALWAYS | {"CI_PIPELINE_SOURCE": "merge_request_event", "CI_MERGE_REQUEST_ID": "1", "CI_MERGE_REQUEST_IID": "1"},
+    _ALWAYS
+    | {"CI_PIPELINE_SOURCE": "merge_request_event", "CI_MERGE_REQUEST_ID": "1", "CI_MERGE_REQUEST_IID": "1"},
     _ALWAYS | {"CI_PIPELINE_SOURCE": "push", "CI_COMMIT_BRANCH": "a-change"},
 )
 
@@ -73,7 +85,9 @@ def _flat(value: Any, config: dict[str, Any]) -> list[Any]:
 
 def _checks_changes(job: dict[str, Any], config: dict[str, Any]) -> bool:
     only = texts(mapping(job, "only").get("refs", job.get("only")))
-    if job.get("when") in ("manual", "never", "on_failure") or (only and not {"branches", "merge_requests", "pushes"} & {*only}):
+    if job.get("when") in ("manual", "never", "on_failure") or (
+        only and not {"branches", "merge_requests", "pushes"} & {*only}
+    ):
         return False
     rules = [mapping(rule) for rule in _flat(job.get("rules"), config)] or [{}]
     for variables in _PIPELINES:
@@ -89,7 +103,11 @@ def _job(place: Place, name: str, job: dict[str, Any], config: dict[str, Any]) -
     row = mapping(next(iter(listed(mapping(job, "parallel").get("matrix"))), None))
     variables = mapping(config, "variables") | job["variables"] | row
     env = {key: "".join(texts(mapping(value).get("value", value))[:1]) for key, value in variables.items()}
-    deploys = {"environment", "release", "pages"} & {*job, name} or job.get("stage") in ("deploy", "release", "publish")
+    deploys = {"environment", "release", "pages"} & {*job, name} or job.get("stage") in (
+        "deploy",
+        "release",
+        "publish",
+    )
     refusal = DEPLOYS if deploys else MAY_FAIL if job.get("allow_failure") == "true" else ""
     lines = _flat([job.get("before_script"), job["script"]], config)
     steps = tuple(Step(line.place, line, ".", env, refusal) for line in lines if isinstance(line, Text))

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 
 from helm_tools.guards.command import read_options
@@ -12,6 +12,7 @@ from helm_tools.run.draft.ci.script import commands_in
 from helm_tools.run.draft.ci.tasks import Task, below, tasks_of
 
 _DEEPEST = 8
+_HAVE_AN_ENVIRONMENT = ("uv", "uvx", "poetry", "pdm", "hatch", "pipenv", "tox", "nox")
 
 
 class Kind(IntEnum):
@@ -46,7 +47,7 @@ _WRAPPERS = {
     "npx|bunx": "-p --package",
     "coverage run": "--source --rcfile --include --omit",
     "nyc|c8": "-r --reporter --lines --branches --functions --statements -x --exclude --include",
-    "env|cross-env|time|exec|xvfb-run|xargs|timeout \\S+|retry|go (run|tool)": "-n -P -I -s",
+    "env|cross-env|time|exec|xvfb-run|xargs|timeout \\S+|retry|sudo(?= apt(-get)? update)|go (run|tool)": "-n -P -I -s",
 }
 _RUNNERS = {
     "python": r"py\.?test|unittest|nose2|nosetests|trial|stestr|hatch test|(python\S* )?(\S*/)?(manage\.py|django(-admin)?|setup\.py) test",
@@ -82,14 +83,14 @@ _RULES = (
     ),
     (
         Kind.MACHINE,
-        r"sudo|apt(-get)?|apk|dnf|yum|pacman|brew|choco|snap|conda|mamba|micromamba|docker\S*|podman|service|systemctl|sysctl"
+        r"sudo|apt(-get)?(?! update)|apk|dnf|yum|pacman|brew|choco|snap|conda|mamba|micromamba|docker\S*|podman|service|systemctl|sysctl"
         r"|(go|cargo|gem|pecl|luarocks|nvm|sdk|pyenv|rbenv|cmake -)(| \+\S+) ?-?(b?install|update --system)|make install|ninja install"
         r"|(composer|yarn) global|pnpm .*(-g|--global)|dotnet (tool|workload) install(?!.*--local)|(git|bundle|npm|composer) config .*(--global|-g)"
         r"|(npm|pnpm|yarn) config set|poetry (self|config(?!.*--local))|playwright install.*|psql|mysql|createdb|dropdb",
     ),
     (
         Kind.NOISE,
-        r"echo|printf|cat|ls|pwd|set|env|printenv|true|:|exit|date|which|uname|nproc|sleep|tree|corepack|rustup|ulimit|cd|tee|export"
+        r"echo|printf|cat|ls|pwd|set|env|printenv|true|:|exit|date|which|uname|nproc|sleep|tree|corepack|rustup|apt(-get)? update|ulimit|cd|tee|export"
         r"|\S+( env| -{0,2}version| -[vV]| --info)$|go env|(uv )?pip3? (list|freeze|show|check|cache)|uv python|npm ls|composer show|cargo tree"
         r"|git (status|log|config|fetch|submodule|show|rev-parse)|coverage (xml|html|json|combine|erase|report)|cover"
         r"|(uv )?pip3? install( -\S+| pip| setuptools| wheel)+$|npm (i|install)( -g| --global| npm\S*| corepack\S*)+$|npm (-g|--global) \S+ npm\S*",
@@ -109,7 +110,10 @@ _RULES = (
 )
 # For a task whose commands say nothing.
 _NAMES = (
-    (Kind.LINT, r"lint\w*|\w*lint|fmt|format\w*|style|types?|typing|typecheck\w*|tsc|mypy|vet|clippy|rubocop|standard|analy[sz]e|cs|stan"),
+    (
+        Kind.LINT,
+        r"lint\w*|\w*lint|fmt|format\w*|style|types?|typing|typecheck\w*|tsc|mypy|vet|clippy|rubocop|standard|analy[sz]e|cs|stan",
+    ),
     (Kind.TEST, r"(unit|run|all)?_?tests?|specs?|unit|check|ci|cibuild|cov|coverage"),
     (Kind.INSTALL, r"setup|deps|bootstrap|dependencies"),
     (Kind.BUILD, r"build|all|compile|generate|gen|codegen"),
@@ -129,7 +133,11 @@ def unwrapped(words: list[str]) -> list[str]:
         elif re.match(r"php( -d ?\S+)* (\S*/bin/|artisan|\S+\.phar)", line):
             inner = list(read_options(words[1:], "-d", stop_at_operand=True).operands)
         else:
-            found = ((match, valued) for each, valued in _WRAPPERS.items() if (match := re.match(rf"(?:{each}) ", line)))
+            found = (
+                (match, valued)
+                for each, valued in _WRAPPERS.items()
+                if (match := re.match(rf"(?:{each}) ", line))
+            )
             match, valued = next(found, (None, ""))
             rest = words[match[0].count(" ") :] if match else []
             inner = list(read_options(rest, valued, stop_at_operand=True).operands)
@@ -162,7 +170,10 @@ class Reader:
         if key not in self._known:
             self._known[key] = Purpose(Kind.NOISE)
             started = Purpose(Kind.NOISE, programs=frozenset(_programs(words)))
-            self._known[key] = _joined([started, self._look(words, folder, depth)])
+            found = self._look(words, folder, depth)
+            if words[0] in _HAVE_AN_ENVIRONMENT:  # which brings what they start
+                found = replace(found, programs=frozenset())
+            self._known[key] = _joined([started, found])
         return self._known[key]
 
     def _look(self, words: list[str], folder: str, depth: int) -> Purpose:
@@ -190,10 +201,13 @@ class Reader:
             return Purpose(Kind.UNKNOWN)
         elif named and (kind < Kind.LINT or (kind is Kind.LINT and named is Kind.BUILD)):
             kind = named
-        elif kind is Kind.LINT and re.fullmatch("tests?", task.name) and self._has_unknown(task, folder, depth):
+        elif (
+            kind is Kind.LINT and re.fullmatch("tests?", task.name) and self._has_unknown(task, folder, depth)
+        ):
             kind = Kind.TEST
         elif kind < Kind.PREPARE:
-            kind = Kind.PREPARE if task.script and task.place and task.place.line == 1 else Kind.UNKNOWN
+            is_own_script = task.is_file and task.script and not inner.programs & {"curl", "wget"}
+            kind = Kind.PREPARE if is_own_script else Kind.UNKNOWN
         tools = inner.tools or frozenset([task.name] if kind is Kind.LINT else [])
         tests = kind is Kind.TEST or (kind > Kind.TEST and (inner.tests or named is Kind.TEST))
         return Purpose(kind, tools, inner.languages, inner.programs, task.place, tests)
@@ -206,7 +220,11 @@ class Reader:
 
 def _programs(words: list[str]) -> list[str]:
     plugin = re.match(r"cargo (?:\+\S+ )?(clippy|fmt|nextest|hack|llvm-cov|tarpaulin)\b", " ".join(words))
-    return [words[0], *([f"cargo-{plugin[1]}"] if plugin else []), *(unwrapped(words)[:1] if words[0] == "xargs" else [])]
+    return [
+        words[0],
+        *([f"cargo-{plugin[1]}"] if plugin else []),
+        *(unwrapped(words)[:1] if words[0] == "xargs" else []),
+    ]
 
 
 def _is_named(task: Task, pattern: str) -> bool:

@@ -4,7 +4,7 @@ import posixpath
 import re
 import shlex
 import shutil
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from helm_tools.languages.common.project import Tree
 from helm_tools.run.draft.ci.script import Call, assignments, is_known
@@ -31,13 +31,25 @@ _REWRITES = (
     (r"", r" --(?:output-format|out-format|error-format|format|reporter)[ =]github\S*| \| cs2pr.*", ""),
     (r"\bphpcs\b", r" --report[ =]checkstyle", ""),
     # A formatter only checks.
-    (r"\b(?:ruff|eslint|oxlint|stylelint|xo|standard|biome|golangci-lint)\b", r" --(?:fix|write|apply)(?= |$)", ""),
+    (
+        r"\b(?:ruff|eslint|oxlint|stylelint|xo|standard|biome|golangci-lint)\b",
+        r" --(?:fix|write|apply)(?= |$)",
+        "",
+    ),
     (r"\b(?:rubocop|standardrb)\b", r" (?:-[aA]|--auto-?correct\S*|--fix)(?= |$)", ""),
     (r"\bprettier\b", r" (?:--write|-w)(?= |$)", " --check"),
     (r"\bshfmt\b", r" -w(?= |$)", " -d"),
     (r"\bclang-format", r" -i(?= |$)", " --dry-run --Werror"),
-    (r"^(?!.*--check)", r"(?<![\w./-])(ruff format|black|isort|oxfmt|cargo(?: \+\S+)? fmt|deno fmt)(?= |$)", r"\1 --check"),
-    (r"^(?!.*--dry-run)", r"(php-cs-fixer fix|composer normalize|rector(?: process)?)(?= |$)", r"\1 --dry-run"),
+    (
+        r"^(?!.*--check)",
+        r"(?<![\w./-])(ruff format|black|isort|oxfmt|cargo(?: \+\S+)? fmt|deno fmt)(?= |$)",
+        r"\1 --check",
+    ),
+    (
+        r"^(?!.*--dry-run)",
+        r"(php-cs-fixer fix|composer normalize|rector(?: process)?)(?= |$)",
+        r"\1 --dry-run",
+    ),
     (r"^(?!.*--verify-no-changes)", r"^dotnet format\b", "dotnet format --verify-no-changes"),
     (r"^(?!.*--test)", r"/pint(?= |$)", "/pint --test"),
     (r"spotless", r"(?<=spotless)(:?)[aA]pply", lambda found: ":check" if found[1] else "Check"),
@@ -50,11 +62,28 @@ _FOR_TOOLS = re.compile(
     r"|PYTHON(PATH|WARNINGS)|DJANGO_SETTINGS_MODULE|TZ|C(XX|PP)?FLAGS|COMPOSER_ROOT_VERSION|SKIP|VIRTUAL_ENV|SHELLCHECK_OPTS"
 )
 _FOR_CI = re.compile(
-    r".*(COLOR|CACHE|TOKEN|HOME|PREFIX|_DIR)\w*|(PIP|UV|CIBW|CARGO|GITHUB|GIT|RUFF|POETRY|LD|DYLD|TOX)_\w+|CI|PATH|TOXENV"
+    r".*(COLOR|CACHE|TOKEN|HOME|PREFIX|_DIR)\w*|(PIP|UV|CIBW|CARGO|GITHUB|GIT|RUFF|POETRY|LD|DYLD|CTEST|TOX)_\w+|CI|PATH|TOXENV"
     r"|CC|CXX|OS|(PYTHON|NODE|GO|RUBY|PHP|JAVA)(_VERSION)?|.*(HOST|PORT|URL|URI|DSN)|PG\w+"
 )
 # CI gets these from an action or its image, and pip can put them in the overlay.
-_FROM_PYPI = ("uv", "poetry", "pdm", "hatch", "pipenv", "tox", "nox", "pre-commit", "prek", "ruff", "black", "isort", "pyright", "codespell", "typos")
+_FROM_PYPI = (
+    "uv",
+    "poetry",
+    "pdm",
+    "hatch",
+    "pipenv",
+    "tox",
+    "nox",
+    "pre-commit",
+    "prek",
+    "ruff",
+    "black",
+    "isort",
+    "pyright",
+    "codespell",
+    "typos",
+)
+_FROM_NPM = ("pnpm", "yarn", "bun")
 # CI installs these on its machine, and no project's dependencies bring them.
 _HELPERS = re.compile(
     r"cargo-.*|golangci-lint|staticcheck|revive|golint|gofumpt|goimports|gotestsum|ginkgo|shellcheck|shfmt|actionlint"
@@ -65,7 +94,9 @@ _HELPERS = re.compile(
 def adapted(text: str, is_install: bool = False) -> str:
     if not is_install and (formatter := _GO_FORMATTER.search(text)):
         program = formatter[1].replace("go fmt", "gofmt") + (" -s" if " -s" in formatter[2] else "")
-        return f"""! git ls-files -z '*.go' ':!vendor' ':!*testdata/*' | xargs -0 {program} -l 2>&1 | grep ."""
+        return (
+            f"""! git ls-files -z '*.go' ':!vendor' ':!*testdata/*' | xargs -0 {program} -l 2>&1 | grep ."""
+        )
     for applies, old, new in _REWRITES:
         is_for_formatters = "--check" in str(new) or "--dry-run" in str(new)
         if re.search(applies, text) and not (is_install and is_for_formatters):
@@ -73,11 +104,17 @@ def adapted(text: str, is_install: bool = False) -> str:
     return text
 
 
-def tool_install(programs: Iterable[str], setup: str) -> list[str]:
-    """The command that brings those of the programs that are on PyPI, and not here or in the set-up."""
-    names = sorted({"uv" if name == "uvx" else name for name in programs} & {*_FROM_PYPI})
+def tool_install(programs: Collection[str], setup: str, tree: Tree) -> list[str]:
+    """Commands that put into the overlay those tools that neither this machine nor the set-up has."""
+    names = sorted({"uv" if name == "uvx" else name for name in programs} & {*_FROM_PYPI, *_FROM_NPM})
     lacking = [name for name in names if not shutil.which(name) and not is_installed_by(setup, name)]
-    return [f"python -m pip install {' '.join(lacking)}"] if lacking else []
+    pinned = re.match(r"pnpm@[\d.]+|yarn@[2-9]", str(tree.manifest("package.json", "packageManager")))
+    packages = {"pnpm": pinned[0], "yarn": "corepack"} if pinned else {}
+    installs = {
+        "python -m pip install": [name for name in lacking if name in _FROM_PYPI],
+        "npm install -g": [packages.get(name, name) for name in lacking if name in _FROM_NPM],
+    }
+    return [" ".join([command, *names]) for command, names in installs.items() if names]
 
 
 def is_installed_by(setup: str, program: str) -> bool:
@@ -92,7 +129,7 @@ def command_line(calls: Sequence[Call], tree: Tree) -> str:
             parts.append(f"cd {shlex.quote(posixpath.relpath(f'/top/{call.folder}', f'/top/{folder}'))}")
             folder = call.folder
         env = {name: value for name, value in call.env.items() if _matters(name, value, tree)}
-        is_simple = not re.match(r"(?:if|for|while|case|!|\[+) |\w+=\S*[$`]", call.text)
+        is_simple = not re.match(r"(?:if|for|while|case|mkdir|cp|!|\[+) |\w+=\S*[$`]", call.text)
         parts.append((assignments(call, env) if is_simple else "") + call.text)
     return " && ".join(parts)
 
@@ -111,15 +148,26 @@ def _matters(name: str, value: str, tree: Tree) -> bool:
 
 def installs_a_tool(text: str) -> bool:
     """A package manager, and not the project's dependencies."""
-    return bool(re.fullmatch(r".*(?:npm (?:install|i) (?:-g|--global) \S+|pip3? install(?: -U| --upgrade)? (?:uv|poetry|pdm|pipenv)\S*)", text))
+    return bool(
+        re.fullmatch(
+            r".*(?:npm (?:install|i) (?:-g|--global) \S+|pip3? install(?: -U| --upgrade)? (?:uv|poetry|pdm|pipenv)\S*)",
+            text,
+        )
+    )
 
 
 def repeats(install: Call, setup: str) -> bool:
     """A second run of most installers would undo the first. pip and uv can add to it."""
     words = install.text.split()
-    is_additive = re.match(rf"{_PIP}|uv (?:sync|tool)|composer bin ", install.text) or installs_a_tool(install.text)
+    is_additive = re.match(rf"{_PIP}|uv (?:sync|tool)|composer bin ", install.text) or installs_a_tool(
+        install.text
+    )
     is_elsewhere = install.folder != "." and f"cd {install.folder} " not in setup
-    again = rf"(?:^|[ (]){re.escape(install.text)}(?:$| &&|\))" if is_additive else rf"\b{re.escape(words[0])} (?!\S+ -g|bin )"
+    again = (
+        rf"(?:^|[ (]){re.escape(install.text)}(?:$| &&|\))"
+        if is_additive
+        else rf"\b{re.escape(words[0])} (?!\S+ -g|bin )"
+    )
     return not is_elsewhere and bool(re.search(again, setup))
 
 
@@ -135,7 +183,13 @@ def lacking_for(lint: str, programs: Iterable[str], installs: str) -> list[str]:
     """The programs that a linter's command starts, and that neither this machine nor its job's installs have."""
     found = [name for name in lacking_helpers(programs) if not is_installed_by(installs, name)]
     first = lint.partition(" ")[0]
-    may_come = first in (*_FROM_PYPI, "uvx", "python") or re.search(r"\bpip3? |uv sync| -g ", installs)
-    if re.fullmatch(r"\w[\w.-]*", first) and first not in ("if", "for", "test") and not (may_come or shutil.which(first)):
+    may_come = first in (*_FROM_PYPI, *_FROM_NPM, "uvx", "python") or re.search(
+        r"\bpip3? |uv sync| -g ", installs
+    )
+    if (
+        re.fullmatch(r"\w[\w.-]*", first)
+        and first not in ("if", "for", "test")
+        and not (may_come or shutil.which(first))
+    ):
         found.append(first)
     return list(dict.fromkeys(found))

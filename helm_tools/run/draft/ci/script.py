@@ -16,7 +16,9 @@ NOT_KNOWN = "it uses a value that only CI knows"
 _TOP = re.compile(r"\$\{?(?:GITHUB_WORKSPACE|CI_PROJECT_DIR)\b\}?")
 _VARIABLE = re.compile(r"\$(?:\{(\w+)\}|([A-Za-z_]\w*))")
 # A job may hold these for a service that its checks can do without.
-_OPTIONAL_SECRET = re.compile(r"CODECOV|COVERALLS|CODACY|SONAR|CC_TEST|^(GITHUB|GH)_TOKEN$|^(NX|TURBO|DEVELOCITY|GRADLE)_")
+_OPTIONAL_SECRET = re.compile(
+    r"CODECOV|COVERALLS|CODACY|SONAR|CC_TEST|^(GITHUB|GH)_TOKEN$|^(NX|TURBO|DEVELOCITY|GRADLE)_"
+)
 
 
 @dataclass(frozen=True)
@@ -134,13 +136,17 @@ class _Shell:
                 folder = _TOP.sub(".", folder) if _TOP.match(folder) else posixpath.join(self.folder, folder)
                 self.earlier, self.folder = self.folder, posixpath.normpath(folder)
             case ["." | "source", script] if script.endswith("/bin/activate"):
-                self.env["VIRTUAL_ENV"] = f"$GITHUB_WORKSPACE/{posixpath.normpath(f'{self.folder}/{script}/../..')}"
+                self.env["VIRTUAL_ENV"] = (
+                    f"$GITHUB_WORKSPACE/{posixpath.normpath(f'{self.folder}/{script}/../..')}"
+                )
             case _:
                 return False
         return True
 
     def _value(self, word: Node) -> str:
-        kept = {"HELM_SECRET": SECRET} | {name: f"${{{name}}}" for name in ("GITHUB_WORKSPACE", "CI_PROJECT_DIR")}
+        kept = {"HELM_SECRET": SECRET} | {
+            name: f"${{{name}}}" for name in ("GITHUB_WORKSPACE", "CI_PROJECT_DIR")
+        }
         return shell.value(word, kept | self.env | self.local).replace(shell.UNKNOWN, UNKNOWN)
 
     def _expanded(self, node: Node) -> str:
@@ -171,7 +177,10 @@ class _Shell:
             return NEEDS_SECRET
         root = parse(text, "bash")
         names = {each.text() for each in walk(root, "variable_name")}
-        own = {text_of(each, "name") or text_of(each, "variable") for each in walk(root, "variable_assignment", "for_statement")}
+        own = {
+            text_of(each, "name") or text_of(each, "variable")
+            for each in walk(root, "variable_assignment", "for_statement")
+        }
         unknown = names - own - {"PWD", "PATH", "PYTHONPATH"}
         if any(re.search("TOKEN|SECRET|PASSW|_KEY", name) for name in unknown):
             return NEEDS_SECRET
@@ -185,7 +194,8 @@ def assignments(call: Call, env: Mapping[str, str]) -> str:
     top = posixpath.relpath("/top", f"/top/{call.folder}")
     top = '"$PWD"' + ("" if top == "." else f"/{top}")
     written = {
-        name: top.join(part and shlex.quote(part) for part in _TOP.split(value)) for name, value in env.items()
+        name: top.join(part and shlex.quote(part) for part in _TOP.split(value))
+        for name, value in env.items()
     }
     if venv := written.pop("VIRTUAL_ENV", None):
         written["PATH"] = f'{venv}/bin:"$PATH"'

@@ -14,12 +14,12 @@ from helm_tools.run.draft.ci import tox
 from helm_tools.run.draft.ci.model import LARGEST_FILE, Place, listed, mapping, texts
 
 
-
 @dataclass(frozen=True)
 class Task:
     name: str
     script: str = ""  # empty if it is known only by its name
     place: Place | None = None
+    is_file: bool = False
 
 
 def tasks_of(words: list[str], tree: Tree) -> list[Task]:
@@ -31,7 +31,11 @@ def tasks_of(words: list[str], tree: Tree) -> list[Task]:
 
 def below(tree: Tree, folder: str) -> Tree:
     path = posixpath.normpath(posixpath.join(tree.folder, folder))
-    return tree if path == (tree.folder.rstrip("/") or ".") else Tree(tree.repo, tree.commit, "" if path == "." else f"{path}/")
+    return (
+        tree
+        if path == (tree.folder.rstrip("/") or ".")
+        else Tree(tree.repo, tree.commit, "" if path == "." else f"{path}/")
+    )
 
 
 def _task(name: str, script: str, tree: Tree, file: str, pattern: str) -> Task:
@@ -45,7 +49,9 @@ def _package(program: str, arguments: list[str], tree: Tree) -> Iterator[Task]:
     options = read_options(arguments, "--prefix --cwd -C --dir --filter -F -w --workspace")
     tree = below(tree, (options.values("--prefix", "--cwd", "-C", "--dir") or ["."])[0])
     scripts = mapping(tree.manifest("package.json", "scripts"))
-    operands = [word for word in options.operands if word not in ("run", "run-script", "workspaces", "foreach")]
+    operands = [
+        word for word in options.operands if word not in ("run", "run-script", "workspaces", "foreach")
+    ]
     if program in ("npm-run-all", "run-s", "run-p"):
         wanted = [re.escape(word).replace(r"\*", ".*") for word in operands]
     elif operands and not (program == "bun" and arguments[0] == "test"):
@@ -54,7 +60,9 @@ def _package(program: str, arguments: list[str], tree: Tree) -> Iterator[Task]:
         wanted = [f".*(?:{name[1:-1].lstrip('*')}).*" if is_pattern else f"(?:pre|post)?{re.escape(name)}"]
         if not is_pattern and name not in scripts:
             is_task = {"run", "-r", "--recursive", "--filter", "-F"} & {*arguments} or name == "test"
-            yield from [Task(name)] if is_task and (program == "npm" or name not in ("exec", "install")) else []
+            yield from (
+                [Task(name)] if is_task and (program == "npm" or name not in ("exec", "install")) else []
+            )
             return
     else:
         return
@@ -74,21 +82,29 @@ def _recipes(program: str, arguments: list[str], tree: Tree) -> Iterator[Task]:
     """Make's and just's files have no grammar here, and look alike."""
     options = read_options(arguments, "-C -f --directory --file --justfile")
     tree = below(tree, (options.values("-C", "--directory") or ["."])[0])
-    usual = ("justfile", "Justfile", ".justfile") if program == "just" else ("GNUmakefile", "makefile", "Makefile")
+    usual = (
+        ("justfile", "Justfile", ".justfile")
+        if program == "just"
+        else ("GNUmakefile", "makefile", "Makefile")
+    )
     file = tree.first(*(options.values("-f", "--file", "--justfile") or usual)) or ""
     text = tree.text(file)[:LARGEST_FILE].replace("\r", "").replace("\\\n", " ")
     variables = dict(re.findall(r"(?m)^(?:export +)?(\w+)[ \t]*[:?]?=[ \t]*(.*)", text)) | {"MAKE": "make"}
     rules: dict[str, str] = {}
     rule = r"(?m)^@?(\w[^:\n#]*):(?!:?=)([^#\n]*).*((?:\n+(?:[ \t]|#|if|else|endif).*)*)"
     for names, needs, recipe in re.findall(rule, text):
-        calls = "".join(f"{program} {shlex.quote(name)}\n" for name in re.findall(r"(?<![$(\w])\w[\w./-]*", needs))
+        calls = "".join(
+            f"{program} {shlex.quote(name)}\n" for name in re.findall(r"(?<![$(\w])\w[\w./-]*", needs)
+        )
         for name in names.split()[: 1 if program == "just" else None]:
             rules[name] = rules.get(name, "") + calls + re.sub(r"(?m)^\s*[@+-]+", "", recipe)
     targets = [word for word in options.operands if re.fullmatch(r"[A-Za-z][\w./:-]*", word)]
     for name in targets or list(rules)[:1] or ["all"]:
         script = rules.get(name, "")
         for _ in range(3):
-            script = re.sub(r"\$[({](\w+)[)}]", lambda found: variables.get(found[1], "")[:200], script[:20_000])
+            script = re.sub(
+                r"\$[({](\w+)[)}]", lambda found: variables.get(found[1], "")[:200], script[:20_000]
+            )
         yield _task(name, script.replace("$$", "$"), tree, file, r"^@?(?:[\w.-]+ +)*NAME(?: [^:\n]*)?:(?!=)")
 
 
@@ -126,7 +142,9 @@ def _tox(program: str, arguments: list[str], tree: Tree) -> Iterator[Task]:
 
 def _nox(program: str, arguments: list[str], tree: Tree) -> Iterator[Task]:
     sessions = dict(functions_named(parse(tree.text("noxfile.py"), "python"), r"\w+", "function_definition"))
-    options = read_options(arguments, "-s -e --session --sessions -t --tags -p --python --force-python -P -db")
+    options = read_options(
+        arguments, "-s -e --session --sessions -t --tags -p --python --force-python -P -db"
+    )
     names = options.values("-s", "-e", "--session", "--sessions", "-t", "--tags")
     for name in (re.sub(r"-(?:py)*\d.*|\(.*", "", each) for each in names or ["tests"]):
         calls = walk(parse(sessions.get(name.replace("-", "_"), ""), "python"), "call")
@@ -136,7 +154,9 @@ def _nox(program: str, arguments: list[str], tree: Tree) -> Iterator[Task]:
 
 
 def _by_name(program: str, arguments: list[str], tree: Tree) -> Iterator[Task]:
-    names = [word for word in arguments if re.fullmatch(r"[a-z][\w:-]*", word) and word not in ("run", "run-many")]
+    names = [
+        word for word in arguments if re.fullmatch(r"[a-z][\w:-]*", word) and word not in ("run", "run-many")
+    ]
     yield from map(Task, names or (["test"] if program == "rake" else []))
 
 
@@ -150,15 +170,19 @@ def _script_file(words: list[str], tree: Tree) -> Iterator[Task]:
         text = top.text(path)[:LARGEST_FILE]
         is_shell = path.endswith((".sh", ".bash")) or re.match(r"#!.*sh\b", text)
         folder, file = posixpath.split(path)
-        name = file if re.search(r"test|check", file) or not re.fullmatch(r"tests?", folder) else f"test-{file}"
-        yield Task(posixpath.splitext(name)[0], text if is_shell else "", Place(path, 1))
+        name = (
+            file if re.search(r"test|check", file) or not re.fullmatch(r"tests?", folder) else f"test-{file}"
+        )
+        yield Task(posixpath.splitext(name)[0], text if is_shell else "", Place(path, 1), is_file=True)
 
 
 _READERS = {
     **dict.fromkeys(("npm", "pnpm", "yarn", "bun", "npm-run-all", "run-s", "run-p"), _package),
     **dict.fromkeys(("make", "gmake", "just"), _recipes),
     **dict.fromkeys(("poe", "pdm", "hatch"), _pyproject),
-    **dict.fromkeys(("rake", "task", "mage", "invoke", "turbo", "nx", "lerna", "grunt", "gulp", "ninja"), _by_name),
+    **dict.fromkeys(
+        ("rake", "task", "mage", "invoke", "turbo", "nx", "lerna", "grunt", "gulp", "ninja"), _by_name
+    ),
     "composer": _composer,
     "tox": _tox,
     "nox": _nox,
