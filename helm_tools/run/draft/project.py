@@ -158,25 +158,28 @@ def _warnings(
     elif guess and doubts:
         yield f"The test command is from the manifests, as Helm will not run CI's: {doubts[0]}"
     elif guess and ci.others:
-        yield "The test command is from the manifests: Helm recognised no tests in CI. See that it runs the suite."
+        yield "Helm found no tests in CI, so the test command is from the manifests. Check it."
 
 
 def _not_run(ci: Choice, taken: list[Known], defaults: Mapping[str, Sourced]) -> Iterator[NotRun]:
-    """Once for each step, whatever its matrix. What only installs or builds for another job is left unsaid."""
-    lacking = {lint.check.call.place: names for lint in ci.lints if (names := _lacking(lint))}
+    """Once for each step, whatever its matrix. Another job's installs and builds are left unsaid."""
+    lacking = {lint.check.call.text: names for lint in ci.lints if (names := _lacking(lint))}
     said = {str(each.call) for each in taken}
-    places = {each.call.place for each in taken}
+    variants = {(each.call.place, each.purpose.through, each.purpose.kind) for each in taken}
     found = []
     for each in ci.others:
         kind, place = each.purpose.kind, each.call.place
+        variant = (place, each.purpose.through or (each.call.text if kind is Kind.UNKNOWN else None), kind)
         is_given = {Kind.TEST: "test_command", Kind.LINT: "lint_commands"}.get(kind) in defaults
         reason = (
-            f"this machine lacks {', '.join(lacking[place])}" if place in lacking else _NOT_TAKEN.get(kind)
+            f"this machine lacks {', '.join(lacking[each.call.text])}"
+            if each.call.text in lacking
+            else _NOT_TAKEN.get(kind)
         )
         if kind is Kind.TEST and not ci.tests:
             reason = "the test command is not from CI"
-        if (reason or each.call.refusal) and not (is_given or str(each.call) in said or place in places):
+        if (reason or each.call.refusal) and not (is_given or str(each.call) in said or variant in variants):
             said.add(str(each.call))
-            places.add(place)
+            variants.add(variant)
             found.append((not each.is_a(Kind.LINT, Kind.TEST), each.not_run(reason or "")))
     yield from (each for _, each in sorted(found, key=lambda pair: (pair[0], pair[1].place)))

@@ -12,9 +12,12 @@ from helm_tools.run.draft.ci.script import NOT_KNOWN, Call, calls_of, commands_i
 
 # In the name of a job, its file or its row of the matrix: not the everyday run of the suite.
 _UNUSUAL = re.compile(
-    r"(?i)cov|e2e|end.to.end|integration|acceptance|browser|bench|fuzz|miri|\bdocs?\b|example|nightly|beta|alpha|canary|\bhead\b|-dev\b"
-    r"|pypy|jruby|truffle|lowest|\bmin|msrv|old|legacy|wasm|cross|sanitiz|[atm]san|valgrind|experimental|downstream|macos|arm|bsd"
-    r"|mingw|cygwin|\d\.\d+t\b|release|wheel|compat|smoke|mutation|\bbun\b|deno|android|i686|x86\b|32.?bit|gemfile[.s_-]"
+    r"(?i)cov|e2e|end.to.end|integration|acceptance|browser|bench|fuzz|miri|\bdocs?\b|example|nightly|beta"
+    r"|alpha|canary|\bhead\b|-dev\b"
+    r"|pypy|jruby|truffle|lowest|\bmin|msrv|old|legacy|wasm|cross|sanitiz|address|[atm]san|valgrind"
+    r"|experimental|downstream|macos|arm|bsd"
+    r"|mingw|cygwin|\d\.\d+t\b|release|wheel|compat|smoke|mutation|\bbun\b|deno|android|i686|x86\b|32.?bit"
+    r"|gemfile[.s_-]"
 )
 _REFUSALS = {
     Kind.DEPLOY: DEPLOYS,
@@ -120,6 +123,7 @@ def _known(job: Job, reader: Reader) -> Iterator[Known]:
             text = "ctest --output-on-failure"
             purpose = reader.purpose(text, call.folder)
         text = local.adapted(text, purpose.kind is Kind.INSTALL)
+        purpose = reader.purpose(text, call.folder) if call.text.startswith("pipx run ") else purpose
         refusal = "" if call.refusal == NOT_KNOWN and "$" not in text + call.folder else call.refusal
         if purpose.kind is Kind.DEPLOY or not refusal:
             refusal = _REFUSALS.get(purpose.kind, "it is a script of several lines" if "\n" in text else "")
@@ -132,8 +136,9 @@ def _linters_of_tox(call: Call, reader: Reader) -> Iterator[Known]:
     """With no `-e`, tox runs all of its list."""
     for name in tox.listed_names(reader.tree(call.folder)):
         text = call.text.removesuffix("py") + name
-        if (purpose := reader.purpose(text, call.folder)).kind is Kind.LINT:
-            yield Known(replace(call, text=text), purpose)
+        if (purpose := reader.purpose(text, call.folder)).kind is not Kind.TEST:
+            refusal = "" if purpose.kind is Kind.LINT else _REFUSALS[Kind.UNKNOWN]
+            yield Known(replace(call, text=text, refusal=refusal), purpose)
 
 
 def _past_tox(known: Known, reader: Reader) -> Iterator[Known]:
@@ -169,6 +174,7 @@ def _test_jobs(runs: list[_Run]) -> Iterator[_Run]:
     """The best one, and the best of each further language or part of the repository."""
     languages: set[str] = set()
     folders: set[str] = set()
+    tasks: dict[Place, set[Place | None]] = {}  # a matrix may run another task in each row
     for job, steps in runs:
         if tests := [each for each in steps if each.is_a(Kind.TEST)]:
             its_languages = {name for each in tests for name in each.purpose.languages}
@@ -178,7 +184,12 @@ def _test_jobs(runs: list[_Run]) -> Iterator[_Run]:
                 "." not in folders | its_folders and not its_folders & folders and "c" not in its_languages
             )
             is_usual = not _UNUSUAL.search(f"{job.name} {job.place.file} {' '.join(its_folders)}")
-            if not folders or (is_usual and (is_new_language or is_new_part)):
+            its_tasks = {each.purpose.through for each in tests}
+            is_new_task = (
+                job.place in tasks and not its_tasks & tasks[job.place] and not _UNUSUAL.search(job.row)
+            )
+            if not folders or (is_usual and (is_new_language or is_new_part or is_new_task)):
+                tasks.setdefault(job.place, set()).update(its_tasks)
                 languages |= its_languages
                 folders |= its_folders
                 yield job, steps
@@ -209,8 +220,9 @@ def _doubts(job: Job, steps: list[Known]) -> list[NotRun]:
 
 def _take_tests(job: Job, steps: list[Known], choice: Choice) -> None:
     tests, needed = _distinct_tests(steps), _before_the_last_test(steps)
-    uses_tox = any("tox" in each.purpose.programs or " tox" in each.call.text for each in tests)
-    for each in needed:
+    uses_tox = any("tox" in each.call.text.split() for each in tests)
+    had = {(each.call.folder, each.call.text) for each in (*choice.installs, *choice.tests)}
+    for each in (each for each in needed if (each.call.folder, each.call.text) not in had):
         is_needless = not uses_tox and re.fullmatch(r".* install( -\S+| tox\S*| pip)+", each.call.text)
         if each.is_a(Kind.INSTALL) and not (is_needless and " tox" in each.call.text):
             choice.installs.append(each)
@@ -235,13 +247,14 @@ def _is_needed_build(known: Known) -> bool:
 def _lints(runs: list[_Run], tests: list[Known]) -> Iterator[Lint]:
     """A linter that another job or the test command runs already is not run twice."""
     owners = {(each.call.folder, tool): Place("", 0) for each in tests for tool in each.purpose.tools}
-    lines = set()
+    lines: set[tuple[object, object]] = set()
     found = []
     for job, steps in runs:
         for index, each in enumerate(steps):
             tools = [(each.call.folder, tool) for tool in each.purpose.tools]
             is_new = any(owners.get(tool, job.place) == job.place for tool in tools)
-            keys = {(each.call.folder, each.call.text), (each.call.place, each.purpose.tools)}
+            task = (each.purpose.tools, each.purpose.through)
+            keys = {(each.call.folder, each.call.text), (each.call.place, task)}
             if each.is_a(Kind.LINT) and is_new and not keys & lines:
                 lines |= keys
                 owners = dict.fromkeys(tools, job.place) | owners

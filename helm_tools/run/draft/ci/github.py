@@ -23,6 +23,7 @@ from helm_tools.run.draft.ci.model import (
     mapping,
     texts,
 )
+from helm_tools.run.draft.ci.script import is_known
 
 FILES = tuple(f".{forge}/workflows/*.y*ml" for forge in ("github", "gitea", "forgejo"))
 WORKSPACE = "${GITHUB_WORKSPACE}"
@@ -139,6 +140,7 @@ def _steps(tree: Tree, steps: Any, defaults: dict[str, Any], outer: Context, dep
         context = _with_env(outer, step)
         if holds(step.get("if", "true"), context) is False:
             continue
+        outer = _with_outputs(outer, step)
         given = _inputs({}, step, context)
         if str(step.get("uses")).startswith("actions/checkout") and "repository" not in given:
             checked_out_in = given.get("path", ".")
@@ -149,6 +151,14 @@ def _steps(tree: Tree, steps: Any, defaults: dict[str, Any], outer: Context, dep
                 folder = posixpath.relpath(f"/{folder}", f"/{checked_out_in}")
             may_fail = each.is_shell and holds(step.get("continue-on-error"), context) and "run" in step
             yield replace(each, folder=folder, refusal=each.refusal or (MAY_FAIL if may_fail else ""))
+
+
+def _with_outputs(context: Context, step: dict[str, Any]) -> Context:
+    """Those that a step writes whatever happens, with no more than the workspace's path in them."""
+    lines = filled(step.get("run"), context).splitlines()
+    found = (re.fullmatch(r'echo "([\w-]+)=([^"]*)" *>> *"?\$\{?GITHUB_OUTPUT\}?"?', line) for line in lines)
+    outputs = {each[1]: each[2] for each in found if each and is_known(each[2])}
+    return {**context, "steps": mapping(context.get("steps")) | {str(step.get("id")): {"outputs": outputs}}}
 
 
 def _step(tree: Tree, step: dict[str, Any], context: Context, depth: int) -> Iterator[Step]:

@@ -1,6 +1,5 @@
 """The jobs that GitLab CI runs for a merge request."""
 
-import itertools
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -72,7 +71,9 @@ def _extended(config: dict[str, Any], name: str, depth: int) -> dict[str, Any]:
 def _flat(value: Any, config: dict[str, Any]) -> list[Any]:
     """Lists may nest, and `!reference` names another."""
     found, pending = [], [value]
-    for _ in itertools.takewhile(lambda _: pending, range(_MOST_STEPS)):
+    for _ in range(_MOST_STEPS):
+        if not pending:
+            break
         each = pending.pop()
         if isinstance(each, tuple) and each:
             pending.append(mapping(config, *each[:-1]).get(each[-1]))

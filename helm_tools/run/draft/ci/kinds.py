@@ -50,8 +50,10 @@ _WRAPPERS = {
     "env|cross-env|time|exec|xvfb-run|xargs|timeout \\S+|retry|sudo(?= apt(-get)? update)|go (run|tool)": "-n -P -I -s",
 }
 _RUNNERS = {
-    "python": r"py\.?test|unittest|nose2|nosetests|trial|stestr|hatch test|(python\S* )?(\S*/)?(manage\.py|django(-admin)?|setup\.py) test",
-    "javascript": r"jest|vitest(?! bench)|mocha|_mocha|ava|tape?|uvu|jasmine|karma|bnt|borp|(node|tsx) (\S+ )*--test|(bun|deno|react-scripts|ng) test",
+    "python": r"py\.?test|unittest|nose2|nosetests|trial|stestr|hatch test|(python\S* )?(\S*/)?(manage\.py"
+    r"|django(-admin)?|setup\.py) test",
+    "javascript": r"jest|vitest(?! bench)|mocha|_mocha|ava|tape?|uvu|jasmine|karma|bnt|borp|(node"
+    r"|tsx) (\S+ )*--test|(bun|deno|react-scripts|ng) test",
     "go": r"go test(?!.* -(bench|fuzz|c)\b)|gotestsum|ginkgo",
     "rust": r"cargo (\+\S+ )?(test|nextest run|hack test|llvm-cov(?! report| clean)|tarpaulin)(?!.*--no-run)",
     "ruby": r"rspec|cucumber|rails (\S+ )*test\S*",
@@ -64,46 +66,67 @@ _RUNNERS = {
     "other": r"(mix|swift|dart|flutter|cabal|stack|zig build) test",
 }
 _LINTERS = (
-    r"ruff( format)?|black|isort|flake8|pylint|mypy|(based)?pyright|ty check|pyrefly|pyflakes|pycodestyle|pydocstyle|bandit|codespell"
-    r"|typos|yamllint|(pre-commit|prek) run|eslint|prettier|biome|oxlint|oxfmt|xo|standard|stylelint|markdownlint\S*|tsd|knip"
-    r"|dprint|(vue-tsc|tsc|tsgo)(?=.* --noEmit)|deno (lint|fmt|check)|go (vet|fmt)|gofmt|gofumpt|goimports|golint|staticcheck|revive"
-    r"|golangci-lint (run|fmt)|cargo (\+\S+ )?(clippy|fmt)|rustfmt|rubocop|standardrb|steep check|srb tc|phpstan|psalm|phpcs"
-    r"|php-cs-fixer|pint|ecs|rector|parallel-lint|composer (validate|normalize)|clang-(format|tidy)\S*|cppcheck|cpplint"
+    r"ruff( format)?|black|isort|flake8|pylint|mypy|(based)?pyright|ty check|pyrefly|pyflakes|pycodestyle"
+    r"|pydocstyle|bandit|codespell"
+    r"|typos|yamllint|(pre-commit|prek) run|eslint|prettier|biome( \w+)?|check-manifest|oxlint|oxfmt|xo"
+    r"|standard|stylelint|markdownlint\S*|tsd|knip"
+    r"|dprint|(vue-tsc|tsc|tsgo)(?=.* --noEmit)|deno (lint|fmt|check)|go (vet|fmt)|gofmt|gofumpt|goimports"
+    r"|golint|staticcheck|revive"
+    r"|golangci-lint (run|fmt)|cargo (\+\S+ )?(clippy|fmt)|rustfmt|rubocop|standardrb|steep check|srb tc"
+    r"|phpstan|psalm|phpcs"
+    r"|php-cs-fixer|pint|ecs|rector|parallel-lint|composer (validate|normalize)|clang-(format|tidy)\S*"
+    r"|cppcheck|cpplint"
     r"|dotnet (format|csharpier)|shellcheck|shfmt|actionlint|editorconfig-checker|ktlint|mix (format|credo)"
 )
 _JAVA_LINT = r"(mvnw?|gradlew?)( \S+)* \S*(spotless|checkstyle|ktlint|detekt|pmd|spotbugs|lint)\S*"
 _RULES = (
     (
         Kind.DEPLOY,
-        r"(npm|pnpm|yarn( npm)?|bun|cargo|poetry|uv|hatch|pdm|flit|jsr|deno|changeset|lerna|vsce|pkg-pr-new)( -\S+)* publish"
-        r"|twine upload|(gem|git|docker|podman|helm|nuget|dotnet nuget) push|docker login|gh|glab|aws|gcloud|az|kubectl|terraform apply"
-        r"|scp|ssh|rsync .*:.*|goreleaser|semantic-release|vercel|netlify|flyctl|wrangler|firebase|heroku|mkdocs gh-deploy|gh-pages"
-        r"|(php-|go)?coveralls|goveralls|codecov\S*|sonar-scanner|ocular|curl .*(-X ?(POST|PUT|DELETE)|-[dFT] |--data|--upload|codecov).*"
+        r"(npm|pnpm|yarn( npm)?|bun|cargo|poetry|uv|hatch|pdm|flit|jsr|deno|changeset|lerna|vsce"
+        r"|pkg-pr-new)( -\S+)* publish"
+        r"|twine upload|(gem|git|docker|podman|helm|nuget|dotnet nuget) push|docker login|gh|glab|aws"
+        r"|gcloud|az|kubectl|terraform apply"
+        r"|scp|ssh|rsync .*:.*|goreleaser|semantic-release|vercel|netlify|flyctl|wrangler|firebase|heroku"
+        r"|mkdocs gh-deploy|gh-pages"
+        r"|(php-|go)?coveralls|goveralls|codecov\S*|sonar-scanner|ocular|curl .*(-X ?(POST|PUT|DELETE)"
+        r"|-[dFT] |--data|--upload|codecov).*"
         r"|(mvnw?|gradlew?|sbt)( \S+)* (?!-)\S*(deploy|publish|release:|sonar|coveralls|jib)\S*",
     ),
     (
         Kind.MACHINE,
-        r"sudo|apt(-get)?(?! update)|apk|dnf|yum|pacman|brew|choco|snap|conda|mamba|micromamba|docker\S*|podman|service|systemctl|sysctl"
-        r"|(go|cargo|gem|pecl|luarocks|nvm|sdk|pyenv|rbenv|cmake -)(| \+\S+) ?-?(b?install|update --system)|make install|ninja install"
-        r"|(composer|yarn) global|pnpm .*(-g|--global)|dotnet (tool|workload) install(?!.*--local)|(git|bundle|npm|composer) config .*(--global|-g)"
-        r"|(npm|pnpm|yarn) config set|poetry (self|config(?!.*--local))|playwright install.*|psql|mysql|createdb|dropdb",
+        r"sudo|apt(-get)?(?! update)|apk|dnf|yum|pacman|brew|choco|snap|conda|mamba|micromamba|docker\S*"
+        r"|podman|service|systemctl|sysctl"
+        r"|(go|cargo|gem|pecl|luarocks|nvm|sdk|pyenv|rbenv|cmake -)(| \+\S+) ?-?(b?install|update --system)"
+        r"|make install|ninja install"
+        r"|(composer|yarn) global|pnpm .*(-g|--global)|dotnet (tool|workload) install(?!.*--local)|(git"
+        r"|bundle|npm|composer) config .*(--global|-g)"
+        r"|(npm|pnpm|yarn) config set|poetry (self|config(?!.*--local))|playwright install.*|psql|mysql"
+        r"|createdb|dropdb",
     ),
     (
         Kind.NOISE,
-        r"echo|printf|cat|ls|pwd|set|env|printenv|true|:|exit|date|which|uname|nproc|sleep|tree|corepack|rustup|apt(-get)? update|ulimit|cd|tee|export"
-        r"|\S+( env| -{0,2}version| -[vV]| --info)$|go env|(uv )?pip3? (list|freeze|show|check|cache)|uv python|npm ls|composer show|cargo tree"
-        r"|git (status|log|config|fetch|submodule|show|rev-parse)|coverage (xml|html|json|combine|erase|report)|cover"
-        r"|(uv )?pip3? install( -\S+| pip| setuptools| wheel)+$|npm (i|install)( -g| --global| npm\S*| corepack\S*)+$|npm (-g|--global) \S+ npm\S*",
+        r"echo|printf|cat|ls|pwd|set|env|printenv|true|:|exit|date|which|uname|nproc|sleep|tree|corepack"
+        r"|rustup|apt(-get)? update|ulimit|cd|tee|export"
+        r"|\S+( env| -{0,2}version| -[vV]| --info)$|go env|(uv )?pip3? (list|freeze|show|check|cache)"
+        r"|uv python|npm ls|composer show|cargo tree"
+        r"|git (status|log|config|fetch|submodule|show|rev-parse)|coverage (xml|html|json|combine|erase"
+        r"|report)|cover"
+        r"|(uv )?pip3? install( -\S+| pip| setuptools| wheel)+$|npm (i|install)( -g| --global| npm\S*"
+        r"| corepack\S*)+$|npm (-g|--global) \S+ npm\S*",
     ),
     (
         Kind.INSTALL,
-        r"(uv )?pip3? install|pipx install|uv (sync|venv|tool install|pip sync)|venv|virtualenv|(poetry|pdm|pipenv) (install|sync)|flit install"
-        r"|(npm|pnpm|yarn|bun)( -\S+)* (ci|i|install|clean-install)|yarn( -\S+)*$|go mod download|go get( -\S+)* \./?\S*$|cargo fetch|bundle( install| config| -\S+|$)"
-        r"|composer( bin \S+)?( -\S+)* (install|update|i)|dotnet (tool )?restore|mix deps\.get|(tox|nox) .*--(notest|install-only)",
+        r"(uv )?pip3? install|pipx install|uv (sync|venv|tool install|pip sync)|venv|virtualenv|(poetry|pdm"
+        r"|pipenv) (install|sync)|flit install"
+        r"|(npm|pnpm|yarn|bun)( -\S+)* (ci|i|install|clean-install)|yarn( -\S+)*$|go mod download"
+        r"|go get( -\S+)* \./?\S*$|cargo fetch|bundle( install| config| -\S+|$)"
+        r"|composer( bin \S+)?( -\S+)* (install|update|i)|dotnet (tool )?restore|mix deps\.get|(tox"
+        r"|nox) .*--(notest|install-only)",
     ),
     (
         Kind.BUILD,
-        r"cmake|meson|configure|autoreconf|autogen\.sh|tsc|(go|cargo|dotnet|swift) build|cargo check|go generate|maturin develop"
+        r"cmake|meson|configure|autoreconf|autogen\.sh|tsc|(go|cargo|dotnet|swift) build|cargo check"
+        r"|go generate|maturin develop"
         r"|python\S* setup\.py build_ext|mvnw?|gradlew?|gcc|g\+\+|cc|clang",
     ),
     (Kind.PREPARE, r"(mkdir|cp|touch|ln|chmod)( [^/~$ ]\S*)+$"),
@@ -112,7 +135,8 @@ _RULES = (
 _NAMES = (
     (
         Kind.LINT,
-        r"lint\w*|\w*lint|fmt|format\w*|style|types?|typing|typecheck\w*|tsc|mypy|vet|clippy|rubocop|standard|analy[sz]e|cs|stan",
+        r"lint\w*|\w*lint|fmt|format\w*|style|types?|typing|typecheck\w*|tsc|mypy|vet|clippy|rubocop"
+        r"|standard|analy[sz]e|cs|stan",
     ),
     (Kind.TEST, r"(unit|run|all)?_?tests?|specs?|unit|check|ci|cibuild|cov|coverage"),
     (Kind.INSTALL, r"setup|deps|bootstrap|dependencies"),

@@ -10,12 +10,15 @@ from helm_tools.languages.common.project import Tree
 from helm_tools.run.draft.ci.script import Call, assignments, is_known
 
 _PIP = r"^(?:python[\d.]* -m pip|pip3?|uv pip) install\b"
+_PLAIN_INSTALL = r"(?<!pip)(?<!pip3)(?<!uv)(?: (?:ci|i|install|update|sync)\b|(?<=yarn)|(?<=bundle))"
 # Each is: for a command that matches this, replace that, with this.
 _REWRITES = (
     # One version of a language stands for CI's many: the one that is installed.
     (r"^uvx? |\bnox\b", r" (?:--python|-p|--force-python|-P)[ =]\S+", ""),
     (r"\bnox\b", r"(?<=\w)-(?:(?:py)*3\.\d+t?|\$\{HELM_UNKNOWN\})", ""),
     (r"\btox\b", r"(?<= -e) ?(['\"]?)(?:py(?:py|thon)?[\d.]*t?|3\.\d+t?|(?:py)?\$\S+?)\1(?= |$)", " py"),
+    (r"\btox\b", r"(?<= -e) ?(?:py(?:py)?[\d.]+t?|3\.\d+)(?=-[a-z])", " py"),
+    (r"^pipx run \w[\w-]*(?: |$)", r"^pipx run (?=(?:nox|tox|pre-commit|hatch|ruff|black)\b)", ""),
     (r"\btox\b", r" --skip-pkg-install| --installpkg \S+", ""),
     (r"^(?:\S+ )*tox(?: run| r)?(?: -[vq]+| --skip-missing\S+(?: false| true)?)*$", r"$", " -e py"),
     (r"^cargo \+(?!nightly)", r" \+\S+", ""),
@@ -26,6 +29,7 @@ _REWRITES = (
     (_PIP, r"(?<! -e)(?<! --editable) (?=['\"]?\.(?:\[[^]]*\])?['\"]?(?: |$))", " -e "),
     (r"^mvnw? |^\./mvnw ", r"(?<= )install(?= |$)", "verify"),
     (r"^bundle config ", r"config(?: set)?(?: --local)?", "config set --local"),
+    (r"^cmake ", r" -DCMAKE_\w+_COMPILER=\S*", ""),
     (r"^mkdir (?!-p)", r"^mkdir", "mkdir -p"),
     (r"\bvitest\b(?! run)(?!.*--run)", r"\bvitest\b(?= -|$)", "vitest run"),
     (r"", r" --(?:output-format|out-format|error-format|format|reporter)[ =]github\S*| \| cs2pr.*", ""),
@@ -58,11 +62,14 @@ _REWRITES = (
 _GO_FORMATTER = re.compile(r"(?<![\w/-])(gofmt|gofumpt|goimports|go fmt)(?= )((?: -[a-z]+)*)")
 # Variables that tools read. Any other is kept only if the project's own files name it.
 _FOR_TOOLS = re.compile(
-    r"RUST(DOC)?FLAGS|NODE_(OPTIONS|ENV)|(RAILS|RACK|APP|MIX)_ENV|RUBYOPT|BUNDLE_(GEMFILE|WITH\w*)|GO(FLAGS|EXPERIMENT)|CGO_ENABLED"
-    r"|PYTHON(PATH|WARNINGS)|DJANGO_SETTINGS_MODULE|TZ|C(XX|PP)?FLAGS|COMPOSER_ROOT_VERSION|SKIP|VIRTUAL_ENV|SHELLCHECK_OPTS"
+    r"RUST(DOC)?FLAGS|NODE_(OPTIONS|ENV)|(RAILS|RACK|APP|MIX)_ENV|RUBYOPT|BUNDLE_(GEMFILE|WITH\w*)|GO(FLAGS"
+    r"|EXPERIMENT)|CGO_ENABLED"
+    r"|PYTHON(PATH|WARNINGS)|DJANGO_SETTINGS_MODULE|TZ|C(XX|PP)?FLAGS|COMPOSER_ROOT_VERSION|SKIP"
+    r"|VIRTUAL_ENV|SHELLCHECK_OPTS"
 )
 _FOR_CI = re.compile(
-    r".*(COLOR|CACHE|TOKEN|HOME|PREFIX|_DIR)\w*|(PIP|UV|CIBW|CARGO|GITHUB|GIT|RUFF|POETRY|LD|DYLD|CTEST|TOX)_\w+|CI|PATH|TOXENV"
+    r".*(COLOR|CACHE|TOKEN|HOME|PREFIX|_DIR)\w*|(PIP|UV|CIBW|CARGO|GITHUB|GIT|RUFF|POETRY|LD|DYLD|CTEST"
+    r"|TOX)_\w+|CI|PATH|TOXENV"
     r"|CC|CXX|OS|(PYTHON|NODE|GO|RUBY|PHP|JAVA)(_VERSION)?|.*(HOST|PORT|URL|URI|DSN)|PG\w+"
 )
 # CI gets these from an action or its image, and pip can put them in the overlay.
@@ -86,7 +93,8 @@ _FROM_PYPI = (
 _FROM_NPM = ("pnpm", "yarn", "bun")
 # CI installs these on its machine, and no project's dependencies bring them.
 _HELPERS = re.compile(
-    r"cargo-.*|golangci-lint|staticcheck|revive|golint|gofumpt|goimports|gotestsum|ginkgo|shellcheck|shfmt|actionlint"
+    r"cargo-.*|golangci-lint|staticcheck|revive|golint|gofumpt|goimports|gotestsum|ginkgo|shellcheck|shfmt"
+    r"|actionlint"
     r"|clang-(format|tidy).*|cppcheck|valgrind|ktlint|just|task|mage"
 )
 
@@ -98,8 +106,9 @@ def adapted(text: str, is_install: bool = False) -> str:
             f"""! git ls-files -z '*.go' ':!vendor' ':!*testdata/*' | xargs -0 {program} -l 2>&1 | grep ."""
         )
     for applies, old, new in _REWRITES:
-        is_for_formatters = "--check" in str(new) or "--dry-run" in str(new)
-        if re.search(applies, text) and not (is_install and is_for_formatters):
+        # An install only names a tool, so it takes none of the tool's options.
+        adds_an_option = re.search(r"-e py|--check|--dry-run", str(new))
+        if re.search(applies, text) and not (is_install and adds_an_option):
             text = re.sub(old, new, text)
     return text
 
@@ -150,24 +159,22 @@ def installs_a_tool(text: str) -> bool:
     """A package manager, and not the project's dependencies."""
     return bool(
         re.fullmatch(
-            r".*(?:npm (?:install|i) (?:-g|--global) \S+|pip3? install(?: -U| --upgrade)? (?:uv|poetry|pdm|pipenv)\S*)",
+            r".*(?:npm (?:install|i) (?:-g|--global) \S+|pip3? install(?: -U| --upgrade)? (?:uv|poetry|pdm"
+            r"|pipenv)\S*)",
             text,
         )
     )
 
 
 def repeats(install: Call, setup: str) -> bool:
-    """A second run of most installers would undo the first. pip and uv can add to it."""
-    words = install.text.split()
-    is_additive = re.match(rf"{_PIP}|uv (?:sync|tool)|composer bin ", install.text) or installs_a_tool(
-        install.text
+    """A second plain install would undo the first. Any other command adds to it."""
+    plain = re.fullmatch(
+        rf"(\w+){_PLAIN_INSTALL}(?: -(?!g|-global|-prefix|-working-dir)\S+(?: \w+)?)*", install.text
+    )
+    again = (
+        rf"\b{plain[1]}{_PLAIN_INSTALL}(?! -g| \w)" if plain else rf"{re.escape(install.text)}(?:$| &&|\))"
     )
     is_elsewhere = install.folder != "." and f"cd {install.folder} " not in setup
-    again = (
-        rf"(?:^|[ (]){re.escape(install.text)}(?:$| &&|\))"
-        if is_additive
-        else rf"\b{re.escape(words[0])} (?!\S+ -g|bin )"
-    )
     return not is_elsewhere and bool(re.search(again, setup))
 
 
@@ -180,7 +187,7 @@ def lacking_helpers(programs: Iterable[str]) -> list[str]:
 
 
 def lacking_for(lint: str, programs: Iterable[str], installs: str) -> list[str]:
-    """The programs that a linter's command starts, and that neither this machine nor its job's installs have."""
+    """The programs of a linter's that neither this machine nor its job's installs have."""
     found = [name for name in lacking_helpers(programs) if not is_installed_by(installs, name)]
     first = lint.partition(" ")[0]
     may_come = first in (*_FROM_PYPI, *_FROM_NPM, "uvx", "python") or re.search(

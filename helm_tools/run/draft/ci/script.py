@@ -108,11 +108,11 @@ class _Shell:
             return None
         match [word.strip("\"'") for word in re.findall(r"\"[^\"]*\"|'[^']*'|\S+", text)[1:-1]]:
             case [left, "=" | "==" | "!=" as operator, right]:
-                return (left == right) == (operator != "!=")
+                return bool(left == right) == bool(operator != "!=")
             case ["-f" | "-e", name]:
                 return posixpath.normpath(f"{self.folder}/{name}") in self.tree.files
             case ["-n" | "-z" as operator, value]:
-                return bool(value) == (operator == "-n")
+                return bool(value) == bool(operator == "-n")
         return None
 
     def _changes_state(self, node: Node) -> bool:
