@@ -176,7 +176,8 @@ def test_conditions():
 
 
 def test_ctest_runs_where_make_test_is_only_a_demo(draft):
-    cmake = "cmake_minimum_required(VERSION 3.10)\nproject(a NONE)\nenable_testing()\nadd_test(NAME adds COMMAND true)\n"
+    cmake = "cmake_minimum_required(VERSION 3.10)\nproject(a NONE)\n"
+    cmake += "enable_testing()\nadd_test(NAME adds COMMAND true)\n"
     files = {"CMakeLists.txt": cmake, "Makefile": "test:\n\techo demo\n"}
     packet = draft(files | workflow("mkdir build\ncd build\ncmake ..\nmake\nmake test")).packet()
     ran = subprocess.run(

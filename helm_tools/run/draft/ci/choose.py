@@ -174,7 +174,7 @@ def _test_jobs(runs: list[_Run]) -> Iterator[_Run]:
     """The best one, and the best of each further language or part of the repository."""
     languages: set[str] = set()
     folders: set[str] = set()
-    tasks: dict[Place, set[Place | None]] = {}  # a matrix may run another task in each row
+    tasks: dict[Place, set[str]] = {}  # a matrix may run another task in each row
     for job, steps in runs:
         if tests := [each for each in steps if each.is_a(Kind.TEST)]:
             its_languages = {name for each in tests for name in each.purpose.languages}
@@ -184,7 +184,7 @@ def _test_jobs(runs: list[_Run]) -> Iterator[_Run]:
                 "." not in folders | its_folders and not its_folders & folders and "c" not in its_languages
             )
             is_usual = not _UNUSUAL.search(f"{job.name} {job.place.file} {' '.join(its_folders)}")
-            its_tasks = {each.purpose.through for each in tests}
+            its_tasks = {_task_name(each) for each in tests}
             is_new_task = (
                 job.place in tasks and not its_tasks & tasks[job.place] and not _UNUSUAL.search(job.row)
             )
@@ -193,6 +193,10 @@ def _test_jobs(runs: list[_Run]) -> Iterator[_Run]:
                 languages |= its_languages
                 folders |= its_folders
                 yield job, steps
+
+
+def _task_name(known: Known) -> str:
+    return " ".join(unwrapped(known.call.text.split())).partition(" -")[0] if known.purpose.through else ""
 
 
 def _distinct_tests(steps: list[Known]) -> list[Known]:

@@ -40,14 +40,18 @@ class Purpose:
 
 
 # Programs that start another, each with its options that take a value.
-_UV = "--with --with-requirements --from -p --python --project --extra --group --only-group --package --directory --resolution"
+_UV = (
+    "--with --with-requirements --from -p --python --project --extra --group --only-group --package"
+    " --directory --resolution"
+)
 _WRAPPERS = {
     "uv run|uvx|uv tool run": _UV,
     "(poetry|pipenv|pdm|hatch|pipx) run|(bundle|composer|npm|pnpm|yarn) exec|(pnpm|yarn) dlx": "--spec",
     "npx|bunx": "-p --package",
     "coverage run": "--source --rcfile --include --omit",
     "nyc|c8": "-r --reporter --lines --branches --functions --statements -x --exclude --include",
-    "env|cross-env|time|exec|xvfb-run|xargs|timeout \\S+|retry|sudo(?= apt(-get)? update)|go (run|tool)": "-n -P -I -s",
+    "env|cross-env|time|exec|xvfb-run|xargs|timeout \\S+": "-n -P -I -s",
+    "retry|sudo(?= apt(-get)? update)|go (run|tool)": "",
 }
 _RUNNERS = {
     "python": r"py\.?test|unittest|nose2|nosetests|trial|stestr|hatch test|(python\S* )?(\S*/)?(manage\.py"

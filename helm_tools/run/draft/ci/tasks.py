@@ -137,7 +137,13 @@ def _tox(program: str, arguments: list[str], tree: Tree) -> Iterator[Task]:
         env = tox.environment(tree, name)
         section = "NAME" if env.is_named else ""
         pattern = rf"^\[(?:testenv:?{section}|(?:tool\.tox\.)?env(?:_run_base|\.){section})\]"
-        yield _task("test" if name == "py" else name, "\n".join(env.commands), tree, env.file, pattern)
+        yield _task(
+            "test" if re.match(r"py(?:py)?[\d.]*(?:-|$)", name) and not env.is_named else name,
+            "\n".join(env.commands),
+            tree,
+            env.file,
+            pattern,
+        )
 
 
 def _nox(program: str, arguments: list[str], tree: Tree) -> Iterator[Task]:
