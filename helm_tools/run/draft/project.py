@@ -165,7 +165,7 @@ def _not_run(ci: Choice, taken: list[Known], defaults: Mapping[str, Sourced]) ->
     """Once for each step, whatever its matrix. Another job's installs and builds are left unsaid."""
     lacking = {lint.check.call.text: names for lint in ci.lints if (names := _lacking(lint))}
     said = {str(each.call) for each in taken}
-    variants = {(each.call.place, each.purpose.through, each.purpose.kind) for each in taken}
+    variants: set[object] = {(each.call.place, each.purpose.through, each.purpose.kind) for each in taken}
     found = []
     for each in ci.others:
         kind, place = each.purpose.kind, each.call.place
