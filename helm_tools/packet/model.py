@@ -41,7 +41,12 @@ class Packet:
     quick: bool = False
     context: tuple[str, ...] = ()
     labels: tuple[str, ...] = ()
+    lint_commands: tuple[str, ...] = ()
 
     @property
     def untested(self) -> bool:
         return self.test_command == "none"
+
+    @property
+    def needs_proof(self) -> bool:
+        return bool(self.lint_commands) or not self.untested

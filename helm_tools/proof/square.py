@@ -9,7 +9,7 @@ from helm_tools.proof import flags
 from helm_tools.proof.cells import Cells, Job
 from helm_tools.proof.change import Change
 from helm_tools.proof.compare import Losses, find_losses
-from helm_tools.proof.files import is_code
+from helm_tools.proof.files import gains_rows, is_code
 from helm_tools.proof.model import Cell, Evidence, Flag, Receipt
 from helm_tools.proof.passing import CANNOT_LOAD, LOW_COVERAGE, cannot_start
 from helm_tools.proof.receipts import SuiteResult
@@ -56,7 +56,7 @@ class Square:
         evidence = _discount(evidence, change, baseline, old_tests)
         broke_old_tests = old_tests and flags.newly_failing(baseline, old_tests)
         if change.sources and evidence.kind is Evidence.NONE and not broke_old_tests:
-            broken = self._run(Cell.BROKEN_SOURCE, change.head, change.with_broken_sources())
+            broken = self._run(Cell.BROKEN_SOURCE, change.head, change.with_broken(change.sources))
         return Findings(
             evidence,
             found,
@@ -72,10 +72,12 @@ class Square:
         change = self._change
         if not change.code_files:
             return None, EvidenceFound()
-        if not (change.test_files or change.manifests or change.build_config):
+        if not (
+            change.test_files or change.manifests or change.build_config or change.sources_with_new_tests
+        ):
             return None, self._weigh(self._baseline)  # which is then the same tree
         red = self._run(Cell.NEW_TESTS, change.base, change.new_tests_on_old_code())
-        may_lack_a_dependency = change.suite.setup_command and change.dependency_files and not red.green
+        may_lack_a_dependency = change.needs_new_dependencies and not red.green
         if may_lack_a_dependency and self._weigh(red).kind is not Evidence.RED_TO_GREEN:
             red = self._run(Cell.NEW_TESTS, change.base, change.new_tests_on_old_code(new_dependencies=True))
         return red, self._weigh(red)
@@ -134,7 +136,8 @@ def _turned_green(
     not_green = {case.id for case in green.results.cases if case.outcome is not Outcome.PASSED}
     gone = {case.id for case in losses.lost}
     # The same test on the same code, once green and once red, says nothing about the change.
-    unsteady = set() if change.edited_tests else set(baseline.results.ids(Outcome.PASSED))
+    grown = any(gains_rows(path, change.old(path), change.new(path)) for path in change.test_files)
+    unsteady = set() if change.edited_tests or grown else set(baseline.results.ids(Outcome.PASSED))
     ran_green = {case.stem for case in green.results.cases if case.outcome is Outcome.PASSED}
     ran_before = {case.stem for case in baseline.results.cases if case.outcome is Outcome.PASSED}
 
@@ -158,6 +161,7 @@ def _rewritten_in_place(change: Change, case: Case) -> bool:
         homes = [case.file] if case.file in change.code_files else []
     else:
         homes = [path for path in change.code_files if language_of(path).tests_in_source]
+        homes = [path for path in homes if None in (change.old(path), change.new(path))]
     return _inline_tests_edited(change, homes)
 
 

@@ -266,7 +266,7 @@ def _behind(facts: MergeFacts) -> bool:
 
 def _merge_is_unproved(facts: MergeFacts) -> bool:
     run = facts.run
-    if facts.holds_target or facts.rules.merge_queue or run.packet.untested or facts.pull is None:
+    if facts.holds_target or facts.rules.merge_queue or not run.packet.needs_proof or facts.pull is None:
         return False
     # An approval accepts that the target moves during one proof and its merge, and nothing before that.
     return run.candidate.proved_with != facts.target and not (

@@ -18,7 +18,7 @@ def prove(work: Work) -> None:
     if (old := run.earlier.proof) and not work.repo.is_ancestor(old.commit, run.head):
         with contextlib.suppress(HelmError):  # an agent amended it, and its receipts name it
             work.keep(old.commit)
-    if run.packet.untested:
+    if not run.packet.needs_proof:
         work.apply(e.Proved(base, None))
         return
     work.baseline.wait()  # it works in the same checkout
