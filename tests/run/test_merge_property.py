@@ -2,7 +2,8 @@
 
 The supervisor's loop, the machine, the store, the gate and the steps that prepare, prove, publish and merge
 are real, on real git and the GitHub stand-in. Dice play the agents, the suite and the reviewer.
-In a third of the games the run is stacked on another. An approval may come after the target has moved on.
+In a third of the games the run is stacked on another. In a quarter, CI skips drafts and starts late.
+An approval may come after the target has moved on.
 MERGE_PROPERTY_SEEDS=200 tries more seeds.
 """
 
@@ -52,6 +53,8 @@ class Game:
         self.deeds = [deeds[seed % len(deeds)] for deeds in kinds]
         if seed >= len(world.at_any_instant):
             self.deeds = dice.choices([*kinds[0], *kinds[1]], k=dice.randint(2, 4))
+        self.seed, self.has_late_ci = seed, seed % 4 == 1
+        self.has_ci &= not self.has_late_ci
         self.is_stacked, self.lower_approved = seed % 3 == 2, False
         if self.is_stacked:
             self.deeds += dice.choices([self.revises_lower, self.approves_lower, self.approves_early], k=2)
@@ -59,6 +62,10 @@ class Game:
 
     def crashes(self):
         self.crashes_at = self.dice.choice([e.Published, e.Announced, e.Merged, e.HeadMoved])
+
+    def ci_result(self, commit, job, attempt):
+        ours = commit == self.world.tip
+        return "failure" if ours and random.Random(f"{self.seed} {self.steps}").random() < 0.15 else "success"
 
     def serves_lower(self, work):
         self.steps += 1
@@ -198,6 +205,7 @@ class Game:
             or (head not in self.approved and self.is_stacked),
             "approval": by_person or not self.asks_first,
             "green checks": check == "green" or (not check and (by_person or not self.has_ci)),
+            "the end of CI": not self.has_late_ci or world.repository.actions.passed(head),
             "the colleague's consent": not world.requests_changes,
             "heeding the comments": world.asked <= self.heard,
             "leaving protected paths alone": "protected" not in files,
@@ -215,6 +223,8 @@ def game(tmp_path, monkeypatch, seed):
         monkeypatch.setenv("FORGE_TOKEN", site.server.token(OWNER))
         made = Game(site, seed)
         ci = {".github/workflows/ci.yml": "on: push\n"} if made.has_ci else {}
+        if made.has_late_ci:
+            site.late_ci(made.ci_result)
         site.push("main", {"regretted": "by its author\n"} | ci)
         site.protect("main", up_to_date=made.dice.random() < 0.15)
         _stand_in_for_the_slow_parts(monkeypatch, made)

@@ -109,8 +109,8 @@ class World:
         """Takes the commit that added "regretted" off the target."""
         if not self.withdrawn:
             self.withdrawn = "regretted"
-            root = git(self.repository.path, "rev-list", "--max-parents=0", "main")
-            self._force("main", root, {"other": self._text()})
+            added = git(self.repository.path, "rev-list", "-1", "main", "--", "regretted")
+            self._force("main", f"{added}~", {"other": self._text()})
 
     def closes(self):
         if self.pull:
