@@ -130,7 +130,7 @@ class Game:
         elif run.stage is Stage.IMPLEMENTATION:
             self.heard |= set(run.round.repair.feedback if run.round.repair else ())
             if run.round.repair and run.round.repair.merge:
-                repos.git(tree, "merge", "--no-edit", "-X", "ours", run.round.repair.merge)
+                work.worktree.attempt("merge", "--no-edit", "-X", "ours", run.round.repair.merge)
             lie = {"broken": ""} if self.dice.random() < 0.15 else {}
             repos.commit(tree, {"feature": f"{self.dice.random()}\n"} | lie)
         elif run.stage is Stage.TESTING and run.progress.failure:
