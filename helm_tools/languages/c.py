@@ -4,10 +4,11 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 from difflib import SequenceMatcher
 
+from helm_tools.languages.common.functions import SCALARS, Functions, declared_kind
 from helm_tools.languages.common.language import Language, Runner
 from helm_tools.languages.common.project import Commands, Tree, version_of
 from helm_tools.languages.common.results import Case, Outcome, Results, Sources
-from helm_tools.languages.common.syntax import Node, text_of, walk
+from helm_tools.languages.common.syntax import Node, text_of, walk, with_flag
 
 MANIFEST = "CMakeLists.txt"
 # Such as ZLIB_BUILD_TESTS, and not ZLIB_TEST_VALGRIND or ZLIB_FUZZ_TESTS.
@@ -109,6 +110,26 @@ def read_ctest(lines: Iterable[str], sources: Sources) -> Results:
     return Results("CTest", tuple(cases.values()), retried=tuple(retried))
 
 
+def _result_type(function: Node) -> str:
+    is_pointer = text_of(function, "declarator").startswith("*")
+    return text_of(function, "type") + "*" * is_pointer
+
+
+def _values(name: str) -> tuple[str, ...]:
+    if name.endswith("*"):
+        return ("0", '(char *) "x"') if name == "char*" else ("0",)
+    return SCALARS.get(declared_kind(name), (f"({name}) {{0}}", "{}"))
+
+
+_FUNCTIONS = Functions(
+    kinds=("function_definition",),
+    abort="__builtin_trap()",
+    statement="if (1) {{ {}; }}",
+    never="0 && ({})",
+    result_type=_result_type,
+    typed_values=_values,
+)
+
 LANGUAGE = Language(
     suffixes={".c": "c"} | dict.fromkeys((".h", ".cc", ".cpp", ".cxx", ".hh", ".hpp", ".hxx"), "cpp"),
     test_files=r"(?:_unittest|[a-z0-9]Tests?)\.(?:c|cc|cpp|cxx)$",
@@ -126,4 +147,6 @@ LANGUAGE = Language(
     versions=version_of("cmake", r"\b(?:cmake|ctest)\b"),
     project_files=(MANIFEST,),
     infer_commands=_commands,
+    functions=_FUNCTIONS,
+    fail_fast=lambda command: with_flag(command, "ctest", "--stop-on-failure", unless="--stop-on"),
 )

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from xml.etree.ElementTree import ParseError, iterparse
 
+from helm_tools.languages.common.functions import SCALARS, Functions, declared_kind
 from helm_tools.languages.common.language import REPORTS, Language, Report, Runner
 from helm_tools.languages.common.project import Commands, Tree, near_top, version_of
 from helm_tools.languages.common.results import (
@@ -18,7 +19,14 @@ from helm_tools.languages.common.results import (
     labelled,
     unloaded_files,
 )
-from helm_tools.languages.common.syntax import Node, annotated, only_adds_methods, text_of
+from helm_tools.languages.common.selection import Selection
+from helm_tools.languages.common.syntax import (
+    Node,
+    annotated,
+    only_adds_methods,
+    text_of,
+    with_flag,
+)
 
 _TEST_PROJECT = r"Microsoft\.NET\.Test\.Sdk|<IsTestProject>true|MSTest|[\"'](xunit|NUnit|TUnit)"
 
@@ -96,6 +104,22 @@ def _case(owner: str, title: str, outcome: str, sources: Sources) -> Case:
     return Case(stem + bracket + parameters, verdict, name.strip(), file, stem if bracket else "")
 
 
+_FUNCTIONS = Functions(
+    kinds=("method_declaration", "local_function_statement"),
+    abort="System.Environment.Exit(97)",
+    abort_expression="throw ((System.Func<System.Exception>)(() => "
+    "{ System.Environment.Exit(97); return new System.Exception(); }))()",
+    statement='if ("".Length == 0) {{ {}; }}',
+    typed_values=lambda name: SCALARS.get(declared_kind(name), ("default!", "new()")),
+    left_out=r"\[(?:\w+\.)*GeneratedCode\b",
+)
+
+
+def _only_tests(command: str, selection: Selection) -> str:
+    names = "|".join(f"FullyQualifiedName~{path.rpartition('/')[2][:-3]}" for path in selection.keep)
+    return with_flag(command, "dotnet test", f"--filter {shlex.quote(names)}", unless="--filter")
+
+
 LANGUAGE = Language(
     suffixes={".cs": "csharp"},
     test_files=r"[a-z0-9]Tests?\.cs$|[\w.]Tests?/.*\.cs$",
@@ -114,4 +138,6 @@ LANGUAGE = Language(
     infer_commands=_commands,
     caches={"NUGET_PACKAGES": "nuget", "DOTNET_CLI_HOME": "dotnet"},
     toolchain_variables=("DOTNET_ROOT",),
+    functions=_FUNCTIONS,
+    only_tests=_only_tests,
 )

@@ -5,14 +5,17 @@ import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+from helm_tools.languages.common.functions import SCALARS, Functions, declared_kind
 from helm_tools.languages.common.language import TEST_NAME, Language, Runner
 from helm_tools.languages.common.project import Commands, Tree, version_of
 from helm_tools.languages.common.results import Case, Outcome, Results, Sources
+from helm_tools.languages.common.selection import Selection
 from helm_tools.languages.common.syntax import (
     Node,
     assigns,
     functions_named,
     only_inserts,
+    parse,
     text_of,
     walk,
     with_flag,
@@ -100,6 +103,34 @@ def _go_case(package: str, test: str, outcome: Outcome) -> Case:
     return Case(f"{package}.{test}", outcome, name, parent=f"{package}.{name}" if slash else "")
 
 
+def _values(result: str) -> tuple[str, ...]:
+    """Zero values, and for a first result that has one, another."""
+    root = parse(f"package p\nfunc f() {result} {{}}", "go")
+    listed = walk(root, "parameter_declaration", skip=("parameter_declaration",))
+    types = [text_of(each, "type") for each in listed for _ in each.field_children("name") or [each]]
+    first, *rest = (_type_values(each) for each in (types if result.startswith("(") else [result]))
+    return tuple(", ".join([value, *(each[0] for each in rest)]) for value in first)
+
+
+def _type_values(name: str) -> tuple[str, ...]:
+    if re.match(r"\*|\[\]|map\[|func\b|chan\b|(?:error|any)$", name):
+        return ("nil", f"{name}{{}}") if name.startswith(("[]", "map[")) else ("nil",)
+    return SCALARS.get(declared_kind(name), (f"*new({name})",))
+
+
+def _only_tests(command: str, selection: Selection) -> str:
+    roots = [parse(selection.read(path), "go") for path in selection.keep]
+    names = [name for root in roots for name, _ in functions_named(root, _TEST, "function_declaration")]
+    return with_flag(command, "go test", f"-run '^({'|'.join(names)})$'", unless=r" -(?:C|run)\b")
+
+
+_FUNCTIONS = Functions(
+    kinds=("function_declaration", "method_declaration"),
+    abort='go func() { panic("probe") }(); select {}',  # no recover reaches another goroutine
+    statement="if true {{ {} }};",
+    typed_values=_values,
+)
+
 LANGUAGE = Language(
     suffixes={".go": "go"},
     test_files=r"_test\.go$",
@@ -122,4 +153,7 @@ LANGUAGE = Language(
     infer_commands=_commands,
     caches={"GOCACHE": "go-build", "GOMODCACHE": "go-modules"},
     toolchain_variables=("GOROOT",),
+    functions=_FUNCTIONS,
+    fail_fast=lambda command: with_flag(command, "go test", "-failfast", unless=r" -C\b"),
+    only_tests=_only_tests,
 )

@@ -1,14 +1,24 @@
 """Java and Kotlin, with Maven and Gradle."""
 
 import re
+import shlex
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from helm_tools.languages.common.functions import SCALARS, Functions, declared_kind
 from helm_tools.languages.common.language import Language, Report, Runner
 from helm_tools.languages.common.project import Commands, Tree, version_of
 from helm_tools.languages.common.results import Results, Sources, by_totals, labelled, unloaded_files
-from helm_tools.languages.common.syntax import Node, annotated, name_node, only_adds_methods, with_flag
+from helm_tools.languages.common.selection import Selection
+from helm_tools.languages.common.syntax import (
+    Node,
+    annotated,
+    name_node,
+    only_adds_methods,
+    text_of,
+    with_flag,
+)
 
 _GRADLE = ("build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts")
 
@@ -76,6 +86,42 @@ _TEST_RESULTS = Report(
     "build/test-results/**/TEST-*.xml", module=r"((?:.*?/)??)(?:src/.*|[^/]*\.gradle(?:\.kts)?)"
 )
 
+
+def _result_type(function: Node) -> str:
+    """Kotlin's grammar has no name for it."""
+    types = [each for each in function.children() if each.kind() in ("user_type", "nullable_type")]
+    after_colon = [each.text() for each in types if (before := each.prev()) and before.text() == ":"]
+    return text_of(function, "type") or "".join(after_colon)
+
+
+def _values(name: str) -> tuple[str, ...]:
+    if found := re.match(r"(List|Set|Map)<", name):
+        return (f"java.util.Collections.empty{found[1]}()",)
+    if name.startswith("Optional<"):
+        return ("java.util.Optional.empty()",)
+    if name in ("Long", "Double", "Float"):
+        return tuple(number + {"Long": "L", "Double": ".0", "Float": "f"}[name] for number in "01")
+    return SCALARS.get(declared_kind(name), ("null",)) if name else ("0", "1", "true", '""')
+
+
+_FUNCTIONS = Functions(
+    kinds=("method_declaration", "function_declaration"),
+    abort="Runtime.getRuntime().halt(97)",
+    abort_expression="run { Runtime.getRuntime().halt(97); TODO() }",
+    statement='if ("".equals("")) {{ {}; }};',
+    result_type=_result_type,
+    typed_values=_values,
+    left_out=r"@Generated\b",
+)
+
+
+def _only_tests(command: str, selection: Selection) -> str:
+    classes = [re.sub(r"^.*/|\.\w+$", "", path) for path in selection.keep]
+    only = shlex.quote(f"-Dtest={','.join(classes)}")
+    command = with_flag(command, "mvnw?", f"{only} -Dsurefire.failIfNoSpecifiedTests=false", unless="-Dtest=")
+    return with_flag(command, "gradlew? test", shlex.join(f"--tests=*{name}" for name in classes), "--tests")
+
+
 LANGUAGE = Language(
     suffixes={".java": "java", ".kt": "kotlin"},
     test_files=r"[a-z0-9](?:Tests?|IT)\.(?:java|kt)$|(?:^|/)src/\w+Test/.*\.(?:java|kt)$",
@@ -105,4 +151,6 @@ LANGUAGE = Language(
     caches={"GRADLE_USER_HOME": "gradle"},
     toolchain_folders=(".sdkman/candidates",),
     toolchain_variables=("JAVA_HOME",),
+    functions=_FUNCTIONS,
+    only_tests=_only_tests,
 )

@@ -11,9 +11,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from helm_tools.languages.common.functions import SCALARS, Functions, Kind
 from helm_tools.languages.common.language import TEST_NAME, Language, Read, Runner
 from helm_tools.languages.common.project import Commands, Toolbox, Tree, version_of
 from helm_tools.languages.common.results import Case, Outcome, Results, Sources, counted, failure_kind, totals
+from helm_tools.languages.common.selection import Selection, with_files
 from helm_tools.languages.common.syntax import (
     Node,
     assigns,
@@ -513,6 +515,51 @@ def read_spec(lines: Iterable[str], sources: Sources) -> Results:
     return Results("node:test", tuple(cases))
 
 
+# Probes
+
+_FUNCTIONS = Functions(
+    kinds=(
+        "function_declaration",
+        "function_expression",
+        "generator_function_declaration",
+        "generator_function",
+        "arrow_function",
+        "method_definition",
+    ),
+    abort='eval("process.kill(process.pid, 9)")',  # runners replace process.exit; eval needs no Node types
+    values={
+        **SCALARS,
+        Kind.LIST: ("[]", "[0]"),
+        Kind.MAP: ("{}",),
+        Kind.UNKNOWN: ("undefined", "0", "1", '"x"', "[]", "{}"),
+        Kind.NOTHING: ("",),
+    },
+    statement="if (Math.PI) {{ {}; }}",
+    expression="({})",
+    type_error=r"\berror\W+TS\d+:",
+    missing_name=r"(\w+)\)? is not (?:a function|a constructor|defined)|provide an export named '(\w+)'"
+    r"|has no exported member '(\w+)'|Property '(\w+)' does not exist",
+)
+_NPX = r"(?:npx |(?:pnpm|yarn) (?:exec )?)?(?:\S*/)?"
+_TAKES_FILES = rf"node(?: -\S+)* --test|{_NPX}(?:jest|vitest(?: run)?|mocha|ava|tape?)"
+
+
+def _fail_fast(command: str) -> str:
+    command = with_flag(command, f"{_NPX}(?:jest|mocha)", "--bail", unless="--bail")
+    return with_flag(command, f"{_NPX}vitest(?: run)?", "--bail=1", unless="--bail")
+
+
+def _only_tests(command: str, selection: Selection) -> str:
+    """A package's script is written out, since more arguments would only add to the files that it names."""
+    for call, end in calls_of(_TEST_SCRIPT, command):
+        script = _scripts(selection.read(MANIFEST)).get(call["script"], "")
+        if not call["arguments"] and any(calls_of(_TAKES_FILES, script)):
+            command = (
+                f'{command[: call.start()]}(PATH="$PWD/node_modules/.bin:$PATH"; {script}){command[end:]}'
+            )
+    return with_files(command, _TAKES_FILES, selection)
+
+
 LANGUAGE = Language(
     suffixes=dict.fromkeys((".js", ".jsx", ".mjs", ".cjs"), "javascript")
     | dict.fromkeys((".ts", ".mts", ".cts"), "typescript")
@@ -559,4 +606,7 @@ LANGUAGE = Language(
     caches={"YARN_CACHE_FOLDER": "yarn", "npm_config_cache": "npm", "npm_config_store_dir": "pnpm"},
     toolchain_folders=(".cache/ms-playwright", ".local/share/fnm", ".nvm/versions", ".volta"),
     toolchain_variables=("NODE_EXTRA_CA_CERTS",),
+    functions=_FUNCTIONS,
+    fail_fast=_fail_fast,
+    only_tests=_only_tests,
 )

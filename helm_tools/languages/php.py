@@ -8,9 +8,11 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
+from helm_tools.languages.common.functions import SCALARS, Functions, Kind
 from helm_tools.languages.common.language import REPORTS, Language, Read, Report, Runner
 from helm_tools.languages.common.project import Commands, Tree, version_of
 from helm_tools.languages.common.results import Results, Sources, by_totals, labelled, totals
+from helm_tools.languages.common.selection import Selection
 from helm_tools.languages.common.syntax import (
     Node,
     annotated,
@@ -19,6 +21,7 @@ from helm_tools.languages.common.syntax import (
     shell_commands,
     text_of,
     walk,
+    with_flag,
 )
 
 MANIFEST = "composer.json"
@@ -134,6 +137,27 @@ def read_phpunit(lines: Iterable[str], sources: Sources) -> Results:
     )
 
 
+_FUNCTIONS = Functions(
+    kinds=("function_definition", "method_declaration"),
+    abort="exit(97)",
+    values={
+        **SCALARS,
+        Kind.LIST: ("[]", "[0]"),
+        Kind.UNKNOWN: ("null", "0", "1", '"x"', "[]"),
+        Kind.NOTHING: ("",),
+    },
+    missing_name=r"Call to undefined (?:function|method) (?:[\w\\]+(?:::|\\))?(\w+)\("
+    r"|(?:Class|Interface|Trait) [\"'](?:\w+\\)*(\w+)[\"'] not found"
+    r"|Undefined constant \W?(?:[\w\\]+::)?(\w+)",
+)
+_PHPUNIT_CALL = r"(?:php )?(?:\S*/)?phpunit"
+
+
+def _only_tests(command: str, selection: Selection) -> str:
+    classes = "|".join(path.rpartition("/")[2].removesuffix(".php") for path in selection.keep)
+    return with_flag(command, _PHPUNIT_CALL, f"--filter {shlex.quote(f'/{classes}/')}", unless="--filter")
+
+
 LANGUAGE = Language(
     suffixes={".php": "php"},
     test_files=r"[a-z0-9]Tests?\.php$|\.phpt$",
@@ -159,4 +183,7 @@ LANGUAGE = Language(
     project_files=(MANIFEST,),
     infer_commands=_commands,
     caches={"COMPOSER_CACHE_DIR": "composer"},
+    functions=_FUNCTIONS,
+    fail_fast=lambda command: with_flag(command, _PHPUNIT_CALL, "--stop-on-failure", unless="--stop-on"),
+    only_tests=_only_tests,
 )

@@ -13,10 +13,19 @@ from functools import partial
 from itertools import islice
 from pathlib import Path, PurePosixPath
 
+from helm_tools.languages.common.functions import SCALARS, Functions, Kind
 from helm_tools.languages.common.language import REPORTS, TEST_NAME, Language, Runner
 from helm_tools.languages.common.project import Commands, Toolbox, Tree, swap_sections
 from helm_tools.languages.common.results import Case, Outcome, Results, Sources, counted, failure_kind, totals
-from helm_tools.languages.common.syntax import Node, only_inserts, parent_kind, text_of, walk, with_flag
+from helm_tools.languages.common.selection import Selection, with_files
+from helm_tools.languages.common.syntax import (
+    Node,
+    only_inserts,
+    parent_kind,
+    text_of,
+    walk,
+    with_flag,
+)
 from helm_tools.shared import process
 from helm_tools.shared.environment import for_project_command
 from helm_tools.shared.errors import HelmError
@@ -467,6 +476,38 @@ def _is_a_checkout_or_install(place: Path, checkout: Path) -> bool:
 
 _TEST_TOOLS = r"tool\.(?:pytest|coverage|tox|poe|pdm\.scripts|taskipy|hatch\.envs\.\S+\.scripts)\b"
 
+# Probes
+
+_FUNCTIONS = Functions(
+    kinds=("function_definition",),
+    abort='__import__("os")._exit(97)',
+    values={
+        **SCALARS,
+        Kind.BOOL: ("True", "False"),
+        Kind.LIST: ("[]", "[0]"),
+        Kind.MAP: ("{}", '{"x": 0}'),
+        Kind.UNKNOWN: ("None", "0", "1", '"x"', "[]"),
+        Kind.NOTHING: ("",),
+    },
+    never="False and ({})",
+    left_out=r"@(?:\w+\.)?(?:abstract\w+|overload)\b",
+    missing_name=r"(?:has no|does not have the) attribute '(\w+)'|NameError: name '(\w+)'",
+)
+_PYTEST_CALL = r"(?:(?:uv|poetry|pipenv|pdm) run )?(?:\S*/)?(?:(?:python[\d.]*|coverage run) -m )?pytest"
+
+
+def _fail_fast(command: str) -> str:
+    return f'export PYTEST_ADDOPTS="$PYTEST_ADDOPTS -x"; {with_flag(command, _UNITTEST_CALL, "-f", " -f")}'
+
+
+def _only_tests(command: str, selection: Selection) -> str:
+    plain = re.sub(r"(?<=unittest) discover\b(?: -[stp] \S+)*", "", command)
+    if (named := with_files(plain, rf"{_PYTEST_CALL}|{_UNITTEST_CALL}", selection)) != plain:
+        return named
+    ignored = shlex.join(f"--ignore-glob=*/{path}" for path in selection.others[:500])  # behind make, say
+    return f'export PYTEST_ADDOPTS="$PYTEST_ADDOPTS "{shlex.quote(ignored)}; {command}'
+
+
 LANGUAGE = Language(
     suffixes={".py": "python"},
     runner_config=r"(?:conftest|noxfile|sitecustomize|usercustomize|pytest|unittest|runtests)\.py"
@@ -523,4 +564,7 @@ LANGUAGE = Language(
     caches={"PIP_CACHE_DIR": "pip", "POETRY_CACHE_DIR": "poetry", "UV_CACHE_DIR": "uv"},
     toolchain_folders=(".pyenv", ".local/share/pipx", ".local/share/uv/python", ".local/share/uv/tools"),
     toolchain_variables=("PYENV_ROOT",),
+    functions=_FUNCTIONS,
+    fail_fast=_fail_fast,
+    only_tests=_only_tests,
 )

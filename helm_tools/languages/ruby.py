@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
+from helm_tools.languages.common.functions import SCALARS, Functions, Kind
 from helm_tools.languages.common.language import REPORTS, TEST_NAME, Language, Report, Runner
 from helm_tools.languages.common.project import Commands, Tree, near_top, version_of
 from helm_tools.languages.common.results import (
@@ -19,6 +20,7 @@ from helm_tools.languages.common.results import (
     totals,
     unloaded_files,
 )
+from helm_tools.languages.common.selection import Selection, with_files
 from helm_tools.languages.common.syntax import (
     Node,
     calls_of,
@@ -26,6 +28,7 @@ from helm_tools.languages.common.syntax import (
     functions_named,
     only_inserts,
     text_of,
+    with_flag,
 )
 from helm_tools.shared.text import readable
 
@@ -197,6 +200,29 @@ def _minitest_case(owner: str, test: str, outcome: Outcome) -> Case:
     return Case(f"{owner}#{name}", outcome, name)
 
 
+_FUNCTIONS = Functions(
+    kinds=("method", "singleton_method"),
+    abort="Process.exit!(97)",
+    values={
+        **SCALARS,
+        Kind.LIST: ("[]", "[0]"),
+        Kind.MAP: ("{}", "{ x: 0 }"),
+        Kind.UNKNOWN: ("nil", "0", "1", '"x"', "[]"),
+        Kind.NOTHING: ("nil",),
+    },
+    statement="({}) if true;",
+    returns_last_value=True,
+    missing_name=r"undefined (?:local variable or )?method [`'](\w+)|uninitialized constant (?:\w+::)*(\w+)",
+)
+_RSPEC_CALL = r"(?:bundle exec )?(?:\S*/)?rspec"
+
+
+def _only_tests(command: str, selection: Selection) -> str:
+    command = with_files(command, rf"{_RSPEC_CALL}|(?:bundle exec )?(?:\S*/)?rails test", selection)
+    files = shlex.quote(f"TEST={{{','.join(selection.keep)}}}")
+    return with_flag(command, r"(?:bundle exec )?rake test", files, unless="TEST=")
+
+
 LANGUAGE = Language(
     suffixes={".rb": "ruby"},
     test_files=r"_(?:spec|test)\.rb$",
@@ -227,4 +253,7 @@ LANGUAGE = Language(
     infer_commands=_commands,
     caches={"GEM_HOME": "gems"},
     toolchain_folders=(".rbenv", ".rubies"),
+    functions=_FUNCTIONS,
+    fail_fast=lambda command: with_flag(command, _RSPEC_CALL, "--fail-fast", unless="fail-fast"),
+    only_tests=_only_tests,
 )

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+from helm_tools.languages.common.functions import SCALARS, Functions, declared_kind
 from helm_tools.languages.common.language import Language, Runner
 from helm_tools.languages.common.project import Commands, Tree, swap_sections, version_of
 from helm_tools.languages.common.results import Case, Outcome, Results, Sources, counted, totals
@@ -164,6 +165,28 @@ def read_cargo(lines: Iterable[str], sources: Sources) -> Results:
     return replace(results, partial=stopped)
 
 
+def _values(name: str) -> tuple[str, ...]:
+    if re.match(r"(?:\w+::)*Result\b", name):
+        return ("Ok(Default::default())",)
+    if name.startswith("Option<"):
+        return ("None", "Some(Default::default())")
+    if name == "String":
+        return ("String::new()", '"x".into()')
+    return (
+        ("0.0", "1.0")
+        if name in ("f32", "f64")
+        else SCALARS.get(declared_kind(name), ("Default::default()",))
+    )
+
+
+_FUNCTIONS = Functions(
+    kinds=("function_item",),
+    abort="std::process::exit(97)",
+    statement="if true {{ {}; }}",
+    typed_values=_values,
+    returns_last_value=True,
+)
+
 LANGUAGE = Language(
     suffixes={".rs": "rust"},
     runner_config=r"nextest\.toml",
@@ -190,4 +213,5 @@ LANGUAGE = Language(
     caches={"CARGO_HOME": "cargo"},
     toolchain_folders=(".rustup",),
     toolchain_variables=("RUSTUP_HOME",),
+    functions=_FUNCTIONS,
 )

@@ -5,9 +5,17 @@ import shlex
 from collections.abc import Iterator
 from itertools import takewhile
 
+from helm_tools.languages.common.functions import Functions, Kind
 from helm_tools.languages.common.language import Language
 from helm_tools.languages.common.project import Commands, Tree, version_of
-from helm_tools.languages.common.syntax import Node, functions_named, shell_words, text_of, walk
+from helm_tools.languages.common.selection import with_files
+from helm_tools.languages.common.syntax import (
+    Node,
+    functions_named,
+    shell_words,
+    text_of,
+    walk,
+)
 from helm_tools.languages.make import make_commands
 
 _NOT_OURS = r"(?:^|/)(?:fixtures?|vendor|libs?|node_modules|test_helper|examples?|bats(?:-\w+)?)/"
@@ -48,6 +56,24 @@ def _only_adds_tests(path: str, old: Node, new: Node) -> bool:
     return not (relaxed or overlooked) and new.text().startswith(f"{old.text().rstrip()}\n")
 
 
+def _result_type(function: Node) -> str:
+    """It answers by what it prints, or else by its status."""
+    prints = any(text_of(each, "name") in ("echo", "printf") for each in walk(function, "command"))
+    return "string" if prints else "bool"
+
+
+_FUNCTIONS = Functions(
+    kinds=("function_definition",),
+    abort="kill -9 $$; exit 97",
+    # Never an empty answer, which `rm -r "$(f)"/*` would take for the top of the disk.
+    values={Kind.STRING: ("echo 0", "echo 1", "echo x"), Kind.BOOL: ("true", "false")},
+    returns="{}; return",
+    never="",
+    result_type=_result_type,
+    first_argument='echo "$1"',
+    missing_name=r"(\w+): (?:command )?not found",
+)
+
 LANGUAGE = Language(
     suffixes=dict.fromkeys((".sh", ".bash", ".zsh", ".bats"), "bash"),
     test_files=r"[._-](?:tests?|spec)\.(?:ba|z)?sh$|\.bats$",
@@ -60,4 +86,6 @@ LANGUAGE = Language(
     programs=("bash",),
     versions=version_of("bash", ""),
     infer_commands=_commands,
+    functions=_FUNCTIONS,
+    only_tests=lambda command, selection: with_files(command, "bats", selection),
 )

@@ -42,6 +42,7 @@ class Packet:
     context: tuple[str, ...] = ()
     labels: tuple[str, ...] = ()
     lint_commands: tuple[str, ...] = ()
+    probes: bool = True
 
     @property
     def untested(self) -> bool:

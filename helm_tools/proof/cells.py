@@ -9,6 +9,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import psutil
+
 from helm_tools.git.repo import Repo
 from helm_tools.languages import LANGUAGES, any_of
 from helm_tools.languages.common.project import Toolbox
@@ -77,14 +79,14 @@ class CellRunner:
         self.checkout = Checkout(context.repo, checkout)
         self.toolbox = Toolbox(checkout, context.environ, context.confine)
         self._installed: list[str] | None = None  # the dependency files that set-up last saw
-        self._setup_builds = False
+        self._setup_builds = self._probed = False
         self._built: built.Built | None = None
 
     def run(self, job: Job, variables: Mapping[str, str]) -> SuiteResult:
         name = os.urandom(6).hex()
         log = self._context.logs / f"{job.cell}-{name}.log"
         environ = {**self._context.environ, **variables}
-        started = time.time()
+        started, self._probed = time.time(), job.cell is Cell.PROBE
         failure = self._prepare(job.checked_out, environ, log)
         before = self.checkout.blobs()
         if failure or job.cell.is_lint:
@@ -122,6 +124,12 @@ class CellRunner:
             },
         )
         return SuiteResult(receipt, results)
+
+    def restore(self, commit: str) -> None:
+        """Leave no probe in the checkout, where the teardown command will run."""
+        if self._probed and self.checkout.whole:
+            self.checkout.show(commit, keep_dependencies=True)
+        self._probed = False
 
     def _prepare(self, commit: str, environ: Mapping[str, str], log: Path) -> CommandResult | None:
         """Check the commit out and set it up. Returns the set-up command's failure, if it failed."""
@@ -183,7 +191,8 @@ class CellRunner:
         asking = dict(environ)
         for language in LANGUAGES:
             asking |= language.variables(path, asking)
-        ran = self._execute(command, asking, job.timeout, log, reports.collect)
+        most_memory = psutil.virtual_memory().available // 2 if job.cell is Cell.PROBE else None
+        ran = self._execute(command, asking, job.timeout, log, reports.collect, most_memory)
         reports.collect()
         if _REPORT_REFUSED.search(ran.tail):
             ran = self._execute(command, environ, job.timeout, log)
@@ -202,10 +211,19 @@ class CellRunner:
         timeout: float,
         log: Path,
         tick: Callable[[], None] = nothing,
+        most_memory: int | None = None,
     ) -> CommandResult:
         context = self._context
         return run_project_command(
-            command, self.checkout.path, environ, timeout, log, context.confine, context.stop, tick
+            command,
+            self.checkout.path,
+            environ,
+            timeout,
+            log,
+            context.confine,
+            context.stop,
+            tick,
+            most_memory,
         )
 
 
@@ -253,7 +271,8 @@ class Cells:
             if known := self._reuse(job):  # whoever was ahead may have run the same tree
                 return known
             what = redact(job.command) if job.cell.is_lint else "the suite"
-            self._context.progress(f"running {what}: {CELL_NAMES[job.cell]}")
+            if job.cell is not Cell.PROBE:
+                self._context.progress(f"running {what}: {CELL_NAMES[job.cell]}")
             return self._save(self._runner.run(job, variables), job)
 
     def earlier_failures(self, job: Job) -> list[SuiteResult]:

@@ -252,6 +252,9 @@ class Change:
             entries[path] = self._stored(path, broken)
         return _mixed(self.repo, self.head, entries)
 
+    def with_text(self, path: str, text: str) -> str:
+        return _mixed(self.repo, self.head, {path: self._stored(path, text)})
+
     def _stored(self, path: str, text: str) -> Entry:
         return Entry(self._entries[path][1].mode, self._blob(text))
 

@@ -16,6 +16,7 @@ from helm_tools.shared.environment import for_project_command
 from helm_tools.shared.process import Tree
 
 POLL_SECONDS = 0.05
+WEIGH_SECONDS = 0.3
 
 
 def unconfined(argv: list[str], cwd: Path) -> list[str]:
@@ -59,20 +60,27 @@ def run_project_command(
     confine: Confine = unconfined,
     stop: Callable[[], bool] = never,
     tick: Callable[[], None] = nothing,
+    most_memory: int | None = None,
 ) -> CommandResult:
-    """Run a shell command into `log`. `tick` is called often while it runs. Raises `Stopped`."""
+    """Run a shell command into `log`. `tick` is called often while it runs. Raises `Stopped`.
+
+    One that takes more than `most_memory` bytes is ended, as if its time had run out.
+    """
     for name, value in environ.items():
         if secrets.is_secret(name, value):
             secrets.remember(f"the value of {name}", value)
     env = for_project_command(environ) | {"PWD": str(cwd)}
     log.parent.mkdir(parents=True, exist_ok=True)
-    started = time.monotonic()
+    started, weighed = time.monotonic(), [0]
 
     def carry_on() -> bool:
         tick()
         if stop():
             raise Stopped
-        return time.monotonic() - started < timeout
+        seconds = time.monotonic() - started
+        if most_memory and seconds >= len(weighed) * WEIGH_SECONDS:
+            weighed.append(tree.memory())
+        return seconds < timeout and weighed[-1] <= (most_memory or 0)
 
     with log.open("wb") as file, Tree(confine(shell(command, env), cwd), cwd=cwd, env=env) as tree:
         writer = LogWriter(file)

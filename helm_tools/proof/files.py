@@ -33,7 +33,7 @@ _DEPENDENCY_FILE = any_of(
 _NOT_PRODUCT = any_of(
     (language.not_product for language in LANGUAGES),
     r"(?:^|/)(?:\.[^/]+|docs?|documentation|examples?|samples|benchmarks?|benches|typings|stubs)/|^ci/",
-    r"(?:^|/)\.[^/]+$",
+    r"(?:^|/)\.[^/]+$|^(?:bench(?:marks?)?|examples?)\.\w+$",
 )
 _LAUNCHERS = any_of((language.launchers for language in LANGUAGES), r"\w+=.*|-.*|[\d.]+[smh]?")
 _CONFIG_OPTIONS = ("-c", "--config", "--config-file", "--require", "--import", "--rcfile")

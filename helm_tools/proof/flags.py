@@ -9,7 +9,7 @@ from helm_tools.languages.common.results import Case, Outcome
 from helm_tools.proof import files
 from helm_tools.proof.change import Change
 from helm_tools.proof.compare import Losses
-from helm_tools.proof.model import Flag, FlagCode
+from helm_tools.proof.model import Flag, FlagCode, Probed, ProbeResult
 from helm_tools.proof.passing import LOW_COVERAGE
 from helm_tools.proof.receipts import SuiteResult
 from helm_tools.shared.text import count, readable, some
@@ -148,6 +148,27 @@ def tests_not_run(unrun: dict[str, list[str]]) -> list[Flag]:
         )
         for path, names in unrun.items()
     ]
+
+
+def unchecked_functions(functions: Iterable[Probed], command: str, causes: dict[str, str]) -> list[Flag]:
+    """`command` is what to call the tests that were run."""
+    groups: dict[tuple[ProbeResult, str], list[Probed]] = defaultdict(list)
+    for each in functions:
+        groups[each.result, each.file].append(each)
+    found = []
+    for (result, path), group in groups.items():
+        if result is ProbeResult.UNREACHED:
+            names = some([f"`{each.name}`" for each in group], 10)
+            said = f"No test in {command} runs {names} in {path}. "
+            said += causes.get(path, "Add a test that calls the real code, or say why none can.")
+            found.append(_flag(FlagCode.CHANGE_NOT_EXERCISED, path, said))
+        elif result is ProbeResult.STUB_PASSES:
+            said = " ".join(f"`{each.name}`{each.why.removeprefix('it')}." for each in group[:10])
+            said += (
+                f" Add a test of what {path} should do, which such a stub would fail, or say why none can."
+            )
+            found.append(_flag(FlagCode.STUB_PASSES, path, said))
+    return found
 
 
 def flaky(repo: Repo, passed: SuiteResult, failures: Iterable[SuiteResult]) -> list[Flag]:

@@ -26,6 +26,7 @@ class Suite:
     full_suite: Literal["local", "checks"] = "local"
     teardown_command: str | None = None
     lint_commands: tuple[str, ...] = ()
+    probes: bool = True
 
     @classmethod
     def of(cls, packet: Packet) -> Self:
@@ -40,6 +41,7 @@ class Suite:
             packet.full_suite,
             packet.teardown_command,
             packet.lint_commands,
+            packet.probes,
         )
 
     @property
@@ -65,6 +67,7 @@ class Cell(StrEnum):
     QUICK = "quick"  # new tests, new code, by the quick command, when the full one runs as well
     FULL_BASELINE = "full_baseline"  # only to check tolerated failures, when there is a quick command
     BROKEN_SOURCE = "broken_source"  # the changed source files are ruined, to see whether the suite notices
+    PROBE = "probe"  # a function is replaced by a stub or an abort, or a line of it is mutated
     RETRY = "retry"  # a failed run once more, to tell a flaky test from a broken one
     BROKEN_TESTS = "broken_tests"  # changed test files are ruined, to see whether the suite runs them
     LINT = "lint"
@@ -83,6 +86,7 @@ CELL_NAMES = {
     Cell.QUICK: "new tests, new code (quick command)",
     Cell.FULL_BASELINE: "old tests, old code (full suite)",
     Cell.BROKEN_SOURCE: "changed source broken on purpose",
+    Cell.PROBE: "a probe of a changed function",
     Cell.RETRY: "new tests, new code, once more",
     Cell.BROKEN_TESTS: "changed tests broken on purpose",
     Cell.LINT: "lint, new code",
@@ -101,6 +105,7 @@ class FlagCode(StrEnum):
     TESTS_LOST = "tests_lost"
     NEW_SKIPS = "new_skips"
     CHANGE_NOT_EXERCISED = "change_not_exercised"
+    STUB_PASSES = "stub_passes"
     FLAKY = "flaky"
     TESTS_NOT_RUN = "tests_not_run"
 
@@ -190,6 +195,34 @@ class Lint:
         return not (self.passed or self.failed_before)
 
 
+class ProbeResult(StrEnum):
+    CHECKED = "checked"
+    UNREACHED = "unreached"
+    STUB_PASSES = "stub_passes"
+    NOT_PROBED = "not_probed"
+
+
+@dataclass(frozen=True)
+class Probed:
+    """A function that the change adds or alters. `why` says why it is not checked."""
+
+    file: str
+    name: str
+    result: ProbeResult
+    why: str = ""
+    line: int = 0
+    new: bool = False
+
+
+@dataclass(frozen=True)
+class Survivor:
+    """A mutant that the nearest tests let pass."""
+
+    file: str
+    line: int
+    change: str
+
+
 @dataclass(frozen=True)
 class Proof:
     commit: str
@@ -206,6 +239,18 @@ class Proof:
     test_files: tuple[str, ...] = ()  # the changed files that count as tests or their harness
     lint: tuple[Lint, ...] = ()
     untested: bool = False  # there is no test command, so it speaks only of lint
+    functions: tuple[Probed, ...] = ()
+    survivors: tuple[Survivor, ...] = ()
+
+    @property
+    def unchecked(self) -> list[Probed]:
+        return [each for each in self.functions if each.result is not ProbeResult.CHECKED]
+
+    @property
+    def has_evidence(self) -> bool:
+        """A test went from red to green, or there are new functions and tests check them all."""
+        new = {each.result for each in self.functions if each.new}
+        return self.evidence is Evidence.RED_TO_GREEN or new == {ProbeResult.CHECKED}
 
     @property
     def clean(self) -> bool:

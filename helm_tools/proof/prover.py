@@ -15,10 +15,13 @@ from helm_tools.proof import flags, log, passing
 from helm_tools.proof.cells import CellRunner, Cells, Context, Job
 from helm_tools.proof.change import Change
 from helm_tools.proof.command import never, nothing, unconfined
+from helm_tools.proof.functions import changed_functions
 from helm_tools.proof.lint import run_linters
-from helm_tools.proof.model import Baseline, Cell, Evidence, Flag, FlagCode, Proof, Suite
+from helm_tools.proof.model import Baseline, Cell, Evidence, Flag, FlagCode, ProbeResult, Proof, Suite
+from helm_tools.proof.probes import probe
 from helm_tools.proof.receipts import SuiteResult
 from helm_tools.proof.square import Square
+from helm_tools.proof.trials import Trials
 from helm_tools.proof.unrun import UnrunTests
 from helm_tools.sandbox import Confine
 from helm_tools.shared.environment import for_project_command, without
@@ -83,6 +86,7 @@ class Prover:
         )
         self._runner = CellRunner(context, checkout.resolve())
         self._cells = Cells(context, self._runner)
+        self._progress = progress
         self._busy = threading.RLock()
 
     def baseline(self, base: str) -> Baseline:
@@ -138,6 +142,7 @@ class Prover:
         # Each step adds its own flags, receipts and notes to a proof that has passed.
         proof = self._with_side_cells(proof, change, baseline, attempts[0].last)
         proof = self._with_unrun_tests(proof, change, attempts[-1].last)
+        proof = self._with_probes(proof, change, attempts[0].last, attempts[-1].last)
         return replace(proof, flags=flags.summarised(proof.flags, self._logs / f"flags-{head:.7}.txt"))
 
     def _one_cell(self, base: str, head: str) -> Proof:
@@ -229,6 +234,26 @@ class Prover:
         )
         receipts = (*proof.receipts, *search.receipts)
         return replace(proof, flags=(*proof.flags, *flags.tests_not_run(unrun)), receipts=receipts)
+
+    def _with_probes(self, proof: Proof, change: Change, side: SuiteResult, whole: SuiteResult) -> Proof:
+        functions = changed_functions(change) if self._suite.probes else []
+        if not functions:
+            return proof
+        # The square may have found that the suite runs none of the changed files, and flagged each.
+        told = {flag.id for flag in proof.flags if flag.code is FlagCode.CHANGE_NOT_EXERCISED}
+        self._progress(f"probing {count(len(functions), 'changed function')}")
+        trials = Trials(self._cells, change, side, whole)
+        try:
+            probed, survivors = probe(trials, functions, blind=bool(told) and side is whole)
+        finally:
+            self._runner.restore(change.head)
+        unreached = any(each.result is ProbeResult.UNREACHED for each in probed)
+        causes = self._loaded_elsewhere(change) if unreached and not told else {}
+        command = flags.SUITE if self._suite.deciding_command == self._suite.command else "the quick command"
+        found = [flag for flag in flags.unchecked_functions(probed, command, causes) if flag.id not in told]
+        return replace(
+            proof, functions=tuple(probed), survivors=tuple(survivors), flags=(*proof.flags, *found)
+        )
 
 
 def _publishable(texts: Iterable[str]) -> tuple[str, ...]:

@@ -13,7 +13,7 @@ from helm_tools.proof.model import Cell, Receipt
 from helm_tools.store.db import query
 
 # These run a tree that Helm put together, in which `commit` is only where the code came from.
-_MIXED = (Cell.NEW_TESTS, Cell.OLD_TESTS, Cell.BROKEN_SOURCE, Cell.BROKEN_TESTS)
+_MIXED = (Cell.PROBE, Cell.NEW_TESTS, Cell.OLD_TESTS, Cell.BROKEN_SOURCE, Cell.BROKEN_TESTS)
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,8 @@ from helm_tools.shared.text import count, readable, some
 MOST_FILES = 300
 EVIDENCE = {
     Evidence.RED_TO_GREEN: "tests failed on the old code, and pass on the new",
-    Evidence.IMPORT_ONLY: "tests failed on the old code only because they could not load or compile",
+    Evidence.IMPORT_ONLY: "tests failed on the old code only because they could not load or compile, "
+    "or a new name was missing",
     Evidence.NONE: "no test failed on the old code, as is right for a refactor and not for a fix",
 }
 
@@ -74,6 +75,7 @@ def _render(template: str, proof: Proof) -> str:
         verdict=_headline(proof),
         evidence=EVIDENCE[proof.evidence],
         rows=rows,
+        checked=_checked_line(proof),
         others=[(_label(receipt), receipt.outcome) for receipt in others],
         width=max(len(row[1]) for row in rows) + 4,
         suite=next((receipt for receipt in proof.receipts if not receipt.cell.is_lint), None),
@@ -83,6 +85,13 @@ def _render(template: str, proof: Proof) -> str:
         prose=_prose,
         some=some,
     )
+
+
+def _checked_line(proof: Proof) -> str:
+    total = len(proof.functions)
+    checked = total - len(proof.unchecked)
+    verb = "is" if 1 in (checked, total) else "are"
+    return f"{checked} of {count(total, 'changed function')} {verb} checked by tests"
 
 
 def _lint_lines(proof: Proof) -> list[tuple[str, str]]:
@@ -116,7 +125,12 @@ def failure_text(proof: Proof) -> str:
 
 
 def flags_text(proof: Proof) -> str:
-    return "\n".join(f"- {flag.id}: {flag.message}" for flag in proof.flags)
+    """Survivors come with them, and never alone: advice is not worth a round."""
+    lines = [f"- {flag.id}: {flag.message}" for flag in proof.flags]
+    if lines and proof.survivors:
+        lines += ["", "As advice only, the nearest tests still pass with each of these faults put in:"]
+        lines += [f"- {each.file}, line {each.line}: {each.change}" for each in proof.survivors]
+    return "\n".join(lines)
 
 
 def receipts_text(repo: Repo, receipts: Iterable[Receipt]) -> str:
@@ -160,6 +174,7 @@ def reviewer_notes(repo: Repo, proof: Proof) -> str:
         some=some,
         lint=_lint_lines(proof),
         code=_code,
+        checked=_checked_line(proof),
         assertions=_removed({v.path: (_assertions(v.path, v.old), _assertions(v.path, v.new)) for v in code}),
         inline=_removed(
             {v.path: (inline_tests(v.path, v.old), inline_tests(v.path, v.new)) for v in changed}

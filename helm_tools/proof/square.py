@@ -10,6 +10,7 @@ from helm_tools.proof.cells import Cells, Job
 from helm_tools.proof.change import Change
 from helm_tools.proof.compare import Losses, find_losses
 from helm_tools.proof.files import gains_rows, is_code
+from helm_tools.proof.missing import lacks_only_a_name, missing_names
 from helm_tools.proof.model import Cell, Evidence, Flag, Receipt
 from helm_tools.proof.passing import CANNOT_LOAD, LOW_COVERAGE, cannot_start
 from helm_tools.proof.receipts import SuiteResult
@@ -88,7 +89,9 @@ class Square:
         if red.green or red.receipt.setup_failed:
             return EvidenceFound()
         turned = _turned_green(change, self._baseline, red, green, self._losses)
-        if real := [case.id for case in turned if case.outcome is Outcome.FAILED]:
+        names = missing_names(change, red)
+        failed = [case for case in turned if case.outcome is Outcome.FAILED]
+        if real := [case.id for case in failed if not lacks_only_a_name(change, case, names)]:
             return EvidenceFound(Evidence.RED_TO_GREEN, tuple(dict.fromkeys(real)))
         if red.receipt.timed_out:
             seen = {*self._baseline.results.ids(Outcome.PASSED), *red.results.ids(Outcome.PASSED)}
@@ -99,7 +102,7 @@ class Square:
         if red.results.failures or not green.green or LOW_COVERAGE.search(red.output):
             return EvidenceFound()
         rewritten = not change.test_files and _inline_tests_edited(change, change.code_files)
-        return EvidenceFound() if rewritten else _by_exit_code(red)
+        return EvidenceFound() if rewritten else _by_exit_code(red, bool(names))
 
 
 def _summary(receipt: Receipt) -> tuple[int, int, int, bool]:
@@ -121,7 +124,9 @@ def _discount(
     return EvidenceFound(evidence.kind, tests) if tests else EvidenceFound()
 
 
-def _by_exit_code(red: SuiteResult) -> EvidenceFound:
+def _by_exit_code(red: SuiteResult, lacks_a_name: bool) -> EvidenceFound:
+    if lacks_a_name:
+        return EvidenceFound(Evidence.IMPORT_ONLY)
     if red.results.unnamed_failed:
         return EvidenceFound(Evidence.RED_TO_GREEN)
     if cannot_start(red) or CANNOT_LOAD.search(red.output):

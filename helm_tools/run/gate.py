@@ -6,7 +6,6 @@ from shlex import quote
 
 from helm_tools.forge.model import CI, Feedback, FeedbackKind, Mergeable, PullRequest, Rules
 from helm_tools.policy.model import Policy
-from helm_tools.proof.model import Evidence
 from helm_tools.review import rules as review
 from helm_tools.run import checks
 from helm_tools.run.feedback import Asks, open_feedback
@@ -165,10 +164,10 @@ def flags_are_answered(facts: MergeFacts) -> Objection:
 @_rule(Stop.NO_EVIDENCE)
 def evidence_is_enough(facts: MergeFacts) -> Objection:
     proof = facts.run.candidate.proof
-    shown = proof is not None and proof.evidence is Evidence.RED_TO_GREEN
+    shown = proof is not None and proof.has_evidence
     if shown or facts.person_approved or facts.run.reverts or not facts.policy.review.require_evidence:
         return None
-    message = "no test went from red to green, and the policy requires one"
+    message = "no test went from red to green, nor do tests check every new function; the policy requires one"
     return message, f"ask for a test with `helmctl revise`, or {facts.approve_command}"
 
 

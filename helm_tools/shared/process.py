@@ -156,6 +156,17 @@ class Tree:
                 self._link.close()
                 raise _cannot_start(argv[0], cwd, error) from error
 
+    def memory(self) -> int:
+        """The bytes that its processes hold."""
+        import psutil
+
+        total = 0
+        with passing_over():
+            for process in psutil.Process(self.keeper.pid).children(recursive=True):
+                with passing_over():
+                    total += process.memory_info().rss
+        return total
+
     def end(self) -> int:
         """End whatever still runs, count it in `leftovers`, and return the exit code."""
         if self._link.fileno() != -1:

@@ -83,6 +83,6 @@ export const STAGES = {
 
 export const EVIDENCE = {
   red_to_green: "a test went from red to green",
-  import_only: "the new tests failed on the old code only because they could not load",
+  import_only: "the new tests failed on the old code only because they could not load or find a new name",
   none: "no test went from red to green",
 };

@@ -26,7 +26,7 @@ def prover_for(tmp_path):
 
     def make(folder, suite, **options):
         place = tmp_path / f"run {next(numbers)}"
-        suite = Suite(suite) if isinstance(suite, str) else suite
+        suite = Suite(suite, probes=False) if isinstance(suite, str) else suite
         return Prover(Repo(folder), suite, place / "proof", place / "logs", os.environ, **options)
 
     return make
@@ -39,7 +39,7 @@ def prove(tmp_path, prover_for):
     def run(before, after, command, **fields):
         folder = new_repo(tmp_path / "my shop", before)
         commit(folder, after)
-        with prover_for(folder, Suite(command, **fields)) as prover:
+        with prover_for(folder, Suite(command, **{"probes": False} | fields)) as prover:
             return prover.prove("HEAD~", "HEAD")
 
     return run

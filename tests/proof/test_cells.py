@@ -99,7 +99,7 @@ def test_build_output_and_bytecode_do_not_survive_a_cell(prove):
 
 def test_dependencies_survive_and_set_up_runs_again_when_a_lock_file_changes(folder, prover_for, tmp_path):
     setup = f"mkdir node_modules && echo >>{tmp_path}/setups"
-    with prover_for(folder, Suite(f"[ -d node_modules ] && {UNITTEST}", setup)) as prover:
+    with prover_for(folder, Suite(f"[ -d node_modules ] && {UNITTEST}", setup, probes=False)) as prover:
         assert prover.prove("HEAD~", "HEAD").clean
         assert len(lines(tmp_path / "setups")) == 1
         assert prover.prove_merged(commit(folder, {"package-lock.json": "{}"})).passed
@@ -107,7 +107,7 @@ def test_dependencies_survive_and_set_up_runs_again_when_a_lock_file_changes(fol
 
 
 def test_a_set_up_that_builds_runs_for_each_cell(folder, prover_for):
-    suite = Suite(f"cd build && {UNITTEST}", "mkdir node_modules build && cp *.py build")
+    suite = Suite(f"cd build && {UNITTEST}", "mkdir node_modules build && cp *.py build", probes=False)
     with prover_for(folder, suite) as prover:
         assert prover.prove("HEAD~", "HEAD").evidence == "red_to_green"
 
@@ -118,7 +118,7 @@ def test_each_cell_is_populated_and_confined(folder, prover_for):
         "confine": lambda argv, cwd: ["env", "CONFINED=yes", *argv],
     }
     check = '[ -f .env ] && [ "$CONFINED" = yes ]'
-    with prover_for(folder, Suite(f"{check} && {UNITTEST}", check), **options) as prover:
+    with prover_for(folder, Suite(f"{check} && {UNITTEST}", check, probes=False), **options) as prover:
         proof = prover.prove("HEAD~", "HEAD")
     assert [receipt.passed for receipt in proof.receipts] == [2, 3, 2]
 

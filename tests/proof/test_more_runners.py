@@ -34,7 +34,7 @@ def check(tmp_path, prover_for, monkeypatch):
             assert old in after[path]
             after[path] = after[path].replace(old, new, 1)
         commit(folder, after)
-        with prover_for(folder, Suite(drafted.test, setup_command=drafted.setup)) as prover:
+        with prover_for(folder, Suite(drafted.test, setup_command=drafted.setup, probes=False)) as prover:
             proof = prover.prove("HEAD~", "HEAD")
         said = "\n".join(Path(receipt.log).read_text()[-1500:] for receipt in proof.receipts)
         assert {receipt.runner for receipt in proof.receipts} == {runner}, said

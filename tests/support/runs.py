@@ -94,6 +94,8 @@ def ask(*args, code=0, **options):
 
 
 def run(checkout, *flags, code=0, **fields):
+    """Without probes, unless they are asked for: each costs a run of the suite."""
+    fields.setdefault("probes", False)
     return ask("run", "-", *flags, stdin=json.dumps(packet(checkout, **fields)), code=code)
 
 

@@ -53,6 +53,9 @@ Exit codes: 0 passed with no flag, 1 failed or flagged, 2 bad input.
     metavar="S",
     help="For one run of the suite. [default: 3600]",
 )
+@click.option(
+    "--probes/--no-probes", default=None, help="Try stubs in place of the changed functions. On by default."
+)
 @click.option("--fresh", is_flag=True, help="Run each cell, even if this tree has a receipt.")
 @click.option("--markdown", is_flag=True, help="Print the table as a pull request shows it.")
 @json_option

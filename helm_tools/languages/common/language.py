@@ -5,8 +5,10 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
+from helm_tools.languages.common.functions import Functions
 from helm_tools.languages.common.project import Commands, Toolbox, Tree
 from helm_tools.languages.common.results import Case, Results, Sources
+from helm_tools.languages.common.selection import Selection
 from helm_tools.languages.common.syntax import Node, parse
 
 # How most languages name a file of tests.
@@ -83,6 +85,11 @@ class Language:
     prune_caches: Callable[[Path], Iterable[str]] = lambda checkout: ()
     fetches_dependencies: bool = False  # its test command does, so a new one needs no set-up
     installs_a_copy: str = ""  # a set-up command that copies the project in among its dependencies
+
+    # Probes
+    functions: Functions = field(default_factory=Functions)  # with none, nothing is probed
+    fail_fast: Callable[[str], str] = lambda command: command  # to stop at the first failure
+    only_tests: Callable[[str, Selection], str] = lambda command, selection: command
 
     # Reading the output
     runners: tuple[Runner, ...] = ()

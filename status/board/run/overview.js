@@ -37,12 +37,25 @@ function proof({ status, receipts }) {
     square(found, receipts, status.id),
     found.passed ? h("p", h("b", "Evidence: "), `${EVIDENCE[found.evidence]}.`) : h("p", h("b", "Why it failed: "), withCode(found.reason ?? "")),
     tests((found.passed ? found.red_to_green : found.failing) ?? []),
+    probes(found),
     lint(found, receipts, status.id),
     found.tolerated?.length > 0 && [h("p", "Failed, as the packet allows:"), tests(found.tolerated)],
     found.flags.map((flag) => h("div.notice", h("p", icon("flag"), h("b", ` ${spaced(flag.code)}: `), withCode(flag.message)), tests(flag.tests))),
     found.notes?.map((text) => h("p.muted", withCode(sentence(text)))),
     listed,
   );
+}
+
+function probes({ functions = [], survivors = [] }) {
+  const unchecked = functions.filter((each) => each.result !== "checked");
+  const checked = functions.length - unchecked.length;
+  const verb = checked === 1 || functions.length === 1 ? "is" : "are";
+  return [
+    functions.length > 0 && h("p", h("b", "Probes: "), `${checked} of ${plural(functions.length, "changed function")} ${verb} checked by tests.`),
+    unchecked.slice(0, MOST_TESTS).map((each) => h("p", h("code", each.name), ` in ${each.file}: `, withCode(`${each.why}.`))),
+    unchecked.length > MOST_TESTS && h("p.muted", `and ${unchecked.length - MOST_TESTS} more`),
+    survivors.length > 0 && [h("p.muted", "As advice, the nearest tests still pass with each of these faults put in:"), tests(survivors.map((each) => `${each.file}:${each.line}: ${each.change}`))],
+  ];
 }
 
 function lint(found, receipts, id) {
