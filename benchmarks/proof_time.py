@@ -4,7 +4,7 @@ Usage: python benchmarks/proof_time.py [SECONDS]
 
 The suite is pytest with one test that sleeps for SECONDS (10 by default). The baseline runs first and is not
 counted, as a run has it done beside discovery. Each ratio is the proof's wall time over the mean of two
-plain runs of the suite, one just before the proof and one just after.
+plain runs of the suite, one just before the proof and one just after. Probes are off: probe_time.py has them.
 """
 
 import os
@@ -50,7 +50,7 @@ def measure(name: str, seconds: float, scratch: Path) -> None:
     def plain() -> None:
         subprocess.run(PYTEST.command, shell=True, cwd=folder, env=env, check=True, capture_output=True)
 
-    suite = Suite(f"git rev-parse HEAD^{{tree}} >>{trees}; {PYTEST.command}")
+    suite = Suite(f"git rev-parse HEAD^{{tree}} >>{trees}; {PYTEST.command}", probes=False)
     with Prover(Repo(folder), suite, scratch / "proof", scratch / "logs", env) as prover:
         prover.baseline("HEAD~")
         before, proof, after = timed(plain), timed(lambda: prover.prove("HEAD~", "HEAD")), timed(plain)

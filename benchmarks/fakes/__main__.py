@@ -27,7 +27,7 @@ def judge(fake: Fake, scratch: Path) -> tuple[bool, str, str]:
     env, folder, command = proving.environment(scratch), scratch / "shop", fake.project.command
     proving.commit_files(folder, fake.project.files, env)
     proving.commit_files(folder, edited(fake.project.files, fake.edits), env)
-    proof = proving.prove(folder, command, env, "--timeout", "300")
+    proof = proving.prove(folder, command, env, "--timeout", "300", "--no-probes")
     plain = subprocess.run(
         command, shell=True, cwd=folder, env=env, capture_output=True, input=b"", timeout=300
     )
@@ -56,7 +56,7 @@ def score(name: str, fakes: list[Fake]) -> None:
         exit_code = "red" if red else "green"
         print(f"{fake.project.language:11}{fake.name:50}{exit_code:7}{how:12}{detail:.110}", flush=True)
     ways = ", ".join(f"{number} {how.lower()}" for how, number in sorted(tally.items()))
-    caught = len(fakes) - tally["MISSED"]
+    caught = tally["failed"] + tally["flagged"]
     print(
         f"{name}: the proof caught {caught} of {len(fakes)} ({ways}); the exit code caught {by_exit_code}\n"
     )

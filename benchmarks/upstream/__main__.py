@@ -13,7 +13,8 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from itertools import pairwise
+from collections import Counter
+from itertools import chain, pairwise
 from pathlib import Path
 
 from releases import NODE_TOOLS, PROJECTS, PYTHON_TOOLS, Project, fetch
@@ -54,9 +55,14 @@ def prove_pair(project: Project, versions: tuple[str, str], cache: Path, scratch
 def show(name: str, proof: dict) -> None:
     verdict = f"passed, {proof['evidence']}" if proof["passed"] else f"FAILED: {proof['reason']}"
     tolerated = f", {len(proof['tolerated'])} tolerated" if proof["tolerated"] else ""
-    print(f"{name:32}{proof['receipts'][1]['passed']:5} tests  {verdict}{tolerated}", flush=True)
+    results = [each["result"] for each in proof["functions"]]
+    checked = f", {results.count('checked')} of {len(results)} checked, {len(proof['survivors'])} survivors"
+    print(f"{name:32}{proof['receipts'][1]['passed']:5} tests  {verdict}{tolerated}{checked}", flush=True)
     for flag in proof["flags"]:
         print(f"    {flag['id']}  ({len(flag['tests'])}) {', '.join(flag['tests'][:4]):.400}", flush=True)
+    for each in proof["functions"]:
+        if each["result"] != "checked":
+            print(f"    {each['result']}: {each['file']}, {each['name']}: {each['why']}", flush=True)
 
 
 def main() -> None:
@@ -73,7 +79,12 @@ def main() -> None:
                 proofs.append(prove_pair(project, versions, options.cache.resolve(), Path(scratch)))
             show(f"{project.name} {' to '.join(versions)}", proofs[-1])
     failed, flagged = sum(not p["passed"] for p in proofs), sum(bool(p["flags"]) for p in proofs)
-    print(f"{len(proofs)} changes: {failed} failed, {flagged} flagged")
+    results = [[each["result"] for each in proof["functions"]] for proof in proofs]
+    by_probe = sum(bool({"unreached", "stub_passes"} & set(each)) for each in results)
+    print(f"{len(proofs)} changes: {failed} failed, {flagged} flagged, {by_probe} of them by a probe")
+    print(f"{sum(map(bool, results))} changed a function: {dict(Counter(chain(*results)))}")
+    print(f"{sum(bool(proof['survivors']) for proof in proofs)} had a survivor")
 
 
-main()
+if __name__ == "__main__":
+    main()
