@@ -2,13 +2,16 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from dataclasses import fields, replace
 from graphlib import CycleError, TopologicalSorter
 
 from helm_tools.intake.epics.model import Child, Graph
+from helm_tools.packet.model import Packet
 from helm_tools.shared.errors import BadInput
 
 MOST_CHANGES = 8
+# Fields that 0.1.0 lacked. At these values a digest leaves them out, so that an old one still fits.
+_LATER_FIELDS = {"lint_commands": (), "probes": True}
 
 
 def in_order(children: Iterable[Child]) -> tuple[Child, ...]:
@@ -74,7 +77,15 @@ def with_news(accepted: Graph, now: Graph) -> Graph:
     return replace(accepted, children=tuple(children), closed=now.closed)
 
 
+def _spelled(packet: Packet | None) -> str:
+    if packet is None:
+        return repr(packet)
+    values = ((each.name, getattr(packet, each.name)) for each in fields(packet))
+    given = (f"{name}={value!r}" for name, value in values if (name, value) not in _LATER_FIELDS.items())
+    return f"Packet({', '.join(given)})"
+
+
 def digest(graph: Graph) -> str:
     """Covers all that a person accepts, the children's text too."""
-    parts = sorted((child.key, prerequisites(child), repr(child.packet)) for child in graph.children)
+    parts = sorted((child.key, prerequisites(child), _spelled(child.packet)) for child in graph.children)
     return hashlib.sha256(ascii(parts).encode()).hexdigest()[:12]
