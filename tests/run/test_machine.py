@@ -164,7 +164,9 @@ def test_an_answer_makes_sense_to_an_agent_that_never_saw_the_options(code, answ
 def test_nothing_that_spoke_for_a_commit_speaks_for_the_next():
     outruns = at_the_gate(state=State.READY, blockers=(Blocker("target_outruns", "so", "approve"),))
     approved, _ = after(outruns, e.Approved(HEAD), e.Admitted(), e.MergeProved(BASE, HEAD), e.Enqueued(HEAD))
-    assert approved.candidate == Candidate(HEAD, PROOF, VERDICT, True, True, BASE, enqueued=True)
+    assert approved.candidate == Candidate(
+        HEAD, PROOF, VERDICT, True, True, BASE, enqueued=True, accepted=("target_outruns",)
+    )
 
     for move in (e.HeadMoved(OTHER, "pushed"), e.StageFinished(Stage.TESTING, OTHER)):
         moved, _ = after(approved, move, e.Approved(HEAD), e.Reviewed(VERDICT))

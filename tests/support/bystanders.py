@@ -2,7 +2,7 @@
 
 import re
 
-from tests.support.forges import STRANGER
+from tests.support.forges import COLLEAGUE, STRANGER
 from tests.support.repos import commit, git
 
 BRANCH = "fix"
@@ -24,6 +24,7 @@ class World:
         self.asked = set()  # the comments that want a change or an answer
         self.withdrawn = None
         self._ambushes = []
+        site.server.spared = (COLLEAGUE, STRANGER)
         self._serve, site.server.respond = site.server.respond, self._respond
 
     @property

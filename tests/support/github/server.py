@@ -47,6 +47,7 @@ class GitHub:
         self.folder = folder
         self.repositories, self.tokens, self.downloads, self.async_merges = {}, {}, {}, {}
         self.requests, self.faults, self.problems = [], [], []
+        self.spared = ()  # the logins that meet no fault
         self.scopes, self.fine_grained = {}, set()  # by login; a fine-grained token lists no scopes
         self.lock = threading.RLock()
         self._http = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
@@ -92,7 +93,8 @@ class GitHub:
         path = parts.path.removeprefix("/api/v3")
         line, login = f"{verb} {unquote(path)}", self._login(headers.get("Authorization", ""))
         with self.lock:
-            fault = next((it for it in self.faults if it.times and re.search(it.pattern, line)), None)
+            faults = () if login in self.spared else self.faults
+            fault = next((it for it in faults if it.times and re.search(it.pattern, line)), None)
             try:
                 if not fault or fault.after:
                     reply = self._serve(verb, path, parts.query, headers, body, login)
