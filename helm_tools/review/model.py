@@ -10,6 +10,17 @@ class Criterion:
 
     met: bool
     evidence: str = ""
+    tests: tuple[str, ...] = ()  # those that show it, as the proof's receipts name them
+    failed_before: tuple[str, ...] = ()  # those of them that Helm saw fail on the old code
+
+
+@dataclass(frozen=True)
+class Reproduction:
+    """A new test file that shows a blocker."""
+
+    path: str
+    content: str
+    failing: tuple[str, ...] = ()  # the tests in it that Helm saw fail; none if Helm did not run it
 
 
 @dataclass(frozen=True)
@@ -18,6 +29,7 @@ class Finding:
     line: int | None
     severity: Literal["blocker", "nit"]
     text: str
+    test: Reproduction | None = None
 
     @property
     def place(self) -> str:
@@ -34,6 +46,33 @@ class FlagAnswer:
 
 
 @dataclass(frozen=True)
+class Ruling:
+    """On a pinned test that the author disputes."""
+
+    test: str  # its path
+    upheld: bool
+    why: str = ""
+
+
+@dataclass(frozen=True)
+class Pin:
+    """A reviewer's test that Helm saw fail. No commit merges unless it passes there unchanged."""
+
+    test: Reproduction
+    objection: str  # the reviewer's words
+    commit: str  # on which it failed
+    blob: str = ""  # git's id of the file, once it has joined the branch
+    passed_on: str = ""  # the last commit whose proof showed it unchanged and passing
+    dispute: str = ""  # the author's case against it
+    upheld: str = ""  # a reviewer's answer to that dispute
+    lifted: str = ""  # by whom and why; it then binds nothing
+
+    @property
+    def path(self) -> str:
+        return self.test.path
+
+
+@dataclass(frozen=True)
 class Verdict:
     commit: str
     verdict: Literal["approve", "fix"]
@@ -44,6 +83,7 @@ class Verdict:
     supersedes: str | None = None  # the commit of the verdict before this one
     models: tuple[str, ...] = ()  # those that served the replies, not those that were asked for
     base: str | None = None  # where the reviewed change starts
+    rulings: tuple[Ruling, ...] = ()
 
     @property
     def blockers(self) -> tuple[Finding, ...]:

@@ -12,7 +12,7 @@ from helm_tools.forge.model import Arrival
 from helm_tools.packet.model import Packet
 from helm_tools.policy.model import Limits
 from helm_tools.proof.model import Baseline, Proof
-from helm_tools.review.model import Verdict
+from helm_tools.review.model import Pin, Verdict
 from helm_tools.run.state import State
 from helm_tools.shared.errors import Blocker
 from helm_tools.shared.stage import Stage
@@ -211,6 +211,7 @@ class Run:
     messages_before: tuple[int, ...] = ()
     authors: tuple[str, ...] = ()  # the models that served the writing stages
     known_flags: tuple[str, ...] = ()  # those of the last passing proof, each with its tests
+    pins: tuple[Pin, ...] = ()  # they outlive every commit and verdict
     repairs: int = 0
     chases: int = 0  # times that the target moved on before the merge
     merged_commit: str | None = None
