@@ -152,3 +152,14 @@ def clear_stale_locks(worktree: Repo, branch: str) -> None:
     """Remove what a killed git left. Only for a worktree in which nothing can be running."""
     for lock in (*worktree.git_dir.glob("*.lock"), worktree.common_dir / f"refs/heads/{branch}.lock"):
         lock.unlink(missing_ok=True)
+
+
+def commit_without_hooks(worktree: Repo, path: str, message: str) -> None:
+    """Commit one test file, or its removal, exactly as it is. It can be done twice."""
+    git = ("--literal-pathspecs", "-c", "core.hooksPath=/dev/null")
+    worktree.git(*git, "update-index", "--add", "--remove", "--", path)
+    if worktree.attempt(*git, "diff", "--cached", "--quiet", "--", path).code:
+        last = worktree.git("log", "-1", "--no-merges", "--no-show-signature", "--format=%s")
+        is_conventional = re.match(r"[a-z]+(?:\([^)]*\))?!?: ", last)
+        subject = f"test: {message.lower()}" if is_conventional else message
+        worktree.git(*git, "commit", "--quiet", "-m", subject, "--", path, env=identity(worktree))

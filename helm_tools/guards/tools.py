@@ -14,6 +14,7 @@ def tools_of(bounds: Bounds) -> list[str]:
     return [
         *("Read", "Grep", "Glob"),
         *([*PATH_FIELDS, "Bash"] if bounds.stage in WRITING_STAGES else []),
+        *(["Bash"] if bounds.stage in (Stage.DISCOVERY, Stage.REVIEW) else []),  # in a scratch copy
         *(["StructuredOutput"] if bounds.stage is Stage.REVIEW else []),
         *granted_tools(bounds.policy),
     ]

@@ -128,7 +128,9 @@ class SessionSpec:
     stall_seconds: float = 900
     tool_timeout_seconds: float = 3600
     json_schema: Json | None = None
-    read_only: bool = False  # it can only read `cwd` and `readable_dirs`, and nothing there instructs it
+    # It reads only in the folders given here, and nothing there instructs it. It has no tool that writes,
+    # and each command that it asks for is put to the listener's `stage`.
+    read_only: bool = False
     project_dir: Path | None = None  # in the person's checkout, whose local settings and instructions hold
     readable_dirs: tuple[Path, ...] = ()
     writable_dirs: tuple[Path, ...] = ()  # what the sandbox opens besides `cwd`, such as a temporary folder
@@ -146,7 +148,8 @@ class ToolCall:
 
 @dataclass(frozen=True)
 class Allow:
-    command: str = ""  # to run in place of the call's own, within the session's tool timeout
+    command: str = ""  # to run in place of the call's own
+    may_queue: bool = True  # so that command gets the session's whole tool timeout
 
 
 @dataclass(frozen=True)

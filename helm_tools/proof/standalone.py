@@ -94,7 +94,7 @@ def prove_branch(
         submodules.restore(Repo(checkout), DEPENDENCIES, only_known=policy.sandbox)
         lfs.fill(Repo(checkout))
         if not suite.setup_command:
-            _borrow_dependencies(repo, suite, checkout, overlay)
+            borrow_dependencies(repo, suite, checkout, overlay)
         hooks.copy(repo, Repo(checkout))
         if hook := hooks.post_checkout(Repo(checkout)):
             log = logs / "hook.log"
@@ -131,7 +131,7 @@ def prove_branch(
             return prover.prove(base, head)
 
 
-def _borrow_dependencies(repo: Repo, suite: Suite, checkout: Path, overlay: Overlay) -> None:
+def borrow_dependencies(repo: Repo, suite: Suite, checkout: Path, overlay: Overlay) -> None:
     """With no set-up command, the suite would otherwise find nothing installed."""
     modules = repo.path / "node_modules"
     if modules.is_dir() and not os.path.lexists(checkout / modules.name):

@@ -2,7 +2,7 @@
 
 from helm_tools.documents.read import load_schema
 from helm_tools.harness.model import Json
-from helm_tools.review.model import Criterion, Finding, FlagAnswer, Verdict
+from helm_tools.review.model import Criterion, Finding, FlagAnswer, Reproduction, Ruling, Verdict
 from helm_tools.shared.secrets import redact
 from helm_tools.shared.text import readable
 
@@ -32,20 +32,34 @@ def verdict_from(answer: Json, commit: str) -> Verdict:
         commit,
         answer["verdict"],
         _clean(answer["summary"]),
-        tuple(Criterion(each["met"], _clean(each["evidence"])) for each in answer["criteria"]),
+        tuple(
+            Criterion(each["met"], _clean(each["evidence"]), tuple(map(_clean, each.get("tests") or ())))
+            for each in answer["criteria"]
+        ),
         tuple(
             Finding(
                 _clean(each["file"]),
                 int(each.get("line") or 0) or None,
                 each["severity"],
                 _clean(each["text"]),
+                _reproduction(each["test"]) if each.get("test") else None,
             )
             for each in answer["findings"]
         ),
         tuple(
             FlagAnswer(_clean(each["id"]), each["justified"], _clean(each["why"])) for each in answer["flags"]
         ),
+        rulings=tuple(
+            Ruling(_clean(each["test"]), each["upheld"], _clean(each["why"]))
+            for each in answer.get("rulings") or ()
+        ),
     )
+
+
+def _reproduction(test: Json) -> Reproduction:
+    """Its text is not redacted, which would change what it tests. One with a secret is refused."""
+    content = readable(test["content"]).replace("\r\n", "\n")
+    return Reproduction(_clean(test["path"]).removeprefix("./"), content.removesuffix("\n") + "\n")
 
 
 def _clean(text: str) -> str:

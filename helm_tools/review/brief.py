@@ -10,6 +10,7 @@ from helm_tools.proof.model import Proof
 from helm_tools.proof.report import reviewer_notes
 from helm_tools.review.guidance import guidance
 from helm_tools.review.request import ReviewRequest
+from helm_tools.review.results import final_results, passing
 from helm_tools.review.rules import objections, unmet_criteria
 from helm_tools.shared.templates import render
 from helm_tools.shared.text import readable
@@ -46,6 +47,13 @@ def write_brief(request: ReviewRequest, start: str, checkout: Path, supplied: Pa
         notes=part("proof.md", reviewer_notes(repo, request.proof)) if request.proof else "",
         flags=part("flags.txt", _flags(request.proof)) if request.proof else "",
         account=part("account.txt", request.account) if request.account else "",
+        passed=part("passed.txt", passed, LONGEST_PART // 3) if (passed := _passed(request.proof)) else "",
+        refused=part("refused.txt", request.refused) if request.refused else "",
+        dispute=part("dispute.txt", request.dispute) if request.dispute else "",
+        disputes=[
+            (pin, part(f"dispute-{number}.txt", pin.dispute), part(f"pinned-{number}.txt", pin.test.content))
+            for number, pin in enumerate(request.to_rule_on)
+        ],
         unmet=unmet_criteria(previous, request.packet) if previous else [],
         since=since,
         resolution=resolution is not None and part("resolution.diff", resolution, LONGEST_DIFF),
@@ -62,6 +70,11 @@ def _resolution(request: ReviewRequest) -> str | None:
         return None
     tree = tree_with_conflicts(request.repo, previous.commit, request.resolves)
     return tree and request.repo.diff(tree, request.commit)
+
+
+def _passed(proof: Proof | None) -> str:
+    results = final_results(proof)
+    return "\n".join(passing(results)) if results.named else ""
 
 
 def _flags(proof: Proof) -> str:

@@ -7,7 +7,11 @@ from pathlib import PurePosixPath
 
 from helm_tools.git.repo import Repo
 
-AT_THE_ROOT = ("REVIEW.md", ".claude/CLAUDE.md", "CONTRIBUTING.md", ".github/CONTRIBUTING.md")
+AT_THE_ROOT = ("REVIEW.md", ".claude/CLAUDE.md")
+# Where forges and documentation sites look for it, in any case and markup.
+CONTRIBUTING = re.compile(
+    r"(?:\.github/|\.gitea/|docs?/(?:source/|dev\w*/)?)?contributing(?:\.(?:md|markdown|rst|txt|adoc))?", re.I
+)
 IN_ANY_FOLDER = ("CLAUDE.md", "AGENTS.md")
 RULES = ".claude/rules/"
 MOST_FILES = 40
@@ -18,7 +22,8 @@ def guidance(repo: Repo, base: str, changed: Sequence[str]) -> dict[str, str]:
     tracked = set(repo.files(base))
     folders = sorted({folder for name in changed for folder in PurePosixPath(name).parents})
     names = [str(folder / name) for folder in folders for name in IN_ANY_FOLDER]
-    names += [*AT_THE_ROOT, *sorted(n for n in tracked if n.startswith(RULES) and n.endswith(".md"))]
+    names += [*AT_THE_ROOT, *sorted(filter(CONTRIBUTING.fullmatch, tracked), key=len)]
+    names += sorted(n for n in tracked if n.startswith(RULES) and n.endswith(".md"))
     found: dict[str, str] = {}
     while names and len(found) < MOST_FILES:
         name = names.pop(0)

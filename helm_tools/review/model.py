@@ -22,6 +22,11 @@ class Reproduction:
     content: str
     failing: tuple[str, ...] = ()  # the tests in it that Helm saw fail; none if Helm did not run it
 
+    @property
+    def mode(self) -> str:
+        """As git writes it. A script's runner may start it as a program."""
+        return "100755" if self.content.startswith("#!") else "100644"
+
 
 @dataclass(frozen=True)
 class Finding:

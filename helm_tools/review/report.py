@@ -5,6 +5,7 @@ import html
 from helm_tools.packet.model import Packet
 from helm_tools.proof.model import Proof
 from helm_tools.review.model import Verdict
+from helm_tools.review.rows import criterion_rows
 from helm_tools.review.rules import objections
 from helm_tools.shared.templates import render
 
@@ -19,7 +20,7 @@ def verdict_markdown(verdict: Verdict, packet: Packet, proof: Proof | None = Non
         "verdict.md.j2",
         verdict=verdict,
         clean=not objections(verdict, packet, proof),
-        criteria=list(zip(packet.success_criteria, verdict.criteria, strict=False)),
+        criteria=list(zip(criterion_rows(verdict, packet), verdict.criteria, strict=False)),
         unanswered=[flag for flag in (proof.flags if proof else ()) if flag.id not in answered],
         who=who,
         line=_line,

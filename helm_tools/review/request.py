@@ -9,7 +9,8 @@ from helm_tools.harness.model import Outcome, ResolvedRoute
 from helm_tools.packet.model import Packet
 from helm_tools.policy.model import Policy
 from helm_tools.proof.model import Proof
-from helm_tools.review.model import Verdict
+from helm_tools.review.model import Pin, Verdict
+from helm_tools.review.scratch import Workshop
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,6 +30,11 @@ class ReviewRequest:
     instructions: tuple[str, ...] = ()  # what the person has said since the packet, oldest first
     context_files: tuple[Path, ...] = ()  # what the person supplied with the task
     account: str = ""  # the author's own description, for a change that came with no task
+    pins: tuple[Pin, ...] = ()
+    to_rule_on: tuple[Pin, ...] = ()  # disputed ones; then the rulings are all that counts of the answer
+    dispute: str = ""  # the author's case against the earlier verdict
+    refused: str = ""  # why the last answer was no verdict
+    workshop: Workshop | None = None  # without one, the reviewer runs no command
     extra_env: Mapping[str, str] = field(default_factory=dict)
     route: ResolvedRoute = field(default_factory=ResolvedRoute)
     policy: Policy = field(default_factory=Policy)

@@ -1,12 +1,13 @@
 """What a verdict authorises. Every rule here is pure."""
 
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 
 from helm_tools.harness.catalog import family_of
 from helm_tools.packet.model import Packet
 from helm_tools.policy.model import Policy
 from helm_tools.proof.model import Proof
-from helm_tools.review.model import Verdict
+from helm_tools.review.model import Pin, Ruling, Verdict
 from helm_tools.shared.errors import Blocker
 from helm_tools.shared.stops import Stop
 
@@ -129,6 +130,38 @@ def repair_text(verdict: Verdict, packet: Packet) -> str:
         f"The review of {verdict.commit:.7} asks for a repair. {verdict.summary}",
         "\n".join(f"- {point}" for point in points),
         "Fix the cause of each point, with a test that would have caught it, and change nothing else. "
-        "The next reviewer sees only the code: if a point is wrong, show that with a test, or escalate.",
+        "If a point is wrong, say why under `## Dispute`, with evidence, and the next reviewer rules on it.",
     ]
     return "\n\n".join(filter(None, paragraphs))
+
+
+def pins_text(pins: Collection[Pin]) -> str:
+    """What a repair is told of the pinned tests that are open."""
+    points = "\n".join(f"- {pin.path}, for {pin.objection}" for pin in pins)
+    return (
+        f"Helm ran these tests of the reviewer's, saw them fail, and committed them to the branch:\n{points}\n"
+        "Each must run and pass unchanged. If one is wrong, leave it as it is, and name it under `## Dispute` "
+        "with your evidence."
+    )
+
+
+def ruled(pin: Pin, rulings: Collection[Ruling]) -> Pin:
+    """Only a ruling that names the test, and gives a reason, lifts it."""
+    own = [
+        each for each in rulings if each.test.partition("::")[0] == pin.path or each.test in pin.test.failing
+    ]
+    if own and all(not each.upheld and each.why for each in own):
+        return replace(pin, lifted=f"by a reviewer: {own[0].why}")
+    reasons = [each.why for each in own if each.upheld and each.why]
+    return replace(pin, upheld=" ".join(reasons) or "The reviewer gave no ruling that lifts it.")
+
+
+def both_sides(pin: Pin) -> str:
+    def quoted(text: str) -> str:
+        return "\n".join(f"> {line}" for line in text.splitlines())
+
+    test = "\n".join(f"    {line}" for line in pin.test.content.splitlines())
+    return (
+        f"The reviewer objected:\n{quoted(pin.objection)}\n\nIts test, {pin.path}:\n\n{test}\n\n"
+        f"The author disputes it:\n{quoted(pin.dispute)}\n\nThe next reviewer answered:\n{quoted(pin.upheld)}"
+    )

@@ -1,17 +1,35 @@
-"""One review: a fresh session, in a clean checkout that is removed afterwards."""
+"""One review: a fresh session, in a clean checkout that is its scratch copy, and is removed afterwards."""
 
 import shutil
 from dataclasses import replace
 from pathlib import Path
 
 from helm_tools.git import clones
-from helm_tools.harness.model import Ending, Listener, Outcome, SessionSpec
+from helm_tools.guards.bounds import Bounds
+from helm_tools.harness.model import (
+    Allow,
+    Deny,
+    Ending,
+    Listener,
+    Outcome,
+    SessionSpec,
+    StageListener,
+    ToolCall,
+)
 from helm_tools.harness.session import run_session
 from helm_tools.review.answer import fault_in, schema_for, verdict_from
 from helm_tools.review.brief import write_brief
 from helm_tools.review.request import Reviewed, ReviewRequest
-from helm_tools.shared.paths import for_checkouts, write_atomically
+from helm_tools.review.scratch import Scratch, discard
+from helm_tools.shared import overlay
+from helm_tools.shared.paths import for_checkouts, state_dir, write_atomically
 from helm_tools.shared.secrets import redact
+from helm_tools.shared.stage import Stage
+
+
+class NoCommands(StageListener):
+    def before_call(self, call: ToolCall) -> Allow | Deny:
+        return Deny("The person did not ask for this change's code to be run. Use Read, Grep and Glob.")
 
 
 def review(request: ReviewRequest, listener: Listener) -> Reviewed:
@@ -26,14 +44,24 @@ def review(request: ReviewRequest, listener: Listener) -> Reviewed:
     write_atomically(folder / "review-brief.md", redact(brief))
     try:
         clones.add(repo, checkout, request.commit)
+        listener.stage = _commands(request, checkout)
         outcome = run_session(_spec(request, brief, checkout, supplied), listener)
     finally:
-        clones.remove(repo, checkout)
+        discard(repo, checkout)
         shutil.rmtree(supplied, ignore_errors=True)
     return _reviewed(request, start, outcome)
 
 
+def _commands(request: ReviewRequest, checkout: Path) -> StageListener:
+    if not (workshop := request.workshop):
+        return NoCommands()
+    overlay.beside(checkout).mkdir(exist_ok=True)  # the sandbox opens only a folder that is there
+    bounds = Bounds(Stage.REVIEW, checkout, "HEAD", request.repo.path, state_dir(), workshop.temp)
+    return Scratch(request.repo, request.commit, bounds, workshop)
+
+
 def _spec(request: ReviewRequest, brief: str, checkout: Path, supplied: Path) -> SessionSpec:
+    workshop = request.workshop
     return SessionSpec(
         agent="reviewer",
         prompt=brief,
@@ -41,7 +69,7 @@ def _spec(request: ReviewRequest, brief: str, checkout: Path, supplied: Path) ->
         folder=request.folder,
         environ=request.environ,
         max_usd=request.max_usd,
-        extra_env=request.extra_env,
+        extra_env={**request.extra_env, **(workshop.variables if workshop else {})},
         route=request.route,
         policy=request.policy,
         stall_seconds=request.policy.limits.stall_seconds,
@@ -49,6 +77,7 @@ def _spec(request: ReviewRequest, brief: str, checkout: Path, supplied: Path) ->
         read_only=True,
         project_dir=Path(request.packet.project_dir),
         readable_dirs=(supplied,),
+        writable_dirs=(workshop.temp, overlay.beside(checkout)) if workshop else (),
     )
 
 

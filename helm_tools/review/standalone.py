@@ -9,6 +9,7 @@ from helm_tools.harness.claude.preflight import claude_version
 from helm_tools.harness.model import Ending, FaultKind, Listener, Outcome, ResolvedRoute, Unavailable, Usage
 from helm_tools.harness.routes import choose_route, note_outcome
 from helm_tools.policy.model import Limits
+from helm_tools.review.checking import Prove, check
 from helm_tools.review.model import Verdict
 from helm_tools.review.request import ReviewRequest
 from helm_tools.review.session import review
@@ -49,7 +50,7 @@ class Tally(Listener):
         return blocker.message if blocker else None
 
 
-def review_with_retries(request: ReviewRequest, tally: Tally) -> Verdict:
+def review_with_retries(request: ReviewRequest, tally: Tally, prove: Prove) -> Verdict:
     """Each try takes the policy's route afresh, and what is left of the budget."""
     claude_version(request.environ)
     problem = ""
@@ -62,10 +63,15 @@ def review_with_retries(request: ReviewRequest, tally: Tally) -> Verdict:
         )
         done = review(replace(request, route=route, max_usd=request.max_usd - tally.usd), tally)
         note_outcome(route, done.outcome)
-        if done.verdict:
-            return done.verdict
-        _check_that_a_retry_can_help(done.outcome)
-        problem = done.problem
+        if not done.verdict:
+            _check_that_a_retry_can_help(done.outcome)
+            problem = done.problem
+            continue
+        checked = check(done.verdict, request, prove)
+        if checked.verdict:
+            return checked.verdict
+        request = replace(request, refused=checked.problem, pins=(*request.pins, *checked.pins))
+        problem = checked.problem.partition("\n")[0]
     _check_budget(tally)
     message = f"no verdict after {tally.limits.attempts} tries: {problem}"
     raise HelmError(message, f"the sessions' logs are in {request.folder}", code="no_verdict")

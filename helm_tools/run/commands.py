@@ -28,14 +28,19 @@ def check_resume(run: Run, answer: str) -> None:
     raise BadInput(run.hold.escalation.message, next_action(run))
 
 
-def check_approval(run: Run, commit: str | None) -> None:
-    """For the merge of the head. `commit` is the start of the id that the person saw."""
+def check_commit(run: Run, commit: str | None) -> None:
+    """`commit` is the start of the id that the person saw."""
     # An update of a stack that left the run's own diff as it was also leaves what the person saw.
     seen = (run.head, run.candidate.carried_from or "")
     if commit and not any(each.startswith(commit.lower()) for each in seen):
         message = f"{run.id} is at {run.head:.12}, not at {commit}"
         next_step = f"look at `helmctl diff {run.id}`, then approve that commit"
         raise HelmError(message, next_step, code=Stop.HEAD_MOVED)
+
+
+def check_approval(run: Run, commit: str | None) -> None:
+    """For the merge of the head."""
+    check_commit(run, commit)
     if not run.is_proved:
         lacks = "has no passing proof, and no approval can replace one"
     elif run.stage is not Stage.MERGE:

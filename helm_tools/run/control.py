@@ -100,6 +100,9 @@ def approve(run_id: str, commit: str | None = None) -> None:
         if Answer.PLAN_APPROVAL in commands.answers(run):
             artifacts.take_edit(run_id, "plan.md")
             backend.of(run).command(run, e.PlanApproved())
+        elif run.hold.escalation and run.hold.escalation.code == Stop.DISPUTED:
+            commands.check_commit(run, commit)
+            backend.of(run).command(run, e.PinsLifted())
         else:
             commands.check_approval(run, commit)
             backend.of(run).command(run, e.Approved(run.head))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from helm_tools.forge.model import Arrival
 from helm_tools.policy.model import Limits
 from helm_tools.proof.model import Baseline, Proof
-from helm_tools.review.model import Verdict
+from helm_tools.review.model import Pin, Ruling, Verdict
 from helm_tools.run.record import Environment, Escalation, Pull, Repair, Stack
 from helm_tools.shared.errors import Blocker
 from helm_tools.shared.stage import Stage
@@ -205,6 +205,8 @@ class Proved(Event):
     base: str
     proof: Proof | None
     trouble: str = ""
+    closes: tuple[str, ...] = ()  # the paths of the pinned tests that it shows unchanged and passing
+    lacks_named_tests: bool = False  # of a verdict that was carried over
 
     @property
     def line(self) -> str:
@@ -246,6 +248,42 @@ class Reviewed(Event):
     def line(self) -> str:
         summary = " ".join(self.verdict.summary.split())
         return f"review of {self.verdict.commit:.7}: {self.verdict.verdict}. {summary:.200}"
+
+
+@dataclass(frozen=True)
+class Pinned(Fact):
+    """A new pin, or one whose file has joined or left the branch."""
+
+    pin: Pin
+
+    @property
+    def line(self) -> str:
+        is_new = not (self.pin.blob or self.pin.lifted)
+        return f"pinned {self.pin.path}: Helm saw it fail on {self.pin.commit:.7}" if is_new else ""
+
+
+@dataclass(frozen=True)
+class Disputed(Event):
+    text: str
+    paths: tuple[str, ...] = ()  # of pinned tests
+
+    @property
+    def line(self) -> str:
+        return (
+            f"the author disputes {', '.join(self.paths) or 'the review'}: {' '.join(self.text.split()):.200}"
+        )
+
+
+@dataclass(frozen=True)
+class Ruled(Event):
+    rulings: tuple[Ruling, ...]
+
+    @property
+    def line(self) -> str:
+        said = (
+            f"{each.test} {'stands' if each.upheld else 'is wrong'}: {each.why:.200}" for each in self.rulings
+        )
+        return f"ruling: {' '.join('; '.join(said).split()) or 'the reviewer gave none'}"
 
 
 @dataclass(frozen=True)
@@ -404,6 +442,11 @@ class Approved(Command):
 @dataclass(frozen=True)
 class PlanApproved(Command):
     line = "a person approved the plan"
+
+
+@dataclass(frozen=True)
+class PinsLifted(Command):
+    line = "a person lifted the disputed pins"
 
 
 @dataclass(frozen=True)

@@ -42,6 +42,10 @@ class Folders:
         return self.checkouts / "proof"
 
     @property
+    def scratch(self) -> Path:
+        return self.checkouts / "scratch"
+
+    @property
     def artifacts(self) -> Path:
         return self.made("artifacts")
 
@@ -60,7 +64,7 @@ class Folders:
         return folder if folder.lstat().st_uid == os.getuid() else for_checkouts(self.made("tmp"))
 
     def remove_overlays(self) -> None:
-        for checkout in (self.worktree, self.proof_checkout):
+        for checkout in (self.worktree, self.proof_checkout, self.scratch):
             shutil.rmtree(overlay.beside(checkout), ignore_errors=True)
 
     def made(self, name: str) -> Path:

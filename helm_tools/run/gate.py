@@ -146,6 +146,12 @@ def reviewer_wants_no_fix(facts: MergeFacts) -> Objection:
     return None
 
 
+@_rule(Stop.PINNED)
+def pinned_tests_pass(facts: MergeFacts) -> Objection:
+    paths = ", ".join(pin.path for pin in facts.run.open_pins)
+    return (f"pinned tests have not passed: {paths}", REPAIR_STARTS) if paths else None
+
+
 @_rule(Stop.NOT_APPROVED)
 def approval_is_clean(facts: MergeFacts) -> Objection:
     if facts.run.candidate.verdict and review.wants_repair(facts.run.candidate.verdict):

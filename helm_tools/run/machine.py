@@ -9,6 +9,7 @@ from dataclasses import replace
 from enum import StrEnum
 from functools import singledispatch
 
+from helm_tools.review.rules import both_sides, pins_text, ruled
 from helm_tools.run import events as e
 from helm_tools.run.record import (
     Candidate,
@@ -278,7 +279,7 @@ def _(event: e.StageFinished, run: Run) -> Run:
         return replace(_go(run, Stage.PR), published=replace(run.published, described=True))
     if event.stage is Stage.PLANNING and run.packet.approve_plan:
         return _escalate(_go(run, Stage.PLANNING), Escalation(Stop.PLAN, "the plan waits for your approval"))
-    if event.stage is Stage.IMPLEMENTATION and run.round.resolves:
+    if event.stage is Stage.IMPLEMENTATION and (run.round.resolves or run.disputed_pins):
         return _go(run, Stage.PROVE)  # the testing stage is called if the proof fails
     order = list(Stage)
     return _go(run, order[order.index(event.stage) + 1])
@@ -320,7 +321,10 @@ def _(event: e.Proved, run: Run) -> Run:
     flags = {" ".join([flag.id, *flag.tests]) for flag in proof.flags} if proof else set()
     are_new = not flags <= set(run.known_flags)
     before = run.earlier.proof
-    if run.candidate.carried_from and proof and (are_new or not before or proof.evidence != before.evidence):
+    differs = (
+        are_new or event.lacks_named_tests or not (before and proof and proof.evidence == before.evidence)
+    )
+    if run.candidate.carried_from and proof and differs:
         run = _at(_at(run, ""), run.head)  # whoever approved it saw another proof
     run = replace(
         run,
@@ -329,12 +333,58 @@ def _(event: e.Proved, run: Run) -> Run:
         candidate=replace(run.candidate, proof=proof),
         earlier=replace(run.earlier, proof=None),
     )
-    if proof and not proof.passed:
+    run = _closing(run, event.closes)
+    if run.disputed_pins:  # no repair can go on before the ruling
+        return _go(run, Stage.REVIEW)
+    if proof and (run.open_pins or not proof.passed):
         return _send_back(run, Stage.TESTING, event.trouble)
     run = replace(run, known_flags=tuple(sorted(flags)))
     if are_new and not run.round.flags_heard:
         return replace(_go(run, Stage.TESTING, event.trouble), round=replace(run.round, flags_heard=True))
     return _go(run, Stage.PR)
+
+
+def _closing(run: Run, paths: tuple[str, ...]) -> Run:
+    """Only a proof that passes closes a pin. Any dispute over it then ends."""
+    pins = (
+        replace(pin, passed_on=run.head, dispute="", upheld="")
+        if pin.path in paths and run.is_proved
+        else replace(pin, passed_on="")
+        for pin in run.pins
+    )
+    return replace(run, pins=tuple(pins))
+
+
+@_apply.register
+def _(event: e.Pinned, run: Run) -> Run:
+    pins = {pin.path: pin for pin in (*run.pins, event.pin)}
+    return replace(run, pins=tuple(pins.values()))
+
+
+@_apply.register
+def _(event: e.Disputed, run: Run) -> Run:
+    pins = (
+        replace(pin, dispute=event.text, upheld="") if pin.path in event.paths else pin for pin in run.pins
+    )
+    repair = run.round.repair and replace(run.round.repair, needs_commit=False)
+    return replace(run, pins=tuple(pins), round=replace(run.round, dispute=event.text, repair=repair))
+
+
+@_apply.register
+def _(event: e.Ruled, run: Run) -> Run:
+    decided = {pin.path: ruled(pin, event.rulings) for pin in run.disputed_pins}
+    run = replace(run, pins=tuple(decided.get(pin.path, pin) for pin in run.pins))
+    if not (upheld := [pin for pin in decided.values() if not pin.lifted]):
+        return _go(run, Stage.PROVE)
+    paths, sides = ", ".join(pin.path for pin in upheld), "\n\n".join(map(both_sides, upheld))
+    stop = Escalation(
+        Stop.DISPUTED,
+        f"the author and the reviewer differ over the pinned test {paths}",
+        sides,
+        f"`helmctl approve {run.id}` lifts the pin; `helmctl resume {run.id}` has the author make it pass",
+    )
+    heard = f"A reviewer and the person have heard the dispute, and the pin stands.\n{pins_text(upheld)}"
+    return _escalate(_go(run, Stage.IMPLEMENTATION, f"{heard}\n\n{sides}"), stop)
 
 
 @_apply.register
@@ -564,6 +614,15 @@ def _in_the_way(blockers: tuple[Blocker, ...]) -> list[str]:
 @_apply.register
 def _(event: e.PlanApproved, run: Run) -> Run:
     return _go(_become(run, State.QUEUED), Stage.IMPLEMENTATION)
+
+
+@_apply.register
+def _(event: e.PinsLifted, run: Run) -> Run:
+    """It approves no merge: the change is proved and reviewed again, without those tests."""
+    if not (run.hold.escalation and run.hold.escalation.code == Stop.DISPUTED):
+        return run
+    pins = (replace(pin, lifted="by a person") if pin.upheld and not pin.lifted else pin for pin in run.pins)
+    return _queued(_go(replace(run, pins=tuple(pins)), Stage.PROVE))
 
 
 @_apply.register

@@ -136,6 +136,7 @@ class Round:
     failures: dict[Stage, int] = field(default_factory=dict)
     flags_heard: bool = False  # by the testing stage
     resolves: str | None = None  # the commit whose conflict is all that this round is for
+    dispute: str = ""  # the author's case against the last verdict, for the next reviewer
 
 
 @dataclass(frozen=True)
@@ -232,6 +233,15 @@ class Run:
     def is_proved(self) -> bool:
         """Or needs no proof, as the packet has nothing to run."""
         return not self.packet.needs_proof or bool(self.candidate.proof and self.candidate.proof.passed)
+
+    @property
+    def open_pins(self) -> tuple[Pin, ...]:
+        return tuple(pin for pin in self.pins if not pin.lifted and pin.passed_on != self.head)
+
+    @property
+    def disputed_pins(self) -> tuple[Pin, ...]:
+        """Those that wait for a ruling."""
+        return tuple(pin for pin in self.pins if pin.dispute and not (pin.upheld or pin.lifted))
 
     @property
     def needs_baseline(self) -> bool:

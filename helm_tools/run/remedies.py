@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from helm_tools.forge.model import Check, MergeOutcome, MergeResult, PullRequest, PullState
 from helm_tools.proof.model import Proof
 from helm_tools.proof.report import failure_text
-from helm_tools.review.rules import repair_text
+from helm_tools.review.rules import pins_text, repair_text
 from helm_tools.run import checks
 from helm_tools.run import events as e
 from helm_tools.run.feedback import Asks, open_feedback, quoted
@@ -147,6 +147,7 @@ def _repair(facts: MergeFacts, blockers: Sequence[Blocker], log_of: Callable[[Ch
     comments = open_feedback(facts.feedback, run.published.handled, Asks.A_CHANGE)
     red = checks.failed(facts)[:MOST_LOGS]
     parts = [repair_text(verdict, run.packet)] if verdict and Stop.FIX_REQUESTED in causes else []
+    parts += [pins_text(run.open_pins)] if Stop.PINNED in causes else []
     parts += [f'The check "{check.name}" failed:\n{log_of(check)}' for check in red]
     parts += [quoted(comment) for comment in comments]
     return Repair(

@@ -113,7 +113,7 @@ def remove_worktrees(work: Work) -> str:
         if dirty:
             snapshot(repo, worktree, ref)
     sandboxes = (home_beside(folders.temp), folders.temp / "caches")  # parts of these are read-only
-    for path in (folders.worktree, folders.proof_checkout, *sandboxes):
+    for path in (folders.worktree, folders.proof_checkout, folders.scratch, *sandboxes):
         if clones.has_remains(path):
             clones.remove(repo, path)
     shutil.rmtree(folders.temp, ignore_errors=True)

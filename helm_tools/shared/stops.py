@@ -217,6 +217,15 @@ class Stop(StrEnum):
             Answer.STARTS_A_REPAIR,
         ),
     )
+    DISPUTED = (
+        "disputed",
+        Row(
+            Topic.MERGE,
+            "The author [disputes a pinned test](review.md#disputes), and the next reviewer did not lift it",
+            "`approve` lifts the pin; `resume` has the author make it pass",
+            answer=Answer.APPROVAL,
+        ),
+    )
     FLAGS = (
         "flags",
         Row(
@@ -445,6 +454,10 @@ class Stop(StrEnum):
     UNPROVED = "unproved", Row(Topic.GATE, "The head has no passing proof", "", Remedy.PROVE)
     HEAD_MOVED = "head_moved", Row(Topic.GATE, "The head has no verdict", "", Remedy.REVIEW)
     FIX_REQUESTED = "fix_requested", Row(Topic.GATE, "The reviewer wants a fix", "", Remedy.REPAIR)
+    PINNED = (
+        "pinned",
+        Row(Topic.GATE, "A [pinned test](review.md#pinned-tests) has not passed", "", Remedy.REPAIR),
+    )
     CHECKS_RED = (
         "checks_red",
         Row(Topic.GATE, "A check failed. The agent gets the failing part of its log", "", Remedy.REPAIR),

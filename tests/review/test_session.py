@@ -40,7 +40,7 @@ def test_a_verdict_is_of_the_exact_commit_and_names_the_one_before(tmp_path):
     assert (result.verdict.commit, result.verdict.verdict) == (asked, "fix")
     assert result.verdict.supersedes == APPROVAL.commit
     assert result.verdict.findings == (Finding("signup.py", 2, "blocker", "It holds [redacted]"),)
-    assert set(requests[0].tools) == {"Read", "Grep", "Glob", "StructuredOutput"}
+    assert set(requests[0].tools) == {"Read", "Grep", "Glob", "Bash", "StructuredOutput"}
     assert listener.lines
     assert sum(usage.usd for usage in listener.usages) > 0
 

@@ -201,6 +201,7 @@ def test_helm_merges_only_what_was_proved_reviewed_and_where_asked_approved(worl
         run = world.run
         assert run.candidate.proof.passed, told(world)
         assert run.candidate.verdict.commit == world.pull.head, told(world)
+        assert "pinned" not in world.defects or all(pin.lifted for pin in run.pins), told(world)
         assert world.pull.state is PullState.MERGED or world.pull.in_queue
         needs_word = run.packet.merge == "ask" or world.policy.review.require == "person" or world.rewritten
         assert run.head in world.approved or not (needs_word or "flag" in world.defects), told(world)

@@ -21,6 +21,7 @@ ANSWERS = {
     "colleague_question": {"answer"},
     "target_rewritten": {"approve"},
     "checks_stuck": {"approve"},
+    "disputed": {"approve", "resume"},
 }
 
 # merge.md: `approve` answers these blockers, "for that commit only", and no others.

@@ -20,10 +20,10 @@ from helm_tools.shared.stage import Stage
 from tests.support import repos
 
 
-def create(site, name, branch=None, below=(), **options):
+def create(site, name, branch=None, below=(), test_command="true", **options):
     project = str(site.project)
     packet = Packet(
-        "Add it", project, ("it works",), (), branch or name, "true", "main", quick=True, **options
+        "Add it", project, ("it works",), (), branch or name, test_command, "main", quick=True, **options
     )
     kept = environment.capture(os.environ, packet, site.policy)
     stack = Stack(tuple(below))

@@ -14,7 +14,7 @@ from types import SimpleNamespace as Stub
 from helm_tools.forge import model as forge
 from helm_tools.policy.model import Policy
 from helm_tools.proof.model import Evidence, Flag, FlagCode
-from helm_tools.review.model import Criterion
+from helm_tools.review.model import Criterion, Pin, Reproduction, Ruling
 from helm_tools.run import budget, commands, control, gate, remedies
 from helm_tools.run import events as e
 from helm_tools.run.machine import AFTER_CODE, Step, advance, next_step
@@ -27,6 +27,8 @@ from tests.support.records import BASE, PROOF, VERDICT
 
 FLAG = Flag("tests_lost:test_a.py", FlagCode.TESTS_LOST, "a test is gone")
 DEFECTS = ("flag", "no_evidence", "protected", "secret", "red", "conflict", "needs_fix", "unconvincing")
+DEFECTS += ("pinned",)  # a reviewer's test fails on it
+PINNED = Reproduction("test_b.py", "assert False", ("test_b.py::test",))
 
 
 @dataclass
@@ -72,8 +74,8 @@ class World:
         self.commits += 1
         return sha1(b"%d" % self.commits).hexdigest()
 
-    def write(self):
-        self.tip, self.defects = self.commit(), frozenset(d for d in DEFECTS if self.odds(0.12))
+    def write(self, also=None):
+        self.tip, self.defects = self.commit(), frozenset(d for d in DEFECTS if self.odds(0.12) or d == also)
         return self.tip
 
     def apply(self, event):
@@ -141,7 +143,12 @@ class World:
             return [*began, e.Escalated(Escalation(self.luck.choice(["question", "agent"]), "Which?"))]
         if self.odds(0.1):
             return [*began, self.luck.choice([e.StageFailed(stage, "no"), e.Restarted("stalled", "silent")])]
+        if stage in WRITING_STAGES and run.open_pins and self.odds(0.5):
+            began.append(e.Disputed("it is wrong", (PINNED.path,)))
+            return [*began, e.StageFinished(stage, self.write(also="pinned"))]
         repair = run.round.repair
+        if stage is Stage.TESTING and run.open_pins and "pinned" in self.defects:
+            self.write()
         if stage is Stage.IMPLEMENTATION and not (repair and not repair.needs_commit and self.odds(0.5)):
             self.write()
             self.held = (repair and repair.merge) or self.held
@@ -153,7 +160,8 @@ class World:
         return replace(PROOF, commit=self.run.head, passed=not self.odds(0.1), evidence=evidence, flags=flags)
 
     def prove(self):
-        return [e.Proved(self.held, None if self.run.packet.untested else self.proof(), "trouble")]
+        closes = (PINNED.path,) * ("pinned" not in self.defects)
+        return [e.Proved(self.held, None if self.run.packet.untested else self.proof(), "trouble", closes)]
 
     def publish(self):
         run = self.run
@@ -172,6 +180,8 @@ class World:
     def review(self):
         if self.odds(0.1):
             return [e.StageFailed(Stage.REVIEW, "no verdict")]
+        if self.run.disputed_pins:
+            return [e.Ruled((Ruling(PINNED.path, not self.odds(0.3), "so"),))]
         verdict = replace(
             VERDICT, commit=self.run.head, models=VERDICT.models if self.odds(0.3) else ("gpt-5",)
         )
@@ -179,7 +189,8 @@ class World:
             verdict = replace(verdict, verdict="fix", criteria=(Criterion(False),))
         elif "unconvincing" in self.defects:
             verdict = replace(verdict, criteria=())
-        return [e.Reviewed(verdict)]
+        objects = "pinned" in self.defects and not self.run.pins
+        return [*[e.Pinned(Pin(PINNED, "it fails", self.run.head))] * objects, e.Reviewed(verdict)]
 
     def merge(self):
         run, pull, now = self.run, self.pull, (self.run.hold.waiting_since or 1)

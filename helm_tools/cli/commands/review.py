@@ -33,7 +33,7 @@ Exit codes: 0 a clean approval, 1 anything less, 2 bad input.
 @click.option("--task", metavar="TEXT", help="What the change is meant to do.")
 @click.option("--criterion", "criteria", multiple=True, metavar="TEXT", help="What must be true. Repeatable.")
 @click.option("--constraint", "constraints", multiple=True, metavar="TEXT", help="What it must respect.")
-@click.option("--test-command", metavar="CMD", help="Prove the change first. This runs its code.")
+@click.option("--test-command", metavar="CMD", help="Prove it, and run the objections. This runs its code.")
 @click.option("--setup-command", metavar="CMD", help="Installs dependencies for the proof.")
 @click.option("--written-by", "authors", multiple=True, metavar="MODEL", help="A model's name, or `person`.")
 @click.option("--post", is_flag=True, help="Comment the verdict on the pull request.")
@@ -51,7 +51,7 @@ def command(
     """Have a fresh session review a branch or a pull request.
 
     CHANGE is a branch, a commit, or a pull request's number or address; by default, HEAD. The session
-    can only read. The route, the family rule and the budget are the policy's.
+    runs commands only with --test-command, in a scratch copy. The route, the family rule and the budget are the policy's.
     """
     from helm_tools.git.repo import Repo
     from helm_tools.policy.load import load_policy

@@ -139,8 +139,8 @@ class Fence:
 
     def refusal(self, event: HookEvent) -> str | None:
         spec, tool = self._spec, event.call.tool
-        if spec.read_only and tool not in (*_PATH_FIELD, "StructuredOutput"):
-            return f"A review only reads, so {tool} is refused. Use Read, Grep and Glob."
+        if spec.read_only and tool not in (*_PATH_FIELD, "Bash", "StructuredOutput"):
+            return f"A review may not use {tool}. Use Read, Grep, Glob and Bash."
         if tool not in _PATH_FIELD or not (spec.read_only or spec.policy.sandbox):
             return None
         given = [folder.resolve() for folder in (spec.cwd, *spec.readable_dirs, *spec.writable_dirs)]

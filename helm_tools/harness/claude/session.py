@@ -156,9 +156,9 @@ class _Session:
         answer: Allow | Deny | str
         if refusal := self.fence.refusal(event):
             answer = Deny(refusal)
-        elif self.spec.read_only:
+        elif self.spec.read_only and call.tool != "Bash":
             answer = Allow()
-        elif event.agent_id:
+        elif event.agent_id or self.spec.read_only:
             answer = (self.listener.stage or StageListener()).before_call(call)
         else:
             answer = self.listener.start_stage(name if call.tool in ("Agent", "Task") else None)
@@ -168,8 +168,10 @@ class _Session:
         if isinstance(answer, str):
             self.stage_call, self.stage_type = call.id, asked
             return decide("allow", "", {"subagent_type": asked, "description": name, "prompt": answer})
-        queued = {"command": answer.command, "timeout": int(self.spec.tool_timeout_seconds * 1000)}
-        return decide("allow", "", call.input | queued if answer.command else None)
+        longer = {"timeout": int(self.spec.tool_timeout_seconds * 1000)} if answer.may_queue else {}
+        return decide(
+            "allow", "", call.input | longer | {"command": answer.command} if answer.command else None
+        )
 
     def _hear(self, event: HookEvent) -> str:
         """What the agent is told in return."""

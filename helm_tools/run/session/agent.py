@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Mapping
+from dataclasses import replace
 
 from helm_tools.chat import delivery
 from helm_tools.chat.framing import ROOM, length, render_delivery
@@ -12,7 +13,8 @@ from helm_tools.guards.guard import is_whole_suite, judge
 from helm_tools.guards.loops import LoopDetector
 from helm_tools.harness.model import Allow, Deny, StageListener, ToolCall
 from helm_tools.policy.model import StagePolicy
-from helm_tools.run import artifacts, attach, change, runtime
+from helm_tools.review.scratch import Scratch
+from helm_tools.run import artifacts, attach, change, pins, runtime
 from helm_tools.run import events as e
 from helm_tools.run.record import Escalation
 from helm_tools.run.reports import Report, ReportKind, question_options, read_report, reminder
@@ -20,6 +22,7 @@ from helm_tools.run.session import briefs
 from helm_tools.run.session.footprint import Footprint
 from helm_tools.run.session.handoff import HANDOFF_INSTRUCTIONS, Handoffs
 from helm_tools.run.work import Work
+from helm_tools.run.workshop import RunWorkshop
 from helm_tools.shared.paths import state_dir
 from helm_tools.shared.stage import ARTIFACTS, WRITING_STAGES, Stage
 from helm_tools.shared.stops import Stop
@@ -90,6 +93,20 @@ class Agent(StageListener):
             protected_paths=run.packet.protected_paths,
             policy=work.policy.stages.get(run.stage, StagePolicy()),
         )
+        self._workshop = RunWorkshop(work)
+        self._scratch = self._scratch_copy() if self.stage is Stage.DISCOVERY else None
+
+    def _scratch_copy(self) -> Scratch:
+        work = self.work
+        # Besides the worktree, the sandbox lets a command write only in the temporary folder.
+        path = work.folders.temp / "scratch" if work.policy.sandbox else work.folders.scratch
+        bounds = replace(self._bounds, worktree=path, branch="HEAD", protected_paths=())
+        return Scratch(work.repo, work.run.head, bounds, self._workshop.workshop, work.worktree.path)
+
+    def close(self) -> None:
+        if self._scratch:
+            self._workshop.undo_leaks()
+            self._scratch.remove()
 
     def brief(self) -> str:
         return _joined(briefs.brief_for(self.work), attach.note_for(self.work.run), self._inbox.take())
@@ -99,6 +116,8 @@ class Agent(StageListener):
         self._inbox.went_on()
         if waits := self._handoffs.before_call(call):
             return Deny(waits)
+        if self._scratch and call.tool == "Bash":
+            return self._in_scratch(self._scratch, call)
         if refusal := judge(call.tool, call.input, call.cwd or self._bounds.worktree, self._bounds):
             return Deny(_joined(refusal, self._note(call, failed=True), self._inbox.take()))
         self.worked = True
@@ -109,8 +128,18 @@ class Agent(StageListener):
             return Allow(shlex.join([str(runtime.helmctl_program()), "suite", "--", call.command]))
         return Allow()
 
+    def _in_scratch(self, scratch: Scratch, call: ToolCall) -> Allow | Deny:
+        answer = scratch.before_call(call)
+        if isinstance(answer, Deny):
+            return Deny(_joined(answer.reason, self._note(call, failed=True), self._inbox.take()))
+        self.worked = True
+        self._open_calls[call.id] = call.tool
+        return answer
+
     def after_call(self, call: ToolCall, failed: bool) -> str:
         self._open_calls.pop(call.id, None)
+        if self._scratch:  # it changes nothing that has a footprint
+            return self._with_messages(self._note(call, failed=failed))
         return self._with_messages(
             _joined(self._note(call, failed=failed), *self._footprint.after_call(call))
         )
@@ -175,6 +204,8 @@ def conclude(work: Work, agent: Agent, messages: list[str]) -> e.Event:
         artifacts.save(run.id, ARTIFACTS[stage], report.text + "\n")
     if stage not in WRITING_STAGES:
         return e.StageFinished(stage, run.head) if report.text else e.StageFailed(stage, "it gave no report")
+    if dispute := pins.dispute_in(report.text, run):
+        run = work.apply(dispute)
     if problems := change.problems(run, work.worktree, stage):
         return e.StageFailed(
             stage, "\n".join([". ".join(filter(None, [problems[0], denied])), *problems[1:]])

@@ -71,6 +71,7 @@ class Lead(Watcher):
         if agent is None:
             return ""
         self.stage, self._nudges = None, 0
+        agent.close()
         if error is not None:  # the session's outcome says whether the model's endpoint failed
             self._closed = True
             self.gave_up = f"the {agent.stage} subagent broke off: {error:.300}"

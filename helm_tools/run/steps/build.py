@@ -13,7 +13,7 @@ from helm_tools.harness.model import Ending, Outcome, SessionSpec
 from helm_tools.harness.session import run_session
 from helm_tools.proof import lint
 from helm_tools.proof.model import Baseline, Stopped
-from helm_tools.run import budget, change, environment, runtime, storage
+from helm_tools.run import budget, change, environment, pins, runtime, storage
 from helm_tools.run import events as e
 from helm_tools.run.session import watching
 from helm_tools.run.session.lead import Lead, route_name
@@ -36,6 +36,7 @@ def build(work: Work) -> None:
     route = watching.open_route(work, route_name(work))
     if route is None:
         return
+    pins.join(work)
     lead = Lead(work, route)
     overlay = environment.overlay(work.run, work.worktree.path, os.environ)
     overlay.ensure()
@@ -60,7 +61,11 @@ def build(work: Work) -> None:
         ),
         writable_dirs=(work.folders.temp, overlay.path),
     )
-    outcome = run_session(spec, lead)
+    try:
+        outcome = run_session(spec, lead)
+    finally:
+        if lead.stage:
+            lead.stage.close()
     work.baseline.wait(0)
     lead.footprint.look()
     work.save_branch()

@@ -3,7 +3,7 @@
 import contextlib
 
 from helm_tools.proof.report import failure_text, flags_text
-from helm_tools.run import change, revert
+from helm_tools.run import change, pins, revert
 from helm_tools.run import events as e
 from helm_tools.run.change import target_commit
 from helm_tools.run.work import Work
@@ -12,8 +12,9 @@ from helm_tools.shared.errors import HelmError
 
 
 def prove(work: Work) -> None:
-    run = work.run
     ensure_worktree(work)
+    pins.remove_lifted(work)
+    run = work.run
     base = _base(work)
     if (old := run.earlier.proof) and not work.repo.is_ancestor(old.commit, run.head):
         with contextlib.suppress(HelmError):  # an agent amended it, and its receipts name it
@@ -24,7 +25,10 @@ def prove(work: Work) -> None:
     work.baseline.wait()  # it works in the same checkout
     proof = work.prover().prove(base, run.head)
     proof = revert.as_expected(work.repo, run.reverts, proof) if run.reverts else proof
-    work.apply(e.Proved(base, proof, flags_text(proof) if proof.passed else failure_text(proof)))
+    closed, still_open = pins.seen_in(work, proof)
+    trouble = [still_open, flags_text(proof)] if proof.passed else [failure_text(proof), still_open]
+    lacks = pins.lacks_named_tests(run, proof)
+    work.apply(e.Proved(base, proof, "\n\n".join(filter(None, trouble)), closed, lacks))
 
 
 def _base(work: Work) -> str:
