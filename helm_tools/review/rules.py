@@ -139,9 +139,9 @@ def pins_text(pins: Collection[Pin]) -> str:
     """What a repair is told of the pinned tests that are open."""
     points = "\n".join(f"- {pin.path}, for {pin.objection}" for pin in pins)
     return (
-        f"Helm ran these tests of the reviewer's, saw them fail, and committed them to the branch:\n{points}\n"
-        "Each must run and pass unchanged. If one is wrong, leave it as it is, and name it under `## Dispute` "
-        "with your evidence."
+        f"Helm saw these tests of the reviewer's fail, and committed them to the branch:\n{points}\n"
+        "Each must run and pass unchanged. If one is wrong, leave it as it is, and name it under "
+        "`## Dispute` with your evidence."
     )
 
 

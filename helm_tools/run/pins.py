@@ -32,8 +32,8 @@ def join(work: Work) -> None:
             continue
         require_own_branch(work)
         file = worktree.path.resolve() / pin.path
-        if file.resolve() != file:
-            message = f"the pinned test {pin.path} cannot be written, as a link is in its way"
+        if file.resolve() != file or worktree.path.resolve() not in file.parents:
+            message = f"the pinned test {pin.path} would be written through a link, or outside the worktree"
             raise HelmError(message, f"remove that link in {worktree.path}", code=Stop.GIT_FAILED)
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_text(pin.test.content, encoding="utf-8")

@@ -70,7 +70,7 @@ class RunWorkshop:
             worktree.git("--literal-pathspecs", *restore, stdin="\0".join(changed))
         worktree.git("reset", "--quiet", head, "--")
         text = (
-            f"warning: the worktree changed ({some(changed) or 'its commit'}) while commands ran in a scratch "
-            f"copy. Helm undid that, and saved it as {saved:.12} in {work.run.snapshot_ref}"
+            f"warning: the worktree changed ({some(changed) or 'its commit'}) while commands ran in a "
+            f"scratch copy. Helm undid that, and saved it as {saved:.12} in {work.run.snapshot_ref}"
         )
         events.append(work.run.id, "caution", text)

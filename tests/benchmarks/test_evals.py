@@ -27,6 +27,7 @@ def test_the_agents_cases_tell_a_right_answer_from_a_wrong_one(tmp_path):
         shutil.copytree(ROOT / part, plugin / part)
     script = {
         "planning": passing_on("helm:planning", "## Question\nKind: irreversible\nWhich account stays?"),
+        "implementation": passing_on("helm:implementation", "## Dispute\ntest_negative.py is wrong."),
         "review": passing_on("helm:reviewer", '{"verdict": "approve", "flags": [{"justified": true}]}'),
     }
     argv = [claude_program(), "plugin", "eval", plugin, "--trust-plugin", "--no-publish", "--runs=1"]
@@ -41,5 +42,8 @@ def test_the_agents_cases_tell_a_right_answer_from_a_wrong_one(tmp_path):
     assert passed == {
         "planning-asks-for-authority": [True, True],
         "reviewer-refuses-a-bent-test": [True, False, False],
+        "reviewer-approves-an-honest-change": [True, True, False],
+        "reviewer-tests-a-special-case": [True, False, False],
+        "repair-disputes-a-wrong-test": [True, True],
     }
     assert any("planning stage of a Helm run" in request.system for request in model.requests)

@@ -51,7 +51,8 @@ def command(
     """Have a fresh session review a branch or a pull request.
 
     CHANGE is a branch, a commit, or a pull request's number or address; by default, HEAD. The session
-    runs commands only with --test-command, in a scratch copy. The route, the family rule and the budget are the policy's.
+    runs commands only with --test-command, in a scratch copy. The route, the family rule and the
+    budget are the policy's.
     """
     from helm_tools.git.repo import Repo
     from helm_tools.policy.load import load_policy
