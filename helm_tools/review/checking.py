@@ -3,7 +3,6 @@
 It takes a verdict, so it serves whichever program gave one.
 """
 
-import posixpath
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -20,7 +19,7 @@ from helm_tools.proof.model import Proof
 from helm_tools.proof.passing import CANNOT_LOAD
 from helm_tools.review.model import Finding, Pin, Reproduction, Verdict
 from helm_tools.review.request import ReviewRequest
-from helm_tools.review.results import final_receipts, final_results, tied
+from helm_tools.review.results import final_receipts, final_results, may_be_in, tied
 from helm_tools.shared.secrets import redact
 from helm_tools.shared.text import one_line, some
 
@@ -122,7 +121,7 @@ def _failing(test: Reproduction, request: ReviewRequest, prove: Prove) -> tuple[
     trial = prove(request.commit, _with_file(request.repo, request.commit, test))
     before, after, receipt = final_results(request.proof), final_results(trial), final_receipts(trial)[-1]
     known = {case.stem for case in before.cases}
-    own = [c for c in after.cases if c.file == test.path or (c.stem not in known and _may_hold(c.file, test))]
+    own = [c for c in after.cases if c.file == test.path or (c.stem not in known and may_be_in(test.path, c))]
     output = log.tail(Path(receipt.log), 3000)
     if receipt.timed_out or receipt.setup_failed:
         raise Refuted(f"shows nothing: {trial.reason}")
@@ -135,11 +134,6 @@ def _failing(test: Reproduction, request: ReviewRequest, prove: Prove) -> tuple[
     if after.runner or CANNOT_LOAD.search(output):
         raise Refuted(f"cannot load, so it shows no fault. The suite ended:\n{output}")
     return (test.path,)
-
-
-def _may_hold(file: str, test: Reproduction) -> bool:
-    """Some runners give no file. Another test's new name is no doing of this one."""
-    return not file or posixpath.basename(file) == posixpath.basename(test.path)
 
 
 def _with_file(repo: Repo, commit: str, test: Reproduction) -> str:

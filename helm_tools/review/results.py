@@ -1,5 +1,6 @@
 """Looks tests up in a proof's receipts: those that a criterion names, and those that are pinned."""
 
+import posixpath
 from dataclasses import replace
 
 from helm_tools.git.repo import Repo
@@ -60,7 +61,7 @@ def why_open(pin: Pin, repo: Repo, proof: Proof, results: Results) -> str:
     if blob != pin.blob:
         return "it was changed"
     if pin.test.failing != (pin.path,):
-        missing = [test for test in pin.test.failing if not _all_passed(test, results)]
+        missing = [test for test in pin.test.failing if not _passed_in(pin.path, test, results)]
         return f"the suite did not show {some(missing)} passing" if missing else ""
     # This runner names no passing test. So the suite must pass, and select its tests as it did before.
     if not proof.passed:
@@ -72,8 +73,15 @@ def why_open(pin: Pin, repo: Repo, proof: Proof, results: Results) -> str:
     return ""
 
 
-def _all_passed(test: str, results: Results) -> bool:
-    return {case.outcome for case in results.cases if case.id == test} == {Outcome.PASSED}
+def _passed_in(path: str, test: str, results: Results) -> bool:
+    """A test of the same name in another file is not this one."""
+    own = (case for case in results.cases if case.id == test and may_be_in(path, case))
+    return {case.outcome for case in own} == {Outcome.PASSED}
+
+
+def may_be_in(path: str, case: Case) -> bool:
+    """Some runners give no file, or only its name."""
+    return not case.file or posixpath.basename(case.file) == posixpath.basename(path)
 
 
 def blob_at(repo: Repo, commit: str, path: str) -> str:

@@ -46,7 +46,8 @@ def test_the_rules_for_contributors_are_found_where_projects_keep_them(tmp_path)
 def test_commands_run_in_a_copy_that_is_set_up_and_nothing_there_reaches_the_work(tmp_path, sandbox):
     """The reviewer's first test is refuted, its second is pinned, and every later review approves."""
     runs.set_policy(sandbox=sandbox, limits={"attempts": 2})
-    checkout = runs.project(tmp_path, runs.FILES | {".gitignore": "__pycache__/\nready\n"})
+    rules = {".claude/settings.json": '{"permissions": {"deny": ["Bash(uname:*)"]}}'}
+    checkout = runs.project(tmp_path, runs.FILES | rules | {".gitignore": "__pycache__/\nready\n"})
     tries = bash("cat ready; python3 -c 'import cart; print(\"got\", cart.total([5, 5]))'; echo x > junk.py")
 
     def leak(request):
@@ -55,7 +56,7 @@ def test_commands_run_in_a_copy_that_is_set_up_and_nothing_there_reaches_the_wor
         return bash(f"python3 -c \"[open({path} + name, 'w') for name in ('leak.py', 'test_cart.py')]\"")
 
     script = {
-        "discovery": [[bash("git log --oneline; ls"), tries, leak, bash("git push origin HEAD:x")]],
+        "discovery": [[bash("git log --oneline; ls"), tries, leak, bash("git push"), bash("uname -s")]],
         "implementation": [
             [
                 bash("git status --short; ls"),
@@ -77,6 +78,7 @@ def test_commands_run_in_a_copy_that_is_set_up_and_nothing_there_reaches_the_wor
     for request in (discovery[2], reviews[1]):
         assert "set-up-done\ngot 5" in request.news
     assert "Only Helm pushes" in discovery[4].news
+    assert "denied" in discovery[5].news
     seen = model.requests_of("implementation")[1].news
     assert not any(name in seen for name in ("junk.py", "leak.py", "M test_cart.py"))
     assert "Helm undid that" in runs.log_of(status["id"])
