@@ -17,6 +17,7 @@ from helm_tools.proof import log
 from helm_tools.proof.files import is_code, is_runner_config, is_test_file
 from helm_tools.proof.model import Proof
 from helm_tools.proof.passing import CANNOT_LOAD
+from helm_tools.proof.report import failure_text
 from helm_tools.review.model import Finding, Pin, Reproduction, Verdict
 from helm_tools.review.request import ReviewRequest
 from helm_tools.review.results import final_receipts, final_results, may_be_in, tied
@@ -61,7 +62,7 @@ def _run_objections(
     verdict: Verdict, request: ReviewRequest, prove: Prove
 ) -> tuple[tuple[Pin, ...], list[str]]:
     seen, pins, refuted = {pin.path for pin in request.pins if not pin.lifted}, [], list[str]()
-    for finding in verdict.blockers if request.proof else ():
+    for finding in verdict.blockers if request.proof and not request.packet.untested else ():
         if not (test := finding.test) or test.path in seen:
             continue
         seen.add(test.path)
@@ -119,6 +120,8 @@ def _failing(test: Reproduction, request: ReviewRequest, prove: Prove) -> tuple[
     if fault := fault_in_test(test, request):
         raise Refuted(fault)
     trial = prove(request.commit, _with_file(request.repo, request.commit, test))
+    if not final_receipts(trial):  # the author may not edit it, so it must pass the linters as it is
+        raise Refuted(f"was not run: {trial.reason}\n{failure_text(trial)}")
     before, after, receipt = final_results(request.proof), final_results(trial), final_receipts(trial)[-1]
     known = {case.stem for case in before.cases}
     own = [c for c in after.cases if c.file == test.path or (c.stem not in known and may_be_in(test.path, c))]

@@ -8,7 +8,9 @@ from helm_tools.review.model import Verdict
 from helm_tools.review.rows import criterion_rows
 from helm_tools.review.rules import objections
 from helm_tools.shared.templates import render
+from helm_tools.shared.text import one_line, some
 
+MOST_SHOWN = 4  # tests in one row
 LONGEST_TEXT = 1200
 LONGEST_COMMENT = 60_000  # GitHub refuses one of more than 65,536 characters
 
@@ -23,12 +25,12 @@ def verdict_markdown(verdict: Verdict, packet: Packet, proof: Proof | None = Non
         criteria=list(zip(criterion_rows(verdict, packet), verdict.criteria, strict=False)),
         unanswered=[flag for flag in (proof.flags if proof else ()) if flag.id not in answered],
         who=who,
-        line=_line,
+        line=safe_line,
     )
     return text if len(text) <= LONGEST_COMMENT else f"{text[:LONGEST_COMMENT]}…\n"
 
 
-def _line(text: str) -> str:
+def safe_line(text: str) -> str:
     """A model's words on one line, where they can start no heading or HTML and so hide or fake nothing."""
     text = " ".join(text.split())
     text = text if len(text) <= LONGEST_TEXT else f"{text[:LONGEST_TEXT]}…"
@@ -36,3 +38,13 @@ def _line(text: str) -> str:
     if len(pieces) % 2 == 0 or "``" in text or "\\`" in text:  # no telling what is code
         return html.escape(text, quote=False).replace("`", "'")
     return "`".join(piece if n % 2 else piece.replace("<", "&lt;") for n, piece in enumerate(pieces))
+
+
+def criteria_table(verdict: Verdict, packet: Packet) -> str:
+    """One row for each criterion, for the pull request's text."""
+    lines = ["| Criterion | Met | Tests that Helm saw pass | Evidence |", "|---|---|---|---|"]
+    for row in criterion_rows(verdict, packet):
+        tests = some([f"`{test}`" for test in row.tests], MOST_SHOWN) if row.tests else "none"
+        cells = (one_line(row.criterion, 200), "yes" if row.met else "**no**", tests, row.before)
+        lines.append("| " + " | ".join(safe_line(cell).replace("|", "\\|") for cell in cells) + " |")
+    return "\n".join(lines)

@@ -9,7 +9,7 @@ from helm_tools.git.repo import Repo
 from helm_tools.policy.model import Policy
 from helm_tools.proof.report import square_markdown
 from helm_tools.review import rules
-from helm_tools.review.report import verdict_markdown
+from helm_tools.review.report import criteria_table, verdict_markdown
 from helm_tools.review.rules import objections, who_wrote_and_reviewed
 from helm_tools.run import artifacts, change, ci, registry, remedies, stacks
 from helm_tools.run import events as e
@@ -48,6 +48,7 @@ def with_facts(body: str, run: Run, policy: Policy, forge: Forge) -> str:
         if run.packet.full_suite == "checks"
         else (),
         verdict=verdict,
+        criteria=criteria_table(verdict, run.packet) if verdict else "",
         is_open=bool(verdict and objections(verdict, run.packet, run.candidate.proof)),
         who=who_wrote_and_reviewed(run.authors, verdict.models, policy) if verdict else "",
         below=[registry.status_of(each)["pr_url"] or each for each in run.stack.trees],

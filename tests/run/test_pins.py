@@ -45,14 +45,14 @@ def answer(test=None, tests=(), **fields):
 class Players:
     """`turns` are the writing stages' edits and reports, and `answers` the reviewers', in order."""
 
-    def __init__(self, night, monkeypatch):
+    def __init__(self, night, monkeypatch, **options):
         self.night, self.turns, self.answers, self.requests, self.told = night, [], [], [], []
         monkeypatch.setattr(Work, "prover", PROVER)
         monkeypatch.setattr(review, "review_session", self.review)
         monkeypatch.setitem(supervisor.STEPS, Step.BUILD, self.build)
         monkeypatch.setitem(supervisor.STEPS, Step.REVIEW, review.review)
         night.site.push("main", runs.FILES)
-        create(night.site, "one", test_command=runs.TEST_COMMAND)
+        create(night.site, "one", test_command=runs.TEST_COMMAND, **options)
 
     def play(self, code, turns=(), answers=()):
         self.turns += [{"cart.py": code, "test_cart.py": runs.NEW_TESTS}] if code else []
@@ -104,6 +104,8 @@ def test_no_way_round_a_pin_closes_it_and_the_fix_does(players):
     assert players.night.site.read("main", PATH) == RIGHT
     [shown] = run.candidate.verdict.criteria
     assert shown.tests == shown.failed_before == run.pins[0].test.failing
+    body = players.night.site.forge().pull(run.published.pull.number).body
+    assert f"| it works | yes | `{shown.tests[0]}` | failed before |" in body
 
 
 def test_a_refuted_test_one_that_cannot_load_and_an_invented_name_cost_no_repair(players):
@@ -114,6 +116,15 @@ def test_a_refuted_test_one_that_cannot_load_and_an_invented_name_cost_no_repair
     assert "passes on this commit" in players.requests[1].refused
     assert "cannot load" in players.requests[2].refused
     assert "test_invented" in run.hold.escalation.message
+
+
+def test_a_test_that_fails_the_linter_is_not_pinned(night, monkeypatch):
+    players = Players(night, monkeypatch, lint_commands=("! grep -n TODO *.py",))
+    run = players.play(runs.FIXED, answers=[answer(WRONG + "# TODO\n")])
+
+    assert (run.state, run.repairs, run.pins) == ("merged", 0, ())
+    assert "# TODO" in players.requests[1].refused
+    assert "| by reading only |" in night.site.forge().pull(run.published.pull.number).body
 
 
 DISPUTE = f"\n\n## Dispute\n{PATH} wants 0 for two fives."
