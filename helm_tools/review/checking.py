@@ -61,7 +61,7 @@ def check(verdict: Verdict, request: ReviewRequest, prove: Prove) -> Checked:
 def _run_objections(
     verdict: Verdict, request: ReviewRequest, prove: Prove
 ) -> tuple[tuple[Pin, ...], list[str]]:
-    seen, pins, refuted = {pin.path for pin in request.pins if not pin.lifted}, [], list[str]()
+    seen, pins, refuted = {pin.path for pin in request.pins if not pin.lifted}, list[Pin](), list[str]()
     for finding in verdict.blockers if request.proof and not request.packet.untested else ():
         if not (test := finding.test) or test.path in seen:
             continue
