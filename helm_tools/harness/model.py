@@ -128,8 +128,8 @@ class SessionSpec:
     stall_seconds: float = 900
     tool_timeout_seconds: float = 3600
     json_schema: Json | None = None
-    # It reads only in the folders given here, and nothing there instructs it. It has no tool that writes,
-    # and each command that it asks for is put to the listener's `stage`.
+    # It reads only in the folders given here, and nothing there instructs it. It has no tool that writes.
+    # With `writable_dirs` it may ask for commands, and each is put to the listener's `stage`.
     read_only: bool = False
     project_dir: Path | None = None  # in the person's checkout, whose local settings and instructions hold
     readable_dirs: tuple[Path, ...] = ()

@@ -7,14 +7,10 @@ from pathlib import Path
 from helm_tools.git import clones
 from helm_tools.guards.bounds import Bounds
 from helm_tools.harness.model import (
-    Allow,
-    Deny,
     Ending,
     Listener,
     Outcome,
     SessionSpec,
-    StageListener,
-    ToolCall,
 )
 from helm_tools.harness.session import run_session
 from helm_tools.review.answer import fault_in, schema_for, verdict_from
@@ -25,11 +21,6 @@ from helm_tools.shared import overlay
 from helm_tools.shared.paths import for_checkouts, state_dir, write_atomically
 from helm_tools.shared.secrets import redact
 from helm_tools.shared.stage import Stage
-
-
-class NoCommands(StageListener):
-    def before_call(self, call: ToolCall) -> Allow | Deny:
-        return Deny("The person did not ask for this change's code to be run. Use Read, Grep and Glob.")
 
 
 def review(request: ReviewRequest, listener: Listener) -> Reviewed:
@@ -52,9 +43,9 @@ def review(request: ReviewRequest, listener: Listener) -> Reviewed:
     return _reviewed(request, start, outcome)
 
 
-def _commands(request: ReviewRequest, checkout: Path) -> StageListener:
+def _commands(request: ReviewRequest, checkout: Path) -> Scratch | None:
     if not (workshop := request.workshop):
-        return NoCommands()
+        return None
     overlay.beside(checkout).mkdir(exist_ok=True)  # the sandbox opens only a folder that is there
     bounds = Bounds(Stage.REVIEW, checkout, "HEAD", request.repo.path, state_dir(), workshop.temp)
     return Scratch(request.repo, request.commit, bounds, workshop)

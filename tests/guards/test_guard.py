@@ -25,12 +25,12 @@ def write(path, bounds):
     ("stage", "tools"),
     [
         (None, {"Agent"}),
-        (Stage.DISCOVERY, READING),
+        (Stage.DISCOVERY, READING | {"Bash"}),
         (Stage.PLANNING, READING),
         (Stage.IMPLEMENTATION, WRITING),
         (Stage.TESTING, WRITING),
         (Stage.PR, READING),
-        (Stage.REVIEW, READING | {"StructuredOutput"}),
+        (Stage.REVIEW, READING | {"Bash", "StructuredOutput"}),
     ],
 )
 def test_each_stage_has_its_own_tools(bounds, stage, tools):

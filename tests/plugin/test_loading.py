@@ -71,6 +71,6 @@ def test_the_policy_gives_one_stage_more_tools(plugin):
     assert list(overrides) == ["helm:discovery"]
     model = lead(plugin, ["discovery", "pr"], "--agents", json.dumps(overrides))
     [discovery], [pr] = model.requests_of("discovery"), model.requests_of("pr")
-    assert tools(discovery) - tools(pr) == {"WebFetch", "WebSearch", "Skill"}
+    assert tools(discovery) - tools(pr) == {"Bash", "WebFetch", "WebSearch", "Skill"}
     assert "You are the discovery stage" in discovery.system
     assert "# Stopping for a person" in discovery.text

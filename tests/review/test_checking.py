@@ -100,7 +100,7 @@ def test_a_review_on_its_own_runs_commands_and_objections_only_with_a_test_comma
         ran = runs.ask("review", "--dir", checkout, "--test-command", runs.TEST_COMMAND, code=1)
 
     first, second = (each.news for each in model.requests_of("review") if each.turn == 1)
-    assert "did not ask for this change's code to be run" in first
+    assert "This review may not use Bash" in first
     assert "42" in second
     assert read["verdict"]["findings"][0]["test"] is None
     assert "test_empty" in ran["verdict"]["findings"][0]["test"]["failing"][0]

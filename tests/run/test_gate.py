@@ -18,7 +18,7 @@ from helm_tools.forge.model import (
 )
 from helm_tools.policy.model import Policy, Review
 from helm_tools.proof.model import Evidence, Flag, FlagCode
-from helm_tools.review.model import Criterion, Finding, FlagAnswer
+from helm_tools.review.model import Criterion, Finding, FlagAnswer, Pin, Reproduction
 from helm_tools.run import gate
 from helm_tools.run.feedback import Asks, asks
 from helm_tools.run.gate import Below, MergeFacts, merge_blockers, remedy
@@ -68,6 +68,7 @@ CASES = [
     ("stack_moved", Remedy.RESTACK, facts(stack_moved=True)),
     ("below", Remedy.READY, facts(below=(Below("lower", State.READY, OTHER, OTHER),))),
     ("flags", Remedy.ESCALATE, run(merge_flags=("flaky",))),
+    ("pinned", Remedy.REPAIR, run(pins=[Pin(Reproduction("test_b.py", ""), "", BASE, passed_on=OTHER)])),
     ("fix_requested", Remedy.REPAIR, run(verdict=replace(VERDICT, verdict="fix"))),
     ("fix_requested", Remedy.REPAIR, run(verdict=replace(VERDICT, criteria=(Criterion(False),)))),
     (

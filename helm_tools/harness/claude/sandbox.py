@@ -139,8 +139,9 @@ class Fence:
 
     def refusal(self, event: HookEvent) -> str | None:
         spec, tool = self._spec, event.call.tool
-        if spec.read_only and tool not in (*_PATH_FIELD, "Bash", "StructuredOutput"):
-            return f"A review may not use {tool}. Use Read, Grep, Glob and Bash."
+        usable = [*_PATH_FIELD, *(["Bash"] if spec.writable_dirs else [])]
+        if spec.read_only and tool not in (*usable, "StructuredOutput"):
+            return f"This review may not use {tool}. Use {', '.join(usable)}."
         if tool not in _PATH_FIELD or not (spec.read_only or spec.policy.sandbox):
             return None
         given = [folder.resolve() for folder in (spec.cwd, *spec.readable_dirs, *spec.writable_dirs)]
