@@ -55,7 +55,7 @@ def test_what_hooks_say_reaches_the_right_agent(session):
         session("discovery", heard)
     lead, stage = model.requests_of("lead"), model.requests_of("discovery")
     offered = [set(requests[0].tools) - {"DeferredToolPlaceholder"} for requests in (lead, stage)]
-    assert offered == [{"Agent"}, {"Read", "Grep", "Glob"}]
+    assert offered == [{"Agent"}, {"Read", "Grep", "Glob", "Bash"}]
     assert "/helm:bootstrap Next stage" not in lead[0].text  # the skill took its place
     assert brief in stage[0].text
     assert "after Glob" in stage[1].news

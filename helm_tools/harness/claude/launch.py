@@ -24,6 +24,7 @@ _FLAGS = (
     "--forward-subagent-text",
     "--include-partial-messages",
     "--permission-mode=dontAsk",
+    "--allowedTools=Grep,Glob",  # or an agent that has Bash lacks them. The hook still judges each call
 )
 # Each is set to 0, not left unset, in case a later Claude Code turns it on by default.
 _SWITCHED_OFF = (
