@@ -6,19 +6,26 @@ import sys
 import textwrap
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING
 
 import click
 
 from helm_tools.cli.output import colour, say
 from helm_tools.run.registry import Status
+from helm_tools.shared.errors import HelmError
 from helm_tools.shared.text import clipped, printable
 from helm_tools.store import events
+
+if TYPE_CHECKING:
+    from helm_tools.run.approval import Approval
 
 MOST_ENDED = 10
 MOST_QUEUED = 10
 _COLOURS = {"merged": "green", "ready": "green", "escalated": "red", "interrupted": "red", "paused": "yellow"}
 _TO_COPY = ("pull", "report", "work in", "next")  # a line break would spoil these
+_IN_THE_VIEW = ("task", "proof", "flag", "note", "review", "caveat")
+_MARKS = {"plain": (" ", None), "good": ("✓", "green"), "doubt": ("?", "yellow"), "bad": ("✗", "red")}
 _GROUPS = {
     "Needs you": ("escalated", "interrupted", "ready", "paused"),
     "At work": ("running", "waiting", "queued"),
@@ -69,6 +76,8 @@ def _rows(status: Status) -> Iterator[tuple[str, str]]:
     for note in status["proof"]["notes"] if status["proof"] else ():
         yield "note", note
     yield "review", f"{verdict['commit']:.7} {verdict['verdict']}" if verdict else ""
+    for caveat in status.get("caveats", ()):
+        yield "caveat", f"{caveat['stage']}: {caveat['text']}"
     yield "merged as", (status["merged_commit"] or "")[:12]
     yield (
         "spent",
@@ -99,10 +108,38 @@ def show_one(status: Status) -> None:
     click.echo(
         f"{colour(status['id'], bold=True)}  {colour(_state(status), fg=_COLOURS.get(status['state']))}"
     )
-    for label, value in _rows(status):
-        if value:
-            text = _indented(printable(value), 13, wrap=label not in _TO_COPY)
-            click.echo(f"  {colour(f'{label:9}', dim=True)}  {text}")
+    rows = [(label, value) for label, value in _rows(status) if value]
+    if view := _approval(status):
+        _show_approval(view)
+        rows = [row for row in rows if row[0] not in _IN_THE_VIEW]
+        more = [
+            ("diff", f"helmctl diff {status['id']}"),
+            ("approval", view.scope if status["pr_url"] else ""),
+        ]
+        rows[-1:-1] = [row for row in more if row[1]]
+    for label, value in rows:
+        text = _indented(printable(value), 13, wrap=label not in _TO_COPY)
+        click.echo(f"  {colour(f'{label:9}', dim=True)}  {text}")
+
+
+def _approval(status: Status) -> "Approval | None":
+    if status["stage"] == "merge" and status["state"] in ("ready", "escalated", "waiting"):
+        from helm_tools.run import approval, storage
+
+        with suppress(HelmError):  # a damaged record still has its status to show
+            return approval.approval_of(storage.load(status["id"]))
+    return None
+
+
+def _show_approval(view: "Approval") -> None:
+    for section in view.sections:
+        for place, line in enumerate(section.lines):
+            sign, tone = _MARKS[line.mark]
+            title = colour(f"{'' if place else section.title:9}", bold=True)
+            click.echo(f"  {title}{colour(sign, fg=tone)} {_indented(printable(line.text), 13, wrap=True)}")
+            if line.detail:
+                click.echo(" " * 15 + colour(_indented(printable(line.detail), 15, wrap=True), dim=True))
+    click.echo()
 
 
 def _indented(text: str, indent: int, *, wrap: bool) -> str:

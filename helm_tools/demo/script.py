@@ -8,9 +8,11 @@ A script maps a stage to its visits, and a visit is a list of steps:
 The n-th visit plays when the stage starts for the n-th time, and the last one repeats. When a visit's
 steps run out, a last step that ended the turn or failed repeats; after any other, the stage ends in its
 default way. In place of the visits, a stage may have one function from a request to a step. Besides
-Helm's stages there are "lead", "summary" (a compaction) and "plain" (a session that Helm did not start).
+Helm's stages there are "lead", "comments" (the reader of colleagues' comments), "summary" (a compaction) and
+"plain" (a session that Helm did not start).
 """
 
+import json
 import re
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -23,6 +25,7 @@ from helm_tools.proof.model import FlagCode
 Json = dict[str, Any]
 
 LEAD = "lead"
+COMMENTS = "comments"
 PLAIN = "plain"  # a session or a subagent that Helm did not start
 SUMMARY = "summary"  # a compaction
 ASIDE = "aside"  # Claude Code's own small requests, such as for a session's title
@@ -155,6 +158,18 @@ _CRITERIA = re.compile(
 )
 _FLAG_ID = re.compile(rf"\b(?:{'|'.join(FlagCode)}):[^\s`\"]*[\w/]")
 
+# A script that is silent on comments gets a guess from their words: the first of these that fits.
+_GUESSES = {
+    "nothing": r"^\W*(?:nit(?:pick|s)?\b|(?:optional|non-?blocking|minor|fyi|praise)\W*[:)\]])"
+    r"|^(?:\W|\b(?:lgtm|sgtm|ok(?:ay)?|approved?|ship it|thanks?(?: you| a lot)?|thx|nice|great|good|awesome"
+    r"|perfect|looks?|to me|work|job|very|for (?:this|the fix)|all|now|well done|cool|1|go ahead|never mind"
+    r"|fine|merge it)\b)*$",
+    "hold": r"\b(?:I(?:\Wll| will) (?:\w+ ){0,2}(?:look|review|check|read)|(?:do not|don\Wt) merge"
+    r"|hold (?:off|on|this)|please wait|wait (?:for|until)|still (?:looking|reading|reviewing))",
+    "change": r"```suggestion|\b(?:please|(?:can|could|would|will) (?:you|we))\b(?! (?:explain|tell))",
+    "question": r"\?(?:\s|$)",
+}
+
 
 def say(*texts: str) -> Reply:
     """End the turn, with one text block for each text."""
@@ -215,6 +230,24 @@ def verdict(decision: str = "approve", *, justify_flags: bool = False, **fields:
     return step
 
 
+def readings(*words: str) -> Step:
+    """What each new comment asks for: "change", "question", "hold", "nothing" or "unsure".
+
+    With no words, it guesses from each comment's text.
+    """
+
+    def step(request: Request) -> Step:
+        comments = map(json.loads, re.findall(r'^\{"number": .*', request.text, re.MULTILINE))
+        return tool("StructuredOutput", readings=list(words) or [guess(each["text"]) for each in comments])
+
+    return step
+
+
+def guess(comment: str) -> str:
+    prose = re.sub(r"(?m)(?<!`)`[^`\n]+`|^\s*>.*", "code", comment)
+    return next((word for word, pattern in _GUESSES.items() if re.search(pattern, prose, re.I)), "change")
+
+
 def _criteria_count(request: Request) -> int:
     schema = request.tools.get("StructuredOutput", {}).get("input_schema", {})
     if count := schema.get("properties", {}).get("criteria", {}).get("maxItems"):
@@ -254,6 +287,8 @@ def by_default(request: Request) -> Step:
         return delegate(str(request.next_stage))
     if request.stage == "review" and "Structured output provided" not in request.news:
         return verdict()
+    if request.stage == COMMENTS and "Structured output provided" not in request.news:
+        return readings()
     if request.stage == SUMMARY:
         return say("<summary>The work goes on.</summary>")
     return say(_FINAL_MESSAGES.get(request.stage, "Done."))

@@ -116,7 +116,7 @@ class Outcome:
 
 @dataclass(frozen=True, kw_only=True)
 class SessionSpec:
-    agent: str  # "lead" or "reviewer"
+    agent: str  # "lead", "reviewer" or "comments"
     prompt: str
     cwd: Path
     folder: Path  # for the session's log; sessions may share one

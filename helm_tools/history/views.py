@@ -60,7 +60,8 @@ def _why_rows(why: Why) -> Iterator[tuple[str, str | None]]:
     yield "task", why.task
     yield "asked by", why.source
     yield "criteria", "\n".join(why.success_criteria)
-    yield "plan", why.plan
+    yield "change", why.change.removeprefix("# ")
+    yield "plan", "it was reworked after plan.md was written" if why.plan and why.reworked else why.plan
     if (proof := why.proof) and not proof.untested:
         yield (
             "proof",
@@ -72,6 +73,7 @@ def _why_rows(why: Why) -> Iterator[tuple[str, str | None]]:
         yield "proof", "none"
     yield "lint", "\n".join(f"{each.command}: {each.outcome}" for each in (proof.lint if proof else ()))
     yield "verdict", f"{why.verdict.verdict}: {why.verdict.summary}" if why.verdict else "none"
+    yield "caveats", "\n".join(f"{each.stage}: {each.text}" for each in why.caveats)
     yield "approved", "by a person" if why.approved_by_person else ""
     yield "pull", why.pr_url
     yield "cost", f"{_dollars(why.cost_usd, why.cost_estimated)}, {why.minutes:.1f} minutes"

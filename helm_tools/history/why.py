@@ -11,11 +11,14 @@ from helm_tools.history.blame import UNCOMMITTED, Author, Line, Link, author_of,
 from helm_tools.proof.model import Proof
 from helm_tools.review.model import Verdict
 from helm_tools.run import artifacts, storage
+from helm_tools.run.caveats import caveats_of
 from helm_tools.run.folders import Folders
+from helm_tools.run.record import Caveat
 from helm_tools.run.state import State
 from helm_tools.shared.errors import BadInput, HelmError
 from helm_tools.shared.secrets import redact
 from helm_tools.shared.times import iso
+from helm_tools.store import events
 
 
 @dataclass(frozen=True)
@@ -40,7 +43,10 @@ class Why:
     task: str
     success_criteria: tuple[str, ...]
     source: str | None
+    change: str  # the pull request's text, which is written again after each repair
     plan: str
+    reworked: bool  # by a repair or a follow-up, so the plan may be out of date
+    caveats: tuple[Caveat, ...]
     proof: Proof | None
     verdict: Verdict | None
     approved_by_person: bool
@@ -139,7 +145,10 @@ def _story(
         task=redact(run.packet.task),
         success_criteria=tuple(map(redact, run.packet.success_criteria)),
         source=run.source or None,
+        change=artifacts.read(run.id, "pr.md").replace(f"{Folders.of(run.id).worktree}/", ""),
         plan=artifacts.read(run.id, "plan.md"),
+        reworked=bool(events.read(run.id, kinds=["repair_started", "revised"]) or run.repairs),
+        caveats=tuple(caveats_of(run)),
         proof=run.last_proof,
         verdict=run.last_verdict,
         approved_by_person=run.candidate.approved,

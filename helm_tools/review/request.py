@@ -29,7 +29,7 @@ class ReviewRequest:
     )
     instructions: tuple[str, ...] = ()  # what the person has said since the packet, oldest first
     context_files: tuple[Path, ...] = ()  # what the person supplied with the task
-    account: str = ""  # the author's own description, for a change that came with no task
+    account: str = ""  # the author's own description, and what it admits
     pins: tuple[Pin, ...] = ()
     to_rule_on: tuple[Pin, ...] = ()  # disputed ones; then the rulings are all that counts of the answer
     dispute: str = ""  # the author's case against the earlier verdict

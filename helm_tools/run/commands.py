@@ -14,6 +14,13 @@ def answers(run: Run) -> Answer:
     return row_of(run.hold.escalation.code).answer if run.hold.escalation else Answer.NONE
 
 
+def awaits_approval(run: Run) -> bool:
+    """Whether it stands at the gate for a person's decision on its head."""
+    takes = [answers(run), *(row_of(each.code).answer for each in run.hold.blockers)]
+    takes_one = any(Answer.APPROVAL in each for each in takes)
+    return run.stage is Stage.MERGE and (takes_one or run.state is State.READY)
+
+
 def check_open(run: Run, next_step: str = "start a new run for more work") -> None:
     if run.state in ENDED:
         raise HelmError(f"{run.id} is already {run.state}", next_step, code="ended")

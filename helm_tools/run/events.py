@@ -6,7 +6,7 @@ from helm_tools.forge.model import Arrival
 from helm_tools.policy.model import Limits
 from helm_tools.proof.model import Baseline, Proof
 from helm_tools.review.model import Pin, Ruling, Verdict
-from helm_tools.run.record import Environment, Escalation, Pull, Repair, Stack
+from helm_tools.run.record import Environment, Escalation, Pull, Reading, Repair, Stack
 from helm_tools.shared.errors import Blocker
 from helm_tools.shared.stage import Stage
 
@@ -139,6 +139,7 @@ class StageFinished(Event):
     stage: Stage
     head: str
     claim: str = ""
+    caveats: tuple[str, ...] | None = None  # None leaves the stage's earlier ones
 
     @property
     def line(self) -> str:
@@ -228,6 +229,7 @@ class Proved(Event):
 class Published(Fact):
     commit: str
     pull: Pull | None
+    wording: tuple[str, str] = ("", "")
 
     @property
     def line(self) -> str:
@@ -289,6 +291,17 @@ class Ruled(Event):
 @dataclass(frozen=True)
 class Announced(Fact):
     """The newest verdict and the replies that were owed are on the pull request."""
+
+
+@dataclass(frozen=True)
+class CommentsRead(Fact):
+    readings: dict[str, Reading]
+    authors: tuple[str, ...]
+
+    @property
+    def line(self) -> str:
+        pairs = zip(self.authors, self.readings.values(), strict=True)
+        return "read " + "; ".join(f"a comment by {author} as: {each.asks}" for author, each in pairs)
 
 
 @dataclass(frozen=True)

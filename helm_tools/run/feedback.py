@@ -1,48 +1,57 @@
-"""Decides what a comment on the pull request asks of Helm."""
+"""What the comments on a pull request ask of Helm, from how a model has read them. Every rule is pure."""
 
+import hashlib
 import re
-from collections.abc import Collection, Iterable
-from enum import Enum, auto
+from collections.abc import Sequence
 
 from helm_tools.forge.model import Feedback, FeedbackKind
+from helm_tools.run.record import Asks, Publication, Reading
 
-_QUOTED = re.compile(r"```.*?```|`[^`\n]*`|^\s*>[^\n]*|https?://\S+|<!--.*?-->", re.DOTALL | re.MULTILINE)
-_NIT = re.compile(r"\W*(?:nit(?:pick|s)?\b|(?:optional|non-?blocking|minor|fyi|praise)\W*[:)\]])", re.I)
-_PRAISE = re.compile(
-    r"\b(?:lgtm|sgtm|ok(?:ay)?|approved?|ship it|thanks?(?: you| a lot)?|thx|nice|great|good|awesome|perfect"
-    r"|looks?|to me|work|job|very|this|for|the|fix|all|now|well done|cool|1)\b|:\w+:|@[\w-]+",
-    re.IGNORECASE,
-)
-_REQUEST = re.compile(
-    r"\b(?:please|(?:can|could|would|will) (?:you|we) (?!explain|tell|say|clarify|confirm)|would you mind)"
-    r"(?! (?:explain|tell|say|clarify|confirm))",
-    re.IGNORECASE,
-)
+_BARE_APPROVAL = re.compile(r"(?:lgtm|approved?|looks good(?: to me)?|ship it|\+1|:\+1:|👍|[\s.!])*", re.I)
 
 
-class Asks(Enum):
-    NOTHING = auto()
-    A_CHANGE = auto()
-    AN_ANSWER = auto()
+def reading_of(comment: Feedback, asks: Asks) -> Reading:
+    return Reading(hashlib.sha256(comment.text.encode(errors="replace")).hexdigest()[:16], asks)
 
 
-def asks(feedback: Feedback) -> Asks:
-    if feedback.own or not feedback.trusted or feedback.resolved or feedback.answered:
+def _asks(comment: Feedback, published: Publication) -> Asks | None:
+    """None until a model has read it as it now stands."""
+    if comment.own or not comment.trusted or comment.resolved:
         return Asks.NOTHING
-    if feedback.kind is FeedbackKind.CHANGES_REQUESTED:
-        return Asks.A_CHANGE if feedback.standing else Asks.NOTHING
-    if feedback.kind is FeedbackKind.APPROVAL or _NIT.match(feedback.text):
+    reading, handled = published.readings.get(comment.id), comment.id in published.handled
+    if reading is None and (handled or comment.answered):
         return Asks.NOTHING
-    if "```suggestion" in feedback.text:
-        return Asks.A_CHANGE
-    prose = _QUOTED.sub(" code ", feedback.text)
-    if "?" in prose and not _REQUEST.search(prose):
-        return Asks.AN_ANSWER
-    return Asks.A_CHANGE if re.search(r"\w", _PRAISE.sub("", prose)) else Asks.NOTHING
+    if comment.kind is FeedbackKind.CHANGES_REQUESTED:
+        return Asks.CHANGE if comment.standing else Asks.NOTHING
+    if _BARE_APPROVAL.fullmatch(comment.text):
+        return Asks.NOTHING
+    if reading is None or reading != reading_of(comment, reading.asks):
+        return None
+    return Asks.NOTHING if handled else reading.asks
 
 
-def open_feedback(feedback: Iterable[Feedback], handled: Collection[str], kind: Asks) -> list[Feedback]:
-    return [each for each in feedback if each.id not in handled and asks(each) is kind]
+def unread(feedback: Sequence[Feedback], published: Publication) -> list[Feedback]:
+    return [each for each in feedback if _asks(each, published) is None]
+
+
+def open_feedback(feedback: Sequence[Feedback], published: Publication, kind: Asks) -> list[Feedback]:
+    """`feedback` is oldest first."""
+    return [
+        each
+        for place, each in enumerate(feedback)
+        if _asks(each, published) is kind
+        and not any(_ends(kind, each, later) for later in feedback[place + 1 :])
+    ]
+
+
+def _ends(kind: Asks, comment: Feedback, later: Feedback) -> bool:
+    """Whatever its author says next ends a hold. A comment that may ask for anything needs their approval."""
+    if later.own or later.author != comment.author:
+        return False
+    approves = later.kind is FeedbackKind.APPROVAL or bool(
+        later.text and _BARE_APPROVAL.fullmatch(later.text)
+    )
+    return kind is Asks.HOLD or (kind is Asks.UNSURE and approves)
 
 
 def quoted(feedback: Feedback) -> str:

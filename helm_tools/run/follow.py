@@ -16,7 +16,7 @@ FLEET_PATIENCE_SECONDS = 120
 
 
 def refresh(run_ids: Iterable[str] | None = None) -> list[str]:
-    """Look again at these runs' pull requests, or at all, and start what may start. Says what went wrong."""
+    """Look again at these runs' pull requests, or at all, and start what may start. Returns any warnings."""
     found = registry.statuses(NEEDS_PERSON) if run_ids is None else list(map(registry.status_of, run_ids))
     troubles = _sync(None if run_ids is None else [each["id"] for each in found], look=True)
     deadline = time.monotonic() + LOOKING_SECONDS
@@ -26,7 +26,7 @@ def refresh(run_ids: Iterable[str] | None = None) -> list[str]:
         try:
             if time.monotonic() > deadline:
                 raise HelmError("the forge is slow")
-            look(run_id)
+            troubles += filter(None, [look(run_id)])
         except HelmError as error:
             troubles.append(f"could not look at the pull request of {run_id}: {error.message}")
     for run_id in facts.in_scope(registry.UNTIDY):

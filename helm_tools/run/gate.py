@@ -8,11 +8,12 @@ from helm_tools.forge.model import CI, Feedback, FeedbackKind, Mergeable, PullRe
 from helm_tools.policy.model import Policy
 from helm_tools.review import rules as review
 from helm_tools.run import checks
-from helm_tools.run.feedback import Asks, open_feedback
-from helm_tools.run.record import Run
+from helm_tools.run.feedback import open_feedback, unread
+from helm_tools.run.record import Asks, Run
 from helm_tools.run.state import State
 from helm_tools.shared.errors import Blocker
 from helm_tools.shared.stops import Remedy, Stop, row_of
+from helm_tools.shared.text import one_line
 
 MOST_CHASES = 3
 
@@ -198,24 +199,47 @@ def target_still_holds_the_base(facts: MergeFacts) -> Objection:
 @_rule(Stop.UNREAD_MESSAGE)
 def messages_arrived(facts: MergeFacts) -> Objection:
     message = "a message from the person has reached no agent yet"
-    return (
-        (message, "a follow-up starts by itself") if facts.unread_message and not facts.run.reverts else None
-    )
+    waits = facts.unread_message or facts.run.round.unheard_answer
+    return (message, "a follow-up starts by itself") if waits and not facts.run.reverts else None
 
 
 for _code, _test in checks.RULES.items():
     _rule(_code)(_test)
 
 
+@_rule(Stop.UNREAD_COMMENT)
+def comments_were_read(facts: MergeFacts) -> Objection:
+    found = unread(facts.feedback, facts.run.published)
+    return (f"{_authors(found)} commented on the pull request", "a model reads it") if found else None
+
+
+@_rule(Stop.COLLEAGUE_HOLD)
+def nobody_asked_to_wait(facts: MergeFacts) -> Objection:
+    found = open_feedback(facts.feedback, facts.run.published, Asks.HOLD)
+    next_step = f"wait until they say more or approve; to merge without them, {facts.approve_command}"
+    return (f"a colleague asked to wait: {_said(found)}", next_step) if found else None
+
+
+@_rule(Stop.COMMENT_UNCLEAR)
+def comments_were_understood(facts: MergeFacts) -> Objection:
+    found = open_feedback(facts.feedback, facts.run.published, Asks.UNSURE)
+    next_step = f'`helmctl revise {facts.run.id} "what to change"`; if it needs none, {facts.approve_command}'
+    return (f"Helm cannot tell what a comment asks for: {_said(found)}", next_step) if found else None
+
+
+def _said(feedback: Sequence[Feedback]) -> str:
+    return "; ".join(f'{each.author} wrote "{one_line(each.text, 200)}"' for each in feedback)
+
+
 @_rule(Stop.FEEDBACK)
 def comments_were_acted_on(facts: MergeFacts) -> Objection:
-    found = open_feedback(facts.feedback, facts.run.published.handled, Asks.A_CHANGE)
+    found = open_feedback(facts.feedback, facts.run.published, Asks.CHANGE)
     return (f"{_authors(found)} asked for a change", REPAIR_STARTS) if found else None
 
 
 @_rule(Stop.COLLEAGUE_QUESTION)
 def questions_were_answered(facts: MergeFacts) -> Objection:
-    found = open_feedback(facts.feedback, facts.run.published.handled, Asks.AN_ANSWER)
+    found = open_feedback(facts.feedback, facts.run.published, Asks.QUESTION)
     if not found:
         return None
     message = f"{_authors(found)} asked on the pull request: {' '.join(found[0].text.split()):.300}"

@@ -3,23 +3,29 @@
 from helm_tools.run import events as e
 from helm_tools.run import lock, pulls, queue, remedies
 from helm_tools.run.change import target_commit
-from helm_tools.run.gate import merge_blockers
+from helm_tools.run.gate import merge_blockers, remedy
 from helm_tools.run.pulls import ended_on_forge
 from helm_tools.run.state import ACTIVE, ENDED, NEEDS_PERSON, State
 from helm_tools.run.tidy import tidy
 from helm_tools.run.work import Work
+from helm_tools.shared.errors import Blocker
 from helm_tools.shared.stage import Stage
+from helm_tools.shared.stops import Remedy
 
 
-def look(run_id: str) -> None:
+def look(run_id: str) -> str | None:
+    """What the person should be told, if the look has started something that costs money."""
     with lock.taken(run_id, patience=0.1) as held, Work(run_id) as work:
         if held is None or work.reload().state not in NEEDS_PERSON:
-            return
-        _look(work)
+            return None
+        blockers = _look(work)
         if work.run.state in ENDED:
             tidy(work)
     if work.run.state not in NEEDS_PERSON:
         queue.dispatch()
+    if remedy(blockers) is Remedy.READ:
+        return f"{run_id}: {blockers[0].message}; a model reads that now, within the run's budget"
+    return None
 
 
 def tidy_late(run_id: str) -> None:
@@ -31,18 +37,20 @@ def tidy_late(run_id: str) -> None:
     queue.dispatch()
 
 
-def _look(work: Work) -> None:
+def _look(work: Work) -> list[Blocker]:
     run, forge = work.run, work.forge
     if not (forge and run.published.pull):
         _look_in_git(work)
-        return
+        return []
     pull = forge.pull(run.published.pull.number)
     if ended_on_forge(work, pull) or run.state is not State.READY:
-        return
+        return []
     if pulls.live_head(work, pull) != run.head:
         work.apply(e.Unsettled())
-        return
-    work.apply(remedies.of_a_later_look(merge_blockers(pulls.merge_facts(work, pull))))
+        return []
+    blockers = merge_blockers(pulls.merge_facts(work, pull))
+    work.apply(remedies.of_a_later_look(blockers))
+    return blockers
 
 
 def _look_in_git(work: Work) -> None:

@@ -10,8 +10,10 @@ from enum import StrEnum
 from functools import singledispatch
 
 from helm_tools.review.rules import both_sides, pins_text, ruled
+from helm_tools.run import caveats
 from helm_tools.run import events as e
 from helm_tools.run.record import (
+    Asks,
     Candidate,
     Earlier,
     Escalation,
@@ -274,7 +276,11 @@ def _(event: e.StageStarted, run: Run) -> Run:
 
 @_apply.register
 def _(event: e.StageFinished, run: Run) -> Run:
-    run = _at(run, event.head) if event.stage in WRITING_STAGES else run
+    run = caveats.restated(run, event.stage, event.caveats)
+    if event.stage in WRITING_STAGES and event.head != run.head:
+        # Only the diff can tell whether a repair changed the design, so the pr stage reads it again.
+        described = run.published.described and bool(run.round.resolves)
+        run = replace(_at(run, event.head), published=replace(run.published, described=described))
     if event.stage is Stage.PR:
         return replace(_go(run, Stage.PR), published=replace(run.published, described=True))
     if event.stage is Stage.PLANNING and run.packet.approve_plan:
@@ -389,7 +395,8 @@ def _(event: e.Ruled, run: Run) -> Run:
 
 @_apply.register
 def _(event: e.Published, run: Run) -> Run:
-    run = replace(run, published=replace(run.published, pushed=event.commit, pull=event.pull))
+    published = replace(run.published, pushed=event.commit, pull=event.pull, wording=event.wording)
+    run = replace(run, published=published)
     if run.stage is not Stage.PR:  # the person has asked for more meanwhile
         return run
     if run.candidate.carried_from and not run.round.repair:
@@ -403,6 +410,7 @@ def _(event: e.Published, run: Run) -> Run:
 def _(event: e.Reviewed, run: Run) -> Run:
     if event.verdict.commit != run.head:
         return run
+    run = caveats.keeping_nits(run, event.verdict)
     return replace(
         _with_attempts(_go(run, Stage.MERGE)),
         candidate=replace(run.candidate, verdict=event.verdict, carried_from=None),
@@ -423,6 +431,14 @@ def _(event: e.Announced, run: Run) -> Run:
 
 
 # At the gate
+
+
+@_apply.register
+def _(event: e.CommentsRead, run: Run) -> Run:
+    """One that was dealt with, and has been edited since, counts anew."""
+    old = run.published
+    handled = tuple(each for each in old.handled if each not in event.readings)
+    return replace(run, published=replace(old, readings=old.readings | event.readings, handled=handled))
 
 
 @_apply.register
@@ -580,6 +596,8 @@ def _answered(run: Run, stop: Escalation, event: e.Resumed) -> Run:
     run = _instruct(run, text, event.messages_before)
     if run.stage in AFTER_CODE and (Answer.STARTS_A_REPAIR in does or not stop.code):
         return _rework(run, Repair("the person's answer", answer, asked=True, needs_commit=False))
+    if run.stage is Stage.MERGE or run.candidate.carried_from:  # the gate starts a round for it
+        run = replace(run, round=replace(run.round, unheard_answer=True))
     if run.round.repair:  # the answer may be to leave the code as it is
         return replace(run, round=replace(run.round, repair=replace(run.round.repair, needs_commit=False)))
     return run
@@ -589,9 +607,9 @@ def _standing_alone(answer: str, stop: Escalation) -> str:
     """Its readers start with an empty context, where "2" or "the second" means nothing."""
     options = {str(number): option for number, option in enumerate(stop.options, 1)}
     chosen = options.get(answer.lower().removeprefix("option").strip(" #.)"))
-    text = f"{chosen or answer}\n(In answer to: {stop.message})"
-    listed = " ".join(f"({number}) {option}" for number, option in options.items())
-    return f"{text}\nThe options were: {listed}" if options and not chosen else text
+    text = f"{chosen or answer}\n(In answer to: {stop.question or stop.message})"
+    listed = "".join(f"\n({number}) {option}" for number, option in options.items())
+    return f"{text}\nThe options were:{listed}" if options else text
 
 
 @_apply.register
@@ -601,7 +619,10 @@ def _(event: e.Approved, run: Run) -> Run:
     outrun = any(blocker.code == Stop.TARGET_OUTRUNS for blocker in run.hold.blockers)
     candidate = replace(run.candidate, approved=True, outrun_accepted=outrun or run.candidate.outrun_accepted)
     candidate = replace(candidate, accepted=(*candidate.accepted, *_in_the_way(run.hold.blockers)))
-    return replace(_become(run, State.QUEUED), candidate=candidate, chases=0)
+    # It overrules the comments that the person could see holding the merge, and no later one.
+    seen = [name for name, each in run.published.readings.items() if each.asks in (Asks.HOLD, Asks.UNSURE)]
+    published = replace(run.published, handled=tuple(dict.fromkeys([*run.published.handled, *seen])))
+    return replace(_become(run, State.QUEUED), candidate=candidate, published=published, chases=0)
 
 
 def _in_the_way(blockers: tuple[Blocker, ...]) -> list[str]:

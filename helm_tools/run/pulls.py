@@ -1,5 +1,7 @@
 """A run's pull request: its text, what Helm says on it, and what the gate needs to know of it."""
 
+import hashlib
+import re
 from dataclasses import replace
 
 from helm_tools.chat.delivery import has_undelivered_from_person
@@ -9,10 +11,11 @@ from helm_tools.git.repo import Repo
 from helm_tools.policy.model import Policy
 from helm_tools.proof.report import square_markdown
 from helm_tools.review import rules
-from helm_tools.review.report import criteria_table, verdict_markdown
+from helm_tools.review.report import criteria_table, safe_line, verdict_markdown
 from helm_tools.review.rules import objections, who_wrote_and_reviewed
 from helm_tools.run import artifacts, change, ci, registry, remedies, stacks
 from helm_tools.run import events as e
+from helm_tools.run.caveats import caveats_of
 from helm_tools.run.change import target_commit
 from helm_tools.run.folders import Folders
 from helm_tools.run.gate import MergeFacts
@@ -21,13 +24,16 @@ from helm_tools.run.reports import pr_title_and_body
 from helm_tools.run.state import State
 from helm_tools.run.status import title
 from helm_tools.run.work import Work
+from helm_tools.shared.stage import Stage
 from helm_tools.shared.templates import render
+from helm_tools.shared.text import clipped
 from helm_tools.store import events
 
 # Not "helm:", which marks a comment as Helm's own, and is defused in any other text.
 START, END = "<!-- helm-proof -->", "<!-- /helm-proof -->"
 MOST_MERGES = 200  # the latest, among which a target's new commits are looked for
 LONGEST_PROSE = 40_000  # a forge takes 65,536 characters, and the proof must never be the part that is cut
+LONGEST_CAVEATS = LONGEST_UPDATE = 6_000
 
 
 def written(run: Run) -> tuple[str, str]:
@@ -37,9 +43,66 @@ def written(run: Run) -> tuple[str, str]:
     return heading, prose.replace(START, "").replace(END, "")[:LONGEST_PROSE]
 
 
+def digest(text: str) -> str:
+    """Of its words alone, as a forge changes line ends, and mentions are defused on the way there."""
+    return hashlib.sha256(re.sub(r"\W", "", text).encode()).hexdigest()[:16]
+
+
+def reworded(run: Run, pull: PullRequest) -> tuple[str, str, tuple[str, str]]:
+    """The title and the body with the pr stage's latest words, and `Publication.wording` for them.
+
+    A title or a text that a person wrote or edited stays.
+    """
+    before, start, rest = pull.body.partition(START)
+    # Release 0.1.0 kept no digests, and replaced both after a follow-up.
+    asked = not any(run.published.wording) and bool(run.round.repair and run.round.repair.asked)
+
+    def chosen(live: str, new: str, ours: str) -> tuple[str, str]:
+        is_ours = digest(live) in (ours, digest(new)) or (asked and not run.local_branch)
+        return (new, digest(new)) if is_ours else (live, ours)
+
+    (heading, of_heading), (prose, of_prose) = map(
+        chosen, (pull.title, before), written(run), run.published.wording
+    )
+    return heading, f"{prose}{start}{rest}", (of_heading, of_prose)
+
+
+def claims(work: Work) -> str:
+    """For the reviewer: the pull request's text as it stands, without Helm's section, and the caveats."""
+    run, forge = work.run, work.forge
+    heading, prose = written(run)
+    if forge and run.published.pull:
+        pull = forge.pull(run.published.pull.number)
+        heading, before = pull.title, pull.body.partition(START)[0]
+        prose = "\n\n".join(filter(None, [before.strip(), _update(run, before)]))
+    admitted = "".join(f"\n- {each.stage}: {each.text}" for each in run.caveats if each.stage != Stage.REVIEW)
+    return f"The pull request's text:\n# {heading}\n\n{prose}" + (
+        f"\n\nThe caveats in the stages' reports:{admitted}" if admitted else ""
+    )
+
+
+def _update(run: Run, live: str) -> str:
+    """The pr stage's newer text, where a person's edit keeps it from replacing the old."""
+    prose, ours = written(run)[1], run.published.wording[1]
+    is_news = digest(prose) not in (ours, digest(live)) and (ours or not run.local_branch)
+    return clipped(prose, LONGEST_UPDATE) if is_news else ""
+
+
+def _caveats(run: Run) -> str:
+    """The pr stage's own are in its text."""
+    lines = (
+        f"- **{each.stage}:** {safe_line(each.text)}" for each in caveats_of(run) if each.stage != Stage.PR
+    )
+    text = "\n".join(lines)
+    if len(text) <= LONGEST_CAVEATS:
+        return text
+    return text[:LONGEST_CAVEATS].rpartition("\n")[0] + f"\n- `helmctl status {run.id}` has the rest."
+
+
 def with_facts(body: str, run: Run, policy: Policy, forge: Forge) -> str:
     """Put Helm's section in, or bring it up to date. What a person wrote around it stays."""
     verdict = run.candidate.verdict
+    before, _, rest = body.partition(START)
     facts = render(
         "pull_request.md.j2",
         run=run,
@@ -52,10 +115,11 @@ def with_facts(body: str, run: Run, policy: Policy, forge: Forge) -> str:
         is_open=bool(verdict and objections(verdict, run.packet, run.candidate.proof)),
         who=who_wrote_and_reviewed(run.authors, verdict.models, policy) if verdict else "",
         below=[registry.status_of(each)["pr_url"] or each for each in run.stack.trees],
+        update=_update(run, before),
+        caveats=_caveats(run),
         chain=events.chain_head(),
     )
     facts = facts.replace("<!--", "<!\u200b--")  # a test's name, say, must not end the section or hide it
-    before, _, rest = body.partition(START)
     return f"{before.rstrip()}\n\n{START}\n{facts.strip()}\n{END}{rest.partition(END)[2]}".strip()
 
 

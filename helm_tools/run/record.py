@@ -4,6 +4,7 @@ Stored records must keep opening, so a new field needs a default, and a name tha
 """
 
 from dataclasses import dataclass, field
+from enum import StrEnum
 from typing import Any
 
 import msgspec
@@ -37,6 +38,7 @@ class Escalation:
     next_step: str = ""
     options: tuple[str, ...] = ()
     feedback: tuple[str, ...] = ()  # the colleagues' questions that the person's answer replies to
+    question: str = ""  # an agent's, whole, where `message` has only its start
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,30 @@ class Reply:
     feedback: str
     text: str = ""
     head: str = ""  # when the repair began
+
+
+class Asks(StrEnum):
+    """What a colleague's comment wants."""
+
+    CHANGE = "change"
+    QUESTION = "question"
+    HOLD = "hold"
+    NOTHING = "nothing"
+    UNSURE = "unsure"  # also when the model gave no answer
+
+
+@dataclass(frozen=True)
+class Reading:
+    digest: str  # of the text that was read
+    asks: Asks
+
+
+@dataclass(frozen=True)
+class Caveat:
+    """Something that an agent doubts, assumed or left undone."""
+
+    stage: Stage
+    text: str
 
 
 @dataclass(frozen=True)
@@ -134,6 +160,7 @@ class Round:
 
     repair: Repair | None = None
     failures: dict[Stage, int] = field(default_factory=dict)
+    unheard_answer: bool = False  # the person answered a stop that no agent follows
     flags_heard: bool = False  # by the testing stage
     resolves: str | None = None  # the commit whose conflict is all that this round is for
     dispute: str = ""  # the author's case against the last verdict, for the next reviewer
@@ -175,6 +202,8 @@ class Publication:
     announced: int = 0  # how many of the verdicts are on the pull request
     handled: tuple[str, ...] = ()  # feedback that was acted on
     replies: tuple[Reply, ...] = ()
+    readings: dict[str, Reading] = field(default_factory=dict)  # by the comment's id
+    wording: tuple[str, str] = ("", "")  # digests of the title and the text that Helm last put there
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -210,6 +239,7 @@ class Run:
     instructions: tuple[str, ...] = ()
     # For each of the latest instructions, how many chat messages the person had sent before it.
     messages_before: tuple[int, ...] = ()
+    caveats: tuple[Caveat, ...] = ()  # without the last verdict's nits
     authors: tuple[str, ...] = ()  # the models that served the writing stages
     known_flags: tuple[str, ...] = ()  # those of the last passing proof, each with its tests
     pins: tuple[Pin, ...] = ()  # they outlive every commit and verdict

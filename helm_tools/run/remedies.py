@@ -8,9 +8,9 @@ from helm_tools.proof.report import failure_text
 from helm_tools.review.rules import pins_text, repair_text
 from helm_tools.run import checks
 from helm_tools.run import events as e
-from helm_tools.run.feedback import Asks, open_feedback, quoted
+from helm_tools.run.feedback import open_feedback, quoted
 from helm_tools.run.gate import MergeFacts, remedy, remedy_for
-from helm_tools.run.record import Escalation, Repair, Run
+from helm_tools.run.record import Asks, Escalation, Repair, Run
 from helm_tools.shared.errors import Blocker
 from helm_tools.shared.stage import Stage
 from helm_tools.shared.stops import Remedy, Stop
@@ -130,7 +130,7 @@ def waited(run: Run, now: float) -> float:
 
 def _escalation(facts: MergeFacts, blocker: Blocker) -> Escalation:
     asked = blocker.code == Stop.COLLEAGUE_QUESTION
-    questions = open_feedback(facts.feedback, facts.run.published.handled, Asks.AN_ANSWER) if asked else []
+    questions = open_feedback(facts.feedback, facts.run.published, Asks.QUESTION) if asked else []
     evidence = "\n\n".join(map(quoted, questions))
     ids = tuple(question.id for question in questions)
     return Escalation(blocker.code, blocker.message, evidence, blocker.next_step, feedback=ids)
@@ -144,7 +144,7 @@ def _repair(facts: MergeFacts, blockers: Sequence[Blocker], log_of: Callable[[Ch
     if list(causes) == [Stop.CONFLICT]:
         return conflict(facts)
     run, verdict = facts.run, facts.run.candidate.verdict
-    comments = open_feedback(facts.feedback, run.published.handled, Asks.A_CHANGE)
+    comments = open_feedback(facts.feedback, run.published, Asks.CHANGE)
     red = checks.failed(facts)[:MOST_LOGS]
     parts = [repair_text(verdict, run.packet)] if verdict and Stop.FIX_REQUESTED in causes else []
     parts += [pins_text(run.open_pins)] if Stop.PINNED in causes else []

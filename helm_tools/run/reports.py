@@ -1,6 +1,7 @@
 """Reads a stage's final message: strict about what it is, lenient about how it is written."""
 
 import re
+import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
@@ -15,8 +16,11 @@ HEADINGS = {
     Stage.TESTING: ("Result",),
 }
 _AFTERTHOUGHT = 200  # anything shorter, with no heading, is a remark such as "sorry, done"
-_FENCED = re.compile(r"^(```+|~~~+).*?(?:^\1|\Z)", re.MULTILINE | re.DOTALL)
+_FENCED = re.compile(r"^[ \t]*(```+(?![^\n]*`)|~~~+).*?(?:^[ \t]*\1|\Z)", re.MULTILINE | re.DOTALL)
 _HEADING = re.compile(r"^ {0,3}(?:#{1,6}[ \t]*(\w.*)|#*[ \t]*\*\*(.+?)\*\*:?[ \t]*)$", re.MULTILINE)
+_OPTIONS = re.compile(r"^[#* \t]*Options\b[*: \t]*$", re.MULTILINE | re.IGNORECASE)
+_KIND = re.compile(r"^[ \t*_>-]*Kind[*_]*:[ \t*_`]*\w+[*_`.]*", re.MULTILINE | re.IGNORECASE)
+_NUMBER = r"\d+[.)]"
 TITLE = re.compile(r"^# +(\S.*)$", re.MULTILINE)
 MAX_TITLE = 200  # forges take about 255 characters
 
@@ -105,15 +109,60 @@ def reminder(stage: Stage, message: str) -> str | None:
     return None
 
 
+def from_its_heading(text: str) -> str:
+    """A question or an escalation, without any remark that comes before it."""
+    heading = _HEADING.search(without_code(text))
+    return text[heading.start() :].lstrip() if heading else text
+
+
+def question_asked(text: str) -> str:
+    """What stands under the heading of a question or an escalation, up to its options."""
+    body = "".join(sections(text, "question|escalation")[:1])
+    prose = without_code(body)
+    end = _OPTIONS.search(prose)
+    if not end and not _OPTIONS.search(without_code(text)):
+        end = re.search(rf"^ ?{_NUMBER} ", prose, re.MULTILINE)
+    return _KIND.sub("", body[: end.start() if end else None], count=1).strip()
+
+
 def question_options(text: str) -> list[str]:
     """The items under `Options` in a question or an escalation, or else its numbered items."""
-    prose = without_code(unwrapped(text))
-    heading = re.search(r"^[#* \t]*Options\b[*: \t]*$", prose, re.MULTILINE | re.IGNORECASE)
-    marker = r"\d+[.)]"
-    if heading:
-        prose, marker = prose[heading.end() :].partition("\n#")[0], r"(?:\d+[.)]|[A-Za-z][.)]|[-*])"
-    items = re.findall(rf"^ ?{marker} +(\S.*(?:\n {{2,}}\S.*)*)", prose, re.MULTILINE)
-    return [" ".join(item.split()) for item in items]
+    text = from_its_heading(unwrapped(text))
+    heading = _OPTIONS.search(without_code(text))
+    if not heading:
+        return list_items(text, _NUMBER)
+    text = text[heading.end() :]
+    text = text[: len(without_code(text).partition("\n#")[0])]
+    return list_items(text, rf"{_NUMBER}|[A-Za-z][.)]") or list_items(text)
+
+
+def list_items(text: str, marker: str = rf"{_NUMBER}|[-*+•]") -> list[str]:
+    """Each one whole: its prose on one line, and its code blocks as they are."""
+    prose = without_code(text)
+    # An item goes on over lines that follow it directly, indented paragraphs, and code blocks.
+    item = rf"^ ?(?:{marker}) +(\S.*(?:\n(?! ?(?:{marker}) |#).*\S.*|\n+ {{2,}}\S.*)*\n*)"
+    return [_joined(text[slice(*found.span(1))]) for found in re.finditer(item, prose, re.MULTILINE)]
+
+
+def _joined(item: str) -> str:
+    parts, done = [], 0
+    for block in _FENCED.finditer(item):
+        parts += [" ".join(item[done : block.start()].split()), textwrap.dedent(block[0]).strip()]
+        done = block.end()
+    return "\n".join(filter(None, [*parts, " ".join(item[done:].split())]))
+
+
+def sections(text: str, names: str) -> list[str]:
+    """What stands under each heading that fits the pattern, with any words after a colon in the heading."""
+    found = list(_HEADING.finditer(without_code(text)))
+    bodies = []
+    for place, heading in enumerate(found):
+        name, _, rest = (heading[1] or heading[2]).partition(":")
+        if re.fullmatch(names, name.strip(" #*"), re.IGNORECASE):
+            # Under a real heading, a line in bold is a part of the text, as in "**FAILED**".
+            ends = (each.start() for each in found[place + 1 :] if each[1] or not heading[1])
+            bodies.append(f"{rest.strip(' *')}{text[heading.end() : next(ends, len(text))]}".strip())
+    return bodies
 
 
 def unwrapped(message: str) -> str:

@@ -8,6 +8,7 @@ import msgspec
 
 from helm_tools.packet.model import Packet
 from helm_tools.run import fleet_copies
+from helm_tools.run.caveats import caveats_of
 from helm_tools.run.commands import next_action
 from helm_tools.run.folders import Folders
 from helm_tools.run.record import Escalation, Run, from_stored
@@ -51,6 +52,7 @@ def status(run: Run, now: float) -> dict[str, Any]:
         "verdict": {"verdict": run.last_verdict.verdict, "commit": run.last_verdict.commit}
         if run.last_verdict
         else None,
+        "caveats": msgspec.to_builtins(caveats_of(run)),
         "repairs": run.repairs,
         "payer": run.environment.payer,
         "budget": {"usd": run.limits.usd, "minutes": run.limits.minutes},

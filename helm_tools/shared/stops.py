@@ -15,6 +15,7 @@ class Remedy(IntEnum):
     REVIEW = auto()
     RESTACK = auto()
     STOP = auto()  # for a person, before anything more is spent
+    READ = auto()  # before a repair, so that one round takes all the comments
     REPAIR = auto()
     ESCALATE = auto()
     UPDATE = auto()
@@ -462,6 +463,10 @@ class Stop(StrEnum):
         "checks_red",
         Row(Topic.GATE, "A check failed. The agent gets the failing part of its log", "", Remedy.REPAIR),
     )
+    UNREAD_COMMENT = (
+        "unread_comment",
+        Row(Topic.GATE, "Someone trusted wrote or edited a [comment](#comments)", "", Remedy.READ),
+    )
     FEEDBACK = (
         "feedback",
         Row(Topic.GATE, "Someone trusted asked for a change. Helm replies afterwards", "", Remedy.REPAIR),
@@ -469,7 +474,7 @@ class Stop(StrEnum):
     CONFLICT = "conflict", Row(Topic.GATE, "The branch conflicts with the target", "", Remedy.REPAIR)
     UNREAD_MESSAGE = (
         "unread_message",
-        Row(Topic.GATE, "Your chat message has reached no agent. It costs no repair", "", Remedy.REPAIR),
+        Row(Topic.GATE, "Your message or answer has reached no agent. It costs no repair", "", Remedy.REPAIR),
     )
     BEHIND = "behind", Row(Topic.GATE, "The target takes only an up-to-date branch", "", Remedy.UPDATE)
     CHECKS_OUTDATED = (
@@ -493,6 +498,14 @@ class Stop(StrEnum):
     BELOW = (
         "below",
         Row(Topic.GATE, "A run below it in its [stack](#stacks) has not merged", "", Remedy.READY),
+    )
+    COLLEAGUE_HOLD = (
+        "colleague_hold",
+        Row(Topic.GATE, "Someone trusted asked the merge to wait", "", Remedy.READY, Answer.APPROVAL),
+    )
+    COMMENT_UNCLEAR = (
+        "comment_unclear",
+        Row(Topic.GATE, "The model could not tell what a comment asks", "", Remedy.READY, Answer.APPROVAL),
     )
     CHANGES_REQUESTED = "changes_requested", _COLLEAGUE
     FORGE_APPROVAL = (

@@ -10,6 +10,7 @@ from helm_tools.chat import room
 from helm_tools.chat.views import message_json
 from helm_tools.history.usage import usage
 from helm_tools.run import registry, storage
+from helm_tools.run.approval import approval_of
 from helm_tools.run.record import Run
 from helm_tools.run.registry import Status
 from helm_tools.run.state import ACTIVE, ENDED, State
@@ -41,6 +42,7 @@ def detail(call: Call) -> Json:
         "status": found,
         "packet": _packet(run) if run else None,
         "ask": ask(found, run),
+        "approval": approval_of(run) if run else None,
         "actions": actions(found) if call.role is Role.OWNER else [],
         "stages": _stages(found),
         "receipts": [_receipt(run_id, each) for each in (found["proof"] or {}).get("receipts", [])],

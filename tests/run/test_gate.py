@@ -20,8 +20,9 @@ from helm_tools.policy.model import Policy, Review
 from helm_tools.proof.model import Evidence, Flag, FlagCode
 from helm_tools.review.model import Criterion, Finding, FlagAnswer, Pin, Reproduction
 from helm_tools.run import gate
-from helm_tools.run.feedback import Asks, asks
+from helm_tools.run.feedback import reading_of
 from helm_tools.run.gate import Below, MergeFacts, merge_blockers, remedy
+from helm_tools.run.record import Asks
 from helm_tools.run.state import State
 from helm_tools.shared.errors import Blocker
 from helm_tools.shared.stops import Remedy
@@ -46,6 +47,11 @@ def run(start=CLEAN, **changes):
 
 def said(text, kind=FeedbackKind.COMMENT, **fields):
     return Feedback("1", kind, "colleague", text, **{"trusted": True} | fields)
+
+
+def read_as(asks):
+    comment = said("Words.")
+    return run(facts(feedback=(comment,)), readings={comment.id: reading_of(comment, asks)})
 
 
 def cancelled(attempt):
@@ -101,8 +107,12 @@ CASES = [
     ("checks_red_on_target", Remedy.READY, facts(checks=(RED,), red_on_target={"ci"})),
     ("checks_outdated", Remedy.UPDATE, facts(MOVED, checks=(RED,), fixed_on_target={"ci"})),
     ("target_red", Remedy.READY, facts(target_red=Blocker("target_red", "main went red", "fix it"))),
-    ("feedback", Remedy.REPAIR, facts(feedback=(said("Rename it."),))),
-    ("colleague_question", Remedy.ESCALATE, facts(feedback=(said("Why this way?"),))),
+    ("feedback", Remedy.REPAIR, read_as(Asks.CHANGE)),
+    ("unread_comment", Remedy.READ, facts(feedback=(said("Fix this"),))),
+    ("colleague_hold", Remedy.READY, read_as(Asks.HOLD)),
+    ("comment_unclear", Remedy.READY, read_as(Asks.UNSURE)),
+    ("unread_message", Remedy.REPAIR, run(unheard_answer=True)),
+    ("colleague_question", Remedy.ESCALATE, read_as(Asks.QUESTION)),
     ("changes_requested", Remedy.READY, run(facts(feedback=(REQUEST,)), handled=("1",))),
     ("conflict", Remedy.REPAIR, facts(MOVED, pull=replace(PULL, mergeable=Mergeable.CONFLICT))),
     ("behind", Remedy.UPDATE, facts(MOVED, pull=replace(PULL, mergeable=Mergeable.BEHIND))),
@@ -160,6 +170,13 @@ def test_what_a_persons_approval_answers(code, changed):
         ),
         run(facts(MOVED, rules=Rules(merge_queue=True)), merge_proved=None),
         facts(rules=Rules(required_checks=("ci",)), checks=(Check("ci", CheckState.GREEN),)),
+        read_as(Asks.NOTHING),
+        facts(feedback=(said("LGTM! 👍"),)),
+        facts(feedback=(said("", FeedbackKind.APPROVAL),)),
+        facts(feedback=(said("Rename it.", trusted=False),)),
+        facts(feedback=(said("Rename it.", own=True),)),
+        facts(feedback=(said("Rename it.", FeedbackKind.THREAD, resolved=True),)),
+        run(facts(feedback=(said("Release 0.1.0 acted on this."),)), handled=("1",)),
         facts(feedback=(replace(REQUEST, trusted=False),)),
         facts(feedback=(replace(REQUEST, standing=False),)),
         run(facts(policy=Policy(review=Review(require="cross_family"))), authors=("gpt-5",)),
@@ -179,32 +196,6 @@ def test_every_blocker_is_returned_with_the_most_urgent_first():
         "checks_running",
         "needs_approval",
     ]
-
-
-@pytest.mark.parametrize(
-    ("feedback", "expected"),
-    [
-        (said("Handle the empty case too."), Asks.A_CHANGE),
-        (said("Could you rename this?"), Asks.A_CHANGE),
-        (said("Looks good, but drop the print"), Asks.A_CHANGE),
-        (said("Use `a ? b : c` here."), Asks.A_CHANGE),
-        (said("> Why?\nBecause it leaks. Close the file."), Asks.A_CHANGE),
-        (said("Like so?\n```suggestion\nx = 1\n```"), Asks.A_CHANGE),
-        (said("Why is this a list?"), Asks.AN_ANSWER),
-        (said("Can you explain the retry?"), Asks.AN_ANSWER),
-        (said("LGTM, thanks! :+1:"), Asks.NOTHING),
-        (said("Looks good to me 🎉"), Asks.NOTHING),
-        (said("nit: a shorter name"), Asks.NOTHING),
-        (said("**Nit** spacing?"), Asks.NOTHING),
-        (said("Rename it.", trusted=False), Asks.NOTHING),
-        (said("Rename it.", own=True), Asks.NOTHING),
-        (said("Rename it.", FeedbackKind.THREAD, resolved=True), Asks.NOTHING),
-        (said("Rename it some day.", FeedbackKind.APPROVAL), Asks.NOTHING),
-    ],
-    ids=lambda value: getattr(value, "text", ""),
-)
-def test_what_a_comment_asks(feedback, expected):
-    assert asks(feedback) is expected
 
 
 def test_a_branchs_name_is_one_word_in_a_command_to_paste():

@@ -150,15 +150,16 @@ def test_any_record_can_be_stored_and_an_ended_run_stays_ended(events):
 @pytest.mark.parametrize(
     ("answer", "told"),
     [
-        ("2", "Check both\n(In answer to: Where?)"),
-        ("Option 1.", "Signup only\n(In answer to: Where?)"),
-        ("the last", "the last\n(In answer to: Where?)\nThe options were: (1) Signup only (2) Check both"),
+        ("2", "Check both"),
+        ("Option 1.", "Signup only"),
+        ("the last", "the last"),
     ],
 )
 def test_an_answer_makes_sense_to_an_agent_that_never_saw_the_options(code, answer, told):
     stop = Escalation(code, "Where?", options=("Signup only", "Check both"))
     run, _ = after(new_run(), e.Admitted(), e.Escalated(stop), e.Resumed(Limits(), answer))
-    assert run.instructions == (told,)
+    asked = "(In answer to: Where?)\nThe options were:\n(1) Signup only\n(2) Check both"
+    assert run.instructions == (f"{told}\n{asked}",)
 
 
 def test_nothing_that_spoke_for_a_commit_speaks_for_the_next():

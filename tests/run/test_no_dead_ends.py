@@ -200,6 +200,7 @@ def test_helm_merges_only_what_was_proved_reviewed_and_where_asked_approved(worl
     for world in merges:
         run = world.run
         assert run.candidate.proof.passed, told(world)
+        assert not world.unanswered, told(world)
         assert run.candidate.verdict.commit == world.pull.head, told(world)
         assert "pinned" not in world.defects or all(pin.lifted for pin in run.pins), told(world)
         assert world.pull.state is PullState.MERGED or world.pull.in_queue

@@ -34,6 +34,8 @@ APPROVE_ANSWERS = {
     "checks_held",
     "checks_red_on_target",
     "target_red",
+    "colleague_hold",
+    "comment_unclear",
     "draft",
     "needs_approval",
     "target_outruns",

@@ -4,6 +4,7 @@ import os
 import time
 from collections import Counter
 
+from helm_tools.demo.script import guess
 from helm_tools.forge.hosted import api
 from helm_tools.packet.model import Packet
 from helm_tools.proof.model import Proof
@@ -12,7 +13,8 @@ from helm_tools.run import environment, lock, queue, storage, supervisor
 from helm_tools.run import events as e
 from helm_tools.run.look import tidy_late
 from helm_tools.run.machine import Step
-from helm_tools.run.record import Run, Stack
+from helm_tools.run.record import Asks, Run, Stack
+from helm_tools.run.session import comments
 from helm_tools.run.state import ACTIVE
 from helm_tools.run.steps import merge
 from helm_tools.run.work import Work
@@ -39,6 +41,7 @@ def stand_in(monkeypatch, players, before=lambda work, step: None):
     played = {Step.BUILD: players.build, Step.REVIEW: players.review, Step.SLEEP: lambda w: w.apply(e.Woke())}
     steps = {step: preceded(step, take) for step, take in (supervisor.STEPS | played).items()}
     monkeypatch.setattr(supervisor, "STEPS", steps)
+    monkeypatch.setattr(comments, "ask", lambda _, said: [Asks(guess(each.text)) for each in said])
     monkeypatch.setattr(Work, "prover", lambda _: players)
     monkeypatch.setattr(Work, "rest", lambda *_: None)
     monkeypatch.setattr(queue, "dispatch", lambda own=(): None)

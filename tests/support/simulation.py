@@ -17,8 +17,9 @@ from helm_tools.proof.model import Evidence, Flag, FlagCode
 from helm_tools.review.model import Criterion, Pin, Reproduction, Ruling
 from helm_tools.run import budget, commands, control, gate, remedies
 from helm_tools.run import events as e
+from helm_tools.run.feedback import reading_of, unread
 from helm_tools.run.machine import AFTER_CODE, Step, advance, next_step
-from helm_tools.run.record import Escalation, Pull, Repair, Run
+from helm_tools.run.record import Asks, Escalation, Pull, Repair, Run
 from helm_tools.run.state import ACTIVE, NEEDS_PERSON, SUPERVISED, State
 from helm_tools.shared.errors import Blocker
 from helm_tools.shared.stage import WRITING_STAGES, Stage
@@ -58,6 +59,7 @@ class World:
 
     approved: frozenset = frozenset()  # the commits that the person has approved
     unheard: bool = False  # the person has asked for a change, and no agent has begun on it
+    unanswered: bool = False  # they answered a stop at the gate, and no agent has been told
     story: tuple = ()
     last_stop: str = ""
 
@@ -137,7 +139,7 @@ class World:
             e.StageStarted(stage, run.attempt),
             e.Spent(usd=8 * self.odds(0.1), author="claude-opus-4-1"),
         ]
-        self.unread = False
+        self.unread = self.unanswered = False
         self.unheard &= stage is not Stage.IMPLEMENTATION
         if self.odds(0.06):
             return [*began, e.Escalated(Escalation(self.luck.choice(["question", "agent"]), "Which?"))]
@@ -178,6 +180,7 @@ class World:
         return [e.Published(run.head, Pull(1, "pull/1"))]
 
     def review(self):
+        self.unanswered = False
         if self.odds(0.1):
             return [e.StageFailed(Stage.REVIEW, "no verdict")]
         if self.run.disputed_pins:
@@ -215,6 +218,10 @@ class World:
         facts, self.just_proved = replace(self.facts(), just_proved=self.just_proved), False
         blockers = gate.merge_blockers(facts)
         match gate.remedy(blockers):
+            case Remedy.READ:
+                new = unread(self.feedback, run.published)
+                readings = {each.id: reading_of(each, Asks(each.text)) for each in new}
+                return [e.CommentsRead(readings, ("a",) * len(new))]
             case Remedy.UPDATE:
                 self.tip, self.held = self.commit(), self.target
                 return [e.HeadMoved(self.tip, "took in main", chased=True)]
@@ -297,7 +304,7 @@ class World:
             case "chat":
                 self.unread = True
             case "comment" if pull:
-                text = self.luck.choice(["Please rename it.", "Why is that?"])
+                text = self.luck.choice(list(Asks)).value
                 self.feedback += (forge.Feedback(self.commit(), forge.FeedbackKind.COMMENT, "a", text, True),)
             case "pull" if pull and run.stage is Stage.MERGE:
                 change = self.luck.choice([{"head": self.commit()}, {"draft": True}, {"target": "other"}])
@@ -310,6 +317,8 @@ class World:
     def command(self, run, event):
         if isinstance(event, e.Approved):
             self.approved |= {event.commit}
+        at_the_gate = run.stage is Stage.MERGE and not (run.hold.escalation and run.hold.escalation.feedback)
+        self.unanswered |= at_the_gate and isinstance(event, e.Resumed) and bool(event.answer)
         self.unheard |= isinstance(event, e.Revised)
         self.apply(event)
 

@@ -16,8 +16,9 @@ from helm_tools.harness.routes import DEFAULT, note_outcome, resolve
 from helm_tools.policy.model import Policy
 from helm_tools.run import artifacts
 from helm_tools.run.folders import Folders
-from helm_tools.run.record import Escalation, Pull
+from helm_tools.run.record import Caveat, Escalation, Pull
 from helm_tools.run.state import State
+from helm_tools.shared.stage import Stage
 from helm_tools.store import events
 from helm_tools.store.db import query
 from helm_tools.web.server import serving
@@ -135,6 +136,13 @@ def test_approval_stays_with_the_commit_that_was_offered(tab):
     expect(approve).to_have_count(0)
     tab.page.get_by_role("link", name=f"Look at {OTHER[:7]}").click()
     expect(approve).to_contain_text(OTHER[:7])
+
+
+def test_the_approval_view_shows_the_doubts_as_text_beside_the_button(tab):
+    ready("doubtful", caveats=(Caveat(Stage.TESTING, HOSTILE),))
+    tab.go("/runs/doubtful", "Ready to merge")
+    for text in ("Asked", "Changed", "by reading only", f"Testing: {HOSTILE}", f"holds for {HEAD[:7]} only"):
+        expect(tab.region("What it needs")).to_contain_text(text)
 
 
 def test_a_run_of_the_fleet_says_where_it_is(tab):

@@ -20,7 +20,10 @@ Examples:
 def command(name: str, commit: str | None, detach: bool, as_json: bool) -> None:
     """Let a run merge its present commit, or approve its plan.
 
-    An approval answers that commit's flags. It never replaces a proof, and no later commit inherits it.
+    `helmctl status RUN` first shows what was asked, what changed, the evidence and the doubts.
+
+    An approval answers that commit's flags, and overrules a colleague's hold. It never replaces a proof.
+    No later commit inherits it, except in a stack, while the run's own diff is unchanged.
     """
     from helm_tools.run import control, registry
     from helm_tools.store import events

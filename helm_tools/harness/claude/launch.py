@@ -104,7 +104,7 @@ def _named_payer(env: dict[str, str]) -> dict[str, str]:
 
 
 def _mcp_servers(spec: SessionSpec) -> Json:
-    stages = (Stage.REVIEW,) if spec.agent == "reviewer" else AGENT_STAGES
+    stages = {"lead": AGENT_STAGES, "reviewer": (Stage.REVIEW,)}.get(spec.agent, ())
     named = [name for stage, own in spec.policy.stages.items() if stage in stages for name in own.mcp_servers]
     return {name: spec.policy.mcp_servers[name] for name in named}
 

@@ -14,22 +14,36 @@ from helm_tools.guards.loops import LoopDetector
 from helm_tools.harness.model import Allow, Deny, StageListener, ToolCall
 from helm_tools.policy.model import StagePolicy
 from helm_tools.review.scratch import Scratch
-from helm_tools.run import artifacts, attach, change, pins, runtime
+from helm_tools.run import artifacts, attach, caveats, change, pins, runtime
 from helm_tools.run import events as e
 from helm_tools.run.record import Escalation
-from helm_tools.run.reports import Report, ReportKind, question_options, read_report, reminder
+from helm_tools.run.reports import (
+    Report,
+    ReportKind,
+    from_its_heading,
+    question_asked,
+    question_options,
+    read_report,
+    reminder,
+)
 from helm_tools.run.session import briefs
 from helm_tools.run.session.footprint import Footprint
 from helm_tools.run.session.handoff import HANDOFF_INSTRUCTIONS, Handoffs
 from helm_tools.run.work import Work
 from helm_tools.run.workshop import RunWorkshop
 from helm_tools.shared.paths import state_dir
+from helm_tools.shared.secrets import redact
 from helm_tools.shared.stage import ARTIFACTS, WRITING_STAGES, Stage
 from helm_tools.shared.stops import Stop
 from helm_tools.shared.text import one_line
 from helm_tools.store import events
 
 CONTEXT_ROOM = 9900  # what Claude Code carries of one answer
+LONGEST_QUESTION = 8000
+REPORTED_FAILURE = (
+    "A stage that reports a failure has not passed, whatever the suite says. Fix it, or end with "
+    "`## Escalation`. If nothing fails but what the brief tolerates, begin `## Result` with `Passed`."
+)
 ASKED_TWICE = (
     "The person has just answered a question, and you have done nothing since. "
     "Work with that answer: decide the rest yourself, and note your assumptions in your report."
@@ -202,8 +216,10 @@ def conclude(work: Work, agent: Agent, messages: list[str]) -> e.Event:
         return e.Escalated(_escalation(stage, report, denied))
     if report.text:
         artifacts.save(run.id, ARTIFACTS[stage], report.text + "\n")
+    admitted = caveats.in_report(stage, redact(report.text).replace(f"{work.worktree.path}/", ""))
     if stage not in WRITING_STAGES:
-        return e.StageFinished(stage, run.head) if report.text else e.StageFailed(stage, "it gave no report")
+        finished = e.StageFinished(stage, run.head, caveats=admitted)
+        return finished if report.text else e.StageFailed(stage, "it gave no report")
     if dispute := pins.dispute_in(report.text, run):
         run = work.apply(dispute)
     if problems := change.problems(run, work.worktree, stage):
@@ -211,21 +227,27 @@ def conclude(work: Work, agent: Agent, messages: list[str]) -> e.Event:
             stage, "\n".join([". ".join(filter(None, [problems[0], denied])), *problems[1:]])
         )
     head = work.save_branch()
+    # A disputed test fails, and an honest report says so. The reviewer rules on that first.
+    if not run.disputed_pins and (failure := caveats.reported_failure(stage, report.text)):
+        return e.StageFailed(stage, f'its own report says "{one_line(failure, 300)}"\n{REPORTED_FAILURE}')
     unchanged = work.worktree.tree(head) == work.worktree.tree(run.base)
-    return e.NothingToDo() if unchanged else e.StageFinished(stage, head, _gist(report, 80))
+    return e.NothingToDo() if unchanged else e.StageFinished(stage, head, _gist(report.text, 80), admitted)
 
 
-def _gist(report: Report, length: int) -> str:
+def _gist(text: str, length: int) -> str:
     """The start of its first paragraph."""
-    prose = re.sub(r"(?im)^[ \t*_>-]*(?:#.*|Kind[*_]*:.*)$", "", report.text[:5000]).strip()
+    prose = re.sub(r"(?im)^[ \t*_>-]*(?:#.*|Kind[*_]*:.*)$", "", text[:5000]).strip()
     return one_line(prose.partition("\n\n")[0], length)
 
 
 def _escalation(stage: Stage, report: Report, denied: str) -> Escalation:
-    gist = _gist(report, 400) or "it gave no reason"
+    asked = redact(question_asked(report.text))
+    gist = _gist(asked, 400) or _gist(from_its_heading(report.text), 400) or _gist(report.text, 400)
+    gist = gist or "it gave no reason"
     evidence = _joined(re.sub(r"(?m)^(#{1,4}) ", r"##\1 ", report.text), denied)
     if report.kind is ReportKind.QUESTION:
         code, message = Stop.QUESTION, f"{stage} asks ({report.question_kind}): {gist}"
     else:
         code, message = Stop.AGENT, f"{stage} cannot go on: {gist}" + (f". {denied}" if denied else "")
-    return Escalation(code, message, evidence, options=tuple(question_options(report.text)))
+    options = tuple(map(redact, question_options(report.text)))
+    return Escalation(code, message, evidence, options=options, question=asked[:LONGEST_QUESTION])

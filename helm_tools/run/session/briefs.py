@@ -10,7 +10,7 @@ from helm_tools.memory.scope import Scope
 from helm_tools.packet.model import Packet
 from helm_tools.proof.report import square_markdown
 from helm_tools.run import artifacts, context
-from helm_tools.run.record import Run
+from helm_tools.run.record import Caveat, Run
 from helm_tools.run.work import Work
 from helm_tools.shared.errors import HelmError
 from helm_tools.shared.stage import ARTIFACTS, WRITING_STAGES, Stage
@@ -40,6 +40,7 @@ class Brief:
     follow_up: bool = False  # the latest instruction asks for more on a finished change
     conflict_with: str = ""  # the commit to merge
     instructions: tuple[str, ...] = ()  # the person's instructions and answers, oldest first; never cut
+    caveats: tuple[Caveat, ...] = ()
     failing_before: tuple[str, ...] = ()
     handoff: str = ""
     interrupted: bool = False
@@ -130,6 +131,7 @@ def brief_for(work: Work, *, compacted: bool = False) -> str:
         attempts=run.limits.attempts,
         failure=run.progress.failure,
         instructions=heard(run),
+        caveats=tuple(each for each in run.caveats if each.stage is not Stage.REVIEW),
         failing_before=run.baseline.failing if run.baseline else (),
         memory=selection.select(Scope(work.repo), _topic(run), stage=run.stage).lines,
         guidance=packs.guidance(Scope(work.repo), run.stage),

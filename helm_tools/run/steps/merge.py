@@ -11,8 +11,10 @@ from helm_tools.forge.model import PullRequest
 from helm_tools.git.merging import trial_merge
 from helm_tools.run import ci, remedies, stacks
 from helm_tools.run import events as e
+from helm_tools.run.feedback import unread
 from helm_tools.run.gate import MergeFacts, merge_blockers, remedy, wants_its_turn
 from helm_tools.run.pulls import announce, live_head, merge_facts, own_merges
+from helm_tools.run.session import comments
 from helm_tools.run.state import SUPERVISED
 from helm_tools.run.work import Work
 from helm_tools.run.worktree import take_in, take_push
@@ -31,7 +33,7 @@ def merge(work: Work) -> None:
     if wants_its_turn(blockers):
         _merge_in_turn(work)
     else:
-        if remedy(blockers) is not Remedy.WAIT:
+        if remedy(blockers) not in (Remedy.WAIT, Remedy.READ):
             work.leave_line()
         _act(work, facts, blockers)
 
@@ -39,6 +41,8 @@ def merge(work: Work) -> None:
 def _act(work: Work, facts: MergeFacts, blockers: list[Blocker]) -> None:
     if remedy(blockers) is Remedy.RESTACK:
         stacks.update(work)
+    elif remedy(blockers) is Remedy.READ:
+        comments.read(work, unread(facts.feedback, facts.run.published))
     elif remedy(blockers) is Remedy.UPDATE:
         _update(work, facts)
     elif remedy(blockers) is Remedy.RERUN and work.forge:

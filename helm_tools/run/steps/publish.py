@@ -39,9 +39,9 @@ def publish(work: Work) -> None:
             raise
         take_push(work, theirs)
         return
-    pull = _open_or_update(work, forge, known)
+    pull, wording = _open_or_update(work, forge, known)
     ci.arrived(work, pull, is_new=known is None)
-    work.apply(e.Published(run.head, Pull(pull.number, pull.url)))
+    work.apply(e.Published(run.head, Pull(pull.number, pull.url), wording))
     ended_on_forge(work, pull)  # it may have been opened, and then closed, around a crash
 
 
@@ -73,16 +73,16 @@ def _passes_pre_push(work: Work) -> bool:
     return False
 
 
-def _open_or_update(work: Work, forge: Forge, known: PullRequest | None) -> PullRequest:
+def _open_or_update(
+    work: Work, forge: Forge, known: PullRequest | None
+) -> tuple[PullRequest, tuple[str, str]]:
     run, packet = work.run, work.run.packet
-    title, prose = pulls.written(run)
     pull = known or (forge.find_pull(packet.branch_name, packet.pr_target) if run.local_branch else None)
     if pull is None:
+        title, prose = pulls.written(run)
         body = pulls.with_facts(prose, run, work.policy, forge)
-        return forge.open_pull(packet.branch_name, run.pull_target, title, body, draft=not run.reverts)
-    if (
-        not (run.round.repair and run.round.repair.asked) or run.local_branch
-    ):  # the text may be a person's by now
-        title, prose = pull.title, pull.body
-    forge.update_pull(pull.number, title, pulls.with_facts(prose, run, work.policy, forge))
-    return pull
+        pull = forge.open_pull(packet.branch_name, run.pull_target, title, body, draft=not run.reverts)
+        return pull, (pulls.digest(title), pulls.digest(prose))
+    title, body, wording = pulls.reworded(run, pull)
+    forge.update_pull(pull.number, title, pulls.with_facts(body, run, work.policy, forge))
+    return pull, wording

@@ -12,6 +12,7 @@ from helm_tools.review.rules import family_blocker
 from helm_tools.review.session import review as review_session
 from helm_tools.run import artifacts, budget, context
 from helm_tools.run import events as e
+from helm_tools.run.pulls import claims
 from helm_tools.run.session import briefs, watching
 from helm_tools.run.work import Work
 from helm_tools.run.workshop import RunWorkshop
@@ -32,6 +33,7 @@ def review(work: Work) -> None:
         commit=run.head,
         packet=replace(run.packet, context=given.texts),
         context_files=given.files,
+        account=claims(work),
         folder=work.folders.made("review"),
         environ=os.environ,
         max_usd=budget.dollars_left(run, policy.limits),

@@ -2,9 +2,10 @@
 
 import { post } from "../api.js";
 import { h } from "../dom.js";
-import { button, choice, form, icon, input, labelled, nextStep, prose, scrolls, time, withCode } from "../parts.js";
+import { button, choice, form, input, labelled, nextStep, prose, scrolls, time, withCode } from "../parts.js";
 import { act, drafts, note, page, runHref } from "../state.js";
-import { EVIDENCE, reason, sentence, short, standing } from "../words.js";
+import { reason, sentence, short, standing } from "../words.js";
+import { approvalView } from "./approval.js";
 
 const HEADINGS = {
   question: "It has a question",
@@ -72,10 +73,13 @@ function questionText({ ask, status }) {
   return rest.length ? h("div.question", prose(rest.map(withoutKind))) : h("p", withCode(reason(status)));
 }
 
+/** An option may hold code blocks. */
+const whole = (option) => option.split(/\n?^(?:`{3,}|~{3,}).*\n?/m).map((part, n) => (n % 2 ? h("code.block", part) : withCode(part)));
+
 function question(run) {
   const { status, ask, actions } = run;
   const options = status.escalation.options ?? [];
-  if (!actions.includes("resume")) return [questionText(run), h("ul.notes", options.map((option) => h("li", withCode(option))))];
+  if (!actions.includes("resume")) return [questionText(run), h("ul.notes", options.map((option) => h("li", whole(option))))];
   const [picked, typed] = ["option", "answer"].map((name) => `${status.id}:${name}`);
   const option = options.find((each) => each === drafts.get(picked));
   const pick = (each) => () => {
@@ -89,7 +93,7 @@ function question(run) {
     reply,
     questionText(run),
     options.length > 0 &&
-      h("fieldset.options", h("legend.unseen", "Options"), options.map((each) => choice("option", withCode(each), each === option, pick(each))), option && h("button.small", { type: "button", onclick: pick(null) }, "None of these")),
+      h("fieldset.options", h("legend.unseen", "Options"), options.map((each) => choice("option", whole(each), each === option, pick(each))), option && h("button.small", { type: "button", onclick: pick(null) }, "None of these")),
     labelled(option ? "Anything to add" : options.length ? "Or answer in your own words" : "Your answer", input("textarea", typed, { rows: 2, required: !option })),
     h("div.buttons", button("Send the answer", "resume", { style: "primary" })),
   );
@@ -141,6 +145,7 @@ function stop(run) {
     blockers(status),
     status.wake_at && h("p", "It goes on ", time(status.wake_at), "."),
     ask?.text && ask.text !== status.escalation.message && h("details", h("summary", "The evidence"), ask.tree ? prose(ask.tree) : h("pre.log", scrolls("The evidence"), ask.text)),
+    approvalView(run.approval),
     approvable ? approval(run) : resumption,
     actions.includes("revise") && folded("Ask for a change", typed, "What should change?", revise, button("Send it back to work", "revise")),
     approvable && resumption && h("details", { key: "resume" }, h("summary", "Resume without approving"), resumption),
@@ -169,7 +174,7 @@ function resume({ status, ask }, secondary) {
   );
 }
 
-function approval({ status, diff }) {
+function approval({ status, diff, approval: view }) {
   const commit = page.visit.commit ?? status.head;
   const changes = runHref(status.id, "changes");
   if (commit !== status.head || (diff?.head && diff.head !== commit)) {
@@ -178,22 +183,11 @@ function approval({ status, diff }) {
   }
   const approve = () => send(status, "approve", { commit }, `Approved ${short(commit)}.`);
   return [
-    assurances(status),
+    view && h("p.muted", view.scope),
     h(
       "div.buttons",
       button(["Approve and merge ", h("code", short(commit))], "approve", { style: status.state === "ready" && "primary", onclick: approve }),
       !diff && h("a.button", { href: changes }, "See the changes"),
     ),
   ];
-}
-
-function assurances({ proof, verdict, unproved }) {
-  const line = (good, text) => h("li", { class: good ? "good" : "bad" }, icon(good ? "check" : "cross"), h("span", text));
-  return h(
-    "ul.checks",
-    unproved ? line(false, "Unproved: the packet has no test command") : proof && !proof.lint?.some((each) => !each.passed && !each.failed_before) && line(proof.passed, `The suite ${proof.passed ? "passed" : "failed"}, and ${EVIDENCE[proof.evidence]}`),
-    proof?.lint?.map((each) => line(each.passed, [h("code", each.command), each.passed ? " passed" : each.failed_before ? " fails, as it does on the target" : " failed"])),
-    verdict && line(verdict.verdict === "approve", verdict.verdict === "approve" ? "The reviewer approved" : "The reviewer wants a fix"),
-    proof?.flags.map((flag) => line(false, ["Flag: ", h("code", flag.id)])),
-  );
 }

@@ -14,7 +14,7 @@ const CELLS = {
 };
 const MOST_TESTS = 8;
 
-export const overview = (run) => [proof(run), review(run), task(run)];
+export const overview = (run) => [proof(run), review(run), caveats(run), task(run)];
 
 const tests = (names) =>
   h("ul.tests", names.slice(0, MOST_TESTS).map((name) => h("li", h("code", name))), names.length > MOST_TESTS && h("li.muted", `and ${names.length - MOST_TESTS} more`));
@@ -141,6 +141,12 @@ function review({ status, verdict, reviews, packet }) {
 function finding({ file, line, severity, text }) {
   const place = file && h("code", line ? `${file}:${line}` : file);
   return h("li", h("div", h("p", pill(severity, severity === "blocker" ? "bad" : "quiet"), " ", place), h("p", withCode(text))));
+}
+
+/** While the run waits for an approval, they stand beside its button. */
+function caveats({ status, approval }) {
+  const item = ({ stage, text }) => h("li", h("b", `${sentence(stage)}: `), withCode(text));
+  return !approval && status.caveats?.length > 0 && panel("Caveats", null, h("ul.notes", status.caveats.map(item)));
 }
 
 function task({ packet, status }) {
