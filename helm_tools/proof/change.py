@@ -191,12 +191,16 @@ class Change:
         ]
 
     @cached_property
+    def former_paths(self) -> dict[str, str]:
+        return {new: old for old, new in _renames(self.repo, self.base, self.head).items()}
+
+    @cached_property
     def moved_modules(self) -> dict[str, str]:
         """Old tests import these by their old paths."""
         modules = {path for path in self.code_files if language_of(path).imports_by_path}
         if all(self._entries[path][1].exists for path in modules):
             return {}
-        moves = _renames(self.repo, self.base, self.head).items()
+        moves = [(old, new) for new, old in self.former_paths.items()]
         return {old: new for old, new in moves if {old, new} <= modules}
 
     def inline_tests(self, path: str) -> tuple[list[str], list[str]]:

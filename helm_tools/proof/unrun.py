@@ -39,7 +39,7 @@ class UnrunTests:
             if not (declared or files.holds_cases(path)):
                 continue
             own = [case for case in self._cases if case.file == path or _may_be_one_of(case, declared)]
-            edited = _edited(path, change.old(path) or "", text, declared)
+            edited = _edited(path, change.old(change.former_paths.get(path, path)) or "", text, declared)
             if edited and self._is_inherited(path, edited):
                 continue
             if own:
