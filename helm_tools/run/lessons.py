@@ -77,7 +77,8 @@ def _measured(work: Work) -> Iterator[Lesson]:
 def _from_the_person(work: Work) -> Iterator[Lesson]:
     for instruction in work.run.instructions:
         text, _, question = instruction.partition("\n(In answer to: ")
-        question = question.partition("\n")[0].removesuffix(")").partition("): ")[2]
+        question = question.partition("\nThe options were:")[0].removesuffix(")")
+        question = re.sub(r"^\w+ asks \(\w+\): |(?s:^\w+ cannot go on: .*)", "", question)
         question = shortened(question, LONGEST_FROM_MODEL)
         if question or len(text.split()) >= _FEWEST_WORDS:
             note = Note(shortened(text), _source(work.run, Author.PERSON), question)

@@ -165,6 +165,7 @@ def reverting(run_id: str) -> Run:
         project_dir=merged.project,
         success_criteria=(f"the change of {run_id} is undone",),
         merge="ask",
+        probes=False,  # it brings back old code, and the tests that it had
         constraints=(),
         protected_paths=(),
         after=(),

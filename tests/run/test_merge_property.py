@@ -199,7 +199,8 @@ class Game:
             "the target as its base": pull.target == "main",
             "the run below it having merged": not self.is_stacked
             or storage.load(LOWER).state is State.MERGED,
-            "leaving the work below as it merged": ("lower" in files) == ("lower" in before),
+            "leaving the work below as it merged": ("lower" in files) == ("lower" in before)
+            or (by_person and bool(world.withdrawn)),
             "an answer to its flag": head not in self.flagged
             or by_person
             or (head not in self.approved and self.is_stacked),

@@ -158,12 +158,14 @@ def test_a_target_that_moved_is_never_broken(tmp_path, theirs, cause):
 
 def test_a_target_that_outruns_the_suite_stops_at_ready(tmp_path):
     checkout, racing = runs.project(tmp_path), tmp_path / "racing"
-    push = f"cd '{checkout}'; echo $$ >> moved; git commit -qam On; git push -q origin main"
+    colleague = tmp_path / "colleague"
+    push = f"cd '{colleague}'; echo $$ >> moved; git commit -qam On; git push -q origin main"
     command = f"{runs.TEST_COMMAND} && if [ -e {racing} ]; then ({push}); fi"
     with scripted_model(HONEST):
         runs.run(checkout, quick=True, merge="ask", test_command=command)
-        repos.commit(checkout, {"moved": "once\n"})
-        repos.git(checkout, "push", "-q", "origin", "main")
+        repos.git(tmp_path, "clone", "-q", "origin.git", colleague)
+        repos.commit(colleague, {"moved": "once\n"})
+        repos.git(colleague, "push", "-q", "origin", "main")
         racing.touch()
 
         stopped = runs.ask("approve", "shop")

@@ -3,6 +3,7 @@
 import os
 import time
 
+from helm_tools.demo.script import guess
 from helm_tools.packet.model import Packet
 from helm_tools.policy.model import Limits
 from helm_tools.proof.model import Proof
@@ -11,7 +12,8 @@ from helm_tools.run import control, environment, queue, storage, supervisor
 from helm_tools.run import events as e
 from helm_tools.run.look import look, tidy_late
 from helm_tools.run.machine import Step
-from helm_tools.run.record import Run
+from helm_tools.run.record import Asks, Run
+from helm_tools.run.session import comments
 from helm_tools.run.work import Work
 from helm_tools.shared.stage import Stage
 from tests.support import repos
@@ -30,6 +32,7 @@ class Played:
         monkeypatch.setattr(supervisor, "STEPS", supervisor.STEPS | played)
         monkeypatch.setattr(Work, "prover", lambda work: real(work) if self.real_proofs else self)
         monkeypatch.setattr(Work, "rest", lambda work, _: self._rest(work))
+        monkeypatch.setattr(comments, "ask", lambda _, said: [Asks(guess(each.text)) for each in said])
         monkeypatch.setattr(queue, "dispatch", lambda own=(): None)
 
     def run(self, *commits, test_command="true", **fields):

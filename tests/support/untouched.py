@@ -128,7 +128,8 @@ def _marks(paths):
 def _run_branches():
     """Read without Helm's code, which would migrate a store that a test wants left as it is."""
     names = set()
-    for store in Path(os.environ["HELMCTL_HOME"]).glob("**/helm.db"):
+    folders = os.walk(os.environ["HELMCTL_HOME"])  # which passes over one that a run removes meanwhile
+    for store in (Path(folder, "helm.db") for folder, _, files in folders if "helm.db" in files):
         with closing(sqlite3.connect(f"{store.as_uri()}?mode=ro", uri=True)) as db:
             names |= {
                 f"refs/heads/{branch}"
