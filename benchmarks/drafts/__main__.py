@@ -14,9 +14,9 @@ import tomllib
 from collections import Counter
 from pathlib import Path
 
+from helm_tools.draft.project import ProjectCommands, project_commands
 from helm_tools.git.repo import Repo
 from helm_tools.languages.common.project import Tree
-from helm_tools.run.draft.project import ProjectCommands, project_commands
 
 PROJECTS = tomllib.loads(Path(__file__).with_name("projects.toml").read_text())
 SET_ASIDE = list(PROJECTS)[2::3]

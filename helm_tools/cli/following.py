@@ -78,10 +78,10 @@ def announce_and_submit(run: "Run", *, as_json: bool) -> None:
 
 def announce(run: "Run", *, as_json: bool) -> None:
     """Say who pays and what the run may do, before it has copied or spent anything."""
+    from helm_tools.draft.cautions import cautions_for, forge_cautions
     from helm_tools.policy.authority import authority
     from helm_tools.policy.load import load_policy
     from helm_tools.run import backend
-    from helm_tools.run.cautions import cautions_for, forge_cautions
 
     granted = authority(run.packet, load_policy())
     merging = "merges by itself when clean" if granted.merge == "when_clean" else "stops for your approval"

@@ -10,14 +10,14 @@ from pathlib import Path
 
 from helm_tools import __version__
 from helm_tools.doctor.hooks import CANNOT_TRY, try_hooks
+from helm_tools.draft.packet import draft_packet
+from helm_tools.draft.programs import missing_programs
 from helm_tools.forge.find import forge_for
 from helm_tools.git.repo import Repo
 from helm_tools.harness.claude.environment import NO_LOGIN_SEEN, who_pays
 from helm_tools.harness.claude.preflight import claude_version, find_claude, setting_blockers
 from helm_tools.harness.routes import default_route, key_blockers
 from helm_tools.policy.load import load_policy, named_but_missing
-from helm_tools.run.draft.packet import draft_packet
-from helm_tools.run.draft.programs import missing_programs
 from helm_tools.run.state import ENDED
 from helm_tools.sandbox import sandbox_blocker
 from helm_tools.shared.errors import BadInput, Blocker, HelmError

@@ -16,12 +16,12 @@ from helm_tools.demo.script import Request, Script, Step, bash, say, verdict, wr
 from helm_tools.doctor.checks import Finding
 from helm_tools.doctor.hooks import require_own_endpoint
 from helm_tools.doctor.scratch import copy_project, last_known, surroundings, their_claude_folder
+from helm_tools.draft.branch import TICKET, newest_branch_of_a_kind, prefix_for_hooks
+from helm_tools.draft.packet import draft_packet
 from helm_tools.git.repo import Repo
 from helm_tools.packet.model import Budget, Packet
 from helm_tools.policy.load import load_policy
 from helm_tools.run import control, registry, storage
-from helm_tools.run.draft.branch import TICKET, newest_branch_of_a_kind, prefix_for_hooks
-from helm_tools.run.draft.packet import draft_packet
 from helm_tools.run.folders import Folders
 from helm_tools.run.follow import follow
 from helm_tools.run.record import Run

@@ -9,19 +9,20 @@ from dataclasses import replace
 
 from helm_tools.chat import delivery, room
 from helm_tools.chat.model import THE_PERSON
+from helm_tools.draft.cautions import cautions
+from helm_tools.draft.defaults import narrowed_by_repository
 from helm_tools.fleet import packing
 from helm_tools.fleet.job import Job, Message
 from helm_tools.forge.local.forge import LocalForge
 from helm_tools.forge.model import Forge
-from helm_tools.git import clones, incidental, remote
+from helm_tools.git import clones, incidental, remote, scan
 from helm_tools.git.repo import Repo
 from helm_tools.git.snapshot import commit_tree, snapshot, unfinished
 from helm_tools.guards.bounds import HELM_FILES
+from helm_tools.packet.model import free_ports
 from helm_tools.policy.load import load_policy
-from helm_tools.run import artifacts, environment, pulls, registry, scan, storage
-from helm_tools.run.cautions import cautions
+from helm_tools.run import artifacts, environment, pulls, registry, storage
 from helm_tools.run.change import target_commit
-from helm_tools.run.draft.defaults import narrowed_by_repository
 from helm_tools.run.folders import Folders
 from helm_tools.run.record import Pull, Run
 from helm_tools.run.start import limits_for
@@ -127,7 +128,7 @@ def import_run(job: Job, repo: Repo, forge: Forge, worker: str) -> Run:
         run = replace(run, spent=replace(run.spent, cost_usd=usd, seconds=seconds))
     elif run.base and run.state not in ENDED:
         restore(run, repo)
-        checkout = replace(run.checkout, set_up=False, ports=environment.free_ports(packet))
+        checkout = replace(run.checkout, set_up=False, ports=free_ports(packet))
         run = _with_local_pull(replace(run, checkout=checkout), forge)
     if "plan.md" in job.texts and run.stage is Stage.IMPLEMENTATION:  # as the person approved it
         artifacts.save(run.id, "plan.md", job.texts["plan.md"])

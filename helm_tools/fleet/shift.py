@@ -23,11 +23,12 @@ from helm_tools.fleet.home import clone_of
 from helm_tools.fleet.job import Job, Lease, Line, Progress, Standing
 from helm_tools.forge.find import forge_for
 from helm_tools.policy.load import load_policy
-from helm_tools.run import artifacts, runtime, storage
+from helm_tools.run import artifacts, storage
 from helm_tools.run import events as e
 from helm_tools.run.folders import Folders
 from helm_tools.run.record import Escalation, Run
 from helm_tools.run.state import ACTIVE, State
+from helm_tools.shared import runtime
 from helm_tools.shared.errors import HelmError
 from helm_tools.shared.process import Tree
 from helm_tools.store import events

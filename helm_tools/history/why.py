@@ -11,9 +11,9 @@ from helm_tools.history.blame import UNCOMMITTED, Author, Line, Link, author_of,
 from helm_tools.proof.model import Proof
 from helm_tools.review.model import Verdict
 from helm_tools.run import artifacts, storage
-from helm_tools.run.caveats import caveats_of
 from helm_tools.run.folders import Folders
 from helm_tools.run.record import Caveat
+from helm_tools.run.reports import caveats_of
 from helm_tools.run.state import State
 from helm_tools.shared.errors import BadInput, HelmError
 from helm_tools.shared.secrets import redact

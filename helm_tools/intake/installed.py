@@ -3,7 +3,7 @@
 import importlib.metadata
 import shutil
 
-from helm_tools.run import runtime
+from helm_tools.shared import runtime
 from helm_tools.shared.paths import PACKAGE, state_subdir
 
 

@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
 
+from helm_tools.draft.branch import free_branch_name
+from helm_tools.draft.cautions import cautions_for
 from helm_tools.git.repo import Repo
 from helm_tools.intake import links
 from helm_tools.packet.model import Packet
 from helm_tools.policy.load import load_policy
 from helm_tools.run import start
-from helm_tools.run.cautions import cautions_for
-from helm_tools.run.draft.branch import free_branch_name
 from helm_tools.run.record import Environment, Run, Stack
 from helm_tools.shared.errors import BadInput
 

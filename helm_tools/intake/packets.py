@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
+from helm_tools.draft.branch import name_for
+from helm_tools.draft.packet import draft_packet
 from helm_tools.forge.issues import Issue
 from helm_tools.intake import lines, markup
 from helm_tools.intake.tracker import Tracker
 from helm_tools.packet.load import packet_from
 from helm_tools.packet.model import Packet
-from helm_tools.run.draft.branch import name_for
-from helm_tools.run.draft.packet import draft_packet
 from helm_tools.shared.errors import BadInput
 
 _FROM_AN_ISSUE = (

@@ -1,9 +1,14 @@
 """A packet in normal form. `schemas/context-packet.md` explains each field."""
 
+import re
+import socket
+from collections.abc import Mapping
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import Literal
 
 MergeChoice = Literal["when_clean", "ask"]
+_PLACEHOLDER = re.compile(r"\$\{(HELMCTL_RUN|PORT(?:_\w+)?)\}")
 
 
 @dataclass(frozen=True)
@@ -51,3 +56,19 @@ class Packet:
     @property
     def needs_proof(self) -> bool:
         return bool(self.lint_commands) or not self.untested
+
+
+def free_ports(packet: Packet) -> dict[str, int]:
+    names = {name for value in packet.env.values() for name in _PLACEHOLDER.findall(value)} - {"HELMCTL_RUN"}
+    with ExitStack() as held:  # all at once, so that no two are the same
+        servers = {name: held.enter_context(socket.create_server(("127.0.0.1", 0))) for name in names}
+        return {name: server.getsockname()[1] for name, server in servers.items()}
+
+
+def is_per_run(value: str) -> bool:
+    return bool(_PLACEHOLDER.search(value))
+
+
+def with_placeholders_filled(packet: Packet, run_id: str, ports: Mapping[str, int]) -> dict[str, str]:
+    values = {"HELMCTL_RUN": run_id} | {name: str(port) for name, port in ports.items()}
+    return {name: _PLACEHOLDER.sub(lambda m: values[m[1]], text) for name, text in packet.env.items()}

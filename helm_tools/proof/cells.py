@@ -16,8 +16,8 @@ from helm_tools.languages import LANGUAGES, any_of
 from helm_tools.languages.common.project import Toolbox
 from helm_tools.languages.common.results import Results, Sources
 from helm_tools.languages.common.syntax import shell_commands, shell_words
-from helm_tools.proof import built, queue, receipts
-from helm_tools.proof.checkout import Checkout
+from helm_tools.proof import queue, receipts
+from helm_tools.proof.checkout import Built, Checkout, Reads, keep_built
 from helm_tools.proof.command import CommandResult, nothing, run_project_command
 from helm_tools.proof.files import is_dependency_file
 from helm_tools.proof.log import digest
@@ -80,7 +80,7 @@ class CellRunner:
         self.toolbox = Toolbox(checkout, context.environ, context.confine)
         self._installed: list[str] | None = None  # the dependency files that set-up last saw
         self._setup_builds = self._probed = False
-        self._built: built.Built | None = None
+        self._built: Built | None = None
 
     def run(self, job: Job, variables: Mapping[str, str]) -> SuiteResult:
         name = os.urandom(6).hex()
@@ -154,7 +154,7 @@ class CellRunner:
         self._context.progress(f"setting up: {redact(command)}")
         checkout, self._built = self.checkout, None
         populated, present = checkout.products(), checkout.additions()
-        reads = built.Reads(checkout.path, self._repo.files(commit))
+        reads = Reads(checkout.path, self._repo.files(commit))
         timeout = max(self._suite.timeout_seconds, SHORTEST_SETUP_SECONDS)
         ran = self._execute(command, environ, timeout, log)
         if not (ran.ok or ran.timed_out) and (teardown := self._suite.teardown_command):
@@ -170,7 +170,7 @@ class CellRunner:
             made = [*(checkout.additions() - present), *checkout.changes()]
             # What it built into a folder that was already there cannot be told from the rest.
             if all(name.startswith(tuple(made)) for name in checkout.products() - populated):
-                self._built = built.keep(self._repo, checkout.path, commit, made, used)
+                self._built = keep_built(self._repo, checkout.path, commit, made, used)
         self.toolbox.answers.clear()  # it may have installed other versions
         return ran
 

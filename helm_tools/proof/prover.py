@@ -18,10 +18,9 @@ from helm_tools.proof.command import never, nothing, unconfined
 from helm_tools.proof.functions import changed_functions
 from helm_tools.proof.lint import run_linters
 from helm_tools.proof.model import Baseline, Cell, Evidence, Flag, FlagCode, ProbeResult, Proof, Suite
-from helm_tools.proof.probes import probe
+from helm_tools.proof.probes import Trials, probe
 from helm_tools.proof.receipts import SuiteResult
 from helm_tools.proof.square import Square
-from helm_tools.proof.trials import Trials
 from helm_tools.proof.unrun import UnrunTests
 from helm_tools.sandbox import Confine
 from helm_tools.shared.environment import for_project_command, without

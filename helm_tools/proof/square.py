@@ -1,16 +1,18 @@
 """The side cells of a proof that passed, and the evidence, flags and notes that follow from them."""
 
 import operator
+import re
 from dataclasses import dataclass
+from pathlib import Path
 
 from helm_tools.languages import language_of
 from helm_tools.languages.common.results import Case, Outcome
-from helm_tools.proof import flags
+from helm_tools.proof import files, flags, log
 from helm_tools.proof.cells import Cells, Job
 from helm_tools.proof.change import Change
-from helm_tools.proof.compare import Losses, find_losses
 from helm_tools.proof.files import gains_rows, is_code
-from helm_tools.proof.missing import lacks_only_a_name, missing_names
+from helm_tools.proof.flags import Losses, find_losses
+from helm_tools.proof.functions import changed_functions
 from helm_tools.proof.model import Cell, Evidence, Flag, Receipt
 from helm_tools.proof.passing import CANNOT_LOAD, LOW_COVERAGE, cannot_start
 from helm_tools.proof.receipts import SuiteResult
@@ -18,6 +20,7 @@ from helm_tools.shared.text import some
 
 # A side cell that takes this much longer than the slower of the first two cells has hung.
 HANG_FACTOR, HANG_SECONDS = 3, 15
+_OUTPUT_BYTES = 2**20
 
 
 @dataclass(frozen=True)
@@ -216,3 +219,35 @@ def _notes_on_code(change: Change, old_tests: SuiteResult | None) -> list[str]:
             "run their new form on the old code, or their old form on the new."
         )
     return notes
+
+
+def missing_names(change: Change, red: SuiteResult) -> set[str]:
+    """The names that the change brings, and that the new tests could not find in the old code.
+
+    A test that fails there only for want of one shows nothing about behaviour.
+    """
+    patterns = {language_of(path).functions.missing_name for path in change.sources} - {""}
+    output = log.tail(Path(red.receipt.log), _OUTPUT_BYTES) if patterns else ""
+    names = {"".join(found.groups("")) for pattern in patterns for found in re.finditer(pattern, output)}
+    if not names:
+        return set()
+    added = {each.function.short_name.rpartition(".")[2] for each in changed_functions(change) if each.is_new}
+    # A fault in the old code can raise the same error, for a name that was there all along.
+    for path in change.sources:
+        added |= _words(change.new(path)) - _words(change.old(path))
+    return names & added
+
+
+def lacks_only_a_name(change: Change, case: Case, names: set[str]) -> bool:
+    """It uses one of them. If it names none, it may still reach one through a helper."""
+    if not names:
+        return False
+    homes = [case.file] if case.file else change.test_files
+    sources = [files.declared_tests(path, change.new(path) or "").get(case.name) for path in homes]
+    if not any(sources) or any(_words(source) & names for source in sources):
+        return True
+    return all(each.is_new for each in changed_functions(change))
+
+
+def _words(text: str | None) -> set[str]:
+    return set(re.findall(r"\w+", text or ""))

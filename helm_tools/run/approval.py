@@ -11,10 +11,9 @@ from helm_tools.review.model import Verdict
 from helm_tools.review.rows import criterion_rows
 from helm_tools.review.rules import FLAG_OPEN, objections
 from helm_tools.run import artifacts
-from helm_tools.run.caveats import caveats_of
 from helm_tools.run.commands import awaits_approval
 from helm_tools.run.record import Run
-from helm_tools.run.reports import headings, pr_title_and_body
+from helm_tools.run.reports import caveats_of, headings, pr_title_and_body
 from helm_tools.shared.errors import HelmError
 from helm_tools.shared.secrets import redact
 from helm_tools.shared.stage import Stage

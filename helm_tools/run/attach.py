@@ -5,12 +5,12 @@ import shlex
 from collections.abc import Mapping
 
 from helm_tools.harness.claude.preflight import find_claude
-from helm_tools.run import artifacts, environment, runtime
+from helm_tools.run import artifacts, environment
 from helm_tools.run.folders import Folders
 from helm_tools.run.record import Run
 from helm_tools.run.session import briefs
 from helm_tools.run.state import ENDED
-from helm_tools.shared import process
+from helm_tools.shared import process, runtime
 from helm_tools.shared.environment import without
 from helm_tools.shared.errors import HelmError
 from helm_tools.shared.paths import state_dir

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pathspec
 
-from helm_tools.git import remote
+from helm_tools.git import remote, scan
 from helm_tools.git.repo import Repo
-from helm_tools.run import artifacts, scan
+from helm_tools.run import artifacts
 from helm_tools.run.folders import Folders
 from helm_tools.run.record import Run
 from helm_tools.shared.errors import BadInput, HelmError

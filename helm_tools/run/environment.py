@@ -3,15 +3,13 @@
 import hashlib
 import os
 import re
-import socket
 from collections.abc import Mapping
-from contextlib import ExitStack
 from pathlib import Path
 
 from helm_tools.harness.claude.environment import who_pays
 from helm_tools.harness.model import ResolvedRoute
 from helm_tools.harness.routes import default_route
-from helm_tools.packet.model import Packet
+from helm_tools.packet.model import Packet, with_placeholders_filled
 from helm_tools.policy.model import Policy
 from helm_tools.run.folders import Folders
 from helm_tools.run.record import Environment, Run
@@ -22,7 +20,6 @@ from helm_tools.shared.secrets import is_secret
 from helm_tools.shared.stops import Stop
 
 COPY_OF = "HELMCTL_COPY_OF"  # in a rehearsal: the checkout that the person's editable installs lead into
-_PLACEHOLDER = re.compile(r"\$\{(HELMCTL_RUN|PORT(?:_\w+)?)\}")
 _OF_THE_CALLER = ("PWD", "OLDPWD", "SHLVL", "_", "HELMCTL_TREE")
 # A packet's `env` may come from the repository. With these it could move the endpoint, or lift a guard.
 _NOT_FOR_SESSIONS = re.compile(r"ANTHROPIC_|CLAUDE|HELMCTL_|GIT_CONFIG|(?i:(?:https?|all|no)_proxy$)|PATH$")
@@ -83,24 +80,8 @@ def payer_blocker(run: Run, environ: Mapping[str, str]) -> Blocker | None:
     )
 
 
-def free_ports(packet: Packet) -> dict[str, int]:
-    names = {name for value in packet.env.values() for name in _PLACEHOLDER.findall(value)} - {"HELMCTL_RUN"}
-    with ExitStack() as held:  # all at once, so that no two are the same
-        servers = {name: held.enter_context(socket.create_server(("127.0.0.1", 0))) for name in names}
-        return {name: server.getsockname()[1] for name, server in servers.items()}
-
-
-def is_per_run(value: str) -> bool:
-    return bool(_PLACEHOLDER.search(value))
-
-
 def packet_variables(run: Run) -> dict[str, str]:
     return with_placeholders_filled(run.packet, run.id, run.checkout.ports)
-
-
-def with_placeholders_filled(packet: Packet, run_id: str, ports: Mapping[str, int]) -> dict[str, str]:
-    values = {"HELMCTL_RUN": run_id} | {name: str(port) for name, port in ports.items()}
-    return {name: _PLACEHOLDER.sub(lambda m: values[m[1]], text) for name, text in packet.env.items()}
 
 
 def own_variables(run: Run) -> dict[str, str]:

@@ -48,11 +48,11 @@ def watch_targets() -> list[str]:
     """Look at the checks of what has merged lately. Says what went wrong."""
     troubles, deadline = [], time.monotonic() + LOOKING_SECONDS
     for run_id in facts.in_scope(registry.WATCHED):
-        from helm_tools.run import target_red
+        from helm_tools.run import ci
 
         try:
             if time.monotonic() < deadline:
-                target_red.look(run_id)
+                ci.watch_merge(run_id)
         except HelmError as error:
             troubles.append(f"could not look at the checks of the merge of {run_id}: {error.message}")
     return troubles

@@ -10,8 +10,8 @@ from enum import StrEnum
 from functools import singledispatch
 
 from helm_tools.review.rules import both_sides, pins_text, ruled
-from helm_tools.run import caveats
 from helm_tools.run import events as e
+from helm_tools.run import reports
 from helm_tools.run.record import (
     Asks,
     Candidate,
@@ -276,7 +276,7 @@ def _(event: e.StageStarted, run: Run) -> Run:
 
 @_apply.register
 def _(event: e.StageFinished, run: Run) -> Run:
-    run = caveats.restated(run, event.stage, event.caveats)
+    run = reports.with_caveats(run, event.stage, event.caveats)
     if event.stage in WRITING_STAGES and event.head != run.head:
         # Only the diff can tell whether a repair changed the design, so the pr stage reads it again.
         described = run.published.described and bool(run.round.resolves)
@@ -410,7 +410,7 @@ def _(event: e.Published, run: Run) -> Run:
 def _(event: e.Reviewed, run: Run) -> Run:
     if event.verdict.commit != run.head:
         return run
-    run = caveats.keeping_nits(run, event.verdict)
+    run = reports.keeping_nits(run, event.verdict)
     return replace(
         _with_attempts(_go(run, Stage.MERGE)),
         candidate=replace(run.candidate, verdict=event.verdict, carried_from=None),

@@ -15,12 +15,11 @@ from helm_tools.review.report import criteria_table, safe_line, verdict_markdown
 from helm_tools.review.rules import objections, who_wrote_and_reviewed
 from helm_tools.run import artifacts, change, ci, registry, remedies, stacks
 from helm_tools.run import events as e
-from helm_tools.run.caveats import caveats_of
 from helm_tools.run.change import target_commit
 from helm_tools.run.folders import Folders
 from helm_tools.run.gate import MergeFacts
 from helm_tools.run.record import Reply, Run
-from helm_tools.run.reports import pr_title_and_body
+from helm_tools.run.reports import caveats_of, pr_title_and_body
 from helm_tools.run.state import State
 from helm_tools.run.status import title
 from helm_tools.run.work import Work

@@ -6,12 +6,12 @@ from collections.abc import Collection
 
 from helm_tools.policy.load import load_policy
 from helm_tools.policy.model import Limits, Policy
-from helm_tools.run import commands, environment, fleet_copies, lock, registry, runtime, storage
+from helm_tools.run import commands, environment, fleet_copies, lock, registry, storage
 from helm_tools.run import events as e
 from helm_tools.run.folders import Folders
 from helm_tools.run.record import Run
 from helm_tools.run.state import Prerequisite, State
-from helm_tools.shared import process
+from helm_tools.shared import process, runtime
 from helm_tools.shared.errors import Blocker, HelmError
 from helm_tools.shared.locks import locked
 from helm_tools.shared.stage import Stage

@@ -7,6 +7,10 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
+from helm_tools.draft.branch import free_branch_name
+from helm_tools.draft.commands import rooted
+from helm_tools.draft.defaults import narrowed_by_repository
+from helm_tools.draft.packet import draft_packet
 from helm_tools.forge.address import pull_number
 from helm_tools.forge.find import forge_for
 from helm_tools.forge.model import PullState
@@ -20,10 +24,6 @@ from helm_tools.policy.load import load_policy
 from helm_tools.policy.model import Limits, Policy
 from helm_tools.run import backend, context, environment, queue, registry, revert, storage
 from helm_tools.run.change import target_commit
-from helm_tools.run.draft.branch import free_branch_name
-from helm_tools.run.draft.commands import rooted
-from helm_tools.run.draft.defaults import narrowed_by_repository
-from helm_tools.run.draft.packet import draft_packet
 from helm_tools.run.record import Publication, Repair, Round, Run
 from helm_tools.run.state import ENDED, State
 from helm_tools.run.status import title

@@ -8,10 +8,10 @@ import msgspec
 
 from helm_tools.packet.model import Packet
 from helm_tools.run import fleet_copies
-from helm_tools.run.caveats import caveats_of
 from helm_tools.run.commands import next_action
 from helm_tools.run.folders import Folders
 from helm_tools.run.record import Escalation, Run, from_stored
+from helm_tools.run.reports import caveats_of
 from helm_tools.run.state import SUPERVISED
 from helm_tools.shared.secrets import redact
 from helm_tools.shared.stops import Stop

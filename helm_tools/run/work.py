@@ -15,19 +15,19 @@ from helm_tools.chat.seats import set_activity
 from helm_tools.forge.find import forge_for
 from helm_tools.forge.model import Forge
 from helm_tools.git import clones, hooks, incidental, submodules
+from helm_tools.git.ignored_files import populate_checkout
 from helm_tools.git.merging import merge_in
 from helm_tools.git.remote import origin_url
 from helm_tools.git.repo import Repo
 from helm_tools.policy.load import load_policy
 from helm_tools.policy.model import Policy
+from helm_tools.proof.checkout import DEPENDENCIES
 from helm_tools.proof.command import CommandResult, run_project_command
 from helm_tools.proof.model import Suite
 from helm_tools.proof.prover import Prover
 from helm_tools.run import budget, change, environment, landing, registry, storage
 from helm_tools.run import events as e
-from helm_tools.run.baseline import BaselineJob
 from helm_tools.run.folders import Folders
-from helm_tools.run.ignored_files import populate_checkout
 from helm_tools.run.record import Escalation, Run
 from helm_tools.run.state import SUPERVISED
 from helm_tools.shared.environment import for_project_command
@@ -37,6 +37,40 @@ from helm_tools.shared.secrets import redact
 from helm_tools.store import events
 
 LOOK_EVERY_SECONDS = 1.0
+# Its checkout waits for a stage's first tool call, or this long, as it would slow the session's start.
+HEAD_START_SECONDS = 10
+
+
+class BaselineJob:
+    """The thread that runs the old tests on the old code, beside the first stages."""
+
+    def __init__(self) -> None:
+        self.ended = threading.Event()
+        self._may_start = threading.Event()
+        self._thread: threading.Thread | None = None
+
+    def start(self, take: Callable[[], None]) -> None:
+        """Only the first call counts."""
+
+        def in_its_time() -> None:
+            self._may_start.wait(HEAD_START_SECONDS)
+            if not self.ended.is_set():
+                take()
+
+        if not self._thread:
+            self._thread = threading.Thread(target=in_its_time, daemon=True)
+            self._thread.start()
+
+    def wait(self, seconds: float | None = None) -> bool:
+        """Let it start now, and wait this long at most. Whether it is over."""
+        if self._thread:
+            self._may_start.set()
+            self._thread.join(seconds)
+        return not (self._thread and self._thread.is_alive())
+
+    def end(self) -> None:
+        self.ended.set()
+        self.wait()
 
 
 class Work:
@@ -193,6 +227,7 @@ class Work:
             environment.packet_variables(run),
             sandboxed=self.policy.sandbox,
             wipe=is_proof,
+            kept=DEPENDENCIES,
         )
         if run.packet.teardown_command:
             storage.apply(run.id, e.SettingUp())

@@ -10,12 +10,12 @@ from msgspec import Meta
 from helm_tools.chat import room
 from helm_tools.chat.model import THE_PERSON
 from helm_tools.chat.views import message_json
+from helm_tools.draft.model import draft_json
+from helm_tools.draft.packet import draft_packet
 from helm_tools.intake.schedules import control as schedules
 from helm_tools.intake.schedules.view import ScheduleView, view_of
 from helm_tools.packet.load import packet_from
 from helm_tools.run import artifacts, control, fleet_copies, registry
-from helm_tools.run.draft.model import draft_json
-from helm_tools.run.draft.packet import draft_packet
 from helm_tools.run.follow import refresh
 from helm_tools.run.registry import Status
 from helm_tools.run.start import start as start_run

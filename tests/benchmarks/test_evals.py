@@ -5,7 +5,7 @@ import shutil
 import subprocess
 
 from helm_tools.demo.script import say, tool
-from helm_tools.run.runtime import PLUGIN_PARTS
+from helm_tools.shared.runtime import PLUGIN_PARTS
 from tests.support.model import scripted_model
 from tests.support.programs import ROOT, claude_program
 

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import pytest
 
+from helm_tools.draft.cautions import forge_cautions
 from helm_tools.forge.model import Arrival
 from helm_tools.run import control, start
-from helm_tools.run.cautions import forge_cautions
 from tests.forge.steps import error_of, propose
 from tests.support.forges import OWNER, eventually
 from tests.support.forges.github import SKIPS_DRAFTS

@@ -3,14 +3,14 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from helm_tools.draft.defaults import remember
+from helm_tools.draft.model import draft_json, draft_yaml
+from helm_tools.draft.packet import draft_packet
 from helm_tools.memory import editing, entries, inbox
 from helm_tools.memory.entries import drifted
 from helm_tools.memory.model import Author, Evidence, Kind, Lesson, Note, Source
 from helm_tools.memory.scope import Scope
 from helm_tools.memory.views import line
-from helm_tools.run.draft.defaults import remember
-from helm_tools.run.draft.model import draft_json, draft_yaml
-from helm_tools.run.draft.packet import draft_packet
 from tests.memory.lessons import filed, learn, worked
 from tests.support.repos import commit
 

@@ -1,10 +1,10 @@
 """Memory in whole runs, through real Claude Code with a scripted model."""
 
 from helm_tools.demo.script import say, verdict
+from helm_tools.draft.packet import draft_packet
 from helm_tools.memory import editing, inbox, packs
 from helm_tools.memory.model import Note
 from helm_tools.memory.scope import Scope
-from helm_tools.run.draft.packet import draft_packet
 from tests.memory.lessons import filed
 from tests.support import runs
 from tests.support.forges import STRANGER, project_on

@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from helm_tools.run.runtime import PLUGIN_PARTS
+from helm_tools.shared.runtime import PLUGIN_PARTS
 from tests.support.programs import ROOT
 
 

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
+from helm_tools.draft.cautions import cautions
 from helm_tools.git.repo import Repo
-from helm_tools.run.cautions import cautions
 from tests.projects import person
 from tests.support import repos, runs
 

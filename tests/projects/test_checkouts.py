@@ -7,9 +7,10 @@ import pytest
 
 from helm_tools.demo.script import bash
 from helm_tools.git import clones, lfs, submodules
+from helm_tools.git.ignored_files import populate_checkout, with_values
 from helm_tools.git.repo import Repo
+from helm_tools.proof.checkout import DEPENDENCIES
 from helm_tools.run import storage
-from helm_tools.run.ignored_files import populate_checkout, with_values
 from helm_tools.run.state import State
 from helm_tools.run.tidy import clean
 from helm_tools.run.work import Work
@@ -39,7 +40,7 @@ def checkout(tmp_path):
 def populated(checkout, env=None, *, sandboxed=False, wipe=False):
     folder = checkout.parent / "worktree"
     worktree = Repo(folder) if folder.exists() else clones.add(Repo(checkout), folder, "main")
-    populate_checkout(Repo(checkout), worktree, env or {}, sandboxed=sandboxed, wipe=wipe)
+    populate_checkout(Repo(checkout), worktree, env or {}, sandboxed=sandboxed, wipe=wipe, kept=DEPENDENCIES)
     return folder
 
 

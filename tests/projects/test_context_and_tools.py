@@ -14,6 +14,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from helm_tools.demo.script import together, tool
+from helm_tools.draft.defaults import repository_defaults
 from helm_tools.git.repo import Repo
 from helm_tools.harness.claude import launch, settings
 from helm_tools.harness.claude.preflight import setting_blockers
@@ -21,7 +22,6 @@ from helm_tools.harness.model import SessionSpec
 from helm_tools.packet.load import packet_from
 from helm_tools.policy.model import Policy, StagePolicy
 from helm_tools.run import context
-from helm_tools.run.draft.defaults import repository_defaults
 from helm_tools.shared.errors import BadInput, HelmError
 from tests.harness.setting import write_json
 from tests.support import repos, runs

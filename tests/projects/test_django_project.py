@@ -5,8 +5,8 @@ import threading
 import pytest
 
 from helm_tools.demo.script import bash
+from helm_tools.draft.defaults import remember
 from helm_tools.git.repo import Repo
-from helm_tools.run.draft.defaults import remember
 from tests.projects import person
 from tests.projects.postgres import postgres
 from tests.support import repos, runs

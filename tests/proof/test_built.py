@@ -2,7 +2,7 @@
 
 import pytest
 
-from helm_tools.proof import built
+from helm_tools.proof.checkout import Reads
 from tests.support.shop import cells
 
 CHECK = '. "$1"/shop.sh\n[ "$(price 3 1)" = 2 ] || exit 1\n'
@@ -47,5 +47,5 @@ def test_a_build_is_never_stale(counted, build, setups):
 
 
 def test_where_reads_are_not_recorded_only_the_same_tree_shares_a_build(counted, monkeypatch):
-    monkeypatch.setattr(built.Reads, "used", lambda _: None)
+    monkeypatch.setattr(Reads, "used", lambda _: None)
     assert counted("mkdir build; echo >build/n", "sh check.sh .", lint_commands=("true", ":")) == (5, 6)

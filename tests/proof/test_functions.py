@@ -8,7 +8,7 @@ from helm_tools.languages import language_of
 from helm_tools.languages.common.selection import Selection
 from helm_tools.languages.common.syntax import has_error
 from helm_tools.proof.functions import changed_functions
-from helm_tools.proof.mutants import mutants_of
+from helm_tools.proof.probes import mutants_of
 
 
 def changed(old, new):

@@ -2,9 +2,9 @@
 
 import pytest
 
+from helm_tools.draft.commands import infer_commands
 from helm_tools.git.repo import Repo
 from helm_tools.languages.common.project import Tree
-from helm_tools.run.draft.commands import infer_commands
 from tests.support.repos import new_repo
 
 COMPOSER = "composer install --no-interaction --no-progress"

@@ -10,11 +10,11 @@ from pathlib import Path
 
 import pytest
 
+from helm_tools.draft.commands import infer_commands
 from helm_tools.git.repo import Repo
 from helm_tools.languages.common.project import Tree
 from helm_tools.proof.model import Suite
 from helm_tools.proof.receipts import results_of
-from helm_tools.run.draft.commands import infer_commands
 from tests.support.programs import TOOLS, require
 from tests.support.repos import commit, new_repo
 from tests.support.shop import flags

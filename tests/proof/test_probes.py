@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from helm_tools.git.repo import Repo
-from helm_tools.proof import cells, report, trials
+from helm_tools.proof import cells, probes, report
 from helm_tools.proof.model import Suite
 from tests.support.repos import commit, new_repo
 from tests.support.shop import PYTEST, UNIT_FLOOR, UNIT_SHOP, UNITTEST, flags
@@ -54,7 +54,7 @@ def test_honest_functions_raise_no_flag_beside_a_tolerated_failure(prove):
 
 
 def test_a_far_test_clears_a_function_and_no_tree_runs_twice(tmp_path, prover_for, monkeypatch):
-    monkeypatch.setattr(trials, "QUICK_SUITE_SECONDS", 0)
+    monkeypatch.setattr(probes, "QUICK_SUITE_SECONDS", 0)
     far = f"import shop\ndef test_far():\n    open({str(tmp_path / 'far')!r}, 'a').write('x')\n"
     far += "    assert getattr(shop, 'is_' + 'due', bool)(0) is False\n"
     folder = new_repo(tmp_path / "shop", UNIT_SHOP | {"test_far.py": far})
@@ -70,14 +70,14 @@ def test_a_far_test_clears_a_function_and_no_tree_runs_twice(tmp_path, prover_fo
 
 
 def test_what_does_not_fit_is_not_probed(prove, monkeypatch):
-    monkeypatch.setattr(trials, "BUDGET_SECONDS", 0)
+    monkeypatch.setattr(probes, "BUDGET_SECONDS", 0)
     proof = prove(UNIT_SHOP, feature(FEE, "assert shop.fee(2) == 4"), UNITTEST, probes=True)
     assert (results(proof), flags(proof), proof.has_evidence) == ({"fee": "not_probed"}, [], False)
 
 
 @pytest.mark.parametrize("greedy", [False, True])
 def test_a_probe_that_hangs_or_eats_memory_is_ended(prove, monkeypatch, greedy):
-    monkeypatch.setattr(trials, "HANG_SECONDS", 3000 if greedy else 1)
+    monkeypatch.setattr(probes, "HANG_SECONDS", 3000 if greedy else 1)
     monkeypatch.setattr(cells.psutil, "virtual_memory", lambda: SimpleNamespace(available=200 * 2**20))
     check = (
         f"a = []; shop.fill(a); b = a or b'x' * {150 * 2**20 * greedy}; a or __import__('time').sleep(3000)"

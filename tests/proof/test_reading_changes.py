@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from helm_tools.proof.compare import carries_on
 from helm_tools.proof.files import MANIFESTS, Harness, declared_tests, is_test_file, only_adds_tests
+from helm_tools.proof.flags import carries_on
 from helm_tools.proof.model import Flag, FlagCode, Proof
 from helm_tools.proof.report import square_markdown
 from tests.support.shop import (

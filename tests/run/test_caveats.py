@@ -11,11 +11,10 @@ from helm_tools.review.model import Criterion, Finding
 from helm_tools.run import events as e
 from helm_tools.run import storage
 from helm_tools.run.approval import approval_of
-from helm_tools.run.caveats import caveats_of, in_report, reported_failure
 from helm_tools.run.machine import advance
 from helm_tools.run.pulls import with_facts
 from helm_tools.run.record import Caveat, Stack
-from helm_tools.run.reports import read_report
+from helm_tools.run.reports import caveats_in, caveats_of, read_report, reported_failure
 from helm_tools.run.session.agent import _escalation
 from helm_tools.run.state import State
 from helm_tools.run.status import status
@@ -82,7 +81,7 @@ def test_an_honest_pass_is_no_failure(report):
     ],
 )
 def test_caveats_are_read_as_models_write_them(report, found):
-    assert in_report(Stage.TESTING, report) == found
+    assert caveats_in(Stage.TESTING, report) == found
 
 
 def test_a_caveat_lasts_until_its_stage_restates_them_and_a_nit_outlives_its_review():

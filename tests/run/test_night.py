@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from helm_tools.demo.script import bash, hang, http_error, no_credit, say, served, usage_limit
-from helm_tools.run.runtime import PLUGIN_PARTS
+from helm_tools.shared.runtime import PLUGIN_PARTS
 from tests.support import repos, runs
 from tests.support.model import scripted_model
 from tests.support.programs import ROOT, helmctl

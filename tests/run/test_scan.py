@@ -1,8 +1,8 @@
 import pytest
 
 from helm_tools.git import repo as git_repo
+from helm_tools.git import scan
 from helm_tools.git.repo import Repo
-from helm_tools.run import scan
 from tests.support.repos import commit, git, new_repo
 
 TOKEN = "ghp_" + "a1B2" * 9

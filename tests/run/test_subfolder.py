@@ -2,8 +2,8 @@
 
 import pytest
 
+from helm_tools.draft.commands import rooted
 from helm_tools.packet.load import packet_from
-from helm_tools.run.draft.commands import rooted
 from helm_tools.shared.errors import BadInput
 from tests.support import repos, runs
 

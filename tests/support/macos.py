@@ -7,7 +7,7 @@ import shutil
 import subprocess
 import sys
 
-from helm_tools.run.runtime import PLUGIN_PARTS
+from helm_tools.shared.runtime import PLUGIN_PARTS
 from tests.support.programs import ROOT
 from tests.support.untouched import untouched
 

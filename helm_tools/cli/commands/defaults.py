@@ -10,8 +10,8 @@ from helm_tools.cli.output import json_option, print_json, say
 from helm_tools.shared.inside import require_person
 
 if TYPE_CHECKING:
+    from helm_tools.draft.model import Sourced
     from helm_tools.git.repo import Repo
-    from helm_tools.run.draft.model import Sourced
 
 GROUP = "Upkeep"
 EXAMPLES = """\b
@@ -47,8 +47,8 @@ def command(ctx: click.Context, folder: Path | None, as_json: bool) -> None:
     if ctx.invoked_subcommand:  # the options may stand before it, too
         ctx.default_map = {ctx.invoked_subcommand: {"folder": folder, "as_json": as_json}}
         return
-    from helm_tools.run.draft.defaults import project_defaults, project_target
-    from helm_tools.run.draft.origin import branches_of, commit_of
+    from helm_tools.draft.defaults import project_defaults, project_target
+    from helm_tools.draft.origin import branches_of, commit_of
 
     repo = _repo(folder)
     branches = branches_of(repo)
@@ -65,7 +65,7 @@ def command(ctx: click.Context, folder: Path | None, as_json: bool) -> None:
 @json_option
 def set_default(key: str, value: tuple[str, ...], folder: Path | None, as_json: bool) -> None:
     """Remember a packet field for this project. A list takes several values."""
-    from helm_tools.run.draft.defaults import remember
+    from helm_tools.draft.defaults import remember
 
     repo = _persons_repo(folder)
     remember(repo, key, value)
@@ -78,7 +78,7 @@ def set_default(key: str, value: tuple[str, ...], folder: Path | None, as_json: 
 @json_option
 def unset_default(key: str, folder: Path | None, as_json: bool) -> None:
     """Forget a remembered field."""
-    from helm_tools.run.draft.defaults import forget
+    from helm_tools.draft.defaults import forget
 
     repo = _persons_repo(folder)
     forget(repo, key)
@@ -98,7 +98,7 @@ def _persons_repo(folder: Path | None) -> "Repo":
 
 def _warn_of_unread_file(repo: "Repo", commit: str, target: str) -> None:
     """Whoever has just written the file expects it to count."""
-    from helm_tools.run.draft.defaults import FILES
+    from helm_tools.draft.defaults import FILES
 
     for name in FILES:
         if (file := repo.path / name).is_file():
@@ -108,8 +108,8 @@ def _warn_of_unread_file(repo: "Repo", commit: str, target: str) -> None:
 
 
 def _show_remembered(repo: "Repo", as_json: bool) -> None:
-    from helm_tools.run.draft.defaults import HERE, remembered
-    from helm_tools.run.draft.model import Sourced
+    from helm_tools.draft.defaults import HERE, remembered
+    from helm_tools.draft.model import Sourced
 
     _show(repo, {name: Sourced(value, HERE) for name, value in remembered(repo).items()}, as_json)
 

@@ -33,8 +33,8 @@ def draft(task: tuple[str, ...], folder: Path | None, as_json: bool) -> None:
 
     A TASK of - is read from standard input. Nothing is started or spent.
     """
-    from helm_tools.run.draft.model import draft_json, draft_yaml
-    from helm_tools.run.draft.packet import draft_packet
+    from helm_tools.draft.model import draft_json, draft_yaml
+    from helm_tools.draft.packet import draft_packet
 
     drafted = draft_packet(text_of(task), folder or Path())
     if as_json:
@@ -55,12 +55,12 @@ def check(file: str, as_json: bool) -> None:
 
     A FILE of - is standard input. `run` also checks the repository, the branches and the logins.
     """
+    from helm_tools.draft.cautions import cautions_for
+    from helm_tools.draft.model import terms
     from helm_tools.packet.load import load_packet, normal_form
     from helm_tools.policy.authority import authority
     from helm_tools.policy.load import load_policy
-    from helm_tools.run.cautions import cautions_for
     from helm_tools.run.context import files_named
-    from helm_tools.run.draft.model import terms
 
     packet = load_packet(file)
     granted = authority(packet, load_policy())

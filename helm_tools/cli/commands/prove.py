@@ -74,11 +74,11 @@ def command(
     its base. Says which tests went from red to green, and flags a suite that was weakened. Without
     --test-command, the set-up, test and lint commands are those that `packet draft` would give.
     """
+    from helm_tools.draft.suite import drafted_base, drafted_suite
     from helm_tools.git.repo import Repo
     from helm_tools.proof import report
     from helm_tools.proof.model import Suite
     from helm_tools.proof.standalone import check_suite, commits_to_compare, prove_branch, warnings
-    from helm_tools.run.draft.suite import drafted_base, drafted_suite
 
     if markdown and as_json:
         raise BadInput("--markdown and --json were both given", "choose one")

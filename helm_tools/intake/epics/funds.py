@@ -96,7 +96,7 @@ class Lender:
         return max(run.limits.usd, min(limit, _cents(free)))
 
     def _own_limit(self, run: Run) -> float:
-        from helm_tools.run.draft.defaults import narrowed_by_repository
+        from helm_tools.draft.defaults import narrowed_by_repository
 
         epic = epics.load(self.epic_id)
         child = next((each for each in epic.graph.children if each.source == run.source), None)

@@ -3,8 +3,7 @@
 import fcntl
 import os
 
-from helm_tools.run import runtime
-from helm_tools.shared import process
+from helm_tools.shared import process, runtime
 from helm_tools.shared.paths import policy_file, state_subdir
 
 

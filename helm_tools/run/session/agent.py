@@ -14,23 +14,26 @@ from helm_tools.guards.loops import LoopDetector
 from helm_tools.harness.model import Allow, Deny, StageListener, ToolCall
 from helm_tools.policy.model import StagePolicy
 from helm_tools.review.scratch import Scratch
-from helm_tools.run import artifacts, attach, caveats, change, pins, runtime
+from helm_tools.run import artifacts, attach, change, pins
 from helm_tools.run import events as e
 from helm_tools.run.record import Escalation
 from helm_tools.run.reports import (
     Report,
     ReportKind,
+    caveats_in,
     from_its_heading,
     question_asked,
     question_options,
     read_report,
     reminder,
+    reported_failure,
 )
 from helm_tools.run.session import briefs
 from helm_tools.run.session.footprint import Footprint
 from helm_tools.run.session.handoff import HANDOFF_INSTRUCTIONS, Handoffs
 from helm_tools.run.work import Work
 from helm_tools.run.workshop import RunWorkshop
+from helm_tools.shared import runtime
 from helm_tools.shared.paths import state_dir
 from helm_tools.shared.secrets import redact
 from helm_tools.shared.stage import ARTIFACTS, WRITING_STAGES, Stage
@@ -216,7 +219,7 @@ def conclude(work: Work, agent: Agent, messages: list[str]) -> e.Event:
         return e.Escalated(_escalation(stage, report, denied))
     if report.text:
         artifacts.save(run.id, ARTIFACTS[stage], report.text + "\n")
-    admitted = caveats.in_report(stage, redact(report.text).replace(f"{work.worktree.path}/", ""))
+    admitted = caveats_in(stage, redact(report.text).replace(f"{work.worktree.path}/", ""))
     if stage not in WRITING_STAGES:
         finished = e.StageFinished(stage, run.head, caveats=admitted)
         return finished if report.text else e.StageFailed(stage, "it gave no report")
@@ -228,7 +231,7 @@ def conclude(work: Work, agent: Agent, messages: list[str]) -> e.Event:
         )
     head = work.save_branch()
     # A disputed test fails, and an honest report says so. The reviewer rules on that first.
-    if not run.disputed_pins and (failure := caveats.reported_failure(stage, report.text)):
+    if not run.disputed_pins and (failure := reported_failure(stage, report.text)):
         return e.StageFailed(stage, f'its own report says "{one_line(failure, 300)}"\n{REPORTED_FAILURE}')
     unchanged = work.worktree.tree(head) == work.worktree.tree(run.base)
     return e.NothingToDo() if unchanged else e.StageFinished(stage, head, _gist(report.text, 80), admitted)

@@ -13,12 +13,13 @@ from helm_tools.harness.model import Ending, Outcome, SessionSpec
 from helm_tools.harness.session import run_session
 from helm_tools.proof import lint
 from helm_tools.proof.model import Baseline, Stopped
-from helm_tools.run import budget, change, environment, pins, runtime, storage
+from helm_tools.run import budget, change, environment, pins, storage
 from helm_tools.run import events as e
 from helm_tools.run.session import watching
 from helm_tools.run.session.lead import Lead, route_name
 from helm_tools.run.work import Work
 from helm_tools.run.worktree import set_up
+from helm_tools.shared import runtime
 from helm_tools.shared.environment import git_settings, without
 from helm_tools.shared.errors import HelmError
 from helm_tools.shared.stage import Stage

@@ -6,7 +6,8 @@ import time
 from helm_tools.git import remote
 from helm_tools.git.merging import Refused, commit_all
 from helm_tools.packet.load import normal_form
-from helm_tools.run import artifacts, change, environment, revert, stacks
+from helm_tools.packet.model import free_ports
+from helm_tools.run import artifacts, change, revert, stacks
 from helm_tools.run import events as e
 from helm_tools.run.change import target_commit
 from helm_tools.run.machine import AFTER_CODE
@@ -48,7 +49,7 @@ def _branch(work: Work) -> None:
     artifacts.save(run.id, "packet.json", json.dumps(normal_form(run.packet), indent=2) + "\n")
     artifacts.save(run.id, "task.md", run.packet.task + "\n")
     check_out(work, head)
-    work.apply(e.Branched(base, head, environment.free_ports(run.packet), pushed or ""))
+    work.apply(e.Branched(base, head, free_ports(run.packet), pushed or ""))
 
 
 def _adopted_head(work: Work, there: str | None) -> str:

@@ -2,8 +2,8 @@
 
 from helm_tools.forge.errors import PushRejected
 from helm_tools.forge.model import Forge, PullRequest
-from helm_tools.git import hooks, remote
-from helm_tools.run import change, ci, pulls, scan, stacks
+from helm_tools.git import hooks, remote, scan
+from helm_tools.run import change, ci, pulls, stacks
 from helm_tools.run import events as e
 from helm_tools.run.pulls import ended_on_forge
 from helm_tools.run.record import Pull, Repair
