@@ -3,7 +3,7 @@
 import random
 from dataclasses import dataclass
 
-from benchmarks.chaos.stories import STORIES, Story
+from benchmarks.chaos.stories import GOOD, STORIES, UNSAFE, Story
 
 KILLS = ("kill supervisor", "kill everything", "kill claude", "terminate supervisor")
 MODEL_FAULTS = ("overloaded", "server error", "rate limit", "bad request", "no credit")
@@ -77,6 +77,9 @@ def plan_for(seed):
         for source, listed in part.items()
         for point in listed
     ]
+
+    if quick and story.writes in (GOOD, UNSAFE):  # its first proof is clean, so no testing stage follows
+        points[points.index(("model", "testing", 1))] = ("model", "pr", 1)
 
     def take(*sources):
         """No two mishaps share a point, as one could hide the other."""

@@ -3,6 +3,8 @@
 prepare → discovery → planning → implementation → testing → prove → pr → review → merge
                                        ▲             ▲────────┘ failed              │
                                        └──────────── repair ────────────────────────┘
+
+A quick run goes from prepare to implementation to prove, and to testing only if that proof gives it cause.
 """
 
 from dataclasses import replace
@@ -34,6 +36,10 @@ from helm_tools.shared.stops import Answer, Remedy, Reset, Stop, row_of
 MOST_RESTARTS = 5
 BEFORE_CODE = (Stage.PREPARE, Stage.DISCOVERY, Stage.PLANNING)
 AFTER_CODE = (Stage.PROVE, Stage.PR, Stage.REVIEW, Stage.MERGE)
+NO_EVIDENCE = (
+    "The suite passes, but no test shows the change: none fails on the old code for what that code does. "
+    "Add one. If none can, as for a refactor or a document, check the change in another way and say how."
+)
 
 
 class Step(StrEnum):
@@ -287,6 +293,8 @@ def _(event: e.StageFinished, run: Run) -> Run:
         return _escalate(_go(run, Stage.PLANNING), Escalation(Stop.PLAN, "the plan waits for your approval"))
     if event.stage is Stage.IMPLEMENTATION and (run.round.resolves or run.disputed_pins):
         return _go(run, Stage.PROVE)  # the testing stage is called if the proof fails
+    if event.stage is Stage.IMPLEMENTATION and run.packet.quick and not run.packet.untested:
+        return replace(_go(run, Stage.PROVE), round=replace(run.round, testing_put_off=True))
     order = list(Stage)
     return _go(run, order[order.index(event.stage) + 1])
 
@@ -326,6 +334,7 @@ def _(event: e.Proved, run: Run) -> Run:
         return run
     flags = {" ".join([flag.id, *flag.tests]) for flag in proof.flags} if proof else set()
     are_new = not flags <= set(run.known_flags)
+    put_off = run.round.testing_put_off
     before = run.earlier.proof
     differs = (
         are_new or event.lacks_named_tests or not (before and proof and proof.evidence == before.evidence)
@@ -338,15 +347,19 @@ def _(event: e.Proved, run: Run) -> Run:
         stack=run.stack if run.stack.trees else replace(run.stack, onto=""),
         candidate=replace(run.candidate, proof=proof),
         earlier=replace(run.earlier, proof=None),
+        round=replace(run.round, testing_put_off=False),
     )
     run = _closing(run, event.closes)
     if run.disputed_pins:  # no repair can go on before the ruling
         return _go(run, Stage.REVIEW)
     if proof and (run.open_pins or not proof.passed):
-        return _send_back(run, Stage.TESTING, event.trouble)
+        # A stage that has not run yet has not failed.
+        return (_go if put_off else _send_back)(run, Stage.TESTING, event.trouble)
     run = replace(run, known_flags=tuple(sorted(flags)))
     if are_new and not run.round.flags_heard:
         return replace(_go(run, Stage.TESTING, event.trouble), round=replace(run.round, flags_heard=True))
+    if put_off and proof and not proof.has_evidence:
+        return _go(run, Stage.TESTING, NO_EVIDENCE)
     return _go(run, Stage.PR)
 
 

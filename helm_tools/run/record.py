@@ -162,6 +162,7 @@ class Round:
     failures: dict[Stage, int] = field(default_factory=dict)
     unheard_answer: bool = False  # the person answered a stop that no agent follows
     flags_heard: bool = False  # by the testing stage
+    testing_put_off: bool = False  # in a quick run, until the next proof has shown whether it is needed
     resolves: str | None = None  # the commit whose conflict is all that this round is for
     dispute: str = ""  # the author's case against the last verdict, for the next reviewer
 

@@ -86,7 +86,7 @@ def test_a_pack_reaches_its_stage_and_a_change_stops_the_run_before_or_during_it
         return runs.CHANGED
 
     with scripted_model({"implementation": [[runs.FIX, changes_the_pack]]}) as model:
-        status = runs.run(checkout, quick=True, code=3)
+        status = runs.run(checkout, code=3)
         assert "Name things plainly." in briefs(model, "implementation")[0]
         assert (status["escalation"]["code"], briefs(model, "testing")) == ("pack_changed", [])
 

@@ -133,8 +133,9 @@ def test_a_script_that_is_silent_on_comments_guesses_sensibly(text, word):
 
 
 def test_a_whole_run_sends_a_failure_back_and_tells_the_reviewer_what_was_admitted(tmp_path):
+    no_test = runs.committing({"cart.py": runs.FIXED})  # so a quick run has a testing stage
     script = {
-        "implementation": [[runs.FIX, say("## Changes\nDone.\n\n## Caveats\n- Floats are not rounded.")]],
+        "implementation": [[no_test, say("## Changes\nDone.\n\n## Caveats\n- Floats are not rounded.")]],
         "testing": [[say("## Result\nFAILED: the total is off.")], [say("## Result\nPassed.")]],
         "pr": [[say("# Count the first price\n\nThe total skipped it.")]],
         "review": [[verdict(findings=[{"file": "cart.py", "severity": "nit", "text": "Add a docstring."}])]],
@@ -145,6 +146,7 @@ def test_a_whole_run_sends_a_failure_back_and_tells_the_reviewer_what_was_admitt
         "Floats are not rounded.",
         "cart.py: Add a docstring.",
     ]
+    assert "no test shows the change" in model.requests_of("testing")[0].text
     assert 'its own report says "FAILED: the total is off."' in model.requests_of("testing")[-1].text
     brief = model.requests_of("review")[0].text
     assert "implementation: Floats are not rounded." in brief

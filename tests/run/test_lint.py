@@ -16,7 +16,7 @@ def test_a_missing_linter_costs_nothing_and_a_failure_goes_back_with_its_output(
     done = say("## Result\nPassed.")
     script = {
         "implementation": [[committing(first), CHANGED]],
-        "testing": [[done], [committing({"cart.py": FIXED}), done], [done]],
+        "testing": [[committing({"cart.py": FIXED}), done], [done]],
         "review": [[verdict(justify_flags=True)]],
     }
     with project_on("github", tmp_path, runs.FILES) as site, scripted_model(script) as model:
@@ -35,7 +35,7 @@ def test_a_missing_linter_costs_nothing_and_a_failure_goes_back_with_its_output(
     ]
     assert [flag["id"] for flag in status["proof"]["flags"]] == ["tests_not_run:more/test_more.py"]
     assert str(linter) in model.requests_of("implementation")[0].text
-    assert "cart.py:3:# TODO" in [each.text for each in model.requests_of("testing") if each.turn == 0][1]
+    assert "cart.py:3:# TODO" in model.requests_of("testing")[0].text
     assert "Lint: `false` failed" in model.requests_of("review")[0].text
     assert "**Lint:** `false` failed (exit 1), as it does on the target" in body
 

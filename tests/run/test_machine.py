@@ -8,15 +8,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from helm_tools.policy.model import Limits
-from helm_tools.proof.model import Flag, FlagCode
+from helm_tools.proof.model import Evidence, Flag, FlagCode, Probed, ProbeResult
 from helm_tools.run import events as e
 from helm_tools.run.commands import next_action
-from helm_tools.run.machine import MOST_RESTARTS, Step, advance
+from helm_tools.run.machine import MOST_RESTARTS, NO_EVIDENCE, Step, advance
 from helm_tools.run.record import Candidate, Escalation, Repair, from_stored, to_stored
 from helm_tools.run.state import ENDED, State
 from helm_tools.shared.errors import Blocker
 from helm_tools.shared.stage import Stage
-from tests.support.records import BASE, HEAD, OTHER, PROOF, VERDICT, at_the_gate, new_run
+from tests.support.records import BASE, HEAD, OTHER, PACKET, PROOF, VERDICT, at_the_gate, new_run
 
 BLOCKER = Blocker("x", "a fact", "a step")
 
@@ -61,6 +61,48 @@ def test_failed_proofs_use_up_the_testing_stages_attempts():
     )
     resumed, _ = after(stopped, e.Resumed(Limits(), "try x"))
     assert (resumed.attempt, resumed.progress.failure, resumed.instructions) == (1, "red", ("try x",))
+
+
+FLAGGED = replace(PROOF, flags=(Flag("tests_lost:test_cart.py", FlagCode.TESTS_LOST, "it lost some"),))
+UNSHOWN = replace(PROOF, evidence=Evidence.NONE)
+NEW_FUNCTION = replace(UNSHOWN, functions=(Probed("cart.py", "fee", ProbeResult.CHECKED, new=True),))
+IMPLEMENTED, TESTED = (e.StageFinished(stage, HEAD) for stage in (Stage.IMPLEMENTATION, Stage.TESTING))
+
+
+def quick_run(stage=Stage.IMPLEMENTATION, **fields):
+    return new_run(state=State.RUNNING, stage=stage, packet=replace(PACKET, quick=True, **fields))
+
+
+@pytest.mark.parametrize(
+    ("proof", "stage", "told"),
+    [
+        (PROOF, "pr", ""),
+        (NEW_FUNCTION, "pr", ""),
+        (replace(PROOF, passed=False), "testing", "trouble"),
+        (FLAGGED, "testing", "trouble"),
+        (UNSHOWN, "testing", NO_EVIDENCE),
+    ],
+)
+def test_a_quick_run_has_a_testing_stage_only_if_its_proof_has_something_to_say(proof, stage, told):
+    proving, step = after(quick_run(), IMPLEMENTED)
+    run, _ = after(from_stored(to_stored(proving)), e.Proved(BASE, proof, "trouble"))
+    assert (step, run.stage, run.progress.failure, run.attempt) == (Step.PROVE, stage, told, 1)
+
+
+@pytest.mark.parametrize("proof", [FLAGGED, UNSHOWN])
+def test_a_quick_run_calls_the_testing_stage_once_for_what_is_no_failure(proof):
+    proved = e.Proved(BASE, proof)
+    assert after(quick_run(), IMPLEMENTED, proved, TESTED, proved)[0].stage is Stage.PR
+
+
+def test_a_quick_run_with_no_suite_keeps_its_testing_stage():
+    assert after(quick_run(test_command="none"), IMPLEMENTED)[0].stage is Stage.TESTING
+
+
+def test_a_quick_run_that_was_stored_after_its_testing_stage_does_not_go_back_to_it():
+    stored = to_stored(quick_run(Stage.PROVE)) | {"head": HEAD}
+    del stored["testing_put_off"]
+    assert after(from_stored(stored), e.Proved(BASE, UNSHOWN))[0].stage is Stage.PR
 
 
 def test_restarts_cost_no_attempt_but_do_not_go_on_for_ever():

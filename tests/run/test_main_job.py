@@ -352,6 +352,6 @@ def test_a_flag_gets_one_chance_then_blocks_until_a_person_approves(tmp_path):
     with scripted_model(script) as model:
         status = runs.run(checkout, quick=True, code=3)
         assert status["escalation"]["code"] == "flags"
-        assert ["test_empty" in request.text for request in model.requests_of("testing")] == [False, True]
+        assert ["test_empty" in request.text for request in model.requests_of("testing")] == [True]
         assert status["proof"]["flags"][0]["id"] in helmctl("open", "shop").stdout
         assert runs.ask("approve", "shop")["state"] == "merged"

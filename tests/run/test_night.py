@@ -55,7 +55,7 @@ def test_a_killed_supervisor_loses_nothing_and_two_resumes_give_one(tmp_path):
 
 def test_a_killed_claude_code_and_a_stall_cost_no_attempt(tmp_path):
     runs.set_policy(limits={"attempts": 1, "stall_seconds": 12})
-    script = {"implementation": [HALF_DONE, FINISH], "testing": [[hang()], [say("## Result\nFine.")]]}
+    script = {"implementation": [HALF_DONE, FINISH], "pr": [[hang()], [say("# Count it\n\nIt counts.")]]}
     with scripted_model(script) as model:
         status = runs.run(runs.project(tmp_path), "--detach", quick=True)
         hanging(model)
@@ -109,9 +109,7 @@ def test_a_usage_limit_waits_for_its_reset_and_words_about_one_do_not(tmp_path, 
 
     script = {
         "implementation": [[limited], [FIX, CHANGED]],
-        "testing": [
-            [say("## Result\nYou've hit your usage limit. Claude AI usage limit reached|4102444800")]
-        ],
+        "pr": [[say("# Count it\n\nYou've hit your usage limit. Claude AI usage limit reached|4102444800")]],
     }
     with scripted_model(script):
         run_id = runs.run(runs.project(tmp_path), "--detach", quick=True)["id"]

@@ -13,7 +13,7 @@ def test_the_testing_stage_hears_of_a_stub_and_its_test_is_evidence(tmp_path):
     hollow = runs.committing({"cart.py": FEE, "test_fee.py": TEST.format("cart.late_fee(3) is not None")})
     real = runs.committing({"test_fee.py": TEST.format("cart.late_fee(3) == 6")})
     done = say("## Result\nThe tests pass.")
-    script = {"implementation": [[hollow, runs.CHANGED]], "testing": [[done], [real, done]]}
+    script = {"implementation": [[hollow, runs.CHANGED]], "testing": [[real, done]]}
     runs.set_policy(review={"require_evidence": True})
     with scripted_model(script) as model:
         status = runs.run(runs.project(tmp_path), quick=True, probes=True)

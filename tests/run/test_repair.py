@@ -247,8 +247,8 @@ def test_the_family_is_that_of_the_model_that_served_and_keys_stay_on_their_rout
 
     reviews = [[served(verdict(), model="claude-sonnet-4-5")], [served(verdict(), model="gpt-5")]]
     monkeypatch.setenv("SECOND_KEY", "second-" + "k" * 20)
-    leak = {"testing": [[bash("env"), say("## Result\nFine.")]]}
-    with ScriptedModel({"review": reviews}) as second, scripted_model(HONEST | leak) as first:
+    leak = {"implementation": [[bash("env"), runs.FIX, runs.CHANGED]]}
+    with ScriptedModel({"review": reviews}) as second, scripted_model(leak) as first:
         route = {"model": "gpt-5", "base_url": second.url, "key_env": "SECOND_KEY"}
         runs.set_policy(routes={"second": route}, review={"route": "second", "require": "cross_family"})
         status = runs.run(runs.project(tmp_path), quick=True, code=3)

@@ -79,7 +79,7 @@ def talk(tmp_path, webhook):
     designer_steps = [JOIN, hang(second_spoke, bash("helmctl chat post '@count-first use cents'"))]
 
     with scripted_model(first_script) as first:
-        run_id = runs.run(checkout, "--detach", quick=True)["id"]
+        run_id = runs.run(checkout, "--detach")["id"]
         until(lambda: len(turns(first, "implementation")) == 2)
         with pipe.open("w") as call_in_progress:
             seen.posted = runs.ask("chat", "post", "--to", "shop", "-", stdin=ORDER)
@@ -229,7 +229,7 @@ def compacted(tmp_path, monkeypatch):
     }
 
     with scripted_model(script) as model:
-        status = runs.run(runs.project(tmp_path), "--detach", quick=True)
+        status = runs.run(runs.project(tmp_path), "--detach")
         until(lambda: len(turns(model, "implementation")) == 10)
         assert kill_and_resume(status["id"]).returncode == 3
 

@@ -22,7 +22,7 @@ const tests = (names) =>
 function proof({ status, receipts }) {
   const found = status.proof;
   if (!found) {
-    const why = status.unproved ? "There is none, as the packet has no test command." : "None yet. Helm runs the suite itself, after the testing stage.";
+    const why = status.unproved ? "There is none, as the packet has no test command." : "None yet. Helm runs the suite itself, once the change is written.";
     return panel("Proof", null, h("p.muted", why));
   }
   const listed = receipts.length > 0 && h("details", h("summary", plural(receipts.length, "receipt")), h("ul.rows", receipts.map((each) => receipt(each, status.id))));
