@@ -1,14 +1,8 @@
-"""Finds a repository's forge from its `origin`. Nothing here reaches the network or loads PyGithub."""
+"""Finds a repository's forge from its `origin`. It reaches no network, and loads only that forge's code."""
 
 from pathlib import Path
 
 from helm_tools.forge.address import Address, parse_remote
-from helm_tools.forge.gitea.forge import GiteaForge
-from helm_tools.forge.gitea.issues import GiteaIssues
-from helm_tools.forge.gitea.server import GiteaServer
-from helm_tools.forge.github.forge import GitHubForge
-from helm_tools.forge.github.issues import GitHubIssues
-from helm_tools.forge.github.server import GitHubServer
 from helm_tools.forge.issues import Issues
 from helm_tools.forge.local.forge import LocalForge
 from helm_tools.forge.model import Forge
@@ -24,7 +18,13 @@ def forge_for(repo: Repo, policy: Policy) -> Forge | None:
     if not isinstance(found, Site):
         return LocalForge(repo, found) if found else None
     if found.settings.kind == "github":
+        from helm_tools.forge.github.forge import GitHubForge
+        from helm_tools.forge.github.server import GitHubServer
+
         return GitHubForge(repo, GitHubServer(found, policy))
+    from helm_tools.forge.gitea.forge import GiteaForge
+    from helm_tools.forge.gitea.server import GiteaServer
+
     return GiteaForge(repo, GiteaServer(found, policy))
 
 
@@ -34,7 +34,13 @@ def issues_for(repo: Repo, policy: Policy) -> Issues | None:
     if not isinstance(found, Site):
         return None
     if found.settings.kind == "github":
+        from helm_tools.forge.github.issues import GitHubIssues
+        from helm_tools.forge.github.server import GitHubServer
+
         return GitHubIssues(GitHubServer(found, policy))
+    from helm_tools.forge.gitea.issues import GiteaIssues
+    from helm_tools.forge.gitea.server import GiteaServer
+
     return GiteaIssues(GiteaServer(found, policy))
 
 

@@ -8,17 +8,15 @@ import contextlib
 import hashlib
 import os
 import shutil
-from collections import defaultdict
 from fnmatch import fnmatchcase
 from pathlib import Path
 
 from helm_tools.git import hooks, lfs, remote
 from helm_tools.git.repo import SOURCE_FILE, Repo
+from helm_tools.git.settings import Values
 from helm_tools.shared.paths import state_subdir
 
 MOST_WORKERS = 8  # that write a checkout's files; git itself uses one
-
-Settings = dict[str, list[str | None]]  # each key's values, in order; None is a key with no `=`
 
 # Keys that describe the person's checkout or its file system, and would be wrong for another.
 _LAYOUT = (
@@ -28,7 +26,7 @@ _LAYOUT = (
     *("branch.*", "remote.*.mirror"),
 )
 # Each would start a process that outlives the command.
-_NO_DAEMONS: Settings = {"core.fsmonitor": ["false"], "gc.auto": ["0"], "maintenance.auto": ["false"]}
+_NO_DAEMONS: Values = {"core.fsmonitor": ["false"], "gc.auto": ["0"], "maintenance.auto": ["false"]}
 # What git and the encrypting filters (git-crypt, transcrypt, git-agecrypt) keep beside the config.
 _FILES = ("info/exclude", "info/attributes", "shallow", "git-crypt", "crypt", "git-agecrypt")
 
@@ -71,20 +69,9 @@ def object_stores(repo: Repo) -> list[Path]:
     return [own, *((own / line).resolve() for line in lines if line and (own / line).is_dir())]
 
 
-def _settings(repo: Repo) -> Settings:
-    """As git resolves them in that checkout, so with what `includeIf` adds there."""
-    fields = repo.git("config", "--list", "-z", "--show-scope").split("\0")
-    found: Settings = defaultdict(list)
-    for scope, entry in zip(fields[::2], fields[1::2], strict=False):
-        key, has_value, value = entry.partition("\n")
-        if scope != "command":
-            found[key].append(value if has_value else None)
-    return dict(found)
-
-
-def _carry_settings(source: Repo, clone: Repo) -> Settings:
+def _carry_settings(source: Repo, clone: Repo) -> Values:
     """Write in the clone's config what git would not find there by itself. Returns the person's settings."""
-    theirs, known = _settings(source), _settings(clone)
+    theirs, known = dict(source.settings.in_files), clone.settings.in_files
     if promisor := theirs.get("extensions.partialclone"):
         theirs[f"remote.{promisor[-1]}.promisor"] = ["true"]
     lines = []
@@ -112,7 +99,7 @@ def _quoted(text: str) -> str:
     return '"' + text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'
 
 
-def _is_partial(settings: Settings) -> bool:
+def _is_partial(settings: Values) -> bool:
     return any(fnmatchcase(key, "remote.*.promisor") for key in settings)
 
 

@@ -11,7 +11,13 @@ from helm_tools.git.repo import Repo
 
 def folder_of(repo: Repo) -> Path:
     """Where git looks for hooks there."""
-    return Path(os.path.realpath(repo.path / repo.git("rev-parse", "--git-path", "hooks")))
+    return Path(os.path.realpath(_as_named(repo)))
+
+
+def _as_named(repo: Repo) -> Path:
+    if not repo.config("core.hooksPath"):
+        return repo.common_dir / "hooks"
+    return repo.path / repo.git("rev-parse", "--git-path", "hooks")
 
 
 def copy(source: Repo, clone: Repo) -> None:
@@ -64,7 +70,7 @@ def command(checkout: Repo, name: str, *args: str, stdin: str = "") -> str | Non
 
     Helm runs some hooks itself, as it does a suite: confined, with no token, and with a result of its own.
     """
-    hook = checkout.path / checkout.git("rev-parse", "--git-path", f"hooks/{name}")
+    hook = _as_named(checkout) / name
     if not (hook.is_file() and os.access(hook, os.X_OK)):
         return None
     # Helm uploads large files itself, as the hook has no login.
@@ -73,6 +79,8 @@ def command(checkout: Repo, name: str, *args: str, stdin: str = "") -> str | Non
 
 def post_checkout(checkout: Repo) -> str | None:
     """As after `git clone`, which gives the null commit as the one before."""
+    if not (_as_named(checkout) / "post-checkout").exists():
+        return None
     head = checkout.head()
     return command(checkout, "post-checkout", "0" * len(head), head, "1")
 

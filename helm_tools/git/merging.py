@@ -31,7 +31,7 @@ def identity(repo: Repo) -> dict[str, str]:
 
 
 def _signs(repo: Repo) -> bool:
-    return repo.attempt("config", "--type=bool", "commit.gpgSign").out.strip() == "true"
+    return repo.from_settings("config", "--type=bool", "commit.gpgSign").out.strip() == "true"
 
 
 def check_signing(repo: Repo, *, sandboxed: bool) -> None:

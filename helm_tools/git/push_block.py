@@ -11,6 +11,7 @@ from helm_tools.shared.paths import write_atomically
 
 # Git looks for a remote helper of this name, and its complaint tells the model what happened.
 DEAD_END = "only-helm-pushes::"
+_ADDRESSES = ("url", "pushurl")
 
 
 def push_block(repo: Repo, folder: Path, environ: Mapping[str, str]) -> dict[str, str]:
@@ -32,8 +33,9 @@ def _settings(repo: Repo) -> str:
     dead = f"url.{DEAD_END}"
     lines = [setting(f"{dead}.pushInsteadOf", "")]
     for name in repo.git("remote").splitlines():
-        fetched = _values(repo, f"remote.{name}.url")
-        pushed = _values(repo, f"remote.{name}.pushurl")
+        fetched, pushed = (
+            list(filter(None, repo.settings.all(f"remote.{name}.{key}"))) for key in _ADDRESSES
+        )
         lines += [setting(f"{dead}.pushInsteadOf", url) for url in fetched]
         lines += [setting(f"{dead}.insteadOf", url) for url in pushed if _must_redirect(url, fetched)]
         lines += [setting(f"remote.{name}.receivepack", "false")]
@@ -46,7 +48,3 @@ def _must_redirect(pushurl: str, fetched: list[str]) -> bool:
     There, the dead `receivepack` is enough, except over HTTP, which ignores it.
     """
     return pushurl.startswith(("http://", "https://")) or not any(url.startswith(pushurl) for url in fetched)
-
-
-def _values(repo: Repo, key: str) -> list[str]:
-    return [value for value in repo.attempt("config", "-z", "--get-all", key).out.split("\0") if value]

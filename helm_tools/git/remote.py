@@ -39,7 +39,7 @@ class RemoteUnreachable(HelmError):
 
 def origin_url(repo: Repo) -> str | None:
     """After any `url.<base>.insteadOf`. None if there is no `origin`."""
-    return repo.attempt("remote", "get-url", repo.remote).out.removesuffix("\n") or None
+    return repo.from_settings("remote", "get-url", repo.remote).out.removesuffix("\n") or None
 
 
 def fetch(repo: Repo, branch: str) -> str | None:

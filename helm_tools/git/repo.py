@@ -6,10 +6,11 @@ import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 from pathlib import Path
 from typing import IO
 
+from helm_tools.git.settings import Settings, settings_in
 from helm_tools.shared import overlay, process
 from helm_tools.shared.environment import for_git, for_project_command
 from helm_tools.shared.errors import BadInput, HelmError
@@ -21,6 +22,9 @@ TIMEOUT_SECONDS = 600
 MOST_READ_BYTES = 4 * 2**20  # of one file or one diff
 SOURCE_FILE = "helm-source"  # in the git folder of a clone that Helm made: whose clone it is
 _FULL_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+_MOST_REMEMBERED = 256  # answers, each of at most
+_LONGEST_REMEMBERED = 2**15
+_remembered: dict[tuple[Path, tuple[str, ...]], process.Finished] = {}
 
 
 @dataclass(frozen=True)
@@ -31,7 +35,8 @@ class Repo:
     def containing(cls, folder: Path) -> "Repo":
         if not folder.is_dir():
             raise BadInput(f"the folder {folder} does not exist", "give the path of a git checkout")
-        found = cls(folder).attempt("rev-parse", "--show-toplevel")
+        ask = cls(folder).from_settings if (folder / ".git/config").is_file() else cls(folder).attempt
+        found = ask("rev-parse", "--show-toplevel")
         if found.code and cls(folder).attempt("rev-parse", "--is-bare-repository").out.strip() == "true":
             return cls(cls(folder).common_dir)
         if found.code:
@@ -78,6 +83,35 @@ class Repo:
             file.seek(0)
             yield file
 
+    @property
+    def settings(self) -> Settings:
+        return settings_in(self.path, self.attempt)
+
+    def from_settings(self, *args: str) -> process.Finished:
+        """As `attempt`, for a question whose answer can change only with git's settings."""
+        if not (self.path / ".git/config").is_file():
+            return self.attempt(*args)
+        answers = self.settings.answers
+        if args not in answers:
+            answers[args] = self.attempt(*args)
+        return answers[args]
+
+    def _about(self, commits: Sequence[str], *args: str, most_bytes: int | None = None) -> process.Finished:
+        """As `attempt`, for a question about commits. If they are given by id, its answer never changes."""
+        if known := _remembered.get((self.path, args)):
+            return known
+        done = self.attempt(*args, most_bytes=most_bytes)
+        is_no = done.code == 1 and not (self.common_dir / "shallow").exists()  # else a fetch may change it
+        lasts = (done.code == 0 or is_no) and all(map(_FULL_ID.fullmatch, commits))
+        if lasts and len(done.out) <= _LONGEST_REMEMBERED:
+            if len(_remembered) >= _MOST_REMEMBERED:
+                _remembered.clear()
+            _remembered[self.path, args] = done
+        return done
+
+    def _text_about(self, commits: Sequence[str], *args: str) -> str:
+        return self._checked(args, self._about(commits, *args))
+
     def _checked(self, args: Sequence[str], done: process.Finished) -> str:
         if done.code:
             said = (done.err.strip() or done.out.strip())[-2000:]
@@ -88,7 +122,10 @@ class Repo:
     @cached_property
     def common_dir(self) -> Path:
         """The `.git` folder that all the repository's worktrees share."""
-        return (self.path / self.git("rev-parse", "--git-common-dir")).resolve()
+        return self._own_git_dir() or (self.path / self.git("rev-parse", "--git-common-dir")).resolve()
+
+    def _own_git_dir(self) -> Path | None:
+        return (self.path / ".git").resolve() if (self.path / ".git/objects").is_dir() else None
 
     @cached_property
     def _source(self) -> list[Path]:
@@ -112,12 +149,12 @@ class Repo:
 
     @cached_property
     def git_dir(self) -> Path:
-        return Path(self.git("rev-parse", "--absolute-git-dir"))
+        return self._own_git_dir() or Path(self.git("rev-parse", "--absolute-git-dir"))
 
     @cached_property
     def remote(self) -> str:
         """The remote that work goes to: `origin`, or where there is none, the one that stands out."""
-        names = self.attempt("remote").out.split()
+        names = self.from_settings("remote").out.split()
         if "origin" in names or len(names) < 2:
             return "origin" if "origin" in names or not names else names[0]
         chosen = (self.config("checkout.defaultRemote"), self.config(f"branch.{self.branch()}.remote"))
@@ -135,28 +172,27 @@ class Repo:
         return self.git("rev-parse", "HEAD")
 
     def tree(self, commit: str) -> str:
-        """A run asks this of the same few commits some twenty times, and an id's answer never changes."""
-        return (_tree_of_id if _FULL_ID.fullmatch(commit) else _tree)(self, commit)
+        return self._text_about([commit], "rev-parse", f"{commit}^{{tree}}")
 
     def branch(self) -> str | None:
         """The branch that is checked out, if any."""
         return self.attempt("symbolic-ref", "--quiet", "HEAD").out.strip().removeprefix("refs/heads/") or None
 
     def config(self, key: str) -> str | None:
-        return self.attempt("config", "--get", key).out.strip() or None
+        return "".join(self.settings.all(key)[-1:]).strip() or None
 
     def is_ancestor(self, older: str, newer: str) -> bool:
-        return self.attempt("merge-base", "--is-ancestor", older, newer).code == 0
+        return self._about([older, newer], "merge-base", "--is-ancestor", older, newer).code == 0
 
     def merge_base(self, one: str, other: str) -> str:
         return self.git("merge-base", one, other)
 
     def names(self, *args: str) -> list[str]:
         """The output of a git command that was given `-z`."""
-        return [name for name in self.git(*args).split("\0") if name]
+        return _split(self.git(*args))
 
     def files(self, commit: str) -> list[str]:
-        return self.names("ls-tree", "-r", "-z", "--name-only", "--full-tree", commit)
+        return _split(self._text_about([commit], "ls-tree", "-r", "-z", "--name-only", "--full-tree", commit))
 
     def files_with_word(self, commit: str, word: str) -> list[str]:
         hits = self.attempt("grep", "-lzFw", "--no-color", "-e", word, commit, "--").out.split("\0")
@@ -164,7 +200,9 @@ class Repo:
 
     def changed_files(self, base: str, head: str) -> list[str]:
         """A rename counts as both its names."""
-        return self.names("diff", "-z", "--name-only", "--no-renames", base, head, "--")
+        return _split(
+            self._text_about([base, head], "diff", "-z", "--name-only", "--no-renames", base, head, "--")
+        )
 
     def uncommitted(self) -> list[str]:
         """Changed and untracked files. Ignored ones do not count."""
@@ -173,7 +211,7 @@ class Repo:
 
     def read(self, commit: str, name: str) -> str | None:
         """A very large file reads as a binary one that holds its id, so two versions still differ."""
-        found = self.attempt("cat-file", "blob", f"{commit}:{name}", most_bytes=MOST_READ_BYTES)
+        found = self._about([commit], "cat-file", "blob", f"{commit}:{name}", most_bytes=MOST_READ_BYTES)
         if found.cut:
             return f"\0too large to read: {self.git('rev-parse', f'{commit}:{name}')}\n"
         return None if found.code else found.out
@@ -210,8 +248,5 @@ class Repo:
             yield replace(self, path=Path(empty)), env
 
 
-def _tree(repo: Repo, commit: str) -> str:
-    return repo.git("rev-parse", f"{commit}^{{tree}}")
-
-
-_tree_of_id = lru_cache(maxsize=64)(_tree)
+def _split(names: str) -> list[str]:
+    return [name for name in names.split("\0") if name]

@@ -32,7 +32,7 @@ CACHES = (
 
 def excludes_file(run: Run, worktree: Repo) -> Path:
     """The user's own ignore patterns, the caches, and what the set-up command left."""
-    named = worktree.attempt("config", "--type=path", "--get", "core.excludesFile").out.strip()
+    named = worktree.from_settings("config", "--type=path", "--get", "core.excludesFile").out.strip()
     theirs = Path(named) if named else Path.home() / ".config" / "git" / "ignore"
     litter = ("/" + re.sub(r"([*?\[\\ #!])", r"\\\1", name) for name in run.checkout.litter)
     lines = [theirs.read_text(errors="replace") if theirs.is_file() else "", *CACHES, *litter]
