@@ -1,13 +1,15 @@
 """A draft, and its forms as YAML and JSON. `run` accepts either as it stands, unless a field is missing."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from helm_tools.documents.syntax import comment, yaml_text
-from helm_tools.draft.ci.model import NotRun
 from helm_tools.packet.load import packet_from
 from helm_tools.packet.model import Packet
 from helm_tools.policy.authority import Authority
+
+if TYPE_CHECKING:  # it loads every language, which `run` does without
+    from helm_tools.draft.ci.model import NotRun
 
 _MOST_NOT_RUN = 12
 
@@ -29,7 +31,7 @@ class Draft:
     notes: tuple[str, ...] = ()
     memory: tuple[str, ...] = ()  # the entries that bear on the task, and the user's profile
     warnings: tuple[str, ...] = ()
-    not_run: tuple[NotRun, ...] = ()  # CI's steps that no drafted command covers
+    not_run: "tuple[NotRun, ...]" = ()  # CI's steps that no drafted command covers
 
     @property
     def values(self) -> dict[str, Any]:

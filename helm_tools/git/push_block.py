@@ -32,7 +32,7 @@ def _settings(repo: Repo) -> str:
     # The empty prefix covers every address, but a longer one of the user's would win over it.
     dead = f"url.{DEAD_END}"
     lines = [setting(f"{dead}.pushInsteadOf", "")]
-    for name in repo.git("remote").splitlines():
+    for name in repo.from_settings("remote").out.splitlines():
         fetched, pushed = (
             list(filter(None, repo.settings.all(f"remote.{name}.{key}"))) for key in _ADDRESSES
         )

@@ -1,4 +1,7 @@
-"""Checks everything that can be checked before a run spends anything, then creates it."""
+"""Checks everything that can be checked before a run spends anything, then creates it.
+
+What only some starts need, such as the languages and the proof, is imported where it is used.
+"""
 
 import os
 import re
@@ -8,9 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from helm_tools.draft.branch import free_branch_name
-from helm_tools.draft.commands import rooted
 from helm_tools.draft.defaults import narrowed_by_repository
-from helm_tools.draft.packet import draft_packet
 from helm_tools.forge.address import pull_number
 from helm_tools.forge.find import forge_for
 from helm_tools.forge.model import PullState
@@ -22,7 +23,7 @@ from helm_tools.packet.model import Packet
 from helm_tools.policy.authority import authority
 from helm_tools.policy.load import load_policy
 from helm_tools.policy.model import Limits, Policy
-from helm_tools.run import backend, context, environment, queue, registry, revert, storage
+from helm_tools.run import backend, context, environment, queue, registry, storage
 from helm_tools.run.change import target_commit
 from helm_tools.run.record import Publication, Repair, Round, Run
 from helm_tools.run.state import ENDED, State
@@ -42,7 +43,8 @@ def checked(packet: Packet, *, adopt: bool = False, fleet: bool = False) -> Run:
     """A run that is not stored yet. With `adopt`, the packet's branch is the person's own, and exists."""
     policy = load_policy()
     repo = _project(packet)
-    backend.chosen(fleet=fleet).check(Repo.containing(Path(packet.project_dir)), policy)
+    named = Repo.containing(Path(packet.project_dir))
+    backend.chosen(fleet=fleet).check(named, policy)
     packs.check(Scope(repo))
     inbox.file_measurements(Scope(repo))
     forge = forge_for(repo, policy)
@@ -54,7 +56,11 @@ def checked(packet: Packet, *, adopt: bool = False, fleet: bool = False) -> Run:
     if not adopt:
         _free_unused(repo, packet.branch_name)
         _check_branch(repo, packet.branch_name, on_forge=forge is not None)
-    packet = narrowed_by_repository(rooted(packet, target), repo, target)
+    if not named.path.samefile(packet.project_dir):
+        from helm_tools.draft.commands import rooted
+
+        packet = rooted(packet, target)
+    packet = narrowed_by_repository(packet, repo, target)
     packet = replace(packet, after=tuple(map(registry.find, packet.after)))
     run_id = _new_id(repo.path)
     return Run(
@@ -131,6 +137,8 @@ def _new_id(project: Path) -> str:
 
 def adopt(name: str, text: str, folder: Path) -> Run:
     """A run for `start.submit`. `name` is a branch, a pull request's address, or `#12`."""
+    from helm_tools.draft.packet import draft_packet
+
     repo = Repo.containing(folder)
     branch, target = _branch_and_target(repo, name)
     packet = draft_packet(text, folder).packet()
@@ -149,6 +157,8 @@ def adopt(name: str, text: str, folder: Path) -> Run:
 
 def reverting(run_id: str) -> Run:
     """A run for `start.submit`, which is proved by the merged run's own commands."""
+    from helm_tools.run import revert
+
     merged = storage.load(run_id)
     if not merged.merged_commit:
         next_step = (
