@@ -22,6 +22,7 @@ from helm_tools.run.state import ENDED
 from helm_tools.sandbox import sandbox_blocker
 from helm_tools.shared.errors import BadInput, Blocker, HelmError
 from helm_tools.shared.paths import policy_file, state_dir
+from helm_tools.signing import keys
 from helm_tools.store import runs
 from helm_tools.store.db import query, store_file
 
@@ -118,6 +119,8 @@ def _name_damaged_runs() -> None:
 
 def _policy(_: Path) -> str:
     _refuse(key_blockers(load_policy(), os.environ))
+    if sign := load_policy().sign:
+        keys.check(sign.key)
     file = policy_file()
     if file.exists():
         return str(file)

@@ -1,6 +1,7 @@
 """A worker: takes shifts up to its capacity, for the origins that its own policy lists."""
 
 import asyncio
+import contextlib
 import itertools
 import logging
 import signal
@@ -24,10 +25,12 @@ from helm_tools.fleet.workflows import Ask, RunWorkflow, Turn
 from helm_tools.forge.errors import ForgeUnavailable
 from helm_tools.git.remote import RemoteUnreachable
 from helm_tools.policy.model import FleetPolicy
+from helm_tools.run.follow import sign_what_is_owed
 from helm_tools.shared.errors import HelmError
 from helm_tools.shared.secrets import redact
 
 HEARTBEAT_SECONDS = 1
+OWED_SECONDS = 60
 
 
 class Host:
@@ -63,9 +66,22 @@ class Host:
             self.say(
                 f"{self.state.name} is a worker of {self.settings.address}, with {self.state.capacity} slots"
             )
+            signing = tasks.create_task(self._sign_what_is_owed())
             await self._drained.wait()
+            signing.cancel()
             await asyncio.gather(*(each.shutdown() for each in takers))
             await asyncio.gather(*(each.shutdown() for each in deciders))
+
+    async def _sign_what_is_owed(self) -> None:
+        """A merged run has no more shifts, and nobody runs `status` on a worker's store."""
+        told: list[str] = []
+        while True:
+            with contextlib.suppress(HelmError, OSError):
+                troubles = await asyncio.to_thread(sign_what_is_owed)
+                for trouble in set(troubles) - set(told):
+                    self.say(trouble)
+                told = troubles
+            await asyncio.sleep(OWED_SECONDS)
 
     def _taker(self, queue: str) -> Worker:
         return Worker(

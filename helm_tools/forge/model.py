@@ -252,5 +252,8 @@ class Forge(Protocol):
     def set_ref(self, ref: str, commit: str | None) -> None:
         """Force a ref of Helm's own, under `refs/helm/`, to a commit. None deletes it."""
 
+    def advance_ref(self, ref: str, commit: str) -> bool:
+        """Never forces. False if another writer came first, so that `commit` lacks what the ref holds."""
+
     def recent_titles(self) -> tuple[str, ...]:
         """Of what was merged lately, newest first."""

@@ -7,7 +7,7 @@ pre-push hook has judged the commit by then, in the run's own checkout.
 import base64
 import os
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from helm_tools.forge.errors import ForgeUnavailable, PushRejected
 from helm_tools.git import lfs, remote
@@ -20,6 +20,7 @@ from helm_tools.shared.stops import Stop
 
 _NO_WORKFLOW_SCOPE = re.compile(r"refusing to allow .* to create or update workflow [^)\n]*")
 _OVERTAKEN = re.compile(r"\[rejected\] \((?:fetch first|non-fast-forward)\)|is at \w+ but expected")
+_CONTENDED = re.compile(r"cannot lock ref|reference already exists|incorrect old value")
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,17 @@ class Pusher:
         done = self.attempt(repo, f"{commit or ''}:{ref}", "--force")
         if commit or "does not exist" not in done.err + done.out:
             _check(f"write {ref} on origin", done)
+
+    def advance(self, repo: Repo, ref: str, commit: str) -> bool:
+        """False if another writer came first."""
+        # After a push, git moves whichever of the person's refs is set to track this one.
+        untracked = (f"remote.{repo.remote}.fetch", f"^{ref}")
+        done = replace(self, settings=(*self.settings, untracked)).attempt(repo, f"{commit}:{ref}")
+        said = done.out + done.err
+        if done.code and (_OVERTAKEN.search(said) or _CONTENDED.search(said)):
+            return False
+        _check(f"push {ref}", done)
+        return True
 
     def rehearse(self, repo: Repo) -> None:
         """Log in as a push does, and change nothing."""

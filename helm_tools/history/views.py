@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import shlex
-from collections.abc import Iterator, Sequence
+import textwrap
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
-from helm_tools.shared.text import table
+from helm_tools.shared.text import count, table
 from helm_tools.shared.times import local
 
 if TYPE_CHECKING:  # each command loads only its own report
@@ -17,9 +18,18 @@ if TYPE_CHECKING:  # each command loads only its own report
     from helm_tools.history.sessions import Sessions, Window
     from helm_tools.history.transcripts.model import Skipped
     from helm_tools.history.usage import Spent, Usage
-    from helm_tools.history.why import Why
+    from helm_tools.history.why import Noted, Why
+    from helm_tools.signing.statement import Statement
+    from helm_tools.signing.verify import Finding, Verification
 
 LONGEST_MESSAGE = 1500
+WIDTH = 100
+_TESTED = {
+    "tree": "the very files that merged",
+    "change": "the same change, but not with all that the target held when it merged",
+    "nothing": "not what merged",
+}
+_MERGED_BY = {"helm": "by Helm", "queue": "by the forge's merge queue"}
 _LINKS = {
     "merged_as": "the run was merged as this",
     "own_commit": "one of the run's commits",
@@ -44,19 +54,95 @@ def audit_lines(audit: Audit) -> Iterator[str]:
     yield audit.limits
 
 
+def verification_lines(report: Verification) -> Iterator[str]:
+    if len(report.commits) == 1:
+        [only] = report.commits
+        yield f'{"verified" if only.proved else "not verified"}: {only.commit:.7} "{only.subject}"'
+        yield from _labelled([("why", only.reason), ("signed by", only.signer)])
+        if only.signer and only.statement:  # what nobody vouches for is not repeated
+            yield from _labelled([("match", only.shows), *_statement_rows(only.statement)])
+    else:
+        for each in report.commits:
+            yield f"{'proved  ' if each.proved else 'NO PROOF'}  {each.commit:.7}  {each.subject:.80}"
+            yield from _labelled([(" ", each.reason or _in_brief(each))], width=15)
+        total = count(len(report.commits), "commit")
+        yield (
+            f"not verified: no proof for {len(report.unproved)} of {total}"
+            if report.unproved
+            else f"verified: {total}"
+        )
+    if any(each.signer for each in report.commits):
+        yield from textwrap.wrap(report.limits, WIDTH)
+
+
+def _in_brief(finding: Finding) -> str:
+    said = finding.statement
+    if not said or finding.match == "part":
+        return finding.shows
+    facts = [
+        f"{said.run}, signed by {finding.signer}",
+        f"tested: {_TESTED[said.tested]}" if said.tested != "tree" else "",
+    ]
+    facts += [
+        count(len(said.flags), "flag") if said.flags else "",
+        finding.shows if finding.match != "commit" else "",
+    ]
+    return "; ".join(filter(None, facts))
+
+
+def _statement_rows(said: Statement) -> Iterator[tuple[str, str | None]]:
+    from helm_tools.proof.model import CELL_NAMES, Cell
+
+    yield "run", f"{said.run}, into {said.target}" + (f", pull request {said.pull}" if said.pull else "")
+    yield "task", said.task
+    yield "reverts", said.reverts
+    yield "tested", _TESTED[said.tested]
+    if said.results:
+        yield "proof", f"{'passed' if said.passed else 'failed'}, evidence {said.evidence}"
+    for command in dict.fromkeys(each.command for each in said.results):
+        results = [
+            f"  {CELL_NAMES.get(cast(Cell, it.cell), it.cell)}: exit {it.exit_code}"
+            + (f", {it.passed} passed, {it.failed} failed" if it.passed or it.failed else "")
+            for it in said.results
+            if it.command == command
+        ]
+        yield "command", "\n".join([command, *results])
+    yield "flags", "\n".join(said.flags) or "none"
+    yield "written", ", ".join(said.written_by)
+    yield "reviewed", f"{', '.join(said.reviewed_by)}: {said.verdict}" if said.verdict else "by no model"
+    yield "approved", said.approved_by
+    yield "answered", ", ".join(said.answered_by)
+    yield "merged", _MERGED_BY.get(said.merged_by, "on the forge, where Helm saw it only afterwards")
+
+
+def _labelled(rows: Iterable[tuple[str, str | None]], width: int = 9) -> Iterator[str]:
+    for label, value in rows:
+        if value:
+            yield f"  {label:{width}}  " + value.strip().replace("\n", "\n" + " " * (width + 4))
+
+
+def noted_lines(noted: Noted) -> Iterator[str]:
+    yield f"{noted.run}  merged; this machine lacks the run, so this is from its note"
+    checked = f"verified: signed by {noted.signer}" if noted.verified else f"NOT VERIFIED: {noted.reason}"
+    yield from _labelled(
+        [("note", checked), *_place_rows(noted, noted.shows), *_statement_rows(noted.statement)]
+    )
+
+
 def why_lines(why: Why) -> Iterator[str]:
     yield f"{why.run}  {why.state}, begun {local(why.created_at)}"
-    for label, value in _why_rows(why):
-        if value:
-            yield f"  {label:9}  " + value.strip().replace("\n", "\n" + " " * 13)
+    yield from _labelled([*_place_rows(why, _LINKS[why.link] if why.link else ""), *_why_rows(why)])
 
 
-def _why_rows(why: Why) -> Iterator[tuple[str, str | None]]:
+def _place_rows(why: Why | Noted, link: str) -> Iterator[tuple[str, str | None]]:
     if why.line:
         yield "line", f"{why.line.path}:{why.line.number}  {why.line.text.strip():.200}"
     yield "read at", why.read_at and f"{why.read_at:.7}, not in the checkout"
-    yield "commit", f"{why.commit} ({_LINKS[why.link]})"
+    yield "commit", f"{why.commit} ({link})" if why.commit else None
     yield "since", "\n".join(f"changed by {commit}" for commit in why.later)
+
+
+def _why_rows(why: Why) -> Iterator[tuple[str, str | None]]:
     yield "task", why.task
     yield "asked by", why.source
     yield "criteria", "\n".join(why.success_criteria)

@@ -78,6 +78,11 @@ class ForgeHost:
 
 
 @dataclass(frozen=True)
+class Sign:
+    key: str
+
+
+@dataclass(frozen=True)
 class Watch:
     project_dir: str
     label: str = "helm"
@@ -117,6 +122,7 @@ class Policy:
     wrapper: tuple[str, ...] = ()
     mcp_servers: dict[str, dict[str, Any]] = field(default_factory=dict)
     notify: tuple[str, ...] = ()  # Apprise addresses
+    sign: Sign | None = None
     watch: tuple[Watch, ...] = ()
     fleet: FleetPolicy | None = None
 

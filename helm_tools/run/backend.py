@@ -21,6 +21,7 @@ from helm_tools.shared import process
 from helm_tools.shared.errors import BadInput, HelmError
 from helm_tools.shared.stage import Stage
 from helm_tools.shared.stops import Stop
+from helm_tools.signing import keys
 from helm_tools.store.db import transaction
 
 STOP_SECONDS = 20
@@ -64,6 +65,8 @@ def check_machine(repo: Repo, policy: Policy) -> None:
     ]
     if blockers:
         raise HelmError(blockers[0].message, blockers[0].next_step, code=blockers[0].code)
+    if policy.sign:
+        keys.check(policy.sign.key)
 
 
 class _Local:

@@ -45,8 +45,8 @@ def refresh(run_ids: Iterable[str] | None = None) -> list[str]:
 
 
 def watch_targets() -> list[str]:
-    """Look at the checks of what has merged lately. Says what went wrong."""
-    troubles, deadline = [], time.monotonic() + LOOKING_SECONDS
+    """Look at the checks of recent merges, and push the proofs that are owed. Says what went wrong."""
+    troubles, deadline = sign_what_is_owed(), time.monotonic() + LOOKING_SECONDS
     for run_id in facts.in_scope(registry.WATCHED):
         from helm_tools.run import ci
 
@@ -55,6 +55,20 @@ def watch_targets() -> list[str]:
                 ci.watch_merge(run_id)
         except HelmError as error:
             troubles.append(f"could not look at the checks of the merge of {run_id}: {error.message}")
+    return troubles
+
+
+def sign_what_is_owed() -> list[str]:
+    troubles: list[str] = []
+    deadline = time.monotonic() + LOOKING_SECONDS
+    for run_id in facts.in_scope(registry.UNSIGNED):
+        from helm_tools.run.signed_proof import try_again
+
+        try:
+            if time.monotonic() < deadline:
+                troubles += filter(None, [try_again(run_id)])
+        except HelmError as error:
+            troubles.append(f"could not sign the proof of {run_id}: {error.message}")
     return troubles
 
 

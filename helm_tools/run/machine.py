@@ -546,7 +546,8 @@ def _(event: e.Ready, run: Run) -> Run:
 
 @_apply.register
 def _(event: e.Merged, run: Run) -> Run:
-    return replace(_become(run, State.MERGED), stage=Stage.MERGE, merged_commit=event.commit)
+    merged = _become(run, State.MERGED)
+    return replace(merged, stage=Stage.MERGE, merged_commit=event.commit, merged_by_helm=event.by_helm)
 
 
 # The person's commands

@@ -19,6 +19,7 @@ from helm_tools.store import events, facts, runs
 from helm_tools.store.db import query, transaction
 
 KIND = "news"
+NOT_SIGNED = "not_signed"  # the kind of event that says why a merge has no signed proof yet
 IN_EPIC = "in epic"  # the scope of facts that names the epic of a run
 LONG_WAIT_SECONDS = 1800
 EXCERPT = 300
@@ -29,13 +30,14 @@ _QUIET = ("news", "admitted", "created", "escalated", "activity")
 
 def notify(run: Run) -> None:
     """An epic tells of its runs itself, in one message."""
-    if not facts.get(IN_EPIC, run.id) or has_undelivered_from_person(run.id):
+    is_unsigned = events.read(run.id, kinds=[NOT_SIGNED])
+    if not facts.get(IN_EPIC, run.id) or has_undelivered_from_person(run.id) or is_unsigned:
         notify_now(run)
 
 
 def is_for_its_epic(event: events.Event) -> bool:
-    """An epic's message does not tell of a red target, nor of a message that came too late."""
-    if event.data["state"] == "message" or events.read(event.run, kinds=[Stop.TARGET_RED]):
+    """An epic's message leaves out a red target, a proof that is owed, and a message that came too late."""
+    if event.data["state"] == "message" or events.read(event.run, kinds=[Stop.TARGET_RED, NOT_SIGNED]):
         return False
     return not has_undelivered_from_person(event.run)
 

@@ -247,6 +247,7 @@ class Run:
     repairs: int = 0
     chases: int = 0  # times that the target moved on before the merge
     merged_commit: str | None = None
+    merged_by_helm: bool = False  # it asked for the merge, and saw the answer
 
     @property
     def head(self) -> str:

@@ -16,6 +16,7 @@ Status = dict[str, Any]
 OPEN = tuple(state for state in State if state not in ENDED)
 UNTIDY = "untidy"  # the scope of facts that lists the runs that have stopped, and are not yet tidied
 WATCHED = "watched_merges"  # the scope that lists merged runs whose checks on the target have not passed yet
+UNSIGNED = "unsigned"  # the scope that lists merged runs whose signed proof is not on the remote yet
 MOST_NAMED = 2
 Glance = dict[str, list[dict[str, str]]]
 

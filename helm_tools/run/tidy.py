@@ -12,7 +12,7 @@ from helm_tools.chat import claims
 from helm_tools.git import clones, remote, submodules
 from helm_tools.git.snapshot import snapshot
 from helm_tools.proof import receipts
-from helm_tools.run import change, lock, news, registry, stacks, storage
+from helm_tools.run import change, lock, news, registry, signed_proof, stacks, storage
 from helm_tools.run import events as e
 from helm_tools.run.folders import Folders
 from helm_tools.run.pulls import ended_on_forge
@@ -41,13 +41,13 @@ def tidy(work: Work) -> None:
     if run.state in ENDED:
         claims.release_all(run.id)
         steps += [_keep_work] if run.state is State.CANCELLED else [_remove_all, _delete_pushed_branch]
-    for step in (*steps, stacks.wake):
+    for step in (*steps, stacks.wake, signed_proof.sign):
         _attempt(work, step)
     news.notify(run)
     facts.drop(registry.UNTIDY, run.id)
 
 
-def _attempt(work: Work, step: Callable[[Work], None]) -> None:
+def _attempt(work: Work, step: Callable[[Work], object]) -> None:
     try:
         step(work)
     except (HelmError, OSError) as error:

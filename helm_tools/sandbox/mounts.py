@@ -62,7 +62,9 @@ def home_beside(temp: Path) -> Path:
 
 def private_paths(policy: Policy, environ: Mapping[str, str]) -> list[Path]:
     accounts = [Path(account.config_dir).expanduser() for account in policy.accounts.values()]
-    return [state_dir(), checkouts_dir(), policy_file(), *_named(CREDENTIAL_VARIABLES, environ), *accounts]
+    signing = [Path(policy.sign.key.removesuffix(".pub"))] if policy.sign else []
+    logins = [*_named(CREDENTIAL_VARIABLES, environ), *accounts, *signing]
+    return [state_dir(), checkouts_dir(), policy_file(), *logins]
 
 
 def system(policy: Policy, environ: Mapping[str, str], temp: Path, readable: Sequence[Path]) -> list[Mount]:

@@ -399,7 +399,8 @@ class Stop(StrEnum):
         "signing",
         Row(
             Topic.GIT,
-            "Git [cannot sign](projects.md#your-repository) a commit unattended",
+            "Git [cannot sign](projects.md#your-repository) a commit unattended, "
+            "or [`sign.key`](signing.md#the-key) cannot sign a proof",
             "Unlock the key, then start again",
         ),
     )

@@ -18,9 +18,12 @@ from helm_tools.fleet.job import Order
 from helm_tools.policy.load import load_policy
 from helm_tools.run import storage
 from helm_tools.shared.errors import HelmError
+from helm_tools.signing.keys import Signers
+from helm_tools.signing.verify import verify
 from tests.support import repos, runs
 from tests.support.fleet import Fleet, free_port
 from tests.support.forges import project_on
+from tests.support.keys import allowing, new_key
 from tests.support.model import scripted_model
 from tests.support.programs import helmctl
 from tests.support.runs import CHANGED, FIX, committing
@@ -111,6 +114,7 @@ def test_a_worker_that_comes_back_can_no_longer_push(act, tmp_path):
         scripted_model(script),
         Fleet(tmp_path, [site.origin], takeover_seconds=15) as fleet,
     ):
+        runs.set_policy(sign={"key": str(key := new_key())})
         first = fleet.worker("one")
         run_id = runs.run(site.project, "--fleet", "--detach", quick=True, merge="ask")["id"]
         runs.until(lambda: at_pr.is_set() and runs.ask("status", run_id)["stage"] == "pr")
@@ -139,6 +143,10 @@ def test_a_worker_that_comes_back_can_no_longer_push(act, tmp_path):
             assert (status["fleet"]["worker"], status["merged_commit"]) == ("one", site.tip("main")), (
                 fleet.logs()
             )
+        with act("the worker that merged has signed the proof"):
+            signers = Signers.read(str(allowing(key)))
+            repos.git(site.project, "fetch", "-q", "origin")
+            assert verify(site.repo, "origin/main", signers).verified
 
 
 def test_a_person_steers_fleet_runs_and_workers_take_only_what_is_theirs(act, tmp_path):

@@ -5,7 +5,7 @@ from helm_tools.history.why import why
 from helm_tools.run import storage
 from helm_tools.run.state import State
 from helm_tools.shared.errors import BadInput, HelmError
-from tests.support.records import at_the_gate, changed
+from tests.support.records import at_the_gate, changed, new_run
 from tests.support.repos import commit, git, new_repo, write
 
 OLD = "".join(f"old_{number} = {number}\n" for number in range(6))
@@ -152,3 +152,12 @@ def test_works_from_a_worktree_a_subfolder_and_a_checkout_that_is_behind(shop, t
 def test_bad_input(shop, target, message):
     with pytest.raises(BadInput, match=message):
         why(target, shop)
+
+
+def test_takes_a_run_by_any_of_its_names_from_any_folder(shop, tmp_path):
+    run = merged(shop)
+    for name, folder in (("shop", shop), ("shop-00", tmp_path), (run.packet.branch_name, shop)):
+        found = why(name, folder)
+        assert (found.run, found.commit.id, found.link) == (run.id, run.merged_commit, Link.MERGED_AS)
+    storage.create(new_run(id="shop-0002", project=str(shop)))
+    assert (why("shop", shop).run, why("shop", shop).commit) == ("shop-0002", None)

@@ -2,8 +2,12 @@
 
 from helm_tools.run import control, storage
 from helm_tools.run.look import look
+from helm_tools.signing.keys import Signers
+from helm_tools.signing.verify import verify
+from tests.support.keys import allowing, new_key
 from tests.support.night import create
 from tests.support.repos import git
+from tests.support.runs import set_policy
 
 
 def stacked(night, **below):
@@ -20,6 +24,8 @@ def added(night, name):
 
 
 def test_a_diamond_that_shares_a_file_is_ready_and_lands_from_the_bottom_up(night):
+    key, start = new_key(), night.site.tip("main")
+    set_policy(sign={"key": str(key)})
     stacked(night, one="", two="one", three="one", four="two three")
     names = ["one", "two", "three", "four"]
     assert [added(night, name) for name in names] == [[f"+{name}"] for name in names]
@@ -35,6 +41,8 @@ def test_a_diamond_that_shares_a_file_is_ready_and_lands_from_the_bottom_up(nigh
     assert night.site.read("main", "NEWS").split() == ["four", "three", "two", "one", "start"]
     assert (night.visits, night.resolutions) == (reviews, {"three": 1})
     assert git(night.site.repository.path, "branch") == "* main"
+    signed = verify(night.site.repo, f"{start}..{night.site.tip('main')}", Signers.read(str(allowing(key))))
+    assert sorted(each.statement.run for each in signed.commits if each.proved) == sorted(names)
 
 
 def test_a_revision_below_reaches_those_above_and_only_an_unchanged_diff_keeps_its_approval(night):

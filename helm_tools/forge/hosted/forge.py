@@ -98,6 +98,9 @@ class HostedForge(ABC, Generic[ItsServer]):
     def set_ref(self, ref: str, commit: str | None) -> None:
         self._pusher().set_ref(self._repo, ref, commit)
 
+    def advance_ref(self, ref: str, commit: str) -> bool:
+        return self._pusher().advance(self._repo, ref, commit)
+
     def delete_branch(self, branch: str, commit: str) -> None:
         self._pusher().delete(self._repo, branch, commit)
 

@@ -164,6 +164,9 @@ class LocalForge:
     def set_ref(self, ref: str, commit: str | None) -> None:
         Pusher().set_ref(self._repo, ref, commit)
 
+    def advance_ref(self, ref: str, commit: str) -> bool:
+        return Pusher().advance(self._repo, ref, commit)
+
     def recall(self, branch: str, head: str, target: str, title: str, body: str) -> PullRequest:
         """Take over a pull request that another store opened. It may have ended since."""
         known = self._records.where(branch=branch, target=target, state=PullState.OPEN)
