@@ -48,7 +48,7 @@ def caller() -> Seat:
 
 def room_of(seat: Seat, folder: Path | None) -> str | None:
     """The room that a command means: an agent's own; for the person, that of `--dir` or of this folder."""
-    named = str(Repo.containing(folder.expanduser()).project) if folder else None
+    named = str(Repo.containing(folder).project) if folder else None
     if seat.project and named not in (None, seat.project):
         raise BadInput(f"{seat.name} has its seat in the room of {seat.project}, not {named}", "drop --dir")
     if room := named or seat.project:

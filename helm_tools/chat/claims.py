@@ -89,7 +89,7 @@ def targets(project: str, folder: Path, paths: Sequence[str], names: Sequence[st
         raise BadInput("there is nothing to claim or release", "give a path, or --name NAME")
     found = [(ClaimKind.NAME, storable(name)) for name in names]
     if paths:
-        folder = folder.expanduser().resolve()
+        folder = folder.resolve()
         repo = Repo.containing(folder)
         if str(repo.project) != project:
             raise BadInput(f"{folder} is not a checkout of {project}", "go to one, or give --dir")

@@ -11,9 +11,8 @@ from helm_tools.cli.following import INTERRUPTED_BY_KEYBOARD
 from helm_tools.cli.intake import warn_of
 from helm_tools.cli.output import print_json, say, warn
 from helm_tools.intake.epics import control
-from helm_tools.intake.epics.drawing import lanes
-from helm_tools.intake.epics.model import Epic
-from helm_tools.intake.epics.summary import for_the_person
+from helm_tools.intake.epics.storage import Epic
+from helm_tools.intake.epics.summary import for_the_person, lanes
 from helm_tools.intake.epics.view import (
     SUCCEEDED,
     UNSTARTED,
@@ -69,14 +68,12 @@ def _details(child: ChildView, epic: EpicView) -> str:
 
 def listing(epics: Sequence[EpicView]) -> Iterator[str]:
     if not epics:
-        yield ("No epics yet. `helmctl epic URL` draws one from a parent issue.")
+        yield "No epics yet. `helmctl epic URL` draws one from a parent issue."
     for epic in epics:
         finished = sum(child.state in SUCCEEDED for child in epic.children)
-        yield (
-            f"{epic.id}  {epic.state}  {finished}/{len(epic.children)}  ${epic.cost_usd:.2f}  {epic.title}"
-        )
+        yield f"{epic.id}  {epic.state}  {finished}/{len(epic.children)}  ${epic.cost_usd:.2f}  {epic.title}"
         if epic.next_action != "nothing":
-            yield (f"    {epic.reason}\n    next: {epic.next_action}")
+            yield f"    {epic.reason}\n    next: {epic.next_action}"
 
 
 class Progress:

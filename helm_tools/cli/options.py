@@ -1,5 +1,6 @@
 """The arguments and options that commands share: what the shell offers for them, and what they name."""
 
+import os
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -13,13 +14,22 @@ from helm_tools.shared.text import printable
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem
 
+    from helm_tools.git.repo import Repo
     from helm_tools.memory.scope import Scope
 
 MOST = 50
+
+
+def expanded(_ctx: click.Context, _param: click.Parameter, typed: Path | None) -> Path | None:
+    """A shell leaves the `~` in `--dir=~/shop`. `Path.expanduser` would raise for an unknown user."""
+    return typed and Path(os.path.expanduser(typed))
+
+
 dir_option = click.option(
     "--dir",
     "folder",
     type=click.Path(path_type=Path),
+    callback=expanded,
     metavar="D",
     help="A folder of the project. By default, the current one.",
 )
@@ -63,6 +73,12 @@ def chosen_project(name: str | None, *, transcripts: bool = True) -> str | None:
     from helm_tools.history.projects import find_project
 
     return find_project(name, transcripts=transcripts)
+
+
+def chosen_repo(folder: Path | None) -> "Repo":
+    from helm_tools.git.repo import Repo
+
+    return Repo.containing(folder or Path.cwd())
 
 
 def chosen_run(name: str | None) -> str | None:

@@ -24,7 +24,6 @@ from helm_tools.harness.model import (
 from helm_tools.harness.session import run_session
 from helm_tools.shared.errors import HelmError
 
-# No real endpoint has this model, so a request that went astray would be refused, not billed.
 _WINDOW_TOKENS = 100_000
 CANNOT_TRY = "cannot_try_hooks"
 
@@ -106,6 +105,7 @@ def _play(folder: Path) -> Outcome:
                 "CLAUDE_CODE_SKIP_PROMPT_HISTORY": "1",
             },
             # A route with an endpoint and no key replaces the login with a dummy, and turns providers off.
+            # No real endpoint has this model, so a request that went astray would be refused, not billed.
             route=ResolvedRoute(name="scripted", model=SCRIPTED_MODEL, base_url=model.url),
             stall_seconds=90,
         )

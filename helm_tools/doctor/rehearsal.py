@@ -125,7 +125,9 @@ def _remember(field: str, folder: Path) -> str:
 
 def _in_a_copy(packet: Packet, progress: Progress) -> Finding:
     theirs, policy = Repo(Path(packet.project_dir)), load_policy()
-    with _scratch_folder() as scratch:
+    # Unlike `rmtree`, this also removes the read-only folders that Go leaves.
+    with tempfile.TemporaryDirectory(prefix="helm-rehearsal-", ignore_cleanup_errors=True) as name:
+        scratch = Path(name).resolve()
         copy = scratch / "project" / theirs.path.name
         places = {copy: theirs.path, scratch / "claude": their_claude_folder(policy)}
         change = Change(theirs, last_known(theirs, packet.pr_target), packet)
@@ -143,13 +145,6 @@ def _in_a_copy(packet: Packet, progress: Progress) -> Finding:
         except HelmError as error:
             found = Finding(NAME, False, error.message, error.next_step, code=error.code)
     return _with_their_paths(found, places)
-
-
-@contextmanager
-def _scratch_folder() -> Iterator[Path]:
-    """Unlike `rmtree`, this also removes the read-only folders that Go leaves."""
-    with tempfile.TemporaryDirectory(prefix="helm-rehearsal-", ignore_cleanup_errors=True) as name:
-        yield Path(name).resolve()
 
 
 @contextmanager

@@ -10,7 +10,6 @@ from helm_tools.draft.model import Sourced
 from helm_tools.draft.origin import Branches, branches_of
 from helm_tools.git import hooks
 from helm_tools.git.repo import Repo
-from helm_tools.run.state import ENDED
 from helm_tools.store import runs
 
 _LONGEST = 40
@@ -76,7 +75,7 @@ def name_for(task: str) -> str:
 def free_branch_name(repo: Repo, wanted: str, branches: Branches | None = None) -> str:
     """`wanted`, or `wanted-2` and so on: a name that neither this clone, origin nor an open run has."""
     branches = branches or branches_of(repo)
-    claimed = [run.branch for run in runs.newest(runs.Filter(project=str(repo.project), not_states=ENDED))]
+    claimed = runs.open_branches(str(repo.project))
     # A Mac's file system ignores case, and git cannot keep both "a" and "a/b".
     taken = {name.lower() for name in (*branches.local, *branches.on_origin, *claimed)}
     if taken.intersection(_folders(wanted.lower())):

@@ -48,17 +48,12 @@ def cautions(project: Repo, env: Mapping[str, str]) -> list[str]:
     """`env` is the packet's. No value is quoted, as an address often holds a password."""
     files = list(included_files(project).items())[:MOST_FILES]
     return [
-        *_policy_missing(),
+        *(f"{message}." for message in [named_but_missing()] if message),
         *_left_behind(project),
         *(note for name, path in files for note in _in_file(name, path, env)),
         *_in_shell(env),
         *_the_same_for_all(env),
     ]
-
-
-def _policy_missing() -> Iterator[str]:
-    if message := named_but_missing():
-        yield f"{message}."
 
 
 def _left_behind(project: Repo) -> Iterator[str]:

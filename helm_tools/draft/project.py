@@ -117,19 +117,7 @@ def _lint_fields(
         needs = [local.beside_the_tests(local.command_line([each.call], tree)) for each in installs]
         programs = {name for each in (lint.check, *installs) for name in each.purpose.programs}
         if lint.installs:  # they bring the linter, at the project's version
-            programs &= {
-                "uv",
-                "uvx",
-                "poetry",
-                "pdm",
-                "hatch",
-                "pipenv",
-                "prek",
-                "pre-commit",
-                "pnpm",
-                "yarn",
-                "bun",
-            }
+            programs &= local.INSTALLERS
         needs = [*local.tool_install(programs, _joined([had, *needs]), tree), *needs]
         line = local.command_line([each.call for each in (*lint.builds, lint.check)], tree)
         commands.append(_joined([*needs, line]) if given else line)

@@ -26,19 +26,7 @@ from helm_tools.shared.errors import HelmError
 LEASE, TURN, RELEASE = "lease", "turn", "release"
 # A longer wait ends the shift, so that it holds no slot.
 SHORT_WAIT_SECONDS = 8
-_READS = frozenset(
-    {
-        "name",
-        "find_pull",
-        "pull",
-        "rules",
-        "checks",
-        "check_log",
-        "feedback",
-        "recent_titles",
-        "ci",
-    }
-)
+_READS = {"name", "find_pull", "pull", "rules", "checks", "ci", "check_log", "feedback", "recent_titles"}
 
 
 def _ask(word: str) -> bool:

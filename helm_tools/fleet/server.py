@@ -4,7 +4,6 @@
 """
 
 import asyncio
-import contextlib
 import os
 import threading
 from collections.abc import Awaitable, Callable, Iterator, Mapping
@@ -12,7 +11,7 @@ from contextlib import contextmanager
 from datetime import timedelta
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from temporalio.api.enums.v1 import TaskQueueType
 from temporalio.api.taskqueue.v1 import TaskQueue
@@ -51,6 +50,7 @@ async def connect(settings: FleetPolicy, identity: str = "helmctl") -> Client:
 
 
 T = TypeVar("T")
+Given = ParamSpec("Given")
 CALL = timedelta(seconds=15)
 QUERY = timedelta(seconds=5)
 ANSWER = timedelta(seconds=8)
@@ -90,75 +90,107 @@ def explained(settings: FleetPolicy) -> Iterator[None]:
         raise HelmError(message, next_step, code="fleet_unreachable") from None
 
 
+def _blocking(
+    call: Callable[Concatenate["Server", Given], Awaitable[T]],
+) -> Callable[Concatenate["Server", Given], T]:
+    def wait(server: "Server", /, *args: Given.args, **options: Given.kwargs) -> T:
+        return server.wait_for(lambda: call(server, *args, **options))
+
+    return wait
+
+
 class Server:
+    _client: Client  # once the first call has connected
+
     def __init__(self, settings: FleetPolicy) -> None:
         self._settings = settings
         self._loop = asyncio.new_event_loop()
         self._one_at_a_time = threading.Lock()
-        self._client: Client | None = None
 
-    def _call(self, call: Callable[[Client], Awaitable[T]]) -> T:
-        async def connected() -> T:
-            self._client = self._client or await connect(self._settings)
-            return await call(self._client)
-
+    def wait_for(self, call: Callable[[], Awaitable[T]]) -> T:
         with self._one_at_a_time, explained(self._settings):
-            return self._loop.run_until_complete(connected())
+            if not hasattr(self, "_client"):
+                self._client = self._loop.run_until_complete(connect(self._settings))
+            return self._loop.run_until_complete(call())
 
-    def start(self, job: Job) -> None:
+    def _handle(self, run_id: str) -> WorkflowHandle[Any, Any]:
+        return self._client.get_workflow_handle(wire.workflow_id(run_id))
+
+    @_blocking
+    async def start(self, job: Job) -> None:
         try:
-            self._call(lambda client: _start(client, job))
+            await self._client.start_workflow(
+                wire.RUN_WORKFLOW,
+                job,
+                id=wire.workflow_id(job.id),
+                task_queue=wire.WORKFLOWS_QUEUE,
+                id_reuse_policy=WorkflowIDReusePolicy.REJECT_DUPLICATE,
+                memo={"revision": 0, "status": job.status},
+                rpc_timeout=CALL,
+            )
         except WorkflowAlreadyStartedError:
             message = f"another machine has just given a fleet run the id {job.id}"
             raise HelmError(message, "start it again, which gives it a new id", code="id_taken") from None
 
-    def signal(self, run_id: str, name: str, *args: object) -> None:
-        async def send(client: Client) -> None:
-            with _unless_gone():
-                await _handle(client, run_id).signal(name, args=args, rpc_timeout=CALL)
+    @_blocking
+    async def signal(self, run_id: str, name: str, *args: object) -> None:
+        with _unless_gone():
+            await self._handle(run_id).signal(name, args=args, rpc_timeout=CALL)
 
-        self._call(send)
-
-    def job(self, run_id: str) -> Job | None:
+    @_blocking
+    async def job(self, run_id: str) -> Job | None:
         """As it is now. None if no worker answers."""
-        return self._call(lambda client: _job(_handle(client, run_id)))
+        try:
+            job: Job = await self._handle(run_id).query("whole", result_type=Job, rpc_timeout=QUERY)
+        except RPCError as error:
+            if error.status is RPCStatusCode.UNAVAILABLE:
+                raise
+            return None
+        return job
 
-    def first_job(self, run_id: str) -> Job | None:
+    @_blocking
+    async def first_job(self, run_id: str) -> Job | None:
         """As it was handed in, which the server knows without a worker."""
-        return self._call(lambda client: _first_job(client, run_id))
+        with _unless_gone():
+            async for event in self._handle(run_id).fetch_history_events(page_size=1, rpc_timeout=CALL):
+                started = event.workflow_execution_started_event_attributes.input.payloads
+                job: Job = (await self._client.data_converter.decode(started, [Job]))[0]
+                return job
+        return None
 
-    def memo(self, run_id: str) -> Mapping[str, Any]:
+    @_blocking
+    async def memo(self, run_id: str) -> Mapping[str, Any]:
         """Its `revision` and its `status`. Empty if the server has dropped it."""
+        with _unless_gone():
+            return await (await self._handle(run_id).describe(rpc_timeout=CALL)).memo()
+        return {}
 
-        async def read(client: Client) -> Mapping[str, Any]:
-            with _unless_gone():
-                return await (await _handle(client, run_id).describe(rpc_timeout=CALL)).memo()
-            return {}
-
-        return self._call(read)
-
-    def revisions(self, since: float) -> dict[str, int]:
+    @_blocking
+    async def revisions(self, since: float) -> dict[str, int]:
         """Of the open runs, and of those that have ended since then. The listing can lag."""
         wanted = f"ExecutionStatus = 'Running' OR CloseTime > '{iso(since)}'"
         wanted = f"WorkflowType = '{wire.RUN_WORKFLOW}' AND ({wanted})"
+        return {
+            each.id.removeprefix(wire.workflow_id("")): await each.memo_value("revision", 0)
+            async for each in self._client.list_workflows(wanted, rpc_timeout=CALL)
+        }
 
-        async def read(client: Client) -> dict[str, int]:
-            return {
-                each.id.removeprefix(wire.workflow_id("")): await each.memo_value("revision", 0)
-                async for each in client.list_workflows(wanted, rpc_timeout=CALL)
-            }
+    @_blocking
+    async def workers(self, drain: str | None = None) -> list[WorkerState]:
+        """Temporal remembers who polled in the last minutes. Those that answer are there."""
+        client = self._client
+        request = DescribeTaskQueueRequest(
+            namespace=client.namespace,
+            task_queue=TaskQueue(name=wire.WORKFLOWS_QUEUE),
+            task_queue_type=TaskQueueType.TASK_QUEUE_TYPE_WORKFLOW,
+        )
+        pollers = (await client.workflow_service.describe_task_queue(request, timeout=CALL)).pollers
+        names = sorted({poller.identity for poller in pollers})
+        answers = await asyncio.gather(*(_ask(client, name, name == drain) for name in names))
+        return [answer for answer in answers if answer]
 
-        return self._call(read)
 
-    def workers(self, drain: str | None = None) -> list[WorkerState]:
-        return self._call(lambda client: _workers(client, drain))
-
-
-def _handle(client: Client, run_id: str) -> WorkflowHandle[Any, Any]:
-    return client.get_workflow_handle(wire.workflow_id(run_id))
-
-
-@contextlib.contextmanager
+@contextmanager
 def _unless_gone() -> Iterator[None]:
     """The workflow has ended, or the server has dropped it after its retention."""
     try:
@@ -166,50 +198,6 @@ def _unless_gone() -> Iterator[None]:
     except RPCError as error:
         if error.status is not RPCStatusCode.NOT_FOUND:
             raise
-
-
-async def _start(client: Client, job: Job) -> None:
-    await client.start_workflow(
-        wire.RUN_WORKFLOW,
-        job,
-        id=wire.workflow_id(job.id),
-        task_queue=wire.WORKFLOWS_QUEUE,
-        id_reuse_policy=WorkflowIDReusePolicy.REJECT_DUPLICATE,
-        memo={"revision": 0, "status": job.status},
-        rpc_timeout=CALL,
-    )
-
-
-async def _job(handle: WorkflowHandle[Any, Any]) -> Job | None:
-    try:
-        job: Job = await handle.query("whole", result_type=Job, rpc_timeout=QUERY)
-    except RPCError as error:
-        if error.status is RPCStatusCode.UNAVAILABLE:
-            raise
-        return None
-    return job
-
-
-async def _first_job(client: Client, run_id: str) -> Job | None:
-    with _unless_gone():
-        async for event in _handle(client, run_id).fetch_history_events(page_size=1, rpc_timeout=CALL):
-            started = event.workflow_execution_started_event_attributes.input.payloads
-            job: Job = (await client.data_converter.decode(started, [Job]))[0]
-            return job
-    return None
-
-
-async def _workers(client: Client, drain: str | None) -> list[WorkerState]:
-    """Temporal remembers who polled in the last minutes. Those that answer are there."""
-    request = DescribeTaskQueueRequest(
-        namespace=client.namespace,
-        task_queue=TaskQueue(name=wire.WORKFLOWS_QUEUE),
-        task_queue_type=TaskQueueType.TASK_QUEUE_TYPE_WORKFLOW,
-    )
-    pollers = (await client.workflow_service.describe_task_queue(request, timeout=CALL)).pollers
-    names = sorted({poller.identity for poller in pollers})
-    answers = await asyncio.gather(*(_ask(client, name, name == drain) for name in names))
-    return [answer for answer in answers if answer]
 
 
 async def _ask(client: Client, name: str, drain: bool) -> WorkerState | None:

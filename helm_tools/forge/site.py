@@ -10,6 +10,7 @@ from helm_tools.git import remote
 from helm_tools.git.repo import Repo
 from helm_tools.policy.model import ForgeHost, Policy
 from helm_tools.shared import process
+from helm_tools.shared.paths import config_home
 
 
 @dataclass(frozen=True)
@@ -54,8 +55,7 @@ def _among(hosts: dict[str, ForgeHost], address: Address, policy: Policy) -> str
 
 def _hosts_of_gh() -> list[str]:
     """Read from its file, as `gh auth status` would call every one of them."""
-    config = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
-    file = Path(os.environ.get("GH_CONFIG_DIR") or config / "gh") / "hosts.yml"
+    file = Path(os.environ.get("GH_CONFIG_DIR") or config_home() / "gh") / "hosts.yml"
     import yaml
 
     try:

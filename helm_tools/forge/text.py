@@ -4,7 +4,7 @@ import re
 from urllib.parse import quote
 
 from helm_tools.shared.secrets import redact
-from helm_tools.shared.text import readable
+from helm_tools.shared.text import clipped, readable
 
 BODY_LIMIT = 64_000  # GitHub takes 65,536 characters; the rest is room for a signature
 TITLE_LIMIT = 240
@@ -32,8 +32,7 @@ def defuse(text: str, limit: int = BODY_LIMIT) -> str:
 
 def defuse_title(title: str) -> str:
     """A title also becomes a commit's subject, where backticks protect nothing."""
-    line = _ANYWHERE.sub(_silence, " ".join(defuse(title).split()))
-    return line if len(line) <= TITLE_LIMIT else line[: TITLE_LIMIT - 1] + "…"
+    return clipped(_ANYWHERE.sub(_silence, " ".join(defuse(title).split())), TITLE_LIMIT)
 
 
 def _without_mentions(text: str) -> str:

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 from helm_tools.git.repo import Repo
+from helm_tools.shared.data import mapping, texts
 
 USUAL_TYPES = ("opened", "synchronize", "reopened")
 MOST_FILES = 300  # a path filter sees no more of a diff, so past that it may or may not match
@@ -94,9 +94,9 @@ def parse(path: str, text: str) -> Workflow:
     try:
         whole = yaml.load(text, yaml.BaseLoader)  # all is text: to YAML 1.1, the key `on` means true
         on, jobs = whole["on"], whole.get("jobs") or {}
-        events = on if isinstance(on, dict) else dict.fromkeys(_listed(on))
+        events = on if isinstance(on, dict) else dict.fromkeys(texts(on))
         filters = {
-            event: {name: _listed(value) for name, value in _mapping(events[event]).items()}
+            event: {name: texts(value) for name, value in mapping(events, event).items()}
             for event in ("push", "pull_request")
             if event in events
         }
@@ -110,11 +110,3 @@ def parse(path: str, text: str) -> Workflow:
         )
     except (yaml.YAMLError, LookupError, TypeError, AttributeError, RecursionError):
         return Workflow(path)
-
-
-def _listed(value: object) -> list[str]:
-    return [each for each in (value if isinstance(value, list) else [value]) if isinstance(each, str)]
-
-
-def _mapping(value: object) -> dict[str, Any]:
-    return value if isinstance(value, dict) else {}

@@ -1,4 +1,4 @@
-"""Judges one tool call of a run's agent. docs/guards.md lists the rules."""
+"""Which tools each agent of a run may use, and the judgment of one call. docs/guards.md lists the rules."""
 
 import os
 import re
@@ -9,16 +9,42 @@ from helm_tools.guards.bounds import Bounds, real, write_refusal
 from helm_tools.guards.command import Command
 from helm_tools.guards.shell import commands_in
 from helm_tools.guards.shell_rules import OUTLIVES, shell_refusal
-from helm_tools.guards.tools import PATH_FIELDS, tool_refusal
+from helm_tools.harness.claude.plugins import granted_tools
+from helm_tools.shared.stage import WRITING_STAGES, Stage
 from helm_tools.shared.text import readable
 
-__all__ = ["Bounds", "is_whole_suite", "judge"]
 _NOT_TESTS = {"", "cd", "echo", "exit", "true", "tee", "tail", "head", "cat", "grep", "rm", "kill"}
 # These change how a run is shown, or when it gives up, but not which tests it selects.
 _COSMETIC = re.compile(
     r"--|-[qvxs]+|-r[a-zA-Z]|-count=1|--(quiet|verbose|silent|no-header|no-color|exitfirst)"
     r"|--(tb|color|reporter|durations|maxfail|verbosity)=.*"
 )
+# The tools that change a file, and the field that names it.
+PATH_FIELDS = {"Edit": "file_path", "Write": "file_path", "NotebookEdit": "notebook_path"}
+
+
+def tools_of(bounds: Bounds) -> list[str]:
+    if bounds.stage is None:
+        return ["Agent"]
+    return [
+        *("Read", "Grep", "Glob"),
+        *([*PATH_FIELDS, "Bash"] if bounds.stage in WRITING_STAGES else []),
+        *(["Bash"] if bounds.stage in (Stage.DISCOVERY, Stage.REVIEW) else []),  # in a scratch copy
+        *(["StructuredOutput"] if bounds.stage is Stage.REVIEW else []),
+        *granted_tools(bounds.policy),
+    ]
+
+
+def tool_refusal(name: str, bounds: Bounds) -> str | None:
+    tools = tools_of(bounds)
+    if name in tools or any(tool.startswith("mcp__") and name.startswith(f"{tool}__") for tool in tools):
+        return None
+    if bounds.stage is None:
+        return f"The lead only delegates, and may not use {name}. Call Agent for the stage that Helm named."
+    return (
+        f"The {bounds.stage} stage may not use {name}. Work with {', '.join(tools)}, "
+        "and say in your final message what you could not do."
+    )
 
 
 def judge(tool_name: str, tool_input: Mapping[str, object], cwd: str | Path, bounds: Bounds) -> str | None:

@@ -7,7 +7,7 @@ from pathlib import Path
 from helm_tools.forge.find import forge_for
 from helm_tools.forge.issues import Issue
 from helm_tools.forge.model import PullState
-from helm_tools.intake import launch, lines, links, packets
+from helm_tools.intake import launch, links, markup, packets
 from helm_tools.intake.epics import storage as epics
 from helm_tools.intake.tracker import Tracker, find_issue
 from helm_tools.packet.model import Packet
@@ -76,7 +76,7 @@ def take(
         wanted, repository = packet(), tracker.issues.repository
         proposals = tracker.issues.proposals(number)
         begun = next(
-            (it for it in proposals if tracker.link(number) in lines.closed_by(it.body, repository)), None
+            (it for it in proposals if tracker.link(number) in markup.closed_by(it.body, repository)), None
         )
         if begun is None:
             run = launch.on_fresh_branch(wanted)

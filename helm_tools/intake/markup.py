@@ -1,4 +1,4 @@
-"""Reads an issue's Markdown as a person sees it on the forge."""
+"""Reads an issue's Markdown as a person sees it on the forge, and the lines in it that speak to Helm."""
 
 import re
 from collections.abc import Iterator
@@ -6,6 +6,10 @@ from itertools import groupby, pairwise
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
+
+from helm_tools.forge.address import parse_issue
+from helm_tools.forge.issues import Issue, IssueLink
+from helm_tools.packet.model import MergeChoice
 
 _CODE = "\ufffc"  # stands for code within a line, so that the line is no longer whole
 # Controls, and the characters that take no room on a page but that a model reads.
@@ -21,16 +25,17 @@ _QUOTING_TAG = re.compile(r"<(/?)(?:blockquote|pre|code|q|samp|tt)(?=[\s>])[^<>]
 _CRITERIA = re.compile(
     r"\W*(?:(?:acceptance|success) criteri(?:a|on)|acceptance|definition of done|done when)\W*", re.IGNORECASE
 )
-
-
-def _parse(text: str) -> list[Token]:
-    return MarkdownIt().parse(text)
+_MERGE = re.compile(r"merge when clean ?: ?(yes|no)\.?", re.IGNORECASE | re.ASCII)
+_REFERENCE = r"https?://[^\s,;()]+/issues/\d{1,18}|(?<![\w/.-])(?:[\w.-]+/[\w.-]+)?#\d{1,18}\b"
+_CLOSING = rf"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):? ({_REFERENCE})"
 
 
 def visible(text: str) -> str:
     """Without HTML comments: whoever labels an issue has not seen what they say."""
     text = re.sub(r"\r\n?", "\n", _UNSEEN.sub("", text))
-    blocks = [token.map for token in _parse(text) if token.type in ("fence", "code_block") and token.map]
+    blocks = [
+        token.map for token in MarkdownIt().parse(text) if token.type in ("fence", "code_block") and token.map
+    ]
     code = {number for start, end in blocks for number in range(start, end)}
     parts = []
     for is_code, lines in groupby(enumerate(text.split("\n")), key=lambda line: line[0] in code):
@@ -42,7 +47,7 @@ def visible(text: str) -> str:
 def own_lines(text: str) -> list[str]:
     """The lines that the author says themselves, without emphasis: none from code or from a quotation."""
     pieces, depth = [], 0
-    for change, piece in _pieces(_parse(visible(text))):
+    for change, piece in _pieces(MarkdownIt().parse(visible(text))):
         depth = max(depth + change, 0)
         pieces.append(_CODE if depth and piece != "\n" else piece)
     return [" ".join(line.split()) for line in "".join(pieces).split("\n")]
@@ -78,7 +83,7 @@ def criteria(text: str) -> list[str]:
     """The items under a heading such as "Acceptance criteria", or else the paragraphs there."""
     items: list[str] = []
     paragraphs: list[str] = []
-    for token, before in _section(_parse(visible(text))):
+    for token, before in _section(MarkdownIt().parse(visible(text))):
         if token.type == "list_item_open" and token.level == 1:
             items.append("")
         elif token.type in ("inline", "fence") and token.level > 1 and items:
@@ -105,3 +110,50 @@ def _section(tokens: list[Token]) -> Iterator[tuple[Token, Token]]:
                 return
         else:
             yield token, before
+
+
+def _said(issue: Issue) -> list[str]:
+    """Only an author with write access can write a line that means something to Helm."""
+    return own_lines(issue.body) if issue.trusted else []
+
+
+def merge_choice(issue: Issue) -> MergeChoice | None:
+    """What its `Merge when clean:` lines say. Lines that contradict each other mean no."""
+    answers = {found[1].lower() for line in _said(issue) if (found := _MERGE.fullmatch(line))}
+    return "ask" if "no" in answers else "when_clean" if answers else None
+
+
+def parents(issue: Issue, repository: str) -> list[IssueLink]:
+    return _after(r"parent(?: issue)? ?:(.*)", _said(issue), repository)
+
+
+def blockers(issue: Issue, repository: str) -> list[IssueLink]:
+    return _after(rf"(?:blocked[ -]by|depends[ -]on)(?: ?:| (?={_REFERENCE}))(.*)", _said(issue), repository)
+
+
+def task_list(issue: Issue, repository: str) -> list[IssueLink]:
+    """The issues that begin the items of a checklist: `- [ ] #12`."""
+    return _after(rf"\[[ x]\] ({_REFERENCE})", _said(issue), repository)
+
+
+def closed_by(body: str, repository: str) -> list[IssueLink]:
+    """The issues that a pull request's text says it closes."""
+    return _links(" ".join(re.findall(_CLOSING, "\n".join(own_lines(body)), re.IGNORECASE)), repository)
+
+
+def _after(pattern: str, said: list[str], repository: str) -> list[IssueLink]:
+    found = (re.match(pattern, line, re.IGNORECASE) for line in said)
+    return _links(" ".join(each[1] for each in found if each), repository)
+
+
+def _links(text: str, repository: str) -> list[IssueLink]:
+    found = []
+    for reference in re.findall(_REFERENCE, text):
+        if (parsed := parse_issue(reference)) and parsed[0]:
+            name, number = parsed[0].repository, parsed[1]
+        elif "#" in reference:
+            name, number = reference.partition("#")[0], int(reference.rpartition("#")[2])
+        else:
+            continue
+        found.append(IssueLink(repository if name.lower() in ("", repository.lower()) else name, number))
+    return list(dict.fromkeys(found))

@@ -5,7 +5,7 @@ from dataclasses import replace
 from helm_tools.draft.branch import name_for
 from helm_tools.draft.packet import draft_packet
 from helm_tools.forge.issues import Issue
-from helm_tools.intake import lines, markup
+from helm_tools.intake import markup
 from helm_tools.intake.tracker import Tracker
 from helm_tools.packet.load import packet_from
 from helm_tools.packet.model import Packet
@@ -43,6 +43,8 @@ def packet_for(template: Packet, issue: Issue, parent: Issue | None = None) -> P
         task=f"{title}\n\n{markup.visible(issue.body)}".strip(),
         success_criteria=tuple(markup.criteria(issue.body)) or (whole,),
         branch_name=f"issue-{issue.number}-{name_for(title)}",
-        merge=lines.merge_choice(issue) or (lines.merge_choice(parent) if parent else None) or template.merge,
+        merge=markup.merge_choice(issue)
+        or (markup.merge_choice(parent) if parent else None)
+        or template.merge,
         context=(*template.context, _FROM_AN_ISSUE.format(url=issue.url)),
     )

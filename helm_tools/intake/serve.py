@@ -9,7 +9,7 @@ from helm_tools.intake import jobs, upkeep, watch
 from helm_tools.intake.epics import storage as epics
 from helm_tools.intake.epics.advance import advance
 from helm_tools.intake.jobs import Job, Report, explained
-from helm_tools.intake.schedules.firing import fire_due
+from helm_tools.intake.schedules.control import fire_due
 from helm_tools.run import control, fleet_copies, registry
 from helm_tools.run.follow import refresh, watch_targets
 from helm_tools.run.state import NEEDS_PERSON, SUPERVISED, State

@@ -1,6 +1,8 @@
 """A project on this machine together with its issues, and how to find one from an issue's address."""
 
 import contextlib
+import hashlib
+import os
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,10 +14,13 @@ from helm_tools.forge.find import issues_for, locate
 from helm_tools.forge.issues import Issue, IssueLink, Issues
 from helm_tools.forge.site import Site
 from helm_tools.git.repo import Repo
-from helm_tools.intake import lines
+from helm_tools.intake import markup
 from helm_tools.policy.load import load_policy
 from helm_tools.policy.model import Policy, Watch
 from helm_tools.shared.errors import BadInput
+from helm_tools.store import facts
+
+_COMMENTS = "issue comments"
 
 
 @dataclass(frozen=True)
@@ -34,13 +39,13 @@ class Tracker:
         raise BadInput(message, "check the number; `helmctl revise` takes a pull request", code="no_issue")
 
     def parent(self, issue: Issue) -> Issue | None:
-        named = [link.number for link in lines.parents(issue, self.issues.repository) if self.owns(link)]
+        named = [link.number for link in markup.parents(issue, self.issues.repository) if self.owns(link)]
         number = issue.parent or next(iter(named), None)
         return self.issues.issue(number) if number else None
 
     def blockers(self, issue: Issue) -> list[IssueLink]:
         """The forge's own dependencies, and those of its `Blocked by:` lines."""
-        named = [*self.issues.blocked_by(issue.number), *lines.blockers(issue, self.issues.repository)]
+        named = [*self.issues.blocked_by(issue.number), *markup.blockers(issue, self.issues.repository)]
         return list(dict.fromkeys(named))
 
     def children(self, parent: Issue, known: Collection[int] = ()) -> list[IssueLink]:
@@ -55,9 +60,9 @@ class Tracker:
         claiming = [
             self.link(issue.number)
             for issue in sorted([*found.values(), *closed], key=lambda issue: issue.number)
-            if self.link(parent.number) in lines.parents(issue, self.issues.repository)
+            if self.link(parent.number) in markup.parents(issue, self.issues.repository)
         ]
-        return claiming or lines.task_list(parent, self.issues.repository)
+        return claiming or markup.task_list(parent, self.issues.repository)
 
     def owns(self, link: IssueLink) -> bool:
         return link.repository.lower() == self.issues.repository.lower()
@@ -110,7 +115,7 @@ def _project(address: Address | None, folder: Path | None, policy: Policy) -> Re
 
 
 def _checkout(folder: Path | str) -> Repo:
-    return Repo(Repo.containing(Path(folder).expanduser()).project)
+    return Repo(Repo.containing(Path(os.path.expanduser(folder))).project)
 
 
 def _watched(policy: Policy) -> Iterator[tuple[Watch, Repo]]:
@@ -126,3 +131,14 @@ def _is_clone_of(repo: Repo, address: Address, policy: Policy) -> bool:
         return False
     hosts = (site.host, site.address.authority, urlsplit(site.api_url).netloc)
     return address.authority.removeprefix("www.") in hosts
+
+
+def put_comment(issues: Issues, url: str, number: int, text: str) -> None:
+    """Helm's one comment on an issue. Strangers may read it, so it holds no path, cost or output.
+
+    It costs no request if the text is as Helm last wrote it.
+    """
+    digest = hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
+    if facts.get(_COMMENTS, url) != digest:
+        issues.comment(number, "status", text)
+        facts.put(_COMMENTS, url, digest)

@@ -9,18 +9,21 @@ from collections.abc import Iterator
 from functools import cache
 
 from helm_tools.forge.errors import ForgeUnavailable
-from helm_tools.intake import comments, links
-from helm_tools.intake.epics import minder
+from helm_tools.forge.issues import Issues
+from helm_tools.intake import links
 from helm_tools.intake.epics import storage as epics
-from helm_tools.intake.epics.advance import advance, passes
+from helm_tools.intake.epics.advance import advance, ensure_minder, passes
 from helm_tools.intake.epics.funds import Lender
 from helm_tools.intake.jobs import explained
-from helm_tools.intake.tracker import tracker_of
+from helm_tools.intake.tracker import put_comment, tracker_of
 from helm_tools.policy.load import load_policy
-from helm_tools.run import budget, control, fleet_copies, lock, queue, registry
+from helm_tools.run import budget, control, fleet_copies, lock, queue, registry, storage
 from helm_tools.run.state import SUPERVISED, State
 from helm_tools.shared import disk
 from helm_tools.shared.errors import HelmError
+from helm_tools.shared.locks import locked
+from helm_tools.shared.templates import render
+from helm_tools.store import events
 
 LOOK_EVERY_SECONDS = 2
 LONGEST_PAUSE_SECONDS = 120
@@ -52,7 +55,7 @@ def _tell(project: str, news: list[links.Link], failed: set[str]) -> Iterator[st
     for link in news:
         try:
             if link.issue:
-                comments.tell_of_run(issues(), link)
+                _tell_of_run(issues(), link)
                 if link.state == State.MERGED:  # a forge can merge, and fail to close the issue
                     issues().close_as_merged(link.issue, registry.status_of(link.run)["target"])
         except HelmError as error:
@@ -87,7 +90,7 @@ def _attend(run_id: str, epic_id: str, leaving: threading.Event) -> None:
     while True:
         if epic_id:
             with contextlib.suppress(HelmError, OSError):
-                minder.ensure(epic_id)
+                ensure_minder(epic_id)
         if leaving.wait(LOOK_EVERY_SECONDS):
             return
         with contextlib.suppress(HelmError):  # the next change, or the end, tries again
@@ -95,7 +98,7 @@ def _attend(run_id: str, epic_id: str, leaving: threading.Event) -> None:
             news = [link for link in seen if link.issue and (link.source, link.news) not in told]
             told = {(link.source, link.news) for link in seen}
             for link in news:
-                comments.tell_of_run(tracker_of(link.project, load_policy()).issues, link)
+                _tell_of_run(tracker_of(link.project, load_policy()).issues, link)
 
 
 def mind(epic_id: str, held: int) -> None:
@@ -137,3 +140,15 @@ def _revive(epic_id: str, seen_before: set[str]) -> set[str]:
     for run_id in gone & seen_before if not disk.is_full() else ():
         control.revive(run_id)
     return gone - seen_before
+
+
+def _tell_of_run(issues: Issues, link: links.Link) -> None:
+    """The run is read under the lock, so an older state never overwrites a newer one."""
+    with locked(f"the comment on {link.source}"):
+        if link.issue is None or links.of_source(link.source)[-1].run != link.run:
+            return
+        run = storage.load(link.run)
+        why = next((event.text for event in events.read(run.id, kinds=["cancelled"])), "cancelled")
+        put_comment(
+            issues, link.source, link.issue, render("issue_status.md.j2", run=run, link=link, why=why)
+        )

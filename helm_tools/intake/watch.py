@@ -7,11 +7,11 @@ from typing import Literal
 
 from helm_tools.forge.errors import ForgeUnavailable
 from helm_tools.forge.issues import Issue, Labelling
-from helm_tools.intake import comments, launch, links, packets
+from helm_tools.intake import launch, links, packets
 from helm_tools.intake.epics import storage as epics
 from helm_tools.intake.issue import is_parent, stop, take
 from helm_tools.intake.jobs import explained
-from helm_tools.intake.tracker import Tracker, tracker_of
+from helm_tools.intake.tracker import Tracker, put_comment, tracker_of
 from helm_tools.notify import announce
 from helm_tools.packet.model import Packet
 from helm_tools.policy.load import load_policy
@@ -105,7 +105,7 @@ def _consider(
         yield Outcome("ignored", issue.url, f"{labelling.by or 'whoever labelled it'} has no write access")
         return
     if why := _objection(tracker, issue, labelling):
-        comments.put(tracker.issues, issue.url, issue.number, render("issue_not_started.md.j2", why=why))
+        put_comment(tracker.issues, issue.url, issue.number, render("issue_not_started.md.j2", why=why))
         yield Outcome("ignored", issue.url, why)
         return
     # The text was read before the label's history was. If it differs now, the next poll judges it afresh.

@@ -2,7 +2,6 @@
 
 import re
 import shlex
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from xml.etree.ElementTree import ParseError, iterparse
@@ -16,7 +15,7 @@ from helm_tools.languages.common.results import (
     Results,
     Sources,
     by_totals,
-    labelled,
+    summed,
     unloaded_files,
 )
 from helm_tools.languages.common.selection import Selection
@@ -69,10 +68,7 @@ _OUTCOMES |= dict.fromkeys(("NotExecuted", "Inconclusive", "Pending"), Outcome.S
 
 def read_dotnet(lines: Iterable[str], sources: Sources) -> Results:
     kept = list(filter(DOTNET.match, lines))
-    count: Counter[str] = Counter()
-    for found in filter(None, (re.match(_TOTALS, line) for line in kept)):
-        count.update(labelled(found[1]))
-    unloaded = unloaded_files(_ERROR, kept, sources)
+    count, unloaded = summed(_TOTALS, kept), unloaded_files(_ERROR, kept, sources)
     return by_totals(
         "dotnet test", unloaded, total=count["total"], failed=count["failed"], skipped=count["skipped"]
     )

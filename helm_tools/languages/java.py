@@ -2,14 +2,13 @@
 
 import re
 import shlex
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from helm_tools.languages.common.functions import SCALARS, Functions, declared_kind
 from helm_tools.languages.common.language import Language, Report, Runner
 from helm_tools.languages.common.project import Commands, Tree, version_of
-from helm_tools.languages.common.results import Results, Sources, by_totals, labelled, unloaded_files
+from helm_tools.languages.common.results import Results, Sources, by_totals, summed, unloaded_files
 from helm_tools.languages.common.selection import Selection
 from helm_tools.languages.common.syntax import (
     Node,
@@ -69,9 +68,7 @@ GRADLE = re.compile(r"^Execution failed for task '\S*:compile\w*'", re.MULTILINE
 
 def read_maven(lines: Iterable[str], sources: Sources) -> Results:
     kept = list(filter(MAVEN.match, lines))
-    count: Counter[str] = Counter()
-    for found in filter(None, (re.match(_MAVEN_TOTALS, line) for line in kept)):
-        count.update(labelled(found[1]))
+    count = summed(_MAVEN_TOTALS, kept)
     unloaded, failed = unloaded_files(_MAVEN_ERROR, kept, sources), count["failures"] + count["errors"]
     return by_totals("Maven", unloaded, total=count["run"], failed=failed, skipped=count["skipped"])
 

@@ -8,12 +8,13 @@ from helm_tools.languages.common.language import Language, Read
 from helm_tools.languages.common.project import Commands, Tree, version_of
 
 MAKEFILES = ("Makefile", "makefile", "GNUmakefile")
+BY_PRECEDENCE = MAKEFILES[::-1]
 _MAKE_RULE = re.compile(r"^([\w-][\w./-]*) *:(?!=)(?:.*\\\n)*.*\n?(?:\n*\t(?:.*\\\n)*.*\n?)*", re.MULTILINE)
 _MAKE_VARIABLE = re.compile(r"^(?:export +)?(\w*TEST\w*) *[:?]?=(?:.*\\\n)*.*\n?", re.MULTILINE)
 
 
 def make_commands(tree: Tree) -> Commands | None:
-    name = tree.first("GNUmakefile", "makefile", "Makefile")
+    name = tree.first(*BY_PRECEDENCE)
     rules = re.findall(r"^([\w./ -]+):(?!:?=)", tree.text(name), re.MULTILINE) if name else []
     targets = {target for rule in rules for target in rule.split()}
     test = next((target for target in ("test", "tests", "check") if target in targets), None)

@@ -27,6 +27,7 @@ from helm_tools.languages.common.syntax import (
     with_flag,
 )
 from helm_tools.shared import process
+from helm_tools.shared.data import mapping
 from helm_tools.shared.environment import for_project_command
 from helm_tools.shared.errors import HelmError
 
@@ -89,8 +90,7 @@ def _discovery(tree: Tree, tests: list[str]) -> str:
 
 def _for_tests(tree: Tree, *table: str) -> list[str]:
     """The extras or groups in this table of pyproject.toml that tests need."""
-    groups = tree.manifest(PYPROJECT, *table)
-    groups = groups if isinstance(groups, dict) else {}
+    groups = mapping(tree.manifest(PYPROJECT, *table))
     usual = [name for name in groups if name in _FOR_TESTS]
     return usual or [
         name for name in groups if "pytest" in str(groups[name]) and re.fullmatch(r"[\w.-]+", name)

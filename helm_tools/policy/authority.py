@@ -1,27 +1,10 @@
 """What a packet may do under a policy. It can narrow the policy's authority, and never widen it."""
 
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import Literal
 
+from helm_tools.packet.model import Packet
 from helm_tools.policy.model import Policy
-
-
-class _Budget(Protocol):
-    @property
-    def usd(self) -> float | None: ...
-    @property
-    def minutes(self) -> float | None: ...
-
-
-class Request(Protocol):
-    """The part of a packet that asks for authority."""
-
-    @property
-    def merge(self) -> str: ...
-    @property
-    def budget(self) -> _Budget: ...
-    @property
-    def untested(self) -> bool: ...
 
 
 @dataclass(frozen=True)
@@ -32,7 +15,7 @@ class Authority:
     notes: tuple[str, ...] = ()  # each thing that the packet asked for and does not get, as a sentence
 
 
-def authority(packet: Request, policy: Policy) -> Authority:
+def authority(packet: Packet, policy: Policy) -> Authority:
     limits, budget = policy.limits, packet.budget
     notes = [
         f"The policy's limits.{name} is {limit:g}, so the packet's {asked:g} does not apply."

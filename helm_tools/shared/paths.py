@@ -23,7 +23,7 @@ def _resolved(path: Path) -> Path:
 
 def state_dir() -> Path:
     if chosen := os.environ.get("HELMCTL_HOME"):
-        return _resolved(Path(chosen).expanduser().absolute())
+        return _resolved(Path(os.path.expanduser(chosen)).absolute())
     import platformdirs
 
     return _resolved(platformdirs.user_state_path("helmctl").absolute())
@@ -31,10 +31,21 @@ def state_dir() -> Path:
 
 def policy_file() -> Path:
     if chosen := os.environ.get("HELMCTL_POLICY"):
-        return Path(chosen).expanduser().resolve()
+        return Path(os.path.expanduser(chosen)).resolve()
     import platformdirs
 
     return platformdirs.user_config_path("helmctl") / "policy.yaml"
+
+
+def own_locations() -> dict[str, str]:
+    """The variables with which a process that starts in another folder finds the same state and policy."""
+    named = {"HELMCTL_POLICY": str(policy_file())} if os.environ.get("HELMCTL_POLICY") else {}
+    return named | {"HELMCTL_HOME": str(state_dir())}
+
+
+def config_home() -> Path:
+    """Where git, gh and systemd look for their settings, on a Mac too."""
+    return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
 
 
 def plugin_root() -> Path:

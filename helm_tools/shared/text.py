@@ -48,5 +48,4 @@ def some(names: Sequence[str], most: int = 3) -> str:
 
 
 def one_line(text: str, most: int) -> str:
-    line = " ".join(text.split())
-    return line if len(line) <= most else line[: most - 1] + "…"
+    return clipped(" ".join(text.split()), most)

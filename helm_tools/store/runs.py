@@ -24,6 +24,7 @@ def _field(column: str, name: str) -> str:
 
 
 _ROW = ", ".join(Row._fields)
+_ENDED = "state IN ('merged', 'unchanged', 'cancelled')"
 _WORDS = f"lower(id || ' ' || branch || ' ' || coalesce({_field('status', 'task')}, ''))"
 
 
@@ -89,6 +90,10 @@ def newest(chosen: Filter = ALL, limit: int = -1) -> list[Row]:
 def count(chosen: Filter) -> int:
     source, values = chosen.sql("" if chosen.updated_since is None else "runs_by_update")
     return int(query(f"SELECT count(*) {source}", values)[0][0])
+
+
+def open_branches(project: str) -> list[str]:
+    return [row[0] for row in query(f"SELECT branch FROM runs WHERE project = ? AND NOT {_ENDED}", [project])]
 
 
 def projects() -> list[str]:
@@ -184,7 +189,6 @@ def spent_since(since: float, project: str | None) -> sqlite3.Row:
 # The runs that an issue, an epic or a schedule asked for.
 
 _NEWS = f"state || ' ' || coalesce({_field('status', 'pr_url')}, '')"
-_ENDED = "state IN ('merged', 'unchanged', 'cancelled')"
 _LINKS = {
     "source": "source = ?",
     "run": "run = ?",

@@ -12,6 +12,8 @@ import pytest
 from helm_tools.cli.following import Amount
 from helm_tools.run import storage
 from helm_tools.run.state import State
+from helm_tools.shared.errors import BadInput
+from tests.intake.steps import call
 from tests.support import repos, runs
 from tests.support.model import scripted_model
 from tests.support.programs import ROOT, helmctl
@@ -112,3 +114,9 @@ def test_a_cancelled_run_says_why_and_is_not_offered_to_follow():
 
 def test_an_amount_is_written_as_in_a_packet():
     assert (Amount("minutes").convert("4h", None, None), Amount("usd").convert("$5", None, None)) == (240, 5)
+
+
+@pytest.mark.parametrize("command", ["chat read", "doctor", "issue 1", "notify mute", "prove", "review"])
+def test_a_folder_in_the_home_of_an_unknown_user_is_only_missing(command):
+    with pytest.raises(BadInput, match=r"~nobody-here/shop does not exist"):
+        call(*command.split(), "--dir", "~nobody-here/shop")

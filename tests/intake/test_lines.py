@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from helm_tools.forge.issues import Issue, IssueLink
-from helm_tools.intake import lines, markup
+from helm_tools.intake import markup
 from helm_tools.intake.packets import packet_for
 from tests.support.records import PACKET
 
@@ -42,7 +42,7 @@ def issue(body, **fields):
     ],
 )
 def test_the_merge_line(body, choice):
-    assert lines.merge_choice(issue(body)) == choice
+    assert markup.merge_choice(issue(body)) == choice
 
 
 COUNTS = ("{}", "  {}  ", "Before.\n{}\nAfter.", "**{}**")
@@ -74,10 +74,10 @@ def test_only_lines_in_the_authors_own_voice_count(data, newline):
     ]
     body = "\n\n".join(written).replace("\n", newline)
     answers = {answer for form, answer in blocks if form in COUNTS}
-    assert lines.merge_choice(issue(body)) == (
+    assert markup.merge_choice(issue(body)) == (
         "ask" if "no" in answers else "when_clean" if answers else None
     )
-    assert lines.merge_choice(issue(body, trusted=False)) is None
+    assert markup.merge_choice(issue(body, trusted=False)) is None
 
 
 @given(st.text(), st.lists(st.sampled_from([*"`>-#<\n\0 a", "<!--", "-->", "```", "Done when\n", "#1"])))
@@ -142,9 +142,9 @@ WORDS = ["Parent: ", "Blocked by: ", "Closes ", "#", "7", "٣", "9" * 18, "o/r",
 
 @given(st.lists(st.sampled_from([*MARKUP, *WORDS, "Blocked by: https://", "/o/r/issues/7"])).map("".join))
 def test_any_text_names_only_issues_that_could_exist(body):
-    for read in (lines.parents, lines.blockers, lines.task_list):
+    for read in (markup.parents, markup.blockers, markup.task_list):
         assert read(issue(body, trusted=False), "o/r") == []
-        for link in [*read(issue(body), "o/r"), *lines.closed_by(body, "o/r")]:
+        for link in [*read(issue(body), "o/r"), *markup.closed_by(body, "o/r")]:
             assert link.repository and 0 <= link.number < 2**63
 
 
@@ -154,7 +154,7 @@ def test_references():
         "Depends on how #8 goes\n\n> Blocked by: #9\n\nParent: #5\n\n- [x] #6 first\n- [ ] see #9"
     )
     ours = [IssueLink("o/r", number) for number in (1, 2, 3)]
-    assert lines.blockers(issue(body), "o/r") == [*ours, IssueLink("else/where", 4)]
-    assert lines.parents(issue(body), "o/r") == [IssueLink("o/r", 5)]
-    assert lines.task_list(issue(body), "o/r") == [IssueLink("o/r", 6)]
-    assert lines.closed_by("Fixes #1, like #2. `closes #3`", "o/r") == ours[:1]
+    assert markup.blockers(issue(body), "o/r") == [*ours, IssueLink("else/where", 4)]
+    assert markup.parents(issue(body), "o/r") == [IssueLink("o/r", 5)]
+    assert markup.task_list(issue(body), "o/r") == [IssueLink("o/r", 6)]
+    assert markup.closed_by("Fixes #1, like #2. `closes #3`", "o/r") == ours[:1]

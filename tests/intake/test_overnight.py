@@ -7,7 +7,7 @@ from click.testing import CliRunner
 
 from helm_tools.cli.main import helmctl
 from helm_tools.harness.model import Usage
-from helm_tools.intake.epics import minder, summary
+from helm_tools.intake.epics import advance, summary
 from helm_tools.intake.epics import storage as epics
 from helm_tools.intake.epics.funds import Lender
 from helm_tools.intake.epics.view import all_epics
@@ -180,7 +180,7 @@ def test_it_goes_on_with_what_a_ready_run_has_left(shop, spend):
 
 def test_a_local_origin_that_is_away_is_waited_for(shop, monkeypatch):
     minded = []
-    monkeypatch.setattr(minder, "ensure", minded.append)
+    monkeypatch.setattr(advance, "ensure_minder", minded.append)
     accept(shop, [{"name": "a"}, {"name": "b", "after": "a"}])
     away = (origin := shop.parent / "origin.git").rename(shop.parent / "away")
     merge(run_of("a"))

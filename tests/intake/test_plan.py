@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from helm_tools.documents.read import load_schema
-from helm_tools.intake.epics.drawing import lanes
-from helm_tools.intake.epics.from_file import read_plan
-from helm_tools.intake.epics.model import Graph
+from helm_tools.intake.epics.graph import Graph
+from helm_tools.intake.epics.sources import read_plan
+from helm_tools.intake.epics.summary import lanes
 from helm_tools.intake.epics.view import ChildView, all_epics
 from helm_tools.intake.records import decode, encode
 from helm_tools.intake.upkeep import catch_up

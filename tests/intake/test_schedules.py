@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from helm_tools.intake.schedules.firing import RETRY_SECONDS, fire_due
+from helm_tools.intake.schedules.control import RETRY_SECONDS, fire_due
 from helm_tools.intake.schedules.timing import following, in_words, read_timing
 from helm_tools.run import start, storage
 from helm_tools.shared.errors import BadInput, HelmError

@@ -11,7 +11,7 @@ import pytest
 import yaml
 
 from helm_tools.harness.claude.plugins import read_prompt
-from helm_tools.intake import installed, service
+from helm_tools.intake import installed
 from helm_tools.intake.jobs import Job, repeat
 from helm_tools.intake.serve import only_server
 from helm_tools.policy.load import load_policy
@@ -52,7 +52,7 @@ def started_as_the_service_would(argv, environ):
 def test_the_unit_starts_serve_on_this_state_folder_and_holds_no_secret(monkeypatch, tmp_path):
     monkeypatch.setenv("HELMCTL_HOME", str(tmp_path / "100% my state"))
     monkeypatch.setenv("GITEA_TOKEN", token := secrets.token_hex(20))
-    written = service.install("systemd", ["--interval=5"])
+    written = installed.install_service("systemd", ["--interval=5"])
     text = written.path.read_text()
     assert token not in text
     assert "GITEA_TOKEN" in written.secrets
@@ -63,12 +63,12 @@ def test_the_unit_starts_serve_on_this_state_folder_and_holds_no_secret(monkeypa
     assert f"already running for {tmp_path}/100% my state" in started_as_the_service_would(argv, environ)
     written.path.write_text("mine")
     with pytest.raises(HelmError, match="Helm did not write it"):
-        service.install("systemd", [])
+        installed.install_service("systemd", [])
 
 
 def test_the_launchd_file_of_a_plugin_starts_a_copy_with_the_secrets_file(monkeypatch, tmp_path):
     monkeypatch.setattr(installed.importlib.metadata, "distributions", lambda name: [])
-    written = service.install("launchd", [])
+    written = installed.install_service("launchd", [])
     job = plistlib.loads(written.path.read_bytes())
     assert f"{os.environ['HELMCTL_HOME']}/installed/helm_tools/__main__.py" in job["ProgramArguments"]
     written.secrets_file.parent.mkdir(parents=True)

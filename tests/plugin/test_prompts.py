@@ -13,8 +13,7 @@ import yaml
 from helm_tools import __version__
 from helm_tools.cli.main import helmctl
 from helm_tools.guards.bounds import HELM_FILES, Bounds
-from helm_tools.guards.guard import judge
-from helm_tools.guards.tools import tools_of
+from helm_tools.guards.guard import judge, tools_of
 from helm_tools.harness.claude.plugins import read_prompt
 from helm_tools.packet.load import load_packet
 from helm_tools.packet.model import Packet

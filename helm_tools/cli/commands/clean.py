@@ -1,7 +1,7 @@
 import click
 
 from helm_tools.cli.options import run_ids
-from helm_tools.cli.output import json_option, print_json, say
+from helm_tools.cli.output import json_option, show
 from helm_tools.run import registry
 from helm_tools.shared.inside import require_person
 
@@ -19,12 +19,8 @@ def command(names: tuple[str, ...], dry_run: bool, as_json: bool) -> None:
     require_person("clean")
     results = clean([registry.find(name) for name in names], dry_run=dry_run)
     logs = [] if names else prune_logs(dry_run=dry_run)
-    if as_json:
-        print_json(results)
-        return
-    for each in results:
-        say(f"{each.id}: {each.line}")
+    lines = [f"{each.id}: {each.line}" for each in results]
     if logs:
-        say(f"{'Would remove' if dry_run else 'Removed'} the logs of old proofs and reviews: {len(logs)}.")
-    elif not results:
-        say("Nothing to clean.")
+        verb = "Would remove" if dry_run else "Removed"
+        lines.append(f"{verb} the logs of old proofs and reviews: {len(logs)}.")
+    show(results, lines or "Nothing to clean.", as_json)

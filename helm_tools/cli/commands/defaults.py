@@ -1,11 +1,10 @@
-import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from helm_tools.cli.options import dir_option
+from helm_tools.cli.options import chosen_repo, dir_option
 from helm_tools.cli.output import json_option, print_json, say
 from helm_tools.shared.inside import require_person
 
@@ -50,7 +49,7 @@ def command(ctx: click.Context, folder: Path | None, as_json: bool) -> None:
     from helm_tools.draft.defaults import project_defaults, project_target
     from helm_tools.draft.origin import branches_of, commit_of
 
-    repo = _repo(folder)
+    repo = chosen_repo(folder)
     branches = branches_of(repo)
     target = project_target(repo, branches).value
     _show(repo, project_defaults(repo, target, branches), as_json)
@@ -67,7 +66,8 @@ def set_default(key: str, value: tuple[str, ...], folder: Path | None, as_json: 
     """Remember a packet field for this project. A list takes several values."""
     from helm_tools.draft.defaults import remember
 
-    repo = _persons_repo(folder)
+    require_person("defaults")
+    repo = chosen_repo(folder)
     remember(repo, key, value)
     _show_remembered(repo, as_json)
 
@@ -80,20 +80,10 @@ def unset_default(key: str, folder: Path | None, as_json: bool) -> None:
     """Forget a remembered field."""
     from helm_tools.draft.defaults import forget
 
-    repo = _persons_repo(folder)
+    require_person("defaults")
+    repo = chosen_repo(folder)
     forget(repo, key)
     _show_remembered(repo, as_json)
-
-
-def _repo(folder: Path | None) -> "Repo":
-    from helm_tools.git.repo import Repo
-
-    return Repo.containing(Path(os.path.expanduser(folder or ".")))
-
-
-def _persons_repo(folder: Path | None) -> "Repo":
-    require_person("defaults")
-    return _repo(folder)
 
 
 def _warn_of_unread_file(repo: "Repo", commit: str, target: str) -> None:

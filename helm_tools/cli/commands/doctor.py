@@ -39,7 +39,7 @@ def command(folder: Path | None, rehearse: bool, as_json: bool) -> None:
     from helm_tools.doctor.checks import examine
     from helm_tools.git.repo import Repo
 
-    given = folder.expanduser().resolve() if folder else Path.cwd()
+    given = (folder or Path()).resolve()
     project = Repo.containing(given).path if folder or rehearse else given
     findings = []
     for found in _with_rehearsal(project, given, as_json) if rehearse else examine(project):

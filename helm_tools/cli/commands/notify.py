@@ -2,8 +2,8 @@ from pathlib import Path
 
 import click
 
-from helm_tools.cli.options import dir_option, subcommands
-from helm_tools.cli.output import json_option, print_json, say, show
+from helm_tools.cli.options import chosen_repo, dir_option, subcommands
+from helm_tools.cli.output import json_option, show
 from helm_tools.shared.errors import HelmError
 from helm_tools.shared.inside import require_person
 from helm_tools.shared.paths import policy_file
@@ -43,13 +43,11 @@ def test(folder: Path | None, as_json: bool) -> None:
         )
     faults = send(Notice("Helm test", "Notices reach you here when a run needs you."), to)
     muted = project is not None and is_muted(project)
-    if as_json:
-        results = [{"channel": label, "sent": not fault, "fault": fault} for label, fault in faults.items()]
-        print_json({"muted": muted, "channels": results})
-    else:
-        say("\n".join(f"{label}: {fault or 'sent'}" for label, fault in faults.items()))
-        if muted:
-            say(f"{project} is muted, so its runs send nothing until `helmctl notify unmute`.")
+    results = [{"channel": label, "sent": not fault, "fault": fault} for label, fault in faults.items()]
+    lines = [f"{label}: {fault or 'sent'}" for label, fault in faults.items()]
+    if muted:
+        lines.append(f"{project} is muted, so its runs send nothing until `helmctl notify unmute`.")
+    show({"muted": muted, "channels": results}, lines, as_json)
     if any(faults.values()):
         raise SystemExit(1)
 
@@ -67,11 +65,10 @@ def unmute(folder: Path | None, as_json: bool) -> None:
 
 
 def _switch(folder: Path | None, as_json: bool, *, muted: bool) -> None:
-    from helm_tools.git.repo import Repo
     from helm_tools.notify.notices import set_muted
 
     require_person("notify mute" if muted else "notify unmute")
-    project = Repo.containing((folder or Path.cwd()).expanduser()).project
+    project = chosen_repo(folder).project
     set_muted(project, muted)
     text = f"Notices for {project} are {'muted' if muted else 'on'}."
     show({"project": str(project), "muted": muted}, text, as_json)

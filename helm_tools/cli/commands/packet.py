@@ -4,7 +4,7 @@ from pathlib import Path
 import click
 
 from helm_tools.cli.options import dir_option, files, text_of
-from helm_tools.cli.output import json_option, print_json, say, warn
+from helm_tools.cli.output import json_option, print_json, say, show, warn
 
 GROUP = "Everyday"
 DRAFT = """\b
@@ -66,9 +66,5 @@ def check(file: str, as_json: bool) -> None:
     granted = authority(packet, load_policy())
     files_named(packet)
     warn(cautions_for(packet))
-    if as_json:
-        print_json(normal_form(packet))
-        return
-    say(f"The packet is valid: {packet.branch_name} into {packet.pr_target}, in {packet.project_dir}")
-    for line in (*terms(granted), *granted.notes):
-        say(line)
+    valid = f"The packet is valid: {packet.branch_name} into {packet.pr_target}, in {packet.project_dir}"
+    show(normal_form(packet), [valid, *terms(granted), *granted.notes], as_json)

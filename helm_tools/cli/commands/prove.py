@@ -85,7 +85,7 @@ def command(
     given = {name: value for name, value in fields.items() if value not in (None, ())}
     suite, environ = Suite(**{"command": "unknown", **given}), dict(os.environ)
     check_suite(suite)
-    folder = (folder or Path()).expanduser().resolve()
+    folder = (folder or Path()).resolve()
     repo = Repo.containing(folder)
     if base is None:
         base = drafted_base(repo)

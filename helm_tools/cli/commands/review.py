@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from helm_tools.cli.options import dir_option
+from helm_tools.cli.options import chosen_repo, dir_option
 from helm_tools.cli.output import json_option, print_json, say
 from helm_tools.shared.errors import BadInput
 from helm_tools.shared.inside import require_person
@@ -54,7 +54,6 @@ def command(
     runs commands only with --test-command, in a scratch copy. The route, the family rule and the
     budget are the policy's.
     """
-    from helm_tools.git.repo import Repo
     from helm_tools.policy.load import load_policy
     from helm_tools.review.asked import Asked, Hearing
     from helm_tools.review.subject import find_subject
@@ -64,7 +63,7 @@ def command(
         raise BadInput(f"both {change} and --head {head} were given", "name the change once")
     asked = Asked(**fields)
     asked.check()
-    repo, policy = Repo.containing((folder or Path.cwd()).expanduser()), load_policy()
+    repo, policy = chosen_repo(folder), load_policy()
     subject = find_subject(repo, policy, change or head or "HEAD", base, needs_pull=post)
     if subject.commit == repo.commit("HEAD") and repo.uncommitted():
         _progress("warning: uncommitted changes are not part of the review")

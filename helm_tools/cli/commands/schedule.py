@@ -10,7 +10,7 @@ from helm_tools.cli.output import json_option, say, show
 from helm_tools.shared.inside import require_person
 
 if TYPE_CHECKING:
-    from helm_tools.intake.schedules.model import Schedule
+    from helm_tools.intake.schedules.storage import Schedule
     from helm_tools.intake.schedules.view import ScheduleView
 
 GROUP = "Intake"
@@ -109,7 +109,7 @@ def remove(name: str, as_json: bool) -> None:
 @json_option
 def tick(as_json: bool) -> None:
     """Fire those that are due, and exit: for the system's own cron, in place of `serve`."""
-    from helm_tools.intake.schedules.firing import fire_due
+    from helm_tools.intake.schedules.control import fire_due
 
     require_person("schedule tick")
     fired = list(fire_due())

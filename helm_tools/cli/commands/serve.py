@@ -15,7 +15,7 @@ EXAMPLES = """\b
 Examples:
   helmctl serve
   helmctl serve --port 8080
-  helmctl serve --install
+  helmctl serve --install_service
   helmctl serve --link
 """
 
@@ -36,7 +36,7 @@ Examples:
     help="Seconds between looks at the forge; 60 if not given.",
 )
 @click.option(
-    "--install",
+    "--install_service",
     type=click.Choice(["systemd", "launchd"]),
     is_flag=False,
     flag_value="launchd" if sys.platform == "darwin" else "systemd",
@@ -45,7 +45,12 @@ Examples:
 @click.option("--no-link", is_flag=True, help="Leave the board's full link out, as the output goes to a log.")
 @click.option("--link", is_flag=True, help="Print a full link to the board that is being served, and exit.")
 def command(
-    port: int | None, host: str | None, interval: float | None, install: str | None, no_link: bool, link: bool
+    port: int | None,
+    host: str | None,
+    interval: float | None,
+    install_service: str | None,
+    no_link: bool,
+    link: bool,
 ) -> None:
     """Show the board, take labelled issues and fire schedules.
 
@@ -60,9 +65,9 @@ def command(
     if link:
         _invite()
         return
-    if install:
+    if install_service:
         given = {"--port": port, "--host": host, "--interval": interval}
-        _install(install, [f"{flag}={value}" for flag, value in given.items() if value is not None])
+        _install(install_service, [f"{flag}={value}" for flag, value in given.items() if value is not None])
         return
     stop = stop_on_signals()
     with only_server(), _board(host, port, logged=no_link):
@@ -105,9 +110,9 @@ def _invite() -> None:
 
 
 def _install(kind: str, options: list[str]) -> None:
-    from helm_tools.intake.service import install
+    from helm_tools.intake.installed import install_service
 
-    service = install(kind, options)
+    service = install_service(kind, options)
     say(f"Wrote {service.path}.")
     if service.secrets:
         say(f"It holds no secret. Put these in {service.secrets_file}, with mode 600, as NAME=value lines:")

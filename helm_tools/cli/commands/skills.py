@@ -2,6 +2,7 @@ from pathlib import Path
 
 import click
 
+from helm_tools.cli.options import expanded
 from helm_tools.cli.output import json_option, show
 from helm_tools.shared.inside import require_person
 
@@ -16,6 +17,7 @@ folder_option = click.option(
     "--to",
     "folder",
     type=click.Path(path_type=Path, file_okay=False),
+    callback=expanded,
     metavar="D",
     help="The folder of skills. By default ~/.agents/skills, which Codex reads.",
 )
@@ -31,9 +33,9 @@ def command() -> None:
 @json_option
 def install(folder: Path | None, as_json: bool) -> None:
     """Write the orchestrator's skills there, or bring them up to date."""
-    from helm_tools.intake import skills
+    from helm_tools.intake import installed
 
-    _report("Wrote", skills.install(_chosen(folder)), as_json)
+    _report("Wrote", installed.install_skills(_chosen(folder)), as_json)
 
 
 @command.command("remove", epilog=EXAMPLES)
@@ -41,14 +43,14 @@ def install(folder: Path | None, as_json: bool) -> None:
 @json_option
 def remove(folder: Path | None, as_json: bool) -> None:
     """Remove the skills that `install` wrote."""
-    from helm_tools.intake import skills
+    from helm_tools.intake import installed
 
-    _report("Removed", skills.remove(_chosen(folder)), as_json)
+    _report("Removed", installed.remove_skills(_chosen(folder)), as_json)
 
 
 def _chosen(folder: Path | None) -> Path:
     require_person("skills")
-    return (folder or Path("~/.agents/skills")).expanduser().absolute()
+    return (folder or Path.home() / ".agents/skills").absolute()
 
 
 def _report(verb: str, files: list[Path], as_json: bool) -> None:

@@ -1,7 +1,7 @@
 import click
 
 from helm_tools.cli.fleet import connect
-from helm_tools.cli.output import json_option, print_json, say
+from helm_tools.cli.output import json_option, show
 from helm_tools.run.fleet_copies import no_fleet
 from helm_tools.shared.errors import BadInput
 from helm_tools.shared.inside import require_person
@@ -27,16 +27,8 @@ def command(drain: str | None, as_json: bool) -> None:
     workers = connect(settings).server.workers(drain)
     if drain is not None and drain not in (names := [each.name for each in workers]):
         raise BadInput(f'no worker "{drain}" answers', f"these do: {', '.join(names) or 'none'}")
-    if as_json:
-        print_json(workers)
-        return
-    width = max((len(each.name) for each in workers), default=0)
+    width, lines = max((len(each.name) for each in workers), default=0), []
     for each in workers:
-        notes = [
-            *(["draining"] if each.draining else []),
-            *(f"#{label}" for label in each.labels),
-            *each.runs,
-        ]
-        say(f"{each.name:{width}}  {len(each.runs)}/{each.capacity}  {' '.join(notes)}".rstrip())
-    if not workers:
-        say("No worker answers. `helmctl worker` starts one.")
+        notes = [*["draining"] * each.draining, *(f"#{label}" for label in each.labels), *each.runs]
+        lines.append(f"{each.name:{width}}  {len(each.runs)}/{each.capacity}  {' '.join(notes)}".rstrip())
+    show(workers, lines or "No worker answers. `helmctl worker` starts one.", as_json)

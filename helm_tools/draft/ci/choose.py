@@ -81,7 +81,7 @@ def choose(tree: Tree, folder: str = ".") -> Choice:
     if not choice.tests:
         refused = (each for _, steps in runs for each in steps if each.purpose.tests)
         choice.doubts += [each.not_run() for each in refused if each.call.refusal != MAY_FAIL][:1]
-    choice.lints = list(_lints(runs, choice.tests))
+    choice.lints = _lints(runs, choice.tests)
     also_on_linux = {job.place for job, steps in runs if all(each.call.place != job.place for each in steps)}
     choice.others = [
         each
@@ -248,7 +248,7 @@ def _is_needed_build(known: Known) -> bool:
     return known.is_a(Kind.BUILD, Kind.PREPARE) and not _NEEDLESS_BUILD.match(known.call.text)
 
 
-def _lints(runs: list[_Run], tests: list[Known]) -> Iterator[Lint]:
+def _lints(runs: list[_Run], tests: list[Known]) -> list[Lint]:
     """A linter that another job or the test command runs already is not run twice."""
     owners = {(each.call.folder, tool): Place("", 0) for each in tests for tool in each.purpose.tools}
     lines: set[tuple[object, object]] = set()
@@ -264,4 +264,4 @@ def _lints(runs: list[_Run], tests: list[Known]) -> Iterator[Lint]:
                 owners = dict.fromkeys(tools, job.place) | owners
                 installs = tuple(step for step in steps[:index] if step.is_a(Kind.INSTALL))
                 found.append(Lint(each, installs, tuple(filter(_is_needed_build, steps[:index]))))
-    yield from sorted(found, key=lambda lint: lint.check.call.place)
+    return sorted(found, key=lambda lint: lint.check.call.place)

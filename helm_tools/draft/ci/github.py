@@ -10,20 +10,10 @@ from typing import Any
 
 from helm_tools.draft.ci import actions
 from helm_tools.draft.ci.expressions import Context, filled, holds, resolved
-from helm_tools.draft.ci.model import (
-    DEPLOYS,
-    MAY_FAIL,
-    UNKNOWN,
-    Job,
-    Step,
-    Text,
-    listed,
-    load,
-    mapping,
-    texts,
-)
+from helm_tools.draft.ci.model import DEPLOYS, MAY_FAIL, UNKNOWN, Job, Step, Text, load
 from helm_tools.draft.ci.script import is_known
 from helm_tools.languages.common.project import Tree
+from helm_tools.shared.data import listed, mapping, texts
 
 FILES = tuple(f".{forge}/workflows/*.y*ml" for forge in ("github", "gitea", "forgejo"))
 WORKSPACE = "${GITHUB_WORKSPACE}"

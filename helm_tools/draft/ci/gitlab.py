@@ -5,19 +5,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from helm_tools.draft.ci.expressions import holds
-from helm_tools.draft.ci.model import (
-    DEPLOYS,
-    MAY_FAIL,
-    Job,
-    Place,
-    Step,
-    Text,
-    listed,
-    load,
-    mapping,
-    texts,
-)
+from helm_tools.draft.ci.model import DEPLOYS, MAY_FAIL, Job, Place, Step, Text, load
 from helm_tools.languages.common.project import Tree
+from helm_tools.shared.data import listed, mapping, texts
 
 FILES = (".gitlab-ci.yml",)
 _DEEPEST = 5

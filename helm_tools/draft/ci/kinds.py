@@ -207,12 +207,10 @@ class Reader:
     def _look(self, words: list[str], folder: str, depth: int) -> Purpose:
         inner = unwrapped(words)
         known = _by_program(inner)
-        if known.kind not in (Kind.UNKNOWN, Kind.BUILD) or depth > _DEEPEST:
+        if known.kind is not Kind.UNKNOWN or depth > _DEEPEST:
             return known
         is_ours = words[0] in ("pdm", "hatch")  # these run both scripts and programs
         tasks = (is_ours and tasks_of(words, self.tree(folder))) or tasks_of(inner, self.tree(folder))
-        if known.kind is Kind.BUILD:
-            return known
         if inner[0] in ("pnpm", "yarn", "bun") and not any(task.place for task in tasks):
             rest = [word for word in inner[1:] if word != "run"]
             if rest and (program := _by_program(unwrapped(rest))).kind > Kind.UNKNOWN:

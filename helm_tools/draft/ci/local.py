@@ -73,24 +73,10 @@ _FOR_CI = re.compile(
     r"|CC|CXX|OS|(PYTHON|NODE|GO|RUBY|PHP|JAVA)(_VERSION)?|.*(HOST|PORT|URL|URI|DSN)|PG\w+"
 )
 # CI gets these from an action or its image, and pip can put them in the overlay.
-_FROM_PYPI = (
-    "uv",
-    "poetry",
-    "pdm",
-    "hatch",
-    "pipenv",
-    "tox",
-    "nox",
-    "pre-commit",
-    "prek",
-    "ruff",
-    "black",
-    "isort",
-    "pyright",
-    "codespell",
-    "typos",
-)
+_INSTALLERS = ("uv", "poetry", "pdm", "hatch", "pipenv", "pre-commit", "prek")
+_FROM_PYPI = (*_INSTALLERS, "tox", "nox", "ruff", "black", "isort", "pyright", "codespell", "typos")
 _FROM_NPM = ("pnpm", "yarn", "bun")
+INSTALLERS = frozenset({*_INSTALLERS, "uvx", *_FROM_NPM})  # programs that fetch the others
 # CI installs these on its machine, and no project's dependencies bring them.
 _HELPERS = re.compile(
     r"cargo-.*|golangci-lint|staticcheck|revive|golint|gofumpt|goimports|gotestsum|ginkgo|shellcheck|shfmt"

@@ -7,6 +7,7 @@ from typing import Any
 import yaml
 
 from helm_tools.languages.common.project import Tree
+from helm_tools.shared.data import listed, mapping
 
 # These stand in a script or a variable for what only CI knows. The shell reads them as variables.
 SECRET = "${HELM_SECRET}"
@@ -97,17 +98,3 @@ def _value(node: yaml.Node, file: str, seen: dict[int, Any]) -> Any:
         value.place = Place(file, node.start_mark.line + 1 + is_block)
     seen[id(node)] = value
     return value
-
-
-def mapping(value: Any, *keys: str) -> dict[str, Any]:
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value if isinstance(value, dict) else {}
-
-
-def listed(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value] if value else []
-
-
-def texts(value: Any) -> list[str]:
-    return [each for each in listed(value) if isinstance(each, str)]

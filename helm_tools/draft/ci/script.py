@@ -11,6 +11,7 @@ from helm_tools.guards import command as shell
 from helm_tools.languages.common.project import Tree
 from helm_tools.languages.common.syntax import Node, parse, shell_words, text_of, walk
 from helm_tools.shared.secrets import secrets_in
+from helm_tools.shared.text import clipped
 
 NOT_KNOWN = "it uses a value that only CI knows"
 _TOP = re.compile(r"\$\{?(?:GITHUB_WORKSPACE|CI_PROJECT_DIR)\b\}?")
@@ -35,7 +36,7 @@ class Call:
 
     def __str__(self) -> str:
         text = " ".join(self.text.replace(SECRET, "…").replace(UNKNOWN, "…").split())
-        return "…" if secrets_in(text) else text if len(text) <= 80 else f"{text[:79]}…"
+        return "…" if secrets_in(text) else clipped(text, 80)
 
 
 def calls_of(job: Job, tree: Tree) -> list[Call]:

@@ -8,10 +8,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from helm_tools.draft.ci import tox
-from helm_tools.draft.ci.model import LARGEST_FILE, Place, listed, mapping, texts
+from helm_tools.draft.ci.model import LARGEST_FILE, Place
 from helm_tools.guards.command import read_options
+from helm_tools.languages import make
 from helm_tools.languages.common.project import Tree
 from helm_tools.languages.common.syntax import functions_named, parse, walk
+from helm_tools.shared.data import listed, mapping, texts
 
 
 @dataclass(frozen=True)
@@ -82,11 +84,7 @@ def _recipes(program: str, arguments: list[str], tree: Tree) -> Iterator[Task]:
     """Make's and just's files have no grammar here, and look alike."""
     options = read_options(arguments, "-C -f --directory --file --justfile")
     tree = below(tree, (options.values("-C", "--directory") or ["."])[0])
-    usual = (
-        ("justfile", "Justfile", ".justfile")
-        if program == "just"
-        else ("GNUmakefile", "makefile", "Makefile")
-    )
+    usual = ("justfile", "Justfile", ".justfile") if program == "just" else make.BY_PRECEDENCE
     file = tree.first(*(options.values("-f", "--file", "--justfile") or usual)) or ""
     text = tree.text(file)[:LARGEST_FILE].replace("\r", "").replace("\\\n", " ")
     variables = dict(re.findall(r"(?m)^(?:export +)?(\w+)[ \t]*[:?]?=[ \t]*(.*)", text)) | {"MAKE": "make"}

@@ -7,9 +7,9 @@ import shlex
 from dataclasses import dataclass
 from typing import Any
 
-from helm_tools.draft.ci.model import listed, mapping, texts
 from helm_tools.guards.command import read_options
 from helm_tools.languages.common.project import Tree
+from helm_tools.shared.data import listed, mapping, texts
 
 _PYTHON = re.compile(r"py(?:py|thon)?[\d.]*t?|3\.\d+t?")
 _NEEDS_TOX = {"setenv", "set_env", "changedir", "change_dir", "commands_pre", "install_command"}

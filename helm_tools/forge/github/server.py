@@ -5,6 +5,7 @@ from functools import cached_property
 from helm_tools.forge.hosted.api import Api
 from helm_tools.forge.hosted.reply import Json, Reply
 from helm_tools.forge.hosted.server import Server
+from helm_tools.shared.data import mapping
 
 COPILOT = "copilot-pull-request-reviewer[bot]"  # its comments on lines come from the login "Copilot"
 
@@ -32,10 +33,8 @@ class GitHubServer(Server):
             f"{{ repository(owner: $owner, name: $name) {{ {kind}(number: $number) {{ {fields} }} }} }}"
         )
         paging = {"after": after} if cursor else {}
-        found = self.graphql(self.main, query, owner=owner, name=name, number=number, **paging).data
-        for key in ("data", "repository", kind):
-            found = found.get(key) if isinstance(found, dict) else None
-        return found or None
+        reply = self.graphql(self.main, query, owner=owner, name=name, number=number, **paging)
+        return mapping(reply.data, "data", "repository", kind) or None
 
     def _seems_to_write(self, login: str) -> bool:
         return login in (self.login(self.main), self.login(self.worker))

@@ -9,10 +9,10 @@ from helm_tools.history.transcripts.model import (
     call_text,
     content_text,
     joined,
-    mapping,
     moment,
     string,
 )
+from helm_tools.shared.data import mapping
 
 FOLDERS = ("projects",)
 _SUMMARIES = {"ai-title": "aiTitle", "summary": "summary"}

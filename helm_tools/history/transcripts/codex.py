@@ -6,16 +6,8 @@ import re
 from contextlib import suppress
 from dataclasses import replace
 
-from helm_tools.history.transcripts.model import (
-    Json,
-    Record,
-    Role,
-    call_text,
-    content_text,
-    mapping,
-    moment,
-    string,
-)
+from helm_tools.history.transcripts.model import Json, Record, Role, call_text, content_text, moment, string
+from helm_tools.shared.data import mapping
 
 FOLDERS = ("sessions", "archived_sessions")
 # A reverted session goes on in a new file, whose name adds `_` and an id of its own.
@@ -73,7 +65,7 @@ def _record(kind: str, payload: Json) -> Record | None:
 
 def _meta(payload: Json) -> Record:
     git = mapping(payload.get("git"))
-    spawn = mapping(mapping(mapping(payload.get("source")).get("subagent")).get("thread_spawn"))
+    spawn = mapping(payload, "source", "subagent", "thread_spawn")
     return Record(
         cwd=string(payload.get("cwd")),
         branch=string(git.get("branch")),

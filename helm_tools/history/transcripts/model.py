@@ -6,6 +6,7 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
+from helm_tools.shared.data import mapping
 from helm_tools.shared.text import readable
 
 Json = dict[str, Any]
@@ -67,10 +68,6 @@ class Record:
 def string(value: object) -> str:
     """A field that should be text. JSON can hold half of a surrogate pair, and SQLite cannot."""
     return readable(value) if isinstance(value, str) else ""
-
-
-def mapping(value: object) -> Json:
-    return value if isinstance(value, dict) else {}
 
 
 def moment(value: object) -> float:

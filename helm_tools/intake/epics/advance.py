@@ -1,16 +1,18 @@
 """Moves an epic on: reads its graph again, starts the children that may start, and says how it stands."""
 
+import fcntl
+import os
 import time
 from dataclasses import replace
 from pathlib import Path
 
 from helm_tools.forge.errors import ForgeUnavailable
 from helm_tools.git.remote import RemoteUnreachable
-from helm_tools.intake import comments, issue, launch, links
-from helm_tools.intake.epics import drawing, funds, graph, minder, storage, summary
-from helm_tools.intake.epics.from_file import read_plan
-from helm_tools.intake.epics.from_forge import read_graph
-from helm_tools.intake.epics.model import Child, Epic, Graph
+from helm_tools.intake import issue, launch, links
+from helm_tools.intake.epics import funds, graph, storage, summary
+from helm_tools.intake.epics.graph import Child, Graph
+from helm_tools.intake.epics.sources import read_graph, read_plan
+from helm_tools.intake.epics.storage import Epic
 from helm_tools.intake.epics.view import (
     AT_WORK,
     UNSTARTED,
@@ -21,15 +23,16 @@ from helm_tools.intake.epics.view import (
     view_of,
 )
 from helm_tools.intake.jobs import explained
-from helm_tools.intake.tracker import Tracker, tracker_of
+from helm_tools.intake.tracker import Tracker, put_comment, tracker_of
 from helm_tools.notify import announce
 from helm_tools.policy.load import load_policy
 from helm_tools.run import control, fleet_copies, lock, news, queue
 from helm_tools.run import events as e
 from helm_tools.run import storage as runs
 from helm_tools.run.state import State
-from helm_tools.shared import disk
+from helm_tools.shared import disk, process, runtime
 from helm_tools.shared.errors import BadInput, HelmError
+from helm_tools.shared.paths import own_locations, state_subdir
 from helm_tools.shared.stops import Stop
 from helm_tools.shared.templates import render
 from helm_tools.store import events
@@ -49,14 +52,14 @@ def advance(epic_id: str) -> list[str]:
                 _start_children(epic, tracker, started)
             view = view_of(epic)
             if tracker and epic.graph.issue:
-                table = render("epic_summary.md.j2", epic=view, lanes=drawing.lanes(view.children))
-                comments.put(tracker.issues, epic.graph.source, epic.graph.issue, table)
+                table = render("epic_summary.md.j2", epic=view, lanes=summary.lanes(view.children))
+                put_comment(tracker.issues, epic.graph.source, epic.graph.issue, table)
         except HelmError as error:
             _keep_trouble(epic, error)
             raise
         _keep(replace(epic, trouble_since=None))
         if any(child.run and child.state in AT_WORK and _was_launched(child) for child in view.children):
-            minder.ensure(epic.id)
+            ensure_minder(epic.id)
         return started
 
 
@@ -75,7 +78,7 @@ def _keep_trouble(epic: Epic, error: HelmError) -> None:
     _keep(epic)
     if not epic.trouble_passes or epic.cancelled:
         return
-    minder.ensure(epic.id)
+    ensure_minder(epic.id)
     if time.time() - since >= news.LONG_WAIT_SECONDS:
         text = f"{epic.id} is waiting: {error.message}. Helm tries again by itself"
         announce(epic.graph.project, f"{epic.id}-waits-{since:.0f}", f"Helm: {epic.id} is waiting", text)
@@ -180,3 +183,17 @@ def _keep(epic: Epic) -> None:
     if was_live and view.state is EpicState.DONE:
         text = f'The epic {epic.id} ("{view.title:.80}") is done, for ${view.cost_usd:.2f}.'
         events.append("", "epic", text, {"epic": epic.id})
+
+
+def ensure_minder(epic_id: str) -> None:
+    """Start `upkeep.mind`. An epic has one at most: it inherits a lock, and holds it for its whole life."""
+    folder = state_subdir("epics")
+    with (folder / f"{epic_id}.lock").open("a") as held:
+        try:
+            fcntl.flock(held, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return
+        helmctl = runtime.helmctl_argv(runtime.lasting_copy())
+        argv = [*helmctl, "supervise", "--epic", epic_id, str(held.fileno())]
+        env = os.environ | own_locations()
+        process.detach(argv, env=env, log=folder / f"{epic_id}.log", keep=[held.fileno()])

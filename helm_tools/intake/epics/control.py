@@ -11,12 +11,20 @@ from pathlib import Path
 from helm_tools.documents.fault import quoted, suggestion
 from helm_tools.forge.address import parse_issue
 from helm_tools.intake import links, packets
-from helm_tools.intake.epics import graph, storage, summary, tasks
+from helm_tools.intake.epics import graph, storage, summary
 from helm_tools.intake.epics.advance import advance
-from helm_tools.intake.epics.from_file import read_plan
-from helm_tools.intake.epics.from_forge import read_graph
-from helm_tools.intake.epics.model import Child, Epic, Graph
-from helm_tools.intake.epics.view import EpicState, EpicView, epic_named, stacked_on, view_of
+from helm_tools.intake.epics.graph import Child, Graph
+from helm_tools.intake.epics.sources import read_graph, read_plan
+from helm_tools.intake.epics.storage import Epic
+from helm_tools.intake.epics.view import (
+    EpicState,
+    EpicView,
+    epic_named,
+    link_of,
+    same_task,
+    stacked_on,
+    view_of,
+)
 from helm_tools.intake.jobs import explained
 from helm_tools.intake.tracker import find_issue, tracker_of
 from helm_tools.intake.upkeep import catch_up
@@ -62,7 +70,7 @@ def propose(
         return _fresh(_new_id(now), now, command)
     edited, digest = graph.edited(known.graph, now), graph.digest(now)
     finished = view_of(replace(known, changed="")).state in (EpicState.DONE, EpicState.CANCELLED)
-    anew = [child for child in edited if links.latest(child.source) and not tasks.link_of(child)]
+    anew = [child for child in edited if links.latest(child.source) and not link_of(child)]
     renamed = [f"{child.key} is a new task" for child in anew] if finished else []
     changed = "; ".join(filter(None, [graph.changes(known.graph, now), some(renamed, graph.MOST_CHANGES)]))
     differing = [*(child.key for child in edited), *["the plan"] * (_limits(known.graph) != _limits(now))]
@@ -91,7 +99,7 @@ def _limits(plan: Graph) -> tuple[int | None, float | None, bool]:
 
 
 def _carries_on(child: Child, earlier: Graph) -> bool:
-    return any(it.key == child.key and tasks.same_task(child.packet, it.packet) for it in earlier.children)
+    return any(it.key == child.key and same_task(child.packet, it.packet) for it in earlier.children)
 
 
 def _fresh(epic_id: str, now: Graph, test_command: str | None) -> Epic:

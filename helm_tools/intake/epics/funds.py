@@ -8,7 +8,8 @@ from pathlib import Path
 from helm_tools.git.repo import Repo
 from helm_tools.intake import links
 from helm_tools.intake.epics import storage as epics
-from helm_tools.intake.epics.model import Child, Epic
+from helm_tools.intake.epics.graph import Child
+from helm_tools.intake.epics.storage import Epic
 from helm_tools.policy.authority import authority
 from helm_tools.policy.load import load_policy
 from helm_tools.run import events as e

@@ -1,17 +1,50 @@
-"""Pure rules about an epic's graph: its order, its cycles, and what counts as a change."""
+"""An epic's graph, and pure rules about it: its order, its cycles, and what counts as a change.
+
+Stored graphs must keep opening, so a new field needs a default.
+"""
 
 import hashlib
 from collections.abc import Iterable, Iterator
-from dataclasses import fields, replace
+from dataclasses import dataclass, fields, replace
 from graphlib import CycleError, TopologicalSorter
+from typing import Literal
 
-from helm_tools.intake.epics.model import Child, Graph
 from helm_tools.packet.model import Packet
 from helm_tools.shared.errors import BadInput
 
 MOST_CHANGES = 8
 # Fields that 0.1.0 lacked. At these values a digest leaves them out, so that an old one still fits.
 _LATER_FIELDS = {"lint_commands": (), "probes": True}
+
+
+@dataclass(frozen=True)
+class Child:
+    key: str  # "#12", or a packet's name in a plan
+    source: str  # its issue's address, or the plan's path and its name
+    title: str
+    packet: Packet
+    after: tuple[str, ...] = ()
+    issue: int | None = None
+    stranger: str = ""  # its author, if they have no write access
+    outside: tuple[int, ...] = ()  # issues that block it and are no part of the epic
+    # These two follow the forge. All else is frozen when the graph is accepted.
+    waits_for: tuple[int, ...] = ()  # those of `outside` that are open
+    closed: Literal["done", "dropped"] | None = None
+
+
+@dataclass(frozen=True)
+class Graph:
+    source: str  # the parent issue's address, or the plan's path
+    title: str
+    project: str
+    children: tuple[Child, ...]  # each after its prerequisites
+    issue: int | None = None
+    template: Packet | None = None  # what the children of an issue are made from
+    closed: bool = False
+    notes: tuple[str, ...] = ()
+    parallel: int | None = None  # what a plan asks for
+    usd: float | None = None
+    stack: bool = False
 
 
 def in_order(children: Iterable[Child]) -> tuple[Child, ...]:

@@ -1,12 +1,32 @@
-"""Keeps epics in the store."""
+"""An epic as the person accepted it. Stored records must keep opening, so a new field needs a default."""
 
 from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
 
-from helm_tools.intake.epics.model import Epic
+from helm_tools.intake.epics.graph import Graph
 from helm_tools.intake.records import decode, encode
+from helm_tools.run.record import Environment
 from helm_tools.shared.errors import BadInput
 from helm_tools.shared.locks import locked
 from helm_tools.store.db import query
+
+
+@dataclass(frozen=True)
+class Epic:
+    id: str
+    graph: Graph
+    parallel: int
+    usd: float
+    test_command: str | None = None  # the person's own, for every child
+    environment: Environment = field(default_factory=Environment)
+    accepted: bool = False
+    cancelled: bool = False
+    changed: str = ""  # how the graph differs now from the accepted one
+    trouble: str = ""  # why the last attempt to move it on failed
+    trouble_passes: bool = False
+    trouble_since: float | None = None
+    stack: bool = False  # a child starts on its prerequisites once they are ready
+    settled: tuple[str, ...] = ()  # runs of a finished plan in the same file, which this budget is not for
 
 
 def in_hand(epic_id: str) -> AbstractContextManager[None]:

@@ -1,11 +1,12 @@
-"""One message for a whole epic: what merged, what is ready in which order, what needs you, and the cost."""
+"""An epic for a person: its graph drawn in text, and one message on what merged, is ready or needs them."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from helm_tools.intake.epics import storage
-from helm_tools.intake.epics.model import Epic
+from helm_tools.intake.epics.storage import Epic
 from helm_tools.intake.epics.view import (
     AT_WORK,
     SUCCEEDED,
@@ -21,7 +22,7 @@ from helm_tools.run import storage as runs
 from helm_tools.run.fleet_copies import is_copy
 from helm_tools.run.state import State
 from helm_tools.shared.stops import Stop
-from helm_tools.shared.text import some
+from helm_tools.shared.text import one_line, some
 from helm_tools.store import events, facts
 from helm_tools.store.db import transaction
 
@@ -35,12 +36,15 @@ _AT_REST = {
     EpicState.ESCALATED: "needs you",
 }
 _STUCK = (State.ESCALATED, State.PAUSED, State.CANCELLED)
+MOST_LANES = 16
+# By whether the row's own line comes in from the left, and whether the lane goes on below.
+_JOINTS = {(False, True): "├", (False, False): "╰", (True, True): "┼", (True, False): "┴"}
 
 
 def text(view: EpicView) -> str:
     merged = sum(child.state in SUCCEEDED for child in view.children)
     first = (
-        f'{view.id} ("{_line(view.title, 80)}") {_verb(view)}: {merged} of {len(view.children)} done, '
+        f'{view.id} ("{one_line(view.title, 80)}") {_verb(view)}: {merged} of {len(view.children)} done, '
         f"for ${view.cost_usd:.2f} of ${view.budget_usd:g}."
     )
     names = {"Merged": [State.MERGED], "Nothing to change": [State.UNCHANGED]}
@@ -59,15 +63,18 @@ def _named(view: EpicView, groups: Mapping[str, Sequence[str]]) -> Iterator[str]
 
 
 def for_the_person(view: EpicView) -> Iterator[str]:
-    """What is stuck comes first, as a notification may be cut short."""
+    """What is stuck comes first, as a notification may be cut short.
+
+    Others wrote these words, and must not be able to add a line to the message.
+    """
     stuck = [child for child in view.children if child.state in _STUCK and child.next_action]
     if stuck:
         yield "Needs you:"
     for child in stuck:
-        yield f"  {child.key} is {child.state}" + (f": {_line(child.note, 300)}" if child.note else "")
-        yield f"    {_line(child.next_action, 400)}"
+        yield f"  {child.key} is {child.state}" + (f": {one_line(child.note, 300)}" if child.note else "")
+        yield f"    {one_line(child.next_action, 400)}"
     if view.next_action not in ("nothing", *(child.next_action for child in view.children)):
-        yield f"Why: {_line(view.reason, 400)}"
+        yield f"Why: {one_line(view.reason, 400)}"
         yield f"Next: {view.next_action}"
     ready = [child for child in view.children if child.state == State.READY]
     if ready:
@@ -84,14 +91,8 @@ def _ready(number: str, child: ChildView) -> Iterator[str]:
     yield f"  {number}{child.key}  {child.pr_url or ''}".rstrip()
     indent = " " * (2 + max(len(number), 2))
     if child.caution:
-        yield f"{indent}{_line(child.caution, 200)}"
-    yield f"{indent}{_line(child.next_action, 400)}"
-
-
-def _line(words: str, longest: int) -> str:
-    """Others wrote these, and must not be able to add a line to the message."""
-    line = " ".join(words.split())
-    return line if len(line) <= longest else f"{line[: longest - 1]}…"
+        yield f"{indent}{one_line(child.caution, 200)}"
+    yield f"{indent}{one_line(child.next_action, 400)}"
 
 
 def tell(view: EpicView) -> None:
@@ -155,3 +156,39 @@ def gathered(found: Sequence[events.Event], *, following: bool) -> list[str]:
             elif event.data["state"] == State.ESCALATED:
                 messages[event.run, event.id] = event.text
     return list(messages.values())
+
+
+def lanes(children: Sequence[ChildView]) -> list[str]:
+    """A row for each child, with a line down to each that depends on it. A graph too wide gets bullets."""
+    rows = list(_rows(children))
+    width = max(map(len, rows), default=0)
+    return [row.ljust(width) for row in rows] if width <= 2 * MOST_LANES else ["●"] * len(rows)
+
+
+def _rows(children: Sequence[ChildView]) -> Iterator[str]:
+    awaited = Counter(key for child in children for key in child.after)
+    open_lanes: dict[int, str] = {}
+    for child in children:
+        awaited.subtract(child.after)
+        joined = sorted(lane for lane, key in open_lanes.items() if key in child.after)
+        open_lanes = {lane: key for lane, key in open_lanes.items() if awaited[key]}
+        own = joined[-1] if joined else 0
+        while own in open_lanes:
+            own += 1
+        yield _row(own, joined, set(open_lanes))
+        if awaited[child.key]:
+            open_lanes[own] = child.key
+
+
+def _row(own: int, joined: list[int], going_on: set[int]) -> str:
+    start, cells = min(joined, default=own), []
+    for lane in range(max([own, *going_on]) + 1):
+        fill = "─" if start <= lane < own else " "
+        if lane == own:
+            mark = "●"
+        elif lane in joined:
+            mark = _JOINTS[lane > start, lane in going_on]
+        else:
+            mark = "│" if lane in going_on else fill
+        cells.append(mark + fill)
+    return "".join(cells).rstrip()

@@ -6,11 +6,15 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from helm_tools.intake.epics import funds, graph, storage, tasks
-from helm_tools.intake.epics.model import Child, Epic
+from helm_tools.intake import links
+from helm_tools.intake.epics import funds, graph, storage
+from helm_tools.intake.epics.graph import Child
+from helm_tools.intake.epics.storage import Epic
+from helm_tools.packet.model import Packet
 from helm_tools.policy.authority import authority
 from helm_tools.policy.load import load_policy
 from helm_tools.run import fleet_copies, registry
+from helm_tools.run import storage as run_storage
 from helm_tools.run.state import ACTIVE, NEEDS_PERSON, Prerequisite, State
 from helm_tools.shared.errors import HelmError
 from helm_tools.shared.stops import Stop
@@ -135,7 +139,7 @@ def view_of(epic: Epic) -> EpicView:
 def _child(epic: Epic, child: Child, wave: int, earlier: Mapping[str, ChildView]) -> ChildView:
     url = child.source if child.issue else None
     shown = ChildView(child.key, child.title, url, child.after, wave, Unstarted.NEXT, child.packet.merge)
-    link = tasks.link_of(child)
+    link = link_of(child)
     if link and link.state == State.CANCELLED and (child.closed or (link.released and not epic.cancelled)):
         link = None
     if link is None:
@@ -146,7 +150,7 @@ def _child(epic: Epic, child: Child, wave: int, earlier: Mapping[str, ChildView]
     shown = replace(shown, state=run["state"], note=reason["message"], below=tuple(run.get("below", ())))
     if run["state"] in NEEDS_PERSON:
         shown = _with_next_action(epic, shown, run)
-    if not link.ended and tasks.is_outdated(child, link.run):
+    if not link.ended and _is_outdated(child, link.run):
         note = "this run has the earlier task; the new one starts when it has ended"
         shown = replace(shown, title=run["task"], outdated=True, caution=note)
     return shown
@@ -294,3 +298,33 @@ def _waiting_for_person(command: str, left: Sequence[ChildView]) -> tuple[EpicSt
     reason = ", ".join(f"{child.key} is {child.state}" for child in stopped)
     state = EpicState.READY if first.state == State.READY else EpicState.ESCALATED
     return state, reason, first.next_action
+
+
+def link_of(child: Child) -> links.Link | None:
+    """Its latest run. One that was given an earlier task keeps the child's place until it has ended.
+
+    In a plan a name can be used again, so a changed task is a new task.
+    """
+    link = links.latest(child.source)
+    return None if link and link.ended and _is_outdated(child, link.run) else link
+
+
+def _is_outdated(child: Child, run_id: str) -> bool:
+    """An issue is the same task whatever its text says."""
+    if child.issue:
+        return False
+    try:
+        given = run_storage.load(run_id).packet
+    except HelmError:  # a damaged record; `resume` says so
+        return False
+    return not same_task(child.packet, given)
+
+
+def same_task(wanted: Packet, given: Packet) -> bool:
+    """What is asked for, and where. How it is to be run makes no difference."""
+    return _asked(wanted) == _asked(given)
+
+
+def _asked(packet: Packet) -> tuple[object, ...]:
+    criteria = {" ".join(each.split()) for each in packet.success_criteria}
+    return packet.task.split(), criteria, packet.project_dir, packet.pr_target

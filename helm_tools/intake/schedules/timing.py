@@ -1,13 +1,13 @@
 """Reads cron lines, intervals, times and zones, and says when a schedule fires next."""
 
 import re
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo, available_timezones
 
 from cronsim import CronSim, CronSimError
 
 from helm_tools.documents.fault import nearest, quoted
-from helm_tools.intake.schedules.model import Timing
 from helm_tools.shared.errors import BadInput
 
 LONGEST_SECONDS = 10 * 366 * 86400
@@ -27,6 +27,19 @@ _NICKNAMES = {
     "@yearly": "0 0 1 1 *",
     "@annually": "0 0 1 1 *",
 }
+
+
+@dataclass(frozen=True)
+class Timing:
+    """With neither a cron line nor an interval, it fires once."""
+
+    zone: str
+    cron: str | None = None
+    every_seconds: float | None = None
+
+    @property
+    def repeats(self) -> bool:
+        return bool(self.cron or self.every_seconds)
 
 
 def read_timing(

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 
 from helm_tools.intake import links
 from helm_tools.intake.schedules import storage, timing
-from helm_tools.intake.schedules.model import Schedule
+from helm_tools.intake.schedules.storage import Schedule
 from helm_tools.store.archive import is_archived
 
 MOST_RUNS = 20

@@ -14,6 +14,7 @@ from typing import Any
 
 from helm_tools.git.repo import Repo
 from helm_tools.shared import process
+from helm_tools.shared.data import at
 from helm_tools.shared.errors import HelmError
 
 _SECTION = re.compile(r"^(?=\[\[?[\w\"][^\n,=]*\][ \t\r]*(?:#.*)?$)", re.MULTILINE)
@@ -53,9 +54,7 @@ class Tree:
             value = (json.loads if name.endswith(".json") else tomllib.loads)(self.text(name))
         except (ValueError, RecursionError):
             return None
-        for key in keys:
-            value = value.get(key) if isinstance(value, dict) else None
-        return value
+        return at(value, *keys)
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """What a runner reported, test by test."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from enum import StrEnum
@@ -122,6 +122,13 @@ def by_totals(runner: str, unloaded: list[Case], *, total: int, failed: int, ski
 def labelled(summary: str) -> dict[str, int]:
     """`Failed: 2, Passed: 3` as a table."""
     return {word.lower(): int(number) for word, number in re.findall(r"(\w+): +(\d{1,9})\b", summary)}
+
+
+def summed(pattern: str, lines: Iterable[str]) -> Counter[str]:
+    """What `labelled` reads in the pattern's group, over all the lines that match."""
+    return sum(
+        (Counter(labelled(found[1])) for line in lines if (found := re.match(pattern, line))), Counter()
+    )
 
 
 def failure_kind(error: str, load_error: str) -> Outcome:

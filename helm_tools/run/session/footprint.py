@@ -11,7 +11,7 @@ from pathlib import Path
 
 from helm_tools.chat import claims
 from helm_tools.chat.views import claim_text
-from helm_tools.guards.tools import PATH_FIELDS
+from helm_tools.guards.guard import PATH_FIELDS
 from helm_tools.harness.model import ToolCall
 from helm_tools.run import change, news
 from helm_tools.run.work import Work
