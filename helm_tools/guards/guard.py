@@ -19,6 +19,8 @@ _COSMETIC = re.compile(
     r"--|-[qvxs]+|-r[a-zA-Z]|-count=1|--(quiet|verbose|silent|no-header|no-color|exitfirst)"
     r"|--(tb|color|reporter|durations|maxfail|verbosity)=.*"
 )
+# These only show a command's output or its exit code.
+_SHOWING = r"(?: +2>&1)?(?: *\| *(?:tail|head)(?: +-n)?(?: +-?\d+)?)?(?: *(?:;|&&) *echo [\w =:$?\"'-]*)?"
 # The tools that change a file, and the field that names it.
 PATH_FIELDS = {"Edit": "file_path", "Write": "file_path", "NotebookEdit": "notebook_path"}
 
@@ -75,6 +77,14 @@ def is_whole_suite(command: str, test_command: str) -> bool:
     """
     steps = _steps(test_command) if test_command != "none" else []
     return bool(steps) and steps[-1] in _steps(command)
+
+
+def after_test_command(command: str, test_command: str, cwd: Path, worktree: Path) -> str | None:
+    """What follows it, such as `| tail`, if `command` runs just the test command, as written, at the top."""
+    into = rf"""(?:cd +(["']?){re.escape(str(worktree))}/?\1 *&& *)"""
+    into += "?" if real(cwd) == real(worktree) else ""
+    found = re.fullmatch(rf"{into}{re.escape(test_command.strip())}(?P<rest>{_SHOWING})", command.strip())
+    return found["rest"] if found else None
 
 
 def _steps(script: str) -> list[list[str]]:

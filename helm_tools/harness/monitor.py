@@ -30,7 +30,8 @@ class Watchdog:
         self._progress_at = self._tick()
 
     def call_started(self, call: str, timeout: float) -> None:
-        self._calls[call] = self._tick() + timeout
+        """A hook may give the call longer than its model asked for, and either may be heard first."""
+        self._calls[call] = max(self._calls.get(call, 0), self._tick() + timeout)
 
     def call_ended(self, call: str) -> None:
         self._calls.pop(call, None)

@@ -5,8 +5,8 @@ import os
 import re
 import shutil
 import time
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import psutil
@@ -17,7 +17,7 @@ from helm_tools.languages.common.project import Toolbox
 from helm_tools.languages.common.results import Results, Sources
 from helm_tools.languages.common.syntax import shell_commands, shell_words
 from helm_tools.proof import queue, receipts
-from helm_tools.proof.checkout import Built, Checkout, Reads, keep_built
+from helm_tools.proof.checkout import Built, Checkout, Reads, keep_built, read_by_set_up
 from helm_tools.proof.command import CommandResult, nothing, run_project_command
 from helm_tools.proof.files import is_dependency_file
 from helm_tools.proof.log import digest
@@ -71,6 +71,15 @@ class Context:
     waiting: Callable[[bool], None]
 
 
+@dataclass
+class Handover:
+    """What one of a run's provers leaves to the next. It is in the supervisor's memory, and nowhere else."""
+
+    runner: "CellRunner | None" = None  # whose checkout is set up
+    seal: str = ""  # of that checkout, as it was left
+    passed: set[str] = field(default_factory=set)  # receipts, which may be red for tolerated failures
+
+
 class CellRunner:
     """Runs one command on one tree in the proof's checkout, set up as that tree needs."""
 
@@ -81,12 +90,31 @@ class CellRunner:
         self._installed: list[str] | None = None  # the dependency files that set-up last saw
         self._setup_builds = self._probed = False
         self._built: Built | None = None
+        self._read: Built | None = None  # by the last set-up
+        self._commits: set[str] = set()  # whose code has run in the checkout
+
+    def hand_over(self, handover: Handover) -> None:
+        if self._installed is not None and self._read:
+            handover.runner, handover.seal = self, self.checkout.seal()
+
+    def take_over(self, handover: Handover, base: str, head: str) -> None:
+        """Go on in the checkout that was left, if a new one and its set-up could give nothing else.
+
+        An earlier commit's tests may have changed the dependencies, and so may an agent since.
+        """
+        left, handover.runner = handover.runner, None
+        if not (left and left._read and left._commits <= {base, head}):
+            return
+        if left._read.serves(self._repo, head) and left.checkout.seal() == handover.seal:
+            self.checkout, self._installed, self._commits = left.checkout, left._installed, left._commits
+            self._setup_builds, self._built, self._read = left._setup_builds, left._built, left._read
 
     def run(self, job: Job, variables: Mapping[str, str]) -> SuiteResult:
         name = os.urandom(6).hex()
         log = self._context.logs / f"{job.cell}-{name}.log"
         environ = {**self._context.environ, **variables}
         started, self._probed = time.time(), job.cell is Cell.PROBE
+        self._commits.add(job.commit)
         failure = self._prepare(job.checked_out, environ, log)
         before = self.checkout.blobs()
         if failure or job.cell.is_lint:
@@ -163,6 +191,7 @@ class CellRunner:
             ran = self._execute(command, environ, timeout, log)
         installs_a_copy = bool(_INSTALLS_A_COPY.search(command))
         used = None if installs_a_copy else reads.used()
+        self._read = read_by_set_up(checkout.path, commit, used)
         self._setup_builds = installs_a_copy or not all(
             map(is_dependency_file, checkout.products() - populated)
         )
@@ -255,10 +284,10 @@ def _tools(job: Job, environ: Mapping[str, str]) -> list[str]:
 class Cells:
     """No tree runs twice."""
 
-    def __init__(self, context: Context, runner: CellRunner) -> None:
+    def __init__(self, context: Context, runner: CellRunner, passed: Collection[str]) -> None:
         self._context, self._repo, self._runner = context, context.repo, runner
         self._environment = _hash(_variables(context.environ, lambda name: not _INCIDENTAL.match(name)))
-        self._own: set[str] = set()  # the receipts that this object has handed out
+        self._own = set(passed)  # and the receipts that this object has handed out
 
     def get(self, job: Job) -> SuiteResult:
         if self._context.stop():

@@ -13,6 +13,7 @@ from helm_tools.git.repo import Repo
 from helm_tools.git.snapshot import HELM_IDENTITY
 from helm_tools.languages import LANGUAGES, any_of, language_of, suffix_of
 from helm_tools.languages.common.results import Case, Results
+from helm_tools.languages.common.selection import Selection
 from helm_tools.languages.make import MAKEFILES
 from helm_tools.proof import files
 from helm_tools.proof.files import is_manifest, only_adds_tests
@@ -225,6 +226,20 @@ class Change:
     @property
     def dependency_files(self) -> list[str]:
         return [path for path in self.code_files if files.is_dependency_file(path)]
+
+    @cached_property
+    def suite_files(self) -> list[str]:
+        """Every file of tests, changed or not."""
+        return list(filter(files.may_hold_cases, self.repo.files(self.head)))
+
+    def command_for(self, paths: tuple[str, ...]) -> str | None:
+        """The square's command, cut down to these test files of one language, if it can be."""
+        others = tuple(each for each in self.suite_files if each not in paths)
+        if not (paths and others) or any(language_of(path) is not language_of(paths[0]) for path in paths):
+            return None
+        selection = Selection(paths, others, lambda name: self.new(name) or "")
+        command = language_of(paths[0]).only_tests(self.suite.side_command, selection)
+        return None if command == self.suite.side_command else command
 
     def old_tests_on_new_code(self) -> str:
         entries = {

@@ -5,6 +5,7 @@ show what it read. In any doubt every file counts, since a stale build could pas
 """
 
 import contextlib
+import hashlib
 import os
 import posixpath
 import re
@@ -19,6 +20,7 @@ from helm_tools.git import clones
 from helm_tools.git.repo import Repo
 from helm_tools.languages import LANGUAGES
 from helm_tools.proof.files import is_dependency_file, is_test_file
+from helm_tools.shared.overlay import beside
 from helm_tools.shared.text import readable
 
 DEPENDENCIES = tuple(name for language in LANGUAGES for name in language.dependency_folders)
@@ -98,6 +100,17 @@ class Checkout:
         listed = self._tree.attempt("status", "--porcelain", "-z", "--no-renames", *options).out
         return [readable(entry[3:]) for entry in listed.split("\0") if entry and entry.startswith(kind)]
 
+    def seal(self) -> str:
+        """Any write here or in the overlay changes it, as no program can set a file's change time back."""
+        seen = hashlib.sha256()
+        for top in (self.path, beside(self.path)):
+            for folder, folders, names in os.walk(top):
+                for name in (".", *folders, *names):
+                    with contextlib.suppress(OSError):
+                        stat = os.lstat(f"{folder}/{name}")
+                        seen.update(ascii((folder, name, stat.st_ino, stat.st_ctime_ns)).encode())
+        return seen.hexdigest()
+
     def remove(self) -> None:
         if self._tree or self.path.exists():
             clones.remove(self._repo, self.path)
@@ -166,6 +179,11 @@ class Built:
     def restore(self) -> bool:
         """As set-up left them, whatever the suite has since done to them."""
         return _copy(self.names, self.checkout / _COPIES, self.checkout)
+
+
+def read_by_set_up(checkout: Path, commit: str, used: set[str] | None) -> Built:
+    """What it installed serves the trees that this does. Git can hand it any source unread."""
+    return Built(checkout, commit, (), None if used is None or _GIT in used else frozenset(used))
 
 
 def keep_built(

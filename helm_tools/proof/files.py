@@ -89,6 +89,12 @@ def holds_cases(path: str) -> bool:
     )
 
 
+def may_hold_cases(path: str) -> bool:
+    """By its name, or by its place."""
+    in_folder = re.search(r"(?:^|/)(?:tests?|__tests__)/[^/_][^/]*$", path)
+    return holds_cases(path) or bool(in_folder and is_code(path) and not is_runner_config(path))
+
+
 def is_test_file(path: str) -> bool:
     """Tests, and their harness: runner config, fixtures and snapshots."""
     if path.startswith(".github/") or is_dependency_file(path):

@@ -64,6 +64,7 @@ class Cell(StrEnum):
     MUST_PASS = "must_pass"  # new tests, new code
     NEW_TESTS = "new_tests_old_code"
     OLD_TESTS = "old_tests_new_code"
+    ALONE = "changed_tests_alone"  # on the new code, when only they were run on the old
     QUICK = "quick"  # new tests, new code, by the quick command, when the full one runs as well
     FULL_BASELINE = "full_baseline"  # only to check tolerated failures, when there is a quick command
     BROKEN_SOURCE = "broken_source"  # the changed source files are ruined, to see whether the suite notices
@@ -83,6 +84,7 @@ CELL_NAMES = {
     Cell.MUST_PASS: "new tests, new code",
     Cell.NEW_TESTS: "new tests, old code",
     Cell.OLD_TESTS: "old tests, new code",
+    Cell.ALONE: "changed tests alone, new code",
     Cell.QUICK: "new tests, new code (quick command)",
     Cell.FULL_BASELINE: "old tests, old code (full suite)",
     Cell.BROKEN_SOURCE: "changed source broken on purpose",

@@ -13,7 +13,6 @@ from pathlib import PurePosixPath
 from helm_tools.languages import language_of
 from helm_tools.languages.common.functions import Function, Functions, is_logging, span
 from helm_tools.languages.common.results import Outcome
-from helm_tools.languages.common.selection import Selection
 from helm_tools.languages.common.syntax import Node
 from helm_tools.proof import files
 from helm_tools.proof.cells import Cells, Job
@@ -69,16 +68,19 @@ class Trials:
     """Runs the tests on the new code with a fault put in, as few of them as will do, within a budget of time.
 
     `side` and `whole` are the new code's results by the square's command, and by the one that decides.
+    With `can_select`, the square has already run some tests alone, so to choose among them costs little.
     """
 
-    def __init__(self, cells: Cells, change: Change, side: SuiteResult, whole: SuiteResult) -> None:
+    def __init__(
+        self, cells: Cells, change: Change, side: SuiteResult, whole: SuiteResult, *, can_select: bool
+    ) -> None:
         self._cells, self._change, self._side, self._whole = cells, change, side, whole
+        self._selects = can_select or whole.receipt.seconds >= QUICK_SUITE_SECONDS
         self.budget = max(BUDGET_SECONDS, whole.receipt.seconds)
         self._left = self.budget
         self._left_to_confirm = max(BUDGET_SECONDS, CONFIRMING_RUNS * whole.receipt.seconds)
         self._selected = cache(self._select)
         self._mentioning = cache(lambda word: change.repo.files_with_word(change.head, word))
-        self._test_files = cache(lambda: list(filter(_may_hold_tests, change.repo.files(change.head))))
         self._learned: dict[str, set[str]] = {}  # by source file: far tests that turned out to check it
 
     def whole(self, path: str) -> Tests:
@@ -87,7 +89,7 @@ class Trials:
         )
 
     def nearest(self, changed: Changed) -> Tests:
-        if self._whole.receipt.seconds < QUICK_SUITE_SECONDS:
+        if not self._selects:
             return self.whole(changed.path)
         return self._selected(changed.path, self._near_files(changed))
 
@@ -123,7 +125,7 @@ class Trials:
     def _near_files(self, changed: Changed) -> tuple[str, ...]:
         """The change's own test files and those that name the function, or else its module."""
         language = language_of(changed.path)
-        tests = [path for path in self._test_files() if language_of(path) is language]
+        tests = [path for path in self._change.suite_files if language_of(path) is language]
         own = [path for path in tests if path in self._change.test_files]
         name, module = changed.function.short_name.rpartition(".")[2], PurePosixPath(changed.path).stem
         naming = [path for path in tests if path in self._mentioning(name)]
@@ -135,11 +137,9 @@ class Trials:
 
     def _select(self, path: str, near: tuple[str, ...]) -> Tests:
         """A command for only these files, if it passes as it is. Any doubt leaves the suite as it was."""
-        change, language, side = self._change, language_of(path), self._side
+        change, side = self._change, self._side
         command = change.suite.side_command
-        far = tuple(each for each in self._test_files() if each not in near)
-        selection = Selection(near, far, lambda name: change.new(name) or "")
-        if near and far and (fewer := language.only_tests(command, selection)) != command:
+        if fewer := change.command_for(near):
             if self._left <= 0:
                 raise OutOfTime
             normal = self._get(self._fail_fast(path, fewer, side), change.head, side.receipt.seconds)
@@ -148,13 +148,6 @@ class Trials:
             if ran and (normal.green or known or _lacks_only_coverage(normal)):
                 return Tests(self._fail_fast(path, fewer, side), normal, False)
         return Tests(self._fail_fast(path, command, side), side, command == change.suite.deciding_command)
-
-
-def _may_hold_tests(path: str) -> bool:
-    in_folder = re.search(r"(?:^|/)(?:tests?|__tests__)/[^/_][^/]*$", path)
-    return files.holds_cases(path) or bool(
-        in_folder and files.is_code(path) and not files.is_runner_config(path)
-    )
 
 
 def _lacks_only_coverage(result: SuiteResult) -> bool:

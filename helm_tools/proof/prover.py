@@ -12,7 +12,7 @@ from helm_tools.git.repo import Repo
 from helm_tools.languages import LANGUAGES, language_of
 from helm_tools.languages.common.results import combined
 from helm_tools.proof import flags, log, passing
-from helm_tools.proof.cells import CellRunner, Cells, Context, Job
+from helm_tools.proof.cells import CellRunner, Cells, Context, Handover, Job
 from helm_tools.proof.change import Change
 from helm_tools.proof.command import never, nothing, unconfined
 from helm_tools.proof.functions import changed_functions
@@ -50,7 +50,8 @@ class Prover:
     """Safe to share between threads, and to make again after a kill.
 
     `populate_checkout` is called before each cell, once the checkout is wiped. Its dependency folders may
-    still be there. `fresh` ignores the receipts of earlier provers.
+    still be there. `fresh` ignores the receipts of earlier provers. With a `handover`, a prover may go on in
+    the checkout that `baseline` or `run_suite` has set up.
     """
 
     def __init__(
@@ -67,6 +68,7 @@ class Prover:
         stop: Callable[[], bool] = never,
         waiting: Callable[[bool], None] = nothing,
         fresh: bool = False,
+        handover: Handover | None = None,
     ) -> None:
         self._repo, self._suite, self._logs = repo, suite, logs.resolve()
         environ, not_before = without(for_project_command(environ), _UNSET), time.time() if fresh else 0
@@ -84,19 +86,34 @@ class Prover:
             waiting,
         )
         self._runner = CellRunner(context, checkout.resolve())
-        self._cells = Cells(context, self._runner)
+        self._handover = handover or Handover()
+        self._cells = Cells(context, self._runner, self._handover.passed)
         self._progress = progress
         self._busy = threading.RLock()
 
     def baseline(self, base: str) -> Baseline:
         with self._busy:
             result = self._baseline(self._commit(base))
+            self._runner.hand_over(self._handover)
         output = log.tail(Path(result.receipt.log))
         return Baseline(tuple(result.failing), passing.cannot_start(result), output, result.receipt)
 
+    def run_suite(self, base: str, head: str) -> SuiteResult:
+        """Only the cell that must pass, for an agent that asks. If it passes, the proof will reuse it."""
+        with self._busy:
+            base, head = self._commit(base), self._commit(head)
+            self._runner.take_over(self._handover, base, head)
+            result = self._cells.get(self._job(Cell.MUST_PASS, self._suite.deciding_command, head))
+            if not passing.why_not_passed(result, None, self._suite.tolerated_failures):
+                self._handover.passed.add(result.receipt.id)
+            self._runner.hand_over(self._handover)
+        return result
+
     def prove(self, base: str, head: str) -> Proof:
         with self._busy:
-            return self._after_lint(self._commit(base), self._commit(head), self._square)
+            base, head = self._commit(base), self._commit(head)
+            self._runner.take_over(self._handover, base, head)
+            return self._after_lint(base, head, self._square)
 
     def prove_merged(self, commit: str) -> Proof:
         """Only lint and the cell that must pass, for a proved change merged with a target that has moved."""
@@ -241,7 +258,7 @@ class Prover:
         # The square may have found that the suite runs none of the changed files, and flagged each.
         told = {flag.id for flag in proof.flags if flag.code is FlagCode.CHANGE_NOT_EXERCISED}
         self._progress(f"probing {count(len(functions), 'changed function')}")
-        trials = Trials(self._cells, change, side, whole)
+        trials = Trials(self._cells, change, side, whole, can_select=bool(proof.receipt(Cell.ALONE)))
         try:
             probed, survivors = probe(trials, functions, blind=bool(told) and side is whole)
         finally:

@@ -6,10 +6,13 @@ owner dies, and the next in line removes the file.
 
 import fcntl
 import hashlib
+import json
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Self
 
 from helm_tools.git.repo import Repo
 from helm_tools.proof.command import POLL_SECONDS, never, nothing, shell
@@ -17,7 +20,7 @@ from helm_tools.proof.model import Stopped
 from helm_tools.shared.environment import for_project_command
 from helm_tools.shared.errors import HelmError
 from helm_tools.shared.locks import locked
-from helm_tools.shared.paths import state_subdir
+from helm_tools.shared.paths import state_subdir, write_atomically
 from helm_tools.shared.process import Tree
 
 HELD = "HELMCTL_SUITE_QUEUE"
@@ -63,6 +66,25 @@ def run_in_turn(command: str, cwd: Path, environ: Mapping[str, str], tell: Calla
             tell(f"running outside the suite queue: {error}")
         with Tree(shell(command, env), cwd=cwd, env=env, stdout=1, stderr=2) as tree:
             return tree.keeper.wait()
+
+
+@dataclass(frozen=True)
+class Answer:
+    """What an agent's command prints and returns, of Helm's run in its place. With no code there was none."""
+
+    text: str = ""
+    exit_code: int | None = None
+
+    def write(self, file: Path) -> None:
+        write_atomically(file, json.dumps(asdict(self)), lasting=False)
+
+    @classmethod
+    def awaited(cls, file: Path) -> Self:
+        """The session ends with the supervisor, so nobody waits for one that has died."""
+        while True:
+            with suppress(FileNotFoundError):
+                return cls(**json.loads(file.read_bytes()))
+            time.sleep(POLL_SECONDS)
 
 
 def _wait(slot: Path, stop: Callable[[], bool], waiting: Callable[[bool], None]) -> None:

@@ -3,7 +3,7 @@
 import operator
 import re
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from helm_tools.languages import language_of
 from helm_tools.languages.common.results import Case, Outcome
@@ -20,6 +20,7 @@ from helm_tools.shared.text import some
 
 # A side cell that takes this much longer than the slower of the first two cells has hung.
 HANG_FACTOR, HANG_SECONDS = 3, 15
+MOST_FILES_ALONE = 20
 _OUTPUT_BYTES = 2**20
 
 
@@ -46,6 +47,7 @@ class Square:
     def __init__(self, cells: Cells, change: Change, baseline: SuiteResult, green: SuiteResult) -> None:
         self._cells, self._change, self._baseline, self._green = cells, change, baseline, green
         self._losses = find_losses(change, baseline.results, green.results)
+        self._alone: SuiteResult | None = None
         slowest = max(result.receipt.seconds for result in (baseline, green) if not result.receipt.timed_out)
         self._timeout = min(change.suite.timeout_seconds, HANG_FACTOR * slowest + HANG_SECONDS)
 
@@ -65,12 +67,13 @@ class Square:
             evidence,
             found,
             blind=broken is not None and _summary(broken.receipt) == _summary(self._green.receipt),
-            receipts=[result.receipt for result in (old_tests, new_tests, broken) if result],
+            receipts=[result.receipt for result in (old_tests, new_tests, self._alone, broken) if result],
             notes=[*_notes_on_cells(baseline, new_tests, old_tests), *_notes_on_code(change, old_tests)],
         )
 
-    def _run(self, cell: Cell, commit: str, checked_out: str) -> SuiteResult:
-        return self._cells.get(Job(cell, self._change.suite.side_command, commit, checked_out, self._timeout))
+    def _run(self, cell: Cell, commit: str, checked_out: str, command: str = "") -> SuiteResult:
+        command = command or self._change.suite.side_command
+        return self._cells.get(Job(cell, command, commit, checked_out, self._timeout))
 
     def _evidence(self) -> tuple[SuiteResult | None, EvidenceFound]:
         change = self._change
@@ -80,11 +83,31 @@ class Square:
             change.test_files or change.manifests or change.build_config or change.sources_with_new_tests
         ):
             return None, self._weigh(self._baseline)  # which is then the same tree
-        red = self._run(Cell.NEW_TESTS, change.base, change.new_tests_on_old_code())
+        mixed = change.new_tests_on_old_code()
+        red = self._only_changed_tests(mixed) or self._run(Cell.NEW_TESTS, change.base, mixed)
         may_lack_a_dependency = change.needs_new_dependencies and not red.green
         if may_lack_a_dependency and self._weigh(red).kind is not Evidence.RED_TO_GREEN:
             red = self._run(Cell.NEW_TESTS, change.base, change.new_tests_on_old_code(new_dependencies=True))
         return red, self._weigh(red)
+
+    def _only_changed_tests(self, mixed: str) -> SuiteResult | None:
+        """Their run on the old code, if the whole suite has nothing to add to it."""
+        change, green = self._change, set(self._green.results.cases)
+        wanted = _self_contained_tests(change, self._baseline, self._green)
+        command = change.command_for(tuple(change.test_files)) if wanted and wanted != green else None
+        if not command:
+            return None
+        red = self._run(Cell.NEW_TESTS, change.base, mixed, command)
+        if green - wanted <= set(red.results.cases):  # the runner took no notice, and ran them all
+            return red
+        if not (red.results.failures or red.receipt.timed_out) or self._weigh(red).kind is Evidence.NONE:
+            return None
+        # A test may fail for being run alone, whatever the code. The probes reuse this receipt.
+        command = language_of(change.test_files[0]).fail_fast(command) if self._green.green else command
+        alone = self._run(Cell.ALONE, change.head, change.head, command)
+        is_alike = wanted <= set(alone.results.cases) <= green and not alone.receipt.timed_out
+        self._alone = alone if is_alike else None
+        return red if is_alike else None
 
     def _weigh(self, red: SuiteResult) -> EvidenceFound:
         """`red` is the new tests on the old code."""
@@ -106,6 +129,35 @@ class Square:
             return EvidenceFound()
         rewritten = not change.test_files and _inline_tests_edited(change, change.code_files)
         return EvidenceFound() if rewritten else _by_exit_code(red, bool(names))
+
+
+def _self_contained_tests(change: Change, baseline: SuiteResult, green: SuiteResult) -> set[Case]:
+    """The tests of the changed files. Empty if any other test could be red on the old code and green now."""
+    if (
+        change.manifests
+        or change.build_config
+        or change.sources_with_new_tests
+        or change.needs_new_dependencies
+        or len(change.test_files) > MOST_FILES_ALONE
+        or not all(each.results.named and not each.results.partial for each in (baseline, green))
+        or not set(baseline.failing) <= set(green.failing)
+    ):
+        return set()
+    found = set()
+    for path in change.test_files:
+        if path not in change.suite_files:
+            return set()
+        declared = files.declared_tests(path, change.new(path) or "")
+        own = {c for c in green.results.cases if c.file == path or (not c.file and c.name in declared)}
+        if not own or _serves_other_tests(change, path):
+            return set()
+        found |= own
+    return found
+
+
+def _serves_other_tests(change: Change, path: str) -> bool:
+    users = change.repo.files_with_word(change.head, PurePosixPath(path).stem)
+    return any(is_code(user) and files.is_test_file(user) for user in set(users) - set(change.test_files))
 
 
 def _summary(receipt: Receipt) -> tuple[int, int, int, bool]:

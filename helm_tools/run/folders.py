@@ -54,6 +54,11 @@ class Folders:
         return self.made("logs")
 
     @property
+    def suite_output(self) -> Path:
+        """Of Helm's run for an agent, who may read here and not write."""
+        return self.made("suite")
+
+    @property
     def git_settings(self) -> Path:
         return self.made("git")
 

@@ -21,6 +21,7 @@ from helm_tools.git.remote import origin_url
 from helm_tools.git.repo import Repo
 from helm_tools.policy.load import load_policy
 from helm_tools.policy.model import Policy
+from helm_tools.proof.cells import Handover
 from helm_tools.proof.checkout import DEPENDENCIES
 from helm_tools.proof.command import CommandResult, run_project_command
 from helm_tools.proof.model import Suite
@@ -84,6 +85,7 @@ class Work:
         self.stopping = threading.Event()
         self.held = ExitStack()
         self.baseline = BaselineJob()
+        self.handover = Handover()
         self.is_pristine = False  # this process made the worktree, and no session has been there
 
     def __enter__(self) -> Self:
@@ -286,4 +288,5 @@ class Work:
             progress=(lambda _: None) if stop else self.say,
             stop=stop or self.must_stop,
             waiting=(lambda _: None) if stop else self.clock.set_waiting,
+            handover=self.handover,
         )

@@ -5,6 +5,7 @@ import time
 
 from helm_tools.git.repo import Repo
 from helm_tools.git.snapshot import snapshot, unfinished
+from helm_tools.proof.cells import Handover
 from helm_tools.review.scratch import SET_UP_SECONDS, Workshop
 from helm_tools.run import environment
 from helm_tools.run.work import Work
@@ -30,6 +31,8 @@ class RunWorkshop:
         work, packet = self._work, self._work.run.packet
         if packet.teardown_command and not work.baseline.wait(BASELINE_SECONDS):
             return "the baseline is still using what set-up makes, such as a database. Leave that alone."
+        if not work.baseline.wait(0):  # a script could reach the baseline's checkout before it is sealed
+            work.handover = Handover()
         deadline = time.monotonic() + SET_UP_SECONDS
 
         def run(command: str) -> str:

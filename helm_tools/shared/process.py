@@ -198,6 +198,21 @@ def passing_over() -> contextlib.suppress:
     return contextlib.suppress(psutil.Error, OSError, SystemError)
 
 
+def has_strays(variable: str, value: str) -> bool:
+    """Whether a process in one of this program's trees, which have this marker, has outlived its parent."""
+    import psutil
+
+    is_linux = sys.platform == "linux"  # where a keeper adopts it, even if it has dropped the marker
+    for process in psutil.Process().children() if is_linux else psutil.process_iter():
+        with passing_over():
+            if is_linux and len(process.children()) > 1:
+                return True
+            is_orphan = not is_linux and process.ppid() == 1 and process.pid != os.getpid()
+            if is_orphan and process.environ().get(variable) == value:
+                return True
+    return False
+
+
 def end_marked(variable: str, value: str) -> int:
     """Kill the processes that inherited one of Helm's markers, and say how many there were."""
     import psutil

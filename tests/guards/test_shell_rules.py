@@ -1,10 +1,11 @@
 import random
+from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from helm_tools.guards.guard import is_whole_suite, judge
+from helm_tools.guards.guard import after_test_command, is_whole_suite, judge
 
 ALLOWED = [
     *r"""
@@ -351,3 +352,21 @@ def test_no_malformed_input_breaks_the_guard(bounds, tool, value):
 )
 def test_the_whole_suite_is_told_from_a_part(command, test_command, whole):
     assert is_whole_suite(command, test_command) is whole
+
+
+@pytest.mark.parametrize(
+    ("command", "cwd", "rest"),
+    [
+        ("make test", "/w", ""),
+        ("cd '/w' && make test 2>&1 | tail -20", "/w/sub", " 2>&1 | tail -20"),
+        ('make test; echo "exit: $?"', "/w", '; echo "exit: $?"'),
+        ("make test", "/w/sub", None),
+        ("make test-all", "/w", None),
+        ("make test -j", "/w", None),
+        ("git commit -am x && make test", "/w", None),
+        ("make test | tee log", "/w", None),
+        ("make test; echo $(touch a)", "/w", None),
+    ],
+)
+def test_helm_stands_in_only_for_the_test_command_as_written(command, cwd, rest):
+    assert after_test_command(command, "make test", Path(cwd), Path("/w")) == rest

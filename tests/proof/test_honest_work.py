@@ -34,10 +34,11 @@ SHELL_FIX = {"shop.sh": "price() { echo $(($1 > $2 ? $1 - $2 : 0)); }\n"}
         ({"tests/test_floor.py": IMPORTS + FLOOR}, "tests/test_floor.py::test_floor"),
     ],
 )
-def test_a_fix_with_a_test_takes_two_runs_after_the_baseline(prove, tests, name):
+def test_a_fix_with_a_test_needs_no_run_of_the_old_tests(prove, tests, name):
     proof = prove(SHOP, {"shop.py": FIXED} | tests, PYTEST)
     assert (flags(proof), proof.evidence, proof.red_to_green) == ([], "red_to_green", (name,))
-    assert cells(proof) == ["baseline", "must_pass", "new_tests_old_code"]
+    alone = ["changed_tests_alone"] * (TEST_FILE not in tests)
+    assert cells(proof) == ["baseline", "must_pass", "new_tests_old_code", *alone]
     assert proof.notes == ()
 
 

@@ -39,7 +39,7 @@ def check(tmp_path, prover_for, monkeypatch):
         said = "\n".join(Path(receipt.log).read_text()[-1500:] for receipt in proof.receipts)
         assert {receipt.runner for receipt in proof.receipts} == {runner}, said
         assert (proof.red_to_green, flags(proof)) == ((evidence,), [f"new_skips:{skipped_in}"]), said
-        red = results_of(proof.receipts[-1])
+        red = results_of(proof.receipt("new_tests_old_code"))
         assert red.named
         return {case.id: case.outcome for case in red.cases}
 

@@ -85,12 +85,11 @@ def test_javascript(prove, script, imports, prefix):
     after["new.test.js"] = imports + "const till = require('./till.js');\nit('till', () => {});\n"
     proof = prove(before, after | {"till.js": ""}, "npm test")
     assert (flags(proof), proof.red_to_green, proof.notes) == ([], (f"{prefix}floor",), ())
-    assert cells(proof) == ["baseline", "must_pass", "new_tests_old_code"]
-    assert outcomes(results_of(proof.receipts[-1])) == {
+    assert cells(proof) == ["baseline", "must_pass", "new_tests_old_code", "changed_tests_alone"]
+    assert outcomes(results_of(proof.receipt("new_tests_old_code"))) == {
         f"{prefix}shop > takes #1 off": "passed",
         f"{prefix}shop > later": "skipped",
         f"{prefix}floor": "failed",
-        f"{prefix.replace('shop', 'other')}other": "passed",
         "new.test.js": "unloaded",
     }
     assert "node" in proof.receipts[0].versions

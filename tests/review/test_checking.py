@@ -64,7 +64,7 @@ def test_commands_run_in_a_copy_that_is_set_up_and_nothing_there_reaches_the_wor
             ],
             [CHANGED],
         ],
-        "testing": [[say("## Result\nThe tests pass.")]],
+        "testing": [[bash(runs.TEST_COMMAND), say("## Result\nThe tests pass.")]],
         "review": [[tries, objection("total([1, 2]), 3")], [objection("total([5, 5]), 10")], [verdict()]],
     }
     if sandbox:
@@ -81,6 +81,7 @@ def test_commands_run_in_a_copy_that_is_set_up_and_nothing_there_reaches_the_wor
     assert "denied" in discovery[5].news
     seen = model.requests_of("implementation")[1].news
     assert not any(name in seen for name in ("junk.py", "leak.py", "M test_cart.py"))
+    assert "Helm ran this on a clean checkout" in model.requests_of("testing")[1].news
     assert "Helm undid that" in runs.log_of(status["id"])
     if not sandbox:
         run = storage.load(status["id"])

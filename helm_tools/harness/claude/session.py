@@ -168,6 +168,8 @@ class _Session:
         if isinstance(answer, str):
             self.stage_call, self.stage_type = call.id, asked
             return decide("allow", "", {"subagent_type": asked, "description": name, "prompt": answer})
+        if answer.command and answer.may_queue:
+            self.stream.watchdog.call_started(call.id, self.spec.tool_timeout_seconds)
         longer = {"timeout": int(self.spec.tool_timeout_seconds * 1000)} if answer.may_queue else {}
         return decide(
             "allow", "", call.input | longer | {"command": answer.command} if answer.command else None

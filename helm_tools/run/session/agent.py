@@ -1,7 +1,6 @@
 """The one subagent that is at work: what it may do, what it is told, and what its stage came to."""
 
 import re
-import shlex
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -9,7 +8,7 @@ from helm_tools.chat import delivery
 from helm_tools.chat.framing import ROOM, length, render_delivery
 from helm_tools.chat.model import Message
 from helm_tools.guards.bounds import Bounds
-from helm_tools.guards.guard import is_whole_suite, judge
+from helm_tools.guards.guard import judge
 from helm_tools.guards.loops import LoopDetector
 from helm_tools.harness.model import Allow, Deny, StageListener, ToolCall
 from helm_tools.policy.model import StagePolicy
@@ -31,9 +30,9 @@ from helm_tools.run.reports import (
 from helm_tools.run.session import briefs
 from helm_tools.run.session.footprint import Footprint
 from helm_tools.run.session.handoff import HANDOFF_INSTRUCTIONS, Handoffs
+from helm_tools.run.session.suite import SuiteCalls
 from helm_tools.run.work import Work
 from helm_tools.run.workshop import RunWorkshop
-from helm_tools.shared import runtime
 from helm_tools.shared.paths import state_dir
 from helm_tools.shared.secrets import redact
 from helm_tools.shared.stage import ARTIFACTS, WRITING_STAGES, Stage
@@ -111,6 +110,7 @@ class Agent(StageListener):
             policy=work.policy.stages.get(run.stage, StagePolicy()),
         )
         self._workshop = RunWorkshop(work)
+        self._suite = SuiteCalls(work)
         self._scratch = self._scratch_copy() if self.stage is Stage.DISCOVERY else None
 
     def _scratch_copy(self) -> Scratch:
@@ -121,6 +121,7 @@ class Agent(StageListener):
         return Scratch(work.repo, work.run.head, bounds, self._workshop.workshop, work.worktree.path)
 
     def close(self) -> None:
+        self._suite.end()
         if self._scratch:
             self._workshop.undo_leaks()
             self._scratch.remove()
@@ -139,11 +140,9 @@ class Agent(StageListener):
             return Deny(_joined(refusal, self._note(call, failed=True), self._inbox.take()))
         self.worked = True
         self._footprint.before_call(call)
+        answer = self._suite.before_call(call, is_alone=not self._open_calls)
         self._open_calls[call.id] = f"{call.tool} {call.path}".strip()
-        packet = self.work.run.packet
-        if call.tool == "Bash" and not packet.untested and is_whole_suite(call.command, packet.test_command):
-            return Allow(shlex.join([str(runtime.helmctl_program()), "suite", "--", call.command]))
-        return Allow()
+        return answer
 
     def _in_scratch(self, scratch: Scratch, call: ToolCall) -> Allow | Deny:
         answer = scratch.before_call(call)
@@ -157,9 +156,8 @@ class Agent(StageListener):
         self._open_calls.pop(call.id, None)
         if self._scratch:  # it changes nothing that has a footprint
             return self._with_messages(self._note(call, failed=failed))
-        return self._with_messages(
-            _joined(self._note(call, failed=failed), *self._footprint.after_call(call))
-        )
+        notes = (self._suite.after_call(call), self._note(call, failed=failed))
+        return self._with_messages(_joined(*notes, *self._footprint.after_call(call)))
 
     def _with_messages(self, text: str) -> str:
         return _joined(text, self._inbox.take(min(ROOM, CONTEXT_ROOM - length(text))))

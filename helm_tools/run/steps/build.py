@@ -58,6 +58,7 @@ def build(work: Work) -> None:
             work.folders.artifacts,
             work.folders.temp,
             work.folders.git_settings,
+            work.folders.suite_output,
             runtime.lasting_copy(),
         ),
         writable_dirs=(work.folders.temp, overlay.path),

@@ -2,6 +2,8 @@
 
 import contextlib
 
+from helm_tools.proof.model import Cell
+from helm_tools.proof.receipts import receipts_of
 from helm_tools.proof.report import failure_text, flags_text
 from helm_tools.run import change, pins, revert
 from helm_tools.run import events as e
@@ -16,9 +18,7 @@ def prove(work: Work) -> None:
     pins.remove_lifted(work)
     run = work.run
     base = _base(work)
-    if (old := run.earlier.proof) and not work.repo.is_ancestor(old.commit, run.head):
-        with contextlib.suppress(HelmError):  # an agent amended it, and its receipts name it
-            work.keep(old.commit)
+    _keep_amended(work)
     if not run.packet.needs_proof:
         work.apply(e.Proved(base, None))
         return
@@ -29,6 +29,17 @@ def prove(work: Work) -> None:
     trouble = [still_open, flags_text(proof)] if proof.passed else [failure_text(proof), still_open]
     lacks = pins.lacks_named_tests(run, proof)
     work.apply(e.Proved(base, proof, "\n\n".join(filter(None, trouble)), closed, lacks))
+
+
+def _keep_amended(work: Work) -> None:
+    """Receipts name those commits."""
+    run = work.run
+    commits = {receipt.commit for receipt in receipts_of(run.id) if receipt.cell is Cell.MUST_PASS}
+    commits |= {run.earlier.proof.commit} if run.earlier.proof else set()
+    for commit in commits - {run.head}:
+        with contextlib.suppress(HelmError):
+            if not work.repo.is_ancestor(commit, run.head):
+                work.keep(commit)
 
 
 def _base(work: Work) -> str:
