@@ -1,9 +1,10 @@
 """A draft, and its forms as YAML and JSON. `run` accepts either as it stands, unless a field is missing."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any
 
 from helm_tools.documents.syntax import comment, yaml_text
+from helm_tools.draft.sizing import Estimate
 from helm_tools.packet.load import packet_from
 from helm_tools.packet.model import Packet
 from helm_tools.policy.authority import Authority
@@ -32,6 +33,8 @@ class Draft:
     memory: tuple[str, ...] = ()  # the entries that bear on the task, and the user's profile
     warnings: tuple[str, ...] = ()
     not_run: "tuple[NotRun, ...]" = ()  # CI's steps that no drafted command covers
+    proposes_quick: bool = False  # only in a note: the packet keeps all five stages
+    estimates: tuple[Estimate, ...] = ()
 
     @property
     def values(self) -> dict[str, Any]:
@@ -80,5 +83,7 @@ def draft_json(draft: Draft) -> dict[str, Any]:
             {"source": str(each.place), "step": each.step, "reason": each.reason} for each in draft.not_run
         ],
         "memory": list(draft.memory),
+        "proposes_quick": draft.proposes_quick,
+        "estimates": [asdict(each) for each in draft.estimates],
     }
     return draft.values | {"draft": notes}

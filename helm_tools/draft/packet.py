@@ -13,6 +13,7 @@ from helm_tools.draft.model import Draft, Sourced
 from helm_tools.draft.origin import Branches, branches_of, commit_of
 from helm_tools.draft.programs import missing_programs
 from helm_tools.draft.project import project_commands
+from helm_tools.draft.sizing import estimates, looks_small, sizing_notes
 from helm_tools.git.repo import Repo
 from helm_tools.harness.claude.environment import who_pays
 from helm_tools.harness.routes import default_route, resolve
@@ -60,11 +61,23 @@ def draft_packet(task: str, folder: Path, test_command: str | None = None, *, fe
     stand_ins = {name: "unknown" if field.value is None else field.value for name, field in fields.items()}
     granted = authority(packet_from(stand_ins, "the draft"), policy)
     notes = (*granted.notes, *_branch_notes(repo, branches, target.value, commit), *_program_notes(fields))
-    notes += (*_first_run_notes(repo), *_flaky_notes(Scope(repo)))
+    is_small, known = looks_small(task), tuple(estimates(str(repo.project)))
+    notes += (*sizing_notes(is_small, known), *_first_run_notes(repo), *_flaky_notes(Scope(repo)))
     warnings = (*cautions(repo, fields["env"].value if "env" in fields else {}), *commands.warnings)
     memory = tuple(dict.fromkeys([*selection.select(Scope(repo), task).lines, *selection.profile().lines]))
     merge_chosen = "merge" in defaults or policy.merge == "ask"
-    return Draft(fields, granted, _pays(policy), merge_chosen, notes, memory, warnings, commands.not_run)
+    return Draft(
+        fields,
+        granted,
+        _pays(policy),
+        merge_chosen,
+        notes,
+        memory,
+        warnings,
+        commands.not_run,
+        is_small,
+        known,
+    )
 
 
 def _target(repo: Repo, branches: Branches) -> tuple[Sourced, str]:

@@ -177,6 +177,17 @@ def lifetime_costs(project: str | None, run: str | None, since: float) -> list[s
     return query(sql, [project, run, since])
 
 
+def finished_costs(project: str, quick: bool, limit: int) -> list[sqlite3.Row]:
+    """The dollars and seconds of the newest runs that merged or are ready, less reverts, which are free."""
+    usd, seconds = _field("record", "cost_usd"), _field("record", "seconds")
+    return query(
+        f"SELECT {usd} AS usd, {seconds} AS seconds FROM runs "
+        f"WHERE project = ? AND state IN ('merged', 'ready') AND {_field('record', 'packet.quick')} = ? "
+        f"AND {usd} > 0 ORDER BY created_at DESC LIMIT ?",
+        [project, quick, limit],
+    )
+
+
 def spent_since(since: float, project: str | None) -> sqlite3.Row:
     """Dollars, whether some are estimated, and how many runs. With no project, spending outside runs too."""
     return query(
