@@ -80,7 +80,7 @@ def _render(template: str, proof: Proof) -> str:
         width=max(len(row[1]) for row in rows) + 4,
         suite=next((receipt for receipt in proof.receipts if not receipt.cell.is_lint), None),
         lint=_lint_lines(proof),
-        failures=_failures(proof, 2500),
+        failures=failures(proof, 2500),
         code=_code,
         prose=_prose,
         some=some,
@@ -102,7 +102,7 @@ def _lint_lines(proof: Proof) -> list[tuple[str, str]]:
     ]
 
 
-def _failures(proof: Proof, size: int) -> list[tuple[Receipt, str]]:
+def failures(proof: Proof, size: int) -> list[tuple[Receipt, str]]:
     """What failed the proof, each with the end of its output."""
     blocking = {each.receipt for each in proof.lint if each.blocks}
     failed = [receipt for receipt in proof.receipts if receipt.id in blocking] or proof.receipts[-1:]
@@ -121,7 +121,7 @@ def failure_text(proof: Proof) -> str:
     """Why the proof did not pass, or else its flags. Empty for a clean proof."""
     if proof.passed:
         return flags_text(proof)
-    return render("proof-failure.md.j2", proof=proof, failures=_failures(proof, 6000), code=_code).rstrip()
+    return render("proof-failure.md.j2", proof=proof, failures=failures(proof, 6000), code=_code).rstrip()
 
 
 def flags_text(proof: Proof) -> str:

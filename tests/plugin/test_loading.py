@@ -47,7 +47,7 @@ def test_an_unrelated_session_gains_under_500_tokens(plugin):
         claude("-p", prompt="Hello")
         claude("-p", "--plugin-dir", plugin, prompt="Hello")
     without, with_helm = (json.dumps(request.body) for request in model.requests_of("plain"))
-    assert "helm:orchestrator" in with_helm
+    assert "helm:orchestrator" in with_helm and "helm:prove" not in with_helm
     assert (len(with_helm) - len(without)) / CHARACTERS_PER_TOKEN < 500
 
 

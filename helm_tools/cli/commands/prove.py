@@ -2,13 +2,18 @@ import os
 import signal
 import sys
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from helm_tools.cli.options import dir_option
 from helm_tools.cli.output import json_option, say, show, warn
-from helm_tools.shared.errors import BadInput
+from helm_tools.shared.environment import without
+from helm_tools.shared.errors import BadInput, HelmError
+
+if TYPE_CHECKING:
+    from helm_tools.git.repo import Repo
+    from helm_tools.proof.model import Proof
 
 GROUP = "Checking"
 EXAMPLES = """\b
@@ -58,6 +63,7 @@ Exit codes: 0 passed with no flag, 1 failed or flagged, 2 bad input.
 )
 @click.option("--fresh", is_flag=True, help="Run each cell, even if this tree has a receipt.")
 @click.option("--markdown", is_flag=True, help="Print the table as a pull request shows it.")
+@click.option("--github", is_flag=True, help="Write annotations and a job summary for GitHub Actions.")
 @json_option
 def command(
     base: str | None,
@@ -65,6 +71,7 @@ def command(
     folder: Path | None,
     fresh: bool,
     markdown: bool,
+    github: bool,
     as_json: bool,
     **fields: Any,
 ) -> None:
@@ -74,18 +81,37 @@ def command(
     its base. Says which tests went from red to green, and flags a suite that was weakened. Without
     --test-command, the set-up, test and lint commands are those that `packet draft` would give.
     """
+    from helm_tools.proof import actions, report
+
+    forms = {"--markdown": markdown, "--github": github, "--json": as_json}
+    if len(chosen := [name for name, is_given in forms.items() if is_given]) > 1:
+        raise BadInput(f"{chosen[0]} and {chosen[1]} were both given", "choose one")
+    given = {name: value for name, value in fields.items() if value not in (None, ())}
+    environ = without(os.environ, actions.COMMAND_FILES if github else ())
+    try:
+        repo, proof = _prove((folder or Path()).expanduser().resolve(), base, head, given, environ, fresh)
+    except HelmError as error:
+        if github:
+            say(str(actions.publish_error(error, os.environ)))
+        raise
+    if github:
+        say(report.proof_text(proof), err=True)
+        show(proof, map(str, actions.publish(repo, proof, os.environ)), as_json)
+    else:
+        show(proof, report.square_markdown(proof).rstrip() if markdown else report.proof_text(proof), as_json)
+    sys.exit(0 if proof.clean else 1)
+
+
+def _prove(
+    folder: Path, base: str | None, head: str, given: dict[str, Any], environ: dict[str, str], fresh: bool
+) -> "tuple[Repo, Proof]":
     from helm_tools.draft.suite import drafted_base, drafted_suite
     from helm_tools.git.repo import Repo
-    from helm_tools.proof import report
     from helm_tools.proof.model import Suite
     from helm_tools.proof.standalone import check_suite, commits_to_compare, prove_branch, warnings
 
-    if markdown and as_json:
-        raise BadInput("--markdown and --json were both given", "choose one")
-    given = {name: value for name, value in fields.items() if value not in (None, ())}
-    suite, environ = Suite(**{"command": "unknown", **given}), dict(os.environ)
+    suite = Suite(**{"command": "unknown", **given})
     check_suite(suite)
-    folder = (folder or Path()).resolve()
     repo = Repo.containing(folder)
     if base is None:
         base = drafted_base(repo)
@@ -98,6 +124,4 @@ def command(
             say(line, err=True)
     warn(warnings(repo, old, new))
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that the checkout is removed
-    proof = prove_branch(repo, suite, old, new, environ, lambda text: say(text, err=True), fresh)
-    show(proof, report.square_markdown(proof).rstrip() if markdown else report.proof_text(proof), as_json)
-    sys.exit(0 if proof.clean else 1)
+    return repo, prove_branch(repo, suite, old, new, environ, lambda text: say(text, err=True), fresh)
