@@ -10,19 +10,23 @@ from helm_tools.chat.seats import mentions, recipients, require_open
 from helm_tools.shared.errors import BadInput, HelmError
 from helm_tools.shared.secrets import redact
 from helm_tools.shared.text import readable
-from helm_tools.store import events
+from helm_tools.store import events, facts
 from helm_tools.store.db import query, transaction
 
 LONGEST_BYTES = 64 * 1024
 AGENT_POSTS_PER_MINUTE = 12
 AGENT_POSTS_UNATTENDED = 30
+_MEMBERS = "members' messages"
 
 
 def post(
-    sender: Seat, text: str, to: Sequence[str] = (), project: Path | str | None = None
+    sender: Seat, text: str, to: Sequence[str] = (), project: Path | str | None = None, *, member: str = ""
 ) -> tuple[Message, list[Seat]]:
-    """Store a message for the seats in `to`, or else for those that the text starts with."""
-    _check_text(text)
+    """Store a message for the seats in `to`, or else for those that the text starts with.
+
+    `member` names whoever speaks from the person's seat, if that is not the owner.
+    """
+    check_text(text)
     names = [name.removeprefix("@") for name in to] or mentions(text)
     room = sender.project or (str(project) if project else None)
     # One transaction, so that a run cannot end between being found and getting the message.
@@ -42,11 +46,13 @@ def post(
         for seat in seats:
             query("INSERT INTO deliveries (seat, message) VALUES (?, ?)", [seat.name, row["id"]])
         message = message_of(row)
+        if member:
+            facts.put(_MEMBERS, str(message.id), member)
         _record(message, sender, seats)
     return message, seats
 
 
-def _check_text(text: str) -> None:
+def check_text(text: str) -> None:
     size = len(text.encode(errors="replace"))
     if size > LONGEST_BYTES:
         raise BadInput(
@@ -94,10 +100,11 @@ def _record(message: Message, sender: Seat, seats: list[Seat]) -> None:
     runs = [seat.name for seat in (sender, *seats) if seat.kind is SeatKind.RUN]
     names = [seat.name for seat in seats]
     line = " ".join(redact(message.text).split())  # redacted first: a cut would leave half a secret
+    speaker = member_of(message) or sender.name
     events.append(
         runs[0] if len(runs) == 1 or sender.kind is SeatKind.RUN else "",
         "chat",
-        f"{sender.name} to {', '.join(names) or 'the room'}: {line[:300]}{'…' if line[300:] else ''}",
+        f"{speaker} to {', '.join(names) or 'the room'}: {line[:300]}{'…' if line[300:] else ''}",
         {"message": message.id, "project": message.project, "sender": sender.name, "to": names},
     )
 
@@ -105,6 +112,11 @@ def _record(message: Message, sender: Seat, seats: list[Seat]) -> None:
 def message_of(row: sqlite3.Row) -> Message:
     kind = SeatKind(row["sender_kind"])
     return Message(row["id"], row["at"], row["project"], row["sender"], kind, row["text"])
+
+
+def member_of(message: Message) -> str | None:
+    """Who spoke from the person's seat, if that was not the owner."""
+    return facts.get(_MEMBERS, str(message.id)) if message.from_person else None
 
 
 def read(project: Path | str | None, *, after: int = 0, last: int = -1) -> list[Message]:

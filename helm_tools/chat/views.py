@@ -7,6 +7,7 @@ from typing import Any
 
 from helm_tools.chat.delivery import Arrivals, Entry, undelivered
 from helm_tools.chat.model import Claim, ClaimKind, Message, Seat, SeatKind
+from helm_tools.chat.room import member_of
 from helm_tools.shared.secrets import secrets_in
 from helm_tools.shared.text import table
 from helm_tools.shared.times import iso
@@ -28,6 +29,7 @@ def _clock(at: float) -> str:
 
 def message_json(message: Message, arrivals: Arrivals) -> dict[str, Any]:
     return dataclasses.asdict(message) | {
+        "member": member_of(message),
         "at": iso(message.at),
         "to": list(arrivals),
         "delivered": bool(arrivals) and None not in arrivals.values(),
@@ -57,7 +59,8 @@ def entry_text(entry: Entry, *, with_project: bool) -> str:
     if entry.again:
         return f"#{message.id} to {seats}"
     where = f" [{Path(message.project).name}]" if with_project else ""
-    heading = f"#{message.id} {_clock(message.at)}{where} {message.sender} to {seats or 'the room'}"
+    speaker = member_of(message) or message.sender
+    heading = f"#{message.id} {_clock(message.at)}{where} {speaker} to {seats or 'the room'}"
     return "\n".join([heading, *(f"    {line}" for line in message.text.splitlines())])
 
 

@@ -49,7 +49,7 @@ _BULLET = re.compile(r"(?:[-*\u2022]|\d+[.)]) +")
 
 def read_file(source: str, schema: Schema, rules: Rules = ()) -> Data:
     """`source` is a path, or "-" for standard input."""
-    return read_content(_bytes(source), _name(source), schema, rules)
+    return read_content(read_bytes(source), _name(source), schema, rules)
 
 
 def read_content(raw: bytes, source: str, schema: Schema, rules: Rules = ()) -> Data:
@@ -64,10 +64,10 @@ def read_data(data: object, source: str, schema: Schema, rules: Rules = ()) -> D
 
 def read_prose(source: str) -> str:
     """Text with no structure, such as a task or a note, from a path or from standard input for "-"."""
-    return decode(_bytes(source), _name(source))
+    return decode(read_bytes(source), _name(source))
 
 
-def _bytes(source: str) -> bytes:
+def read_bytes(source: str) -> bytes:
     """It stops just past the limit, as the source may be endless."""
     try:
         if source == "-":

@@ -202,6 +202,14 @@ def key_variable(text: str) -> str:
     return name
 
 
+def person(text: str) -> str:
+    """A name, which stands in logs and pull requests."""
+    # Some scripts need the two joiners. Other unseen characters could make one name pass for another.
+    if len(text) > 64 or not re.sub("[\u200c\u200d]", "", text).isprintable():
+        raise Refused(f"{quoted(text)} cannot be a name", "use up to 64 visible characters, on one line")
+    return unicodedata.normalize("NFC", text)
+
+
 def hours(text: str) -> str:
     found = re.fullmatch(rf"{_HOUR} ?(?:-|\u2013|to) ?{_HOUR}", text)
     times = [(int(found[i]), int(found[i + 1] or 0)) for i in (1, 3)] if found else []
@@ -214,5 +222,17 @@ def hours(text: str) -> str:
 
 
 # A schema's `format` names one of these. Each checks a text and returns its normal form.
-_CHECKS = branch, absolute_path, project_path, path_pattern, command, url, host, variable, key_variable, hours
+_CHECKS = (
+    branch,
+    absolute_path,
+    project_path,
+    path_pattern,
+    command,
+    url,
+    host,
+    variable,
+    key_variable,
+    hours,
+    person,
+)
 _FORMATS = {check.__name__.replace("_", "-"): check for check in _CHECKS}

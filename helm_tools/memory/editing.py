@@ -46,7 +46,7 @@ def accept(scope: Scope, entry: Entry) -> Entry:
     files = files_named(entry.text, scope.files) if entry.scope else ()
     with transaction():
         entries.set_state(_current(entry).id, State.ACTIVE)
-        entries.set_files(entry.id, files)
+        entries.set_files(entry.id, entry.files if scope.gone else files)
         return _say(entry, True, "accepted it")
 
 

@@ -15,9 +15,10 @@ from helm_tools.store import runs
 
 @dataclass(frozen=True)
 class Scope:
-    """With no checkout, it is the user's own memory."""
+    """With neither field, it is the user's own memory."""
 
     checkout: Repo | None = None
+    gone: str = ""  # a project whose folder is no longer there
 
     @classmethod
     def resolve(cls, folder: Path | None, *, user: bool = False) -> Self:
@@ -35,7 +36,7 @@ class Scope:
     @property
     def name(self) -> str:
         """Where writes go. Every worktree of a repository has the same."""
-        return str(self.checkout.project) if self.checkout else USER
+        return str(self.checkout.project) if self.checkout else self.gone or USER
 
     @property
     def visible(self) -> tuple[str, str]:

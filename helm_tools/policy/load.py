@@ -1,6 +1,7 @@
 """Finds and reads the user's policy."""
 
 import os
+from pathlib import Path
 
 from helm_tools.policy.model import Policy
 from helm_tools.shared.paths import policy_file
@@ -13,16 +14,25 @@ def named_but_missing() -> str | None:
     return None
 
 
-def load_policy() -> Policy:
-    """With no file, the defaults. That is the usual case, and it loads no parser."""
+def policy_in_use() -> Path | None:
     named = policy_file()
     spellings = [named] if os.environ.get("HELMCTL_POLICY") else [named, named.with_suffix(".yml")]
-    path = next((path for path in spellings if os.path.lexists(path)), None)
-    if path is None:
+    return next((path for path in spellings if os.path.lexists(path)), None)
+
+
+def load_policy() -> Policy:
+    """With no file, the defaults. That is the usual case, and it loads no parser."""
+    if (path := policy_in_use()) is None:
         return Policy()
+    from helm_tools.documents.read import read_bytes
+
+    return policy_of(read_bytes(str(path)), path)
+
+
+def policy_of(content: bytes, path: Path) -> Policy:
     import msgspec
 
-    from helm_tools.documents.read import load_schema, read_file
+    from helm_tools.documents.read import load_schema, read_content
     from helm_tools.policy.rules import RULES
 
-    return msgspec.convert(read_file(str(path), load_schema("policy"), RULES), Policy)
+    return msgspec.convert(read_content(content, str(path), load_schema("policy"), RULES), Policy)

@@ -6,6 +6,8 @@ from typing import Any, Literal
 
 # In a `notify` address: `$NAME` as the whole of it, or `${NAME}` anywhere, since a password may hold a `$`.
 NOTIFY_VARIABLE = re.compile(r"^\$([A-Za-z_]\w*)$|\$\{([A-Za-z_]\w*)\}")
+# How records name whoever acts from the command line or the board's full link. No member can be called so.
+THE_OWNER = "the owner"
 
 
 @dataclass(frozen=True)
@@ -106,6 +108,11 @@ class FleetPolicy:
 
 
 @dataclass(frozen=True)
+class Member:
+    role: Literal["look", "steer", "approve"]
+
+
+@dataclass(frozen=True)
 class Policy:
     merge: Literal["when_clean", "ask"] = "when_clean"
     limits: Limits = Limits()
@@ -125,6 +132,7 @@ class Policy:
     sign: Sign | None = None
     watch: tuple[Watch, ...] = ()
     fleet: FleetPolicy | None = None
+    members: dict[str, Member] = field(default_factory=dict)
 
     @property
     def key_variables(self) -> frozenset[str]:

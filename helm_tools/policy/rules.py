@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from helm_tools.documents.fault import Fault, Field, quoted, suggestion
 from helm_tools.documents.read import Data
+from helm_tools.policy.model import THE_OWNER
 
 
 def _named(data: Data) -> Iterator[tuple[Field, str | None, str]]:
@@ -38,4 +39,10 @@ def _servers_can_start(data: Data) -> Iterator[Fault]:
             )
 
 
-RULES = (_names_exist, _servers_can_start)
+def _members_are_told_from_the_owner(data: Data) -> Iterator[Fault]:
+    for name in data.get("members", {}):
+        if name.casefold() in (THE_OWNER, "a person"):
+            yield Fault(("members", name), "is what Helm's records call you", "use the member's own name")
+
+
+RULES = (_names_exist, _servers_can_start, _members_are_told_from_the_owner)

@@ -43,13 +43,13 @@ def _names(checks: Iterable[Check]) -> str:
     return some(sorted({check.name for check in checks}), 10)
 
 
-def _accepted(facts: Facts, code: Stop) -> bool:
-    """An approval that was given for something else must not pass over CI."""
+def accepted(facts: Facts, code: Stop) -> bool:
+    """An approval that was given for something else must not pass over what the person never saw."""
     return facts.run.candidate.approved and code in facts.run.candidate.accepted
 
 
 def _unaccepted(facts: Facts, code: Stop, checks: Iterable[Check]) -> list[Check]:
-    return [check for check in checks if facts.rules.requires(check) or not _accepted(facts, code)]
+    return [check for check in checks if facts.rules.requires(check) or not accepted(facts, code)]
 
 
 def _or_approve(facts: Facts, checks: Iterable[Check], advice: str) -> str:
@@ -124,7 +124,7 @@ def none_is_stuck(facts: Facts) -> Objection:
         if workflow := facts.ci.never_reports(name):
             message = f"the required check {name} is a job of {workflow}, which this change does not start"
             return message, f"change that workflow's filters or the branch's rules, then {resume}"
-    if facts.ci.missed and not _accepted(facts, Stop.CHECKS_STUCK):
+    if facts.ci.missed and not accepted(facts, Stop.CHECKS_STUCK):
         advice = f"push a commit to the branch, then {resume}"
         return f"CI will not run on this commit: {facts.ci.missed[0]}", _or_approve(facts, (), advice)
     return None
@@ -147,15 +147,15 @@ def all_have_reported(facts: Facts) -> Objection:
     if missing and not _in(facts, CheckState.HELD):  # a run that is held has made no job yet
         return f"required checks have not reported: {', '.join(missing)}", WAITS
     if_none = f"Helm waits for one; if none will come, {facts.approve_command}"
-    if facts.ci.awaited and not _accepted(facts, Stop.CHECKS_MISSING):
+    if facts.ci.awaited and not accepted(facts, Stop.CHECKS_MISSING):
         return f"no run of {some(facts.ci.awaited)} has started yet", if_none
-    if facts.ci.expected and not _accepted(facts, Stop.CHECKS_MISSING):
+    if facts.ci.expected and not accepted(facts, Stop.CHECKS_MISSING):
         return "this repository has CI, but no check has reported", if_none
     return None
 
 
 def target_is_green(facts: Facts) -> Objection:
-    if facts.target_red is None or facts.run.candidate.approved or facts.run.reverts:
+    if facts.target_red is None or accepted(facts, Stop.TARGET_RED) or facts.run.reverts:
         return None
     return (
         facts.target_red.message,

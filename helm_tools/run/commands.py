@@ -6,7 +6,7 @@ from helm_tools.run.record import Escalation, Run
 from helm_tools.run.state import ENDED, State
 from helm_tools.shared.errors import BadInput, HelmError
 from helm_tools.shared.stage import Stage
-from helm_tools.shared.stops import Answer, Stop, row_of
+from helm_tools.shared.stops import Answer, Reset, Stop, row_of
 
 
 def answers(run: Run) -> Answer:
@@ -19,6 +19,13 @@ def awaits_approval(run: Run) -> bool:
     takes = [answers(run), *(row_of(each.code).answer for each in run.hold.blockers)]
     takes_one = any(Answer.APPROVAL in each for each in takes)
     return run.stage is Stage.MERGE and (takes_one or run.state is State.READY)
+
+
+def redirects(run: Run, answer: str) -> bool:
+    """Whether `resume` would change what the run sets out to do, beyond answering what it asked."""
+    stop = run.hold.escalation or Escalation("", "")
+    was_asked = Answer.TO_AN_AGENT in answers(run) or bool(stop.feedback)
+    return Reset.PREREQUISITES in row_of(stop.code).resets or bool(answer and not was_asked)
 
 
 def check_open(run: Run, next_step: str = "start a new run for more work") -> None:

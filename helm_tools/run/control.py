@@ -3,10 +3,10 @@
 import contextlib
 import re
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from helm_tools.chat import delivery, room
-from helm_tools.chat.model import THE_PERSON
+from helm_tools.chat.model import THE_PERSON, Message
 from helm_tools.harness import routes
 from helm_tools.policy.load import load_policy
 from helm_tools.run import artifacts, backend, commands, fleet_copies, lock, queue, start, storage
@@ -17,6 +17,17 @@ from helm_tools.shared.errors import BadInput, HelmError
 from helm_tools.shared.inside import require_person
 from helm_tools.shared.locks import locked
 from helm_tools.shared.stops import Answer, Stop
+
+
+@dataclass(frozen=True)
+class Actor:
+    """Who gives a command."""
+
+    name: str = ""  # a member's; empty for the owner
+    may_approve: bool = True
+
+
+OWNER = Actor()
 
 
 def controls(run_id: str) -> contextlib.AbstractContextManager[None]:
@@ -42,6 +53,7 @@ def resume(
     usd: float | None = None,
     minutes: float | None = None,
     here: bool = False,
+    by: Actor = OWNER,
 ) -> None:
     """`here` moves the run to this process's environment and account."""
     with _in_hand(run_id, "resume") as run:
@@ -51,15 +63,31 @@ def resume(
             return
         if run.state is State.RUNNING and backend.of(run).is_supervised(run) and not (usd or minutes or here):
             if answer:
-                room.post(THE_PERSON, answer, [run_id])
+                tell(run_id, answer, by=by)
                 fleet_copies.sync([run_id])
             return
-        event = _resumed(run, answer.strip(), usd, minutes, here=here)
+        event = replace(_resumed(run, answer.strip(), usd, minutes, here=here), by=by.name)
+        if commands.redirects(run, event.answer):
+            _hold_for_approval(run, by)
         routes.try_again()
         if (event.environment or event.answer) and _is_moving(run):
             # Else the step in hand could end later, and move the run past the work that is asked for.
-            commands.check_open(_halt(run, e.Paused()))
+            commands.check_open(_halt(run, e.Paused(by=by.name)))
         backend.of(run).command(run, event)
+
+
+def _hold_for_approval(run: Run, by: Actor) -> None:
+    """It comes first, so that no crash leaves a member's words in a run that merges by itself."""
+    if not (by.may_approve or run.steered_by or run.packet.merge == "ask" or run.state in ENDED):
+        backend.of(run).command(run, e.Steered(by=by.name))
+
+
+def tell(run_id: str, text: str, *, by: Actor = OWNER) -> Message:
+    """A chat message, which the run takes as an instruction."""
+    room.check_text(text)
+    if not by.may_approve:
+        _hold_for_approval(storage.load(run_id), by)
+    return room.post(THE_PERSON, text, [run_id], member=by.name)[0]
 
 
 def _resumed(run: Run, answer: str, usd: float | None, minutes: float | None, *, here: bool) -> e.Resumed:
@@ -89,7 +117,7 @@ def revive(run_id: str) -> None:
         queue.dispatch()
 
 
-def approve(run_id: str, commit: str | None = None) -> None:
+def approve(run_id: str, commit: str | None = None, *, by: Actor = OWNER) -> None:
     """Approve the plan, or the merge of the commit that the person saw."""
     # An empty one, as from a variable that is not set, must not approve whatever is there.
     if commit is not None and not re.fullmatch(r"[0-9a-fA-F]{7,64}", commit):
@@ -99,31 +127,32 @@ def approve(run_id: str, commit: str | None = None) -> None:
         commands.check_open(run, "there is nothing left to approve")
         if Answer.PLAN_APPROVAL in commands.answers(run):
             artifacts.take_edit(run_id, "plan.md")
-            backend.of(run).command(run, e.PlanApproved())
+            backend.of(run).command(run, e.PlanApproved(by=by.name))
         elif run.hold.escalation and run.hold.escalation.code == Stop.DISPUTED:
             commands.check_commit(run, commit)
-            backend.of(run).command(run, e.PinsLifted())
+            backend.of(run).command(run, e.PinsLifted(by=by.name))
         else:
             commands.check_approval(run, commit)
-            backend.of(run).command(run, e.Approved(run.head))
+            backend.of(run).command(run, e.Approved(run.head, by=by.name))
 
 
-def revise(run_id: str, text: str) -> None:
+def revise(run_id: str, text: str, *, by: Actor = OWNER) -> None:
     if not text.strip():
         raise BadInput("the follow-up is empty", "say what should change")
     with _in_hand(run_id, "revise") as run:
         commands.check_open(run)
         if run.reverts:
             raise BadInput(f"{run_id} is a revert, which has no agent", "start a new run for more work")
+        _hold_for_approval(run, by)
         if _is_moving(run):
-            commands.check_open(_halt(run, e.Paused()))
-        backend.of(run).command(run, e.Revised(text, len(delivery.instructions(run_id))))
+            commands.check_open(_halt(run, e.Paused(by=by.name)))
+        backend.of(run).command(run, e.Revised(text, len(delivery.instructions(run_id)), by=by.name))
 
 
-def pause(run_id: str) -> None:
+def pause(run_id: str, *, by: Actor = OWNER) -> None:
     with _in_hand(run_id, "pause") as run:
         commands.check_open(run, "there is nothing to pause")
-        _halt(run, e.Paused())
+        _halt(run, e.Paused(by=by.name))
     queue.dispatch()
 
 

@@ -21,8 +21,19 @@ class Fact(Event):
     """Something that is so, and is recorded even if the person has stopped the run meanwhile."""
 
 
+@dataclass(frozen=True)
 class Command(Event):
     """A command from a person."""
+
+    by: str = field(default="", kw_only=True)  # a member's name; empty for the owner
+
+    @property
+    def who(self) -> str:
+        return self.by or "a person"
+
+    @property
+    def _by_member(self) -> str:
+        return f" by {self.by}" if self.by else ""
 
 
 @dataclass(frozen=True)
@@ -292,6 +303,8 @@ class Ruled(Event):
 class Announced(Fact):
     """The newest verdict and the replies that were owed are on the pull request."""
 
+    credited: str = ""
+
 
 @dataclass(frozen=True)
 class CommentsRead(Fact):
@@ -428,7 +441,9 @@ class Cancelled(Command):
 
 @dataclass(frozen=True)
 class Paused(Command):
-    line = "paused by a person"
+    @property
+    def line(self) -> str:
+        return f"paused by {self.who}"
 
 
 @dataclass(frozen=True)
@@ -440,7 +455,9 @@ class Resumed(Command):
 
     @property
     def line(self) -> str:
-        return "resumed" + (f", with the answer: {self.answer:.2000}" if self.answer else "")
+        return f"resumed{self._by_member}" + (
+            f", with the answer: {self.answer:.2000}" if self.answer else ""
+        )
 
 
 @dataclass(frozen=True)
@@ -449,17 +466,30 @@ class Approved(Command):
 
     @property
     def line(self) -> str:
-        return f"a person approved {self.commit:.7}"
+        return f"{self.who} approved {self.commit:.7}"
 
 
 @dataclass(frozen=True)
 class PlanApproved(Command):
-    line = "a person approved the plan"
+    @property
+    def line(self) -> str:
+        return f"{self.who} approved the plan"
 
 
 @dataclass(frozen=True)
 class PinsLifted(Command):
-    line = "a person lifted the disputed pins"
+    @property
+    def line(self) -> str:
+        return f"{self.who} lifted the disputed pins"
+
+
+@dataclass(frozen=True)
+class Steered(Command):
+    """A member who cannot approve is about to change what the run does."""
+
+    @property
+    def line(self) -> str:
+        return f"{self.who} steers it, so its merge now waits for an approval"
 
 
 @dataclass(frozen=True)
@@ -469,4 +499,4 @@ class Revised(Command):
 
     @property
     def line(self) -> str:
-        return f"follow-up: {self.text:.2000}"
+        return f"follow-up{self._by_member}: {self.text:.2000}"

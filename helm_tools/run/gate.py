@@ -188,7 +188,7 @@ def no_protected_path_changed(facts: MergeFacts) -> Objection:
 
 @_rule(Stop.TARGET_REWRITTEN)
 def target_still_holds_the_base(facts: MergeFacts) -> Objection:
-    if facts.base_on_target or facts.person_approved or facts.pull is None:
+    if facts.base_on_target or checks.accepted(facts, Stop.TARGET_REWRITTEN) or facts.pull is None:
         return None
     run = facts.run
     message = f"{run.packet.pr_target} no longer holds {run.base:.7}, and the merge would bring it back"
@@ -357,6 +357,7 @@ def has_authority(facts: MergeFacts) -> Objection:
             packet.full_suite == "checks" and not facts.rules.required_checks
         ),
         "a revert merges only when you approve it": bool(facts.run.reverts),
+        f"it was steered by {facts.run.steered_by}, who cannot approve a merge": bool(facts.run.steered_by),
         "the packet says merge: ask": packet.merge == "ask",
         "the policy says merge: ask": policy.merge == "ask",
         "the policy requires a person's review": policy.review.require == "person",

@@ -11,6 +11,7 @@ from dataclasses import replace
 from enum import StrEnum
 from functools import singledispatch
 
+from helm_tools.policy.model import THE_OWNER
 from helm_tools.review.rules import both_sides, pins_text, ruled
 from helm_tools.run import events as e
 from helm_tools.run import reports
@@ -150,7 +151,7 @@ def _rework(run: Run, repair: Repair) -> Run:
         handled=(*run.published.handled, *repair.feedback),
         replies=(*run.published.replies, *(Reply(each, head=run.head) for each in repair.feedback)),
     )
-    candidate = replace(run.candidate, approved=False, outrun_accepted=False, accepted=())
+    candidate = replace(run.candidate, approved=False, approver="", outrun_accepted=False, accepted=())
     return replace(
         _go(run, Stage.IMPLEMENTATION),
         round=Round(
@@ -440,7 +441,8 @@ def _(event: e.Arrived, run: Run) -> Run:
 
 @_apply.register
 def _(event: e.Announced, run: Run) -> Run:
-    return replace(run, published=replace(run.published, announced=run.published.reviews, replies=()))
+    told = replace(run.published, announced=run.published.reviews, replies=(), credited=event.credited)
+    return replace(run, published=told)
 
 
 # At the gate
@@ -498,6 +500,7 @@ def _(event: e.Restacked, run: Run) -> Run:
         event.head,
         verdict=replace(old.verdict, commit=event.head, base=run.base),
         approved=old.approved,
+        approver=old.approver,
         carried_from=old.carried_from or old.head,
     )
     return replace(moved, candidate=carried, earlier=replace(moved.earlier, verdict=None))
@@ -593,21 +596,28 @@ def _(event: e.Resumed, run: Run) -> Run:
     return _answered(after, stop, event)
 
 
-def _instruct(run: Run, text: str, messages_before: int) -> Run:
-    places = (*run.messages_before, messages_before)
-    return replace(run, instructions=(*run.instructions, text), messages_before=places)
+def _instruct(run: Run, text: str, event: e.Resumed | e.Revised) -> Run:
+    return replace(
+        run,
+        instructions=(*run.instructions, text),
+        messages_before=(*run.messages_before, event.messages_before),
+        instructors=(*run.instructors, event.by),
+    )
 
 
 def _answered(run: Run, stop: Escalation, event: e.Resumed) -> Run:
     answer, does = event.answer, row_of(stop.code).answer
+    if answer:
+        run = replace(run, answered_by=tuple(dict.fromkeys([*run.answered_by, event.by or THE_OWNER])))
     if stop.feedback:
-        replies = (*run.published.replies, *(Reply(feedback, answer) for feedback in stop.feedback if answer))
+        owed = (Reply(feedback, answer, by=event.by) for feedback in stop.feedback if answer)
+        replies = (*run.published.replies, *owed)
         handled = (*run.published.handled, *stop.feedback)
         return replace(run, published=replace(run.published, handled=handled, replies=replies))
     if not answer:
         return run
     text = _standing_alone(answer, stop) if Answer.TO_AN_AGENT in does else answer
-    run = _instruct(run, text, event.messages_before)
+    run = _instruct(run, text, event)
     if run.stage in AFTER_CODE and (Answer.STARTS_A_REPAIR in does or not stop.code):
         return _rework(run, Repair("the person's answer", answer, asked=True, needs_commit=False))
     if run.stage is Stage.MERGE or run.candidate.carried_from:  # the gate starts a round for it
@@ -632,7 +642,8 @@ def _(event: e.Approved, run: Run) -> Run:
         return run
     outrun = any(blocker.code == Stop.TARGET_OUTRUNS for blocker in run.hold.blockers)
     candidate = replace(run.candidate, approved=True, outrun_accepted=outrun or run.candidate.outrun_accepted)
-    candidate = replace(candidate, accepted=(*candidate.accepted, *_in_the_way(run.hold.blockers)))
+    accepted = (*candidate.accepted, *_in_the_way(run.hold.blockers))
+    candidate = replace(candidate, approver=event.by, accepted=accepted)
     # It overrules the comments that the person could see holding the merge, and no later one.
     seen = [name for name, each in run.published.readings.items() if each.asks in (Asks.HOLD, Asks.UNSURE)]
     published = replace(run.published, handled=tuple(dict.fromkeys([*run.published.handled, *seen])))
@@ -648,7 +659,13 @@ def _in_the_way(blockers: tuple[Blocker, ...]) -> list[str]:
 
 @_apply.register
 def _(event: e.PlanApproved, run: Run) -> Run:
+    run = replace(run, plan_approved_by=event.by or THE_OWNER)
     return _go(_become(run, State.QUEUED), Stage.IMPLEMENTATION)
+
+
+@_apply.register
+def _(event: e.Steered, run: Run) -> Run:
+    return replace(run, steered_by=run.steered_by or event.by)
 
 
 @_apply.register
@@ -656,13 +673,14 @@ def _(event: e.PinsLifted, run: Run) -> Run:
     """It approves no merge: the change is proved and reviewed again, without those tests."""
     if not (run.hold.escalation and run.hold.escalation.code == Stop.DISPUTED):
         return run
-    pins = (replace(pin, lifted="by a person") if pin.upheld and not pin.lifted else pin for pin in run.pins)
+    lifted = f"by {event.who}"
+    pins = (replace(pin, lifted=lifted) if pin.upheld and not pin.lifted else pin for pin in run.pins)
     return _queued(_go(replace(run, pins=tuple(pins)), Stage.PROVE))
 
 
 @_apply.register
 def _(event: e.Revised, run: Run) -> Run:
-    run = _with_attempts(_instruct(_become(run, State.QUEUED), event.text, event.messages_before))
+    run = _with_attempts(_instruct(_become(run, State.QUEUED), event.text, event))
     if run.stage in BEFORE_CODE:
         return run
     unfinished = run.round.repair or Repair("")

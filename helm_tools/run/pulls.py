@@ -8,7 +8,7 @@ from helm_tools.chat.delivery import has_undelivered_from_person
 from helm_tools.forge.model import Arrival, Forge, PullRequest, PullState
 from helm_tools.git import remote
 from helm_tools.git.repo import Repo
-from helm_tools.policy.model import Policy
+from helm_tools.policy.model import THE_OWNER, Policy
 from helm_tools.proof.report import square_markdown
 from helm_tools.review import rules
 from helm_tools.review.report import criteria_table, safe_line, verdict_markdown
@@ -98,6 +98,25 @@ def _caveats(run: Run) -> str:
     return text[:LONGEST_CAVEATS].rpartition("\n")[0] + f"\n- `helmctl status {run.id}` has the rest."
 
 
+def _people(run: Run, policy: Policy) -> str:
+    """Who answered and who approved. Where the owner works alone, that goes without saying."""
+    deeds = {
+        "Answered": run.answered_by,
+        "Plan approved": [run.plan_approved_by] if run.plan_approved_by else [],
+        "Approved": [run.approved_by] if run.approved_by else [],
+    }
+    if not policy.members and all(name == THE_OWNER for names in deeds.values() for name in names):
+        return ""
+    return " ".join(f"{deed} by {', '.join(map(_name, names))}." for deed, names in deeds.items() if names)
+
+
+def _name(name: str) -> str:
+    """As code, where it is neither markup nor a mention."""
+    fence = "`" * (1 + max(map(len, re.findall("`+", name)), default=0))
+    space = " " * (len(fence) > 1)
+    return name if name == THE_OWNER else f"{fence}{space}{name}{space}{fence}"
+
+
 def with_facts(body: str, run: Run, policy: Policy, forge: Forge) -> str:
     """Put Helm's section in, or bring it up to date. What a person wrote around it stays."""
     verdict = run.candidate.verdict
@@ -116,6 +135,7 @@ def with_facts(body: str, run: Run, policy: Policy, forge: Forge) -> str:
         below=[registry.status_of(each)["pr_url"] or each for each in run.stack.trees],
         update=_update(run, before),
         caveats=_caveats(run),
+        people=_people(run, policy),
         chain=events.chain_head(),
     )
     facts = facts.replace("<!--", "<!\u200b--")  # a test's name, say, must not end the section or hide it
@@ -126,19 +146,22 @@ def announce(work: Work, forge: Forge, pull: PullRequest) -> bool:
     """Whether anything was written, so that the caller must look again."""
     run = work.run
     approved_draft = pull.draft and run.candidate.approved and run.head == pull.head
-    if run.published.announced == run.published.reviews and not run.published.replies and not approved_draft:
+    people, told = _people(run, work.policy), run.published
+    if told.announced == told.reviews and told.credited == people and not (told.replies or approved_draft):
         return False
     if pull.draft and not run.candidate.arrival:  # 0.1.0 did not record it
         work.apply(e.Arrived(run.head, Arrival(draft=True)))
     if run.published.announced != run.published.reviews:
         _verdict(work, forge, pull)
+    elif told.credited != people:
+        forge.update_pull(pull.number, pull.title, with_facts(pull.body, run, work.policy, forge))
     if run.published.replies:
         comments = {each.id: each for each in forge.feedback(pull.number)}
         for reply in (each for each in run.published.replies if each.feedback in comments):
             forge.reply(pull.number, comments[reply.feedback], _answer(work, reply))
     if approved_draft:
         forge.mark_ready(pull.number)
-    work.apply(e.Announced())
+    work.apply(e.Announced(people))
     return True
 
 
@@ -166,7 +189,7 @@ def _verdict(work: Work, forge: Forge, pull: PullRequest) -> None:
 
 def _answer(work: Work, reply: Reply) -> str:
     if reply.text:
-        return f"From the person who runs Helm: {reply.text}"
+        return f"From {_name(reply.by) if reply.by else 'the person who runs Helm'}: {reply.text}"
     if reply.head == work.run.head:
         return "Helm looked at this and changed nothing."
     return f"Acted on in {work.run.head:.7}, which has been reviewed again."

@@ -11,7 +11,7 @@ import msgspec
 
 from helm_tools.forge.model import Arrival
 from helm_tools.packet.model import Packet
-from helm_tools.policy.model import Limits
+from helm_tools.policy.model import THE_OWNER, Limits
 from helm_tools.proof.model import Baseline, Proof
 from helm_tools.review.model import Pin, Verdict
 from helm_tools.run.state import State
@@ -63,6 +63,7 @@ class Reply:
     feedback: str
     text: str = ""
     head: str = ""  # when the repair began
+    by: str = ""  # the member who wrote the text
 
 
 class Asks(StrEnum):
@@ -175,6 +176,7 @@ class Candidate:
     proof: Proof | None = None
     verdict: Verdict | None = None
     approved: bool = False  # by a person
+    approver: str = ""  # their name, if they are a member
     outrun_accepted: bool = False  # they also accept that the target may move during the merge
     proved_with: str | None = None  # a commit of the target with which it passes too
     merge_flags: tuple[str, ...] = ()  # what a proof of the merged result raised, and nobody has answered
@@ -205,6 +207,7 @@ class Publication:
     replies: tuple[Reply, ...] = ()
     readings: dict[str, Reading] = field(default_factory=dict)  # by the comment's id
     wording: tuple[str, str] = ("", "")  # digests of the title and the text that Helm last put there
+    credited: str = ""  # what its text says of who answered and who approved
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -218,6 +221,7 @@ class Run:
     local_branch: str = ""  # differs from the packet's only when the person's own branch was adopted
     fleet: bool = False  # which back end has it; only `backend.of` and `status.rebuilt` read this
     source: str = ""  # the issue, epic or schedule that asked for it
+    started_by: str = ""  # a member
     closes: int | None = None  # the issue that its pull request closes
     reverts: Landed | None = None  # then no model takes part
     goes_alone: bool = False  # the person lets it start though a prerequisite was cancelled
@@ -240,6 +244,10 @@ class Run:
     instructions: tuple[str, ...] = ()
     # For each of the latest instructions, how many chat messages the person had sent before it.
     messages_before: tuple[int, ...] = ()
+    instructors: tuple[str, ...] = ()  # for each of the latest instructions, the member who gave it, or ""
+    answered_by: tuple[str, ...] = ()  # members' names, and `THE_OWNER`
+    plan_approved_by: str | None = None
+    steered_by: str = ""  # a member who cannot approve has shaped it, so it merges only with an approval
     caveats: tuple[Caveat, ...] = ()  # without the last verdict's nits
     authors: tuple[str, ...] = ()  # the models that served the writing stages
     known_flags: tuple[str, ...] = ()  # those of the last passing proof, each with its tests
@@ -260,6 +268,11 @@ class Run:
     @property
     def last_verdict(self) -> Verdict | None:
         return self.candidate.verdict or self.earlier.verdict
+
+    @property
+    def approved_by(self) -> str | None:
+        """Who approved the head."""
+        return (self.candidate.approver or THE_OWNER) if self.candidate.approved else None
 
     @property
     def is_proved(self) -> bool:

@@ -47,12 +47,14 @@ def status(run: Run, now: float) -> dict[str, Any]:
         "source": run.source or None,
         "after": list(run.packet.after),
         "below": list(run.stack.below),
-        "merge": run.packet.merge,
+        "merge": "ask" if run.steered_by else run.packet.merge,
         "unproved": run.packet.untested,
         "verdict": {"verdict": run.last_verdict.verdict, "commit": run.last_verdict.commit}
         if run.last_verdict
         else None,
         "caveats": msgspec.to_builtins(caveats_of(run)),
+        "approved_by": run.approved_by,
+        "answered_by": list(run.answered_by),
         "repairs": run.repairs,
         "payer": run.environment.payer,
         "budget": {"usd": run.limits.usd, "minutes": run.limits.minutes},

@@ -32,7 +32,8 @@ def load(run_id: str) -> Run:
 def create(run: Run) -> None:
     with transaction():
         runs.insert(*_columns(run))
-        events.append(run.id, "created", f"created; paid for by {run.environment.payer}")
+        by = f" by {run.started_by}" if run.started_by else ""
+        events.append(run.id, "created", f"created{by}; paid for by {run.environment.payer}")
 
 
 def put(run: Run, shown: registry.Status | None = None) -> None:

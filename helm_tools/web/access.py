@@ -1,6 +1,5 @@
 """Who may ask what: the rules on a request's headers, and the links that let a person in."""
 
-import hashlib
 import ipaddress
 import re
 import secrets
@@ -8,10 +7,12 @@ import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
+from typing import NamedTuple
 
-from helm_tools.shared.errors import HelmError
+from helm_tools.shared.errors import BadInput, HelmError
 from helm_tools.store import facts
 from helm_tools.store.db import transaction
+from helm_tools.web import members
 
 LOOPBACK = "127.0.0.1"
 _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([a-z0-9._-]+))(?::[0-9]{1,5})?")
@@ -33,9 +34,23 @@ _SCOPE = "board"
 
 
 class Role(IntEnum):
+    """Each may do all that those before it may."""
+
     NOBODY = 0
     READER = 1
-    OWNER = 2
+    STEERER = 2
+    APPROVER = 3
+    OWNER = 4
+
+    @property
+    def word(self) -> str:
+        """As the policy and the page have it."""
+        return ("", "look", "steer", "approve", "owner")[self]
+
+
+class Viewer(NamedTuple):
+    role: Role = Role.NOBODY
+    member: str = ""
 
 
 class Refused(HelmError):
@@ -46,29 +61,41 @@ class Refused(HelmError):
         self.status = status
 
 
-def _token() -> str:
-    return secrets.token_hex(20)
-
-
 @dataclass(frozen=True)
 class Access:
-    """The tokens live in this process only: on disk, a run's agents could read one and approve themselves."""
+    """No token is ever on disk, where a run's agents could read one and approve themselves."""
 
     host: str
     port: int
-    owner: str = field(default_factory=_token, repr=False)
-    reader: str = field(default_factory=_token, repr=False)
+    owner: str = field(default_factory=members.new_token, repr=False)
+    reader: str = field(default_factory=members.new_token, repr=False)
 
     @property
     def cookie(self) -> str:
         """A browser shares cookies between ports, and two boards must not sign each other out."""
         return f"helm_{self.port}"
 
-    def role_of(self, token: str) -> Role:
+    def cookie_for(self, viewer: Viewer) -> str:
+        """One for each kind of link, so that opening a lesser link takes nothing from a browser."""
+        kind = "_member" if viewer.member else "" if viewer.role is Role.OWNER else "_reader"
+        return self.cookie + kind
+
+    def viewer_with(self, cookies: Mapping[str, str]) -> Viewer:
+        found = (self.viewer_of(cookies.get(self.cookie + kind, "")) for kind in ("", "_member", "_reader"))
+        return next((viewer for viewer in found if viewer.role), Viewer())
+
+    def viewer_of(self, token: str) -> Viewer:
         for role, known in ((Role.OWNER, self.owner), (Role.READER, self.reader)):
             if secrets.compare_digest(token.encode(errors="replace"), known.encode()):
-                return role
-        return Role.NOBODY
+                return Viewer(role)
+        try:
+            found = members.holder_of(token) if token else None
+        except BadInput:  # its faults are for the owner to read
+            message = "the policy has a fault, so the board cannot tell who its members are"
+            raise Refused(503, "bad_policy", message, "ask its owner to run `helmctl doctor`") from None
+        if found is None:
+            return Viewer()
+        return Viewer(next(role for role in Role if role.word == found[1].role), found[0])
 
     def link(self, token: str, host: str = "") -> str:
         host = host or (LOOPBACK if is_wildcard(self.host) else self.host)
@@ -91,12 +118,16 @@ def check_origin(headers: Mapping[str, str]) -> None:
         raise Refused(403, "origin", "the request comes from another page", "use the board's own page")
 
 
-def check_role(role: Role, needed: Role) -> None:
+def check_role(role: Role, needed: Role, what: str = "this") -> None:
     if role is Role.NOBODY:
         next_step = "open the link that `helmctl serve` printed, or get a new one with `helmctl serve --link`"
         raise Refused(401, "no_token", "this board needs its link", next_step)
-    if role < needed:
+    if role >= needed:
+        return
+    if role is Role.READER:
         raise Refused(403, "read_only", "this link is read-only", "ask whoever runs `helmctl serve`")
+    who = "the board's owner" if needed is Role.OWNER else f"a member with the role {needed.word}"
+    raise Refused(403, "role", f"your role is {role.word}, and {what} is for {who}", "ask them to do it")
 
 
 def is_loopback(host: str) -> bool:
@@ -124,27 +155,28 @@ def forget_address() -> None:
     facts.drop(_SCOPE, "address")
 
 
+def served() -> Access:
+    """The address of the board that is being served, with tokens that it does not know."""
+    if not (address := facts.get(_SCOPE, "address")):
+        raise HelmError("no board is being served", "start one with `helmctl serve`", code="no_board")
+    return Access(*address)
+
+
 def invite() -> Access:
     """A link that works once, for a board whose own full link must not reach its log.
 
     Its `owner` is the token, which replaces any earlier one. Only a hash of it is stored, so reading the
     store or the log gives nobody the board.
     """
-    if not (address := facts.get(_SCOPE, "address")):
-        raise HelmError("no board is being served", "start one with `helmctl serve`", code="no_board")
-    invited = Access(*address)
-    facts.put(_SCOPE, "invitation", {"hash": _hash(invited.owner), "until": time.time() + 60 * GOOD_MINUTES})
+    invited, until = served(), time.time() + 60 * GOOD_MINUTES
+    facts.put(_SCOPE, "invitation", {"hash": members.hashed(invited.owner), "until": until})
     return invited
 
 
 def redeem(token: str) -> bool:
     with transaction():
         kept = facts.get(_SCOPE, "invitation")
-        if not kept or kept["hash"] != _hash(token):
+        if not kept or kept["hash"] != members.hashed(token):
             return False
         facts.drop(_SCOPE, "invitation")
         return bool(time.time() < kept["until"])
-
-
-def _hash(token: str) -> str:
-    return hashlib.sha256(token.encode(errors="replace")).hexdigest()

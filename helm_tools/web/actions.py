@@ -2,25 +2,27 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 from msgspec import Meta
 
 from helm_tools.chat import room
-from helm_tools.chat.model import THE_PERSON
 from helm_tools.chat.views import message_json
-from helm_tools.draft.model import draft_json
+from helm_tools.draft.model import Sourced, draft_json
 from helm_tools.draft.packet import draft_packet
 from helm_tools.intake.schedules import control as schedules
+from helm_tools.intake.schedules.storage import load as load_schedule
 from helm_tools.intake.schedules.view import ScheduleView, view_of
 from helm_tools.packet.load import packet_from
 from helm_tools.run import artifacts, control, fleet_copies, registry
 from helm_tools.run.follow import refresh
 from helm_tools.run.registry import Status
-from helm_tools.run.start import start as start_run
+from helm_tools.run.start import checked, submit
 from helm_tools.shared.errors import BadInput, HelmError
 from helm_tools.web import detail
+from helm_tools.web.access import Role, check_role
 from helm_tools.web.call import Body, Call, Json
 
 _Amount = Annotated[float, Meta(gt=0, le=1e9)]
@@ -54,11 +56,20 @@ class _Text(Body, frozen=True):
 
 def draft(call: Call) -> Json:
     wish = call.body(_Wish)
-    return draft_json(draft_packet(wish.task, Path(wish.project)))
+    drafted = draft_packet(wish.task, Path(wish.project))
+    if call.member:  # the owner's own memory is among it
+        drafted = replace(drafted, memory=())
+    if not call.actor.may_approve:
+        fields = drafted.fields | {"merge": Sourced("ask", "your role cannot approve a merge")}
+        granted = replace(drafted.authority, merge="ask")
+        drafted = replace(drafted, fields=fields, authority=granted, merge_chosen=True)
+    return draft_json(drafted)
 
 
 def start(call: Call) -> Status:
-    return registry.status_of(start_run(packet_from(call.body(Json), "the packet")).id)
+    packet = packet_from(call.body(Json), "the packet")
+    run = checked(packet if call.actor.may_approve else replace(packet, merge="ask"))
+    return registry.status_of(submit(replace(run, started_by=call.member)).id)
 
 
 @contextmanager
@@ -76,7 +87,7 @@ def _as_seen(run_id: str, seen: str | None) -> Iterator[Status]:
 def resume(call: Call) -> Status:
     run_id, given = call.run_id, call.body(_Resumption)
     with _as_seen(run_id, given.seen):
-        control.resume(run_id, given.answer, usd=given.usd, minutes=given.minutes)
+        control.resume(run_id, given.answer, usd=given.usd, minutes=given.minutes, by=call.actor)
     return registry.status_of(run_id)
 
 
@@ -86,7 +97,7 @@ def approve(call: Call) -> Status:
         if detail.code_of(status) == "plan":
             message = f"{run_id} has a plan to approve, not a commit"
             raise HelmError(message, "read the plan, and approve that", code="not_ready")
-        control.approve(run_id, commit)
+        control.approve(run_id, commit, by=call.actor)
     return registry.status_of(run_id)
 
 
@@ -99,32 +110,32 @@ def approve_plan(call: Call) -> Status:
             raise HelmError(f"{run_id} has no plan that waits", "see what it needs", code="not_ready")
         if given.plan is not None:
             artifacts.save(run_id, "plan.md", given.plan)
-        control.approve(run_id)
+        control.approve(run_id, by=call.actor)
     return registry.status_of(run_id)
 
 
 def revise(call: Call) -> Status:
     run_id, text = call.run_id, call.body(_Text).text
     refresh([run_id])
-    control.revise(run_id, text)
+    control.revise(run_id, text, by=call.actor)
     return registry.status_of(run_id)
 
 
 def pause(call: Call) -> Status:
     run_id, _ = call.run_id, call.body(Body)
-    control.pause(run_id)
+    control.pause(run_id, by=call.actor)
     return registry.status_of(run_id)
 
 
 def cancel(call: Call) -> Status:
     run_id, _ = call.run_id, call.body(Body)
-    control.cancel(run_id)
+    control.cancel(run_id, f"by {call.member or 'a person'}")
     return registry.status_of(run_id)
 
 
 def chat(call: Call) -> Json:
     run_id = call.run_id
-    message, _ = room.post(THE_PERSON, call.body(_Text).text, [run_id])
+    message = control.tell(run_id, call.body(_Text).text, by=call.actor)
     fleet_copies.sync_if_possible([run_id])  # it is stored, and the next look at the fleet passes it on
     return message_json(message, room.arrivals([message.id])[message.id])
 
@@ -134,4 +145,6 @@ def pause_schedule(call: Call) -> ScheduleView:
 
 
 def resume_schedule(call: Call) -> ScheduleView:
+    if load_schedule(call.path["schedule"]).packet.merge != "ask":
+        check_role(call.role, Role.APPROVER, "resuming a schedule whose runs merge by themselves")
     return view_of(schedules.resume(call.path["schedule"]))

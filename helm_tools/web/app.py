@@ -5,6 +5,7 @@ import json
 import threading
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import suppress
 
 import msgspec
 from starlette.applications import Starlette
@@ -24,7 +25,8 @@ from helm_tools.run.state import SUPERVISED
 from helm_tools.shared.errors import BadInput, BadInputs, HelmError
 from helm_tools.shared.paths import plugin_root
 from helm_tools.store.db import query
-from helm_tools.web.access import HEADERS, Access, Refused, Role, check_origin, check_role, redeem
+from helm_tools.web import members
+from helm_tools.web.access import HEADERS, Access, Refused, Role, Viewer, check_origin, check_role, redeem
 from helm_tools.web.call import Call
 from helm_tools.web.routes import ROUTES, Route
 
@@ -48,6 +50,7 @@ class Pulse:
         """Runs until `closing` is set."""
         last = None
         while not self.closing.wait(LOOK_SECONDS):
+            members.notice_removals()
             if self._listeners and (now := _signs()) != last:
                 last = now
                 self._version += 1
@@ -58,13 +61,16 @@ class Pulse:
             if self._listeners:
                 fleet_copies.sync_if_possible()
 
-    async def stream(self) -> AsyncIterator[str]:
+    async def stream(self, is_the_same_viewer: Callable[[], bool]) -> AsyncIterator[str]:
         """Server-sent events. They carry no data, so a page that missed one loses nothing."""
         self._listeners += 1
         try:
             yield "retry: 2000\n\n"
             told, spoke = None, time.monotonic()
             while not self.closing.is_set():
+                if not await run_in_threadpool(is_the_same_viewer):
+                    yield "event: access\ndata: changed\n\n"  # the page asks who it is now
+                    return
                 if told != self._version:
                     told, spoke = self._version, time.monotonic()
                     yield f"event: change\ndata: {told}\n\n"
@@ -91,19 +97,26 @@ def board_app(access: Access, pulse: Pulse, *, demo: bool) -> ASGIApp:
 
     def front(request: Request) -> Response:
         token = request.query_params.get("token", "")
-        if access.role_of(token):
-            return _signed_in(access, token)
+        if (viewer := access.viewer_of(token)).role:
+            return _signed_in(access.cookie_for(viewer), token)
         if token and redeem(token):
-            return _signed_in(access, access.owner)
+            return _signed_in(access.cookie, access.owner)
         # The page holds no data. Without the cookie, it says how to get in.
-        return Response(page, 200 if _role(access, request) else 401, media_type="text/html")
+        return Response(page, 200 if _viewer(access, request).role else 401, media_type="text/html")
 
-    async def changes(request: Request) -> Response:
-        _admit(access, request, Role.READER)
-        return StreamingResponse(pulse.stream(), media_type="text/event-stream")
+    def changes(request: Request) -> Response:
+        viewer = _admit(access, request, Role.READER)
+
+        def is_the_same_viewer() -> bool:
+            with suppress(HelmError):
+                return _viewer(access, request) == viewer
+            return False
+
+        return StreamingResponse(pulse.stream(is_the_same_viewer), media_type="text/event-stream")
 
     def session(call: Call) -> object:
-        return {"read_only": call.role is Role.READER, "demo": demo, "version": __version__}
+        viewer = {"member": call.member or None, "role": call.role.word}
+        return viewer | {"read_only": call.role is Role.READER, "demo": demo, "version": __version__}
 
     routes = [*ROUTES, Route("GET", "/api/session", session, Role.READER)]
     app = Starlette(
@@ -139,31 +152,36 @@ def _guarded(app: ASGIApp, access: Access) -> ASGIApp:
     return guarded
 
 
-def _signed_in(access: Access, token: str) -> Response:
+def _signed_in(cookie: str, token: str) -> Response:
     """The redirect takes the token out of the address bar."""
     response = RedirectResponse("/", 303)
-    response.set_cookie(access.cookie, token, COOKIE_SECONDS, httponly=True, samesite="strict")
+    response.set_cookie(cookie, token, COOKIE_SECONDS, httponly=True, samesite="strict")
     return response
 
 
-def _role(access: Access, request: Request) -> Role:
+def _viewer(access: Access, request: Request) -> Viewer:
     scheme, _, token = request.headers.get("authorization", "").partition(" ")
-    return access.role_of(token if scheme.lower() == "bearer" else request.cookies.get(access.cookie, ""))
+    return access.viewer_of(token) if scheme.lower() == "bearer" else access.viewer_with(request.cookies)
 
 
-def _admit(access: Access, request: Request, needed: Role) -> Role:
-    role = _role(access, request)
+def _admit(access: Access, request: Request, needed: Role) -> Viewer:
     check_origin(request.headers)
-    check_role(role, needed)
-    return role
+    viewer = _viewer(access, request)
+    check_role(viewer.role, needed)
+    return viewer
 
 
 def _endpoint(access: Access, route: Route) -> Callable[[Request], Awaitable[Response]]:
+    def answer(request: Request, body: bytes) -> Response:
+        role, member = _admit(access, request, route.needs)
+        return _json(route.answer(Call(role, request.path_params, request.query_params, body, member)))
+
     async def endpoint(request: Request) -> Response:
-        role = _admit(access, request, route.needs)
-        body = await _body(request) if route.method == "POST" else b""
-        call = Call(role, request.path_params, request.query_params, body)
-        return await run_in_threadpool(lambda: _json(route.answer(call)))
+        body = b""
+        if route.method == "POST":  # a stranger's body is not read, and a role may change while one arrives
+            await run_in_threadpool(_admit, access, request, route.needs)
+            body = await _body(request)
+        return await run_in_threadpool(answer, request, body)
 
     return endpoint
 

@@ -9,6 +9,7 @@ import msgspec
 
 from helm_tools.history.projects import find_project
 from helm_tools.run import registry
+from helm_tools.run.control import Actor
 from helm_tools.shared.errors import BadInput
 from helm_tools.shared.times import parse_since
 from helm_tools.web.access import Role
@@ -27,6 +28,11 @@ class Call:
     path: Mapping[str, str]
     query: Mapping[str, str]
     raw: bytes = b""
+    member: str = ""
+
+    @property
+    def actor(self) -> Actor:
+        return Actor(self.member, may_approve=self.role >= Role.APPROVER)
 
     @property
     def run_id(self) -> str:

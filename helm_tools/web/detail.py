@@ -43,7 +43,7 @@ def detail(call: Call) -> Json:
         "packet": _packet(run) if run else None,
         "ask": ask(found, run),
         "approval": approval_of(run) if run else None,
-        "actions": actions(found) if call.role is Role.OWNER else [],
+        "actions": [name for name in actions(found) if call.role >= least_role(name)],
         "stages": _stages(found),
         "receipts": [_receipt(run_id, each) for each in (found["proof"] or {}).get("receipts", [])],
         "verdict": run.last_verdict if run else None,
@@ -149,6 +149,13 @@ def ask(status: Status, run: Run | None) -> Json | None:
         "tree": prose.tree(evidence) if takes & (Answer.PLAN_APPROVAL | Answer.TO_AN_AGENT) else None,
         "editable": plan is not None and not plan.cut,
     }
+
+
+def least_role(action: str) -> Role:
+    from helm_tools.web.routes import ROUTES  # which imports this module
+
+    path = "/api/runs/{run}/" + action.replace("_", "-")
+    return next((each.needs for each in ROUTES if (each.method, each.path) == ("POST", path)), Role.OWNER)
 
 
 def actions(status: Status) -> list[str]:

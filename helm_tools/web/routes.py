@@ -74,7 +74,7 @@ class Route:
     method: str
     path: str
     answer: Callable[[Call], object]
-    needs: Role
+    needs: Role = Role.OWNER  # the least role that may call it
 
 
 def _shared(path: str, answer: Callable[[Call], object]) -> Route:
@@ -86,8 +86,8 @@ def _private(path: str, answer: Callable[[Call], object]) -> Route:
     return Route("GET", path, answer, Role.OWNER)
 
 
-def _action(path: str, answer: Callable[[Call], object]) -> Route:
-    return Route("POST", path, answer, Role.OWNER)
+def _action(path: str, answer: Callable[[Call], object], needs: Role = Role.OWNER) -> Route:
+    return Route("POST", path, answer, needs)
 
 
 ROUTES = (
@@ -107,19 +107,19 @@ ROUTES = (
     _private("/api/search", search),
     _private("/api/sessions", sessions),
     _private("/api/transcript", transcript),
-    _action("/api/drafts", actions.draft),
-    _action("/api/runs", actions.start),
-    _action("/api/runs/{run}/resume", actions.resume),
-    _action("/api/runs/{run}/approve", actions.approve),
-    _action("/api/runs/{run}/approve-plan", actions.approve_plan),
-    _action("/api/runs/{run}/revise", actions.revise),
-    _action("/api/runs/{run}/chat", actions.chat),
-    _action("/api/runs/{run}/pause", actions.pause),
-    _action("/api/runs/{run}/cancel", actions.cancel),
-    _action("/api/schedules/{schedule}/pause", actions.pause_schedule),
-    _action("/api/schedules/{schedule}/resume", actions.resume_schedule),
-    _action("/api/memory", memory.add),
-    _action("/api/memory/drain", memory.drain),
-    _action("/api/memory/{entry}/accept", memory.accept),
-    _action("/api/memory/{entry}/retire", memory.retire),
+    _action("/api/drafts", actions.draft, Role.STEERER),
+    _action("/api/runs", actions.start, Role.STEERER),
+    _action("/api/runs/{run}/resume", actions.resume, Role.STEERER),
+    _action("/api/runs/{run}/approve", actions.approve, Role.APPROVER),
+    _action("/api/runs/{run}/approve-plan", actions.approve_plan, Role.APPROVER),
+    _action("/api/runs/{run}/revise", actions.revise, Role.STEERER),
+    _action("/api/runs/{run}/chat", actions.chat, Role.STEERER),
+    _action("/api/runs/{run}/pause", actions.pause, Role.STEERER),
+    _action("/api/runs/{run}/cancel", actions.cancel, Role.STEERER),
+    _action("/api/schedules/{schedule}/pause", actions.pause_schedule, Role.STEERER),
+    _action("/api/schedules/{schedule}/resume", actions.resume_schedule, Role.STEERER),
+    _action("/api/memory", memory.add, Role.APPROVER),
+    _action("/api/memory/drain", memory.drain, Role.APPROVER),
+    _action("/api/memory/{entry}/accept", memory.accept, Role.APPROVER),
+    _action("/api/memory/{entry}/retire", memory.retire, Role.APPROVER),
 )

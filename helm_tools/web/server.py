@@ -11,6 +11,7 @@ import uvicorn
 
 from helm_tools.shared.errors import BadInput
 from helm_tools.shared.inside import require_person
+from helm_tools.web import members
 from helm_tools.web.access import LOOPBACK, Access, is_loopback, is_wildcard
 from helm_tools.web.app import Pulse, board_app
 
@@ -23,6 +24,7 @@ def serving(host: str | None = None, port: int | None = None, *, demo: bool = Fa
     """With no port, it takes the usual one, or else any that is free. The links work from the start."""
     require_person("serve")
     host = LOOPBACK if host is None else host
+    members.notice_removals()
     with _listening(host, port) as listener:
         access, pulse = Access(host, listener.getsockname()[1]), Pulse()
         config = uvicorn.Config(
@@ -72,18 +74,34 @@ def _listening(host: str, port: int | None) -> socket.socket:
 def links_text(access: Access, *, full: bool = True, read_only: bool = True) -> str:
     """The first link is the full one."""
     tokens = {"Board:    ": full and access.owner, "Read-only:": read_only and access.reader}
+    return _listed(access, {label: token for label, token in tokens.items() if token})
 
+
+def member_link_text(access: Access, role: str, token: str) -> str:
+    lines = [_listed(access, {"Board:": token})]
+    if role != "look":
+        lines.append(
+            "warning: steering and starting runs can run commands on this machine, as you.\n"
+            "  give this link only to someone whom you would give a shell here"
+        )
+    if is_loopback(access.host):
+        tunnel = f"ssh -L {access.port}:{access.host}:{access.port} THIS_MACHINE"
+        lines.append(f"From another machine it needs a tunnel (`{tunnel}`), or `helmctl serve --host`.")
+    return "\n".join(lines)
+
+
+def _listed(access: Access, tokens: dict[str, str]) -> str:
     def links(host: str = "") -> list[str]:
-        return [f"{label} {access.link(token, host)}" for label, token in tokens.items() if token]
+        return [f"{label} {access.link(token, host)}" for label, token in tokens.items()]
 
     lines = links()
     if is_wildcard(access.host):
         lines += ["From another device:", *(f"  {link}" for host in _addresses() for link in links(host))]
     if not is_loopback(access.host):
         lines.append(
-            "warning: other machines can reach the board, over plain HTTP. Whoever has the full link, or can "
-            "read this network's traffic, can run commands as you.\n  use it only on a network that you "
-            "trust, such as a VPN; an SSH tunnel needs no --host"
+            "warning: other machines can reach the board, over plain HTTP. Whoever has a link that can "
+            "steer, or can read this network's traffic, can run commands as you.\n  use it only on a network "
+            "that you trust, such as a VPN; an SSH tunnel needs no --host"
         )
     return "\n".join(lines)
 

@@ -111,6 +111,10 @@ function listen() {
   if (stream || !wanted) return;
   stream = new EventSource("/api/events");
   stream.addEventListener("change", update);
+  stream.addEventListener("access", () => {
+    page.session = null; // the member has another role, or none
+    page.refresh();
+  });
   stream.onopen = () => setConnected(true);
   stream.onerror = () => {
     setConnected(false);

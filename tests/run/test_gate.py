@@ -148,8 +148,10 @@ def test_each_rule_has_a_case():
 
 @pytest.mark.parametrize(("code", "changed"), [(code, changed) for code, _, changed in CASES])
 def test_what_a_persons_approval_answers(code, changed):
-    answerable = code in ("flags", "no_evidence", "needs_approval", "target_rewritten", "target_red")
+    answerable = code in ("flags", "no_evidence", "needs_approval")
     about_ci = code in ("checks_missing", "checks_stuck", "checks_held", "checks_red_on_target")
+    if code in ("target_rewritten", "target_red"):  # only an approval from someone who saw it
+        assert not merge_blockers(run(changed, approved_commit=HEAD, accepted=[code]))
     assert (not merge_blockers(run(changed, approved_commit=HEAD))) == answerable
     if about_ci:  # only an approval that was given for this, and never for a required check
         accepted = run(changed, approved_commit=HEAD, accepted=[code])

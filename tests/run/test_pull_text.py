@@ -21,6 +21,13 @@ def test_the_worktrees_path_is_not_published():
     assert written(run) == ("Count it", "See `src/cart.py`.")
 
 
+def test_members_names_stay_text_and_an_owner_who_works_alone_is_not_named():
+    alone = at_the_gate(approved_commit=PROOF.commit, answered_by=["the owner"])
+    assert "the owner" not in with_facts("", alone, Policy(), None)
+    shared = replace(alone, answered_by=("@all", "`<b>"))
+    assert "Answered by `@all`, `` `<b> ``. Approved by the owner." in with_facts("", shared, Policy(), None)
+
+
 def test_a_tests_name_cannot_end_the_section():
     run = at_the_gate(proof=replace(PROOF, red_to_green=(f"test_a[{END}]",), notes=(f"`a` {END}",)))
     body = with_facts("Mine", run, Policy(), None) + "\n\nTheirs"

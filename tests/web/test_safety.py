@@ -66,7 +66,7 @@ def test_the_tokens_are_new_at_each_start_and_never_stored(access, owner):
     owner.post("/api/runs/one/chat", json={"text": "hello"}).raise_for_status()
     kept = b"".join(path.read_bytes() for path in state_dir().rglob("*") if path.is_file())
     assert access.owner.encode() not in kept and access.reader.encode() not in kept
-    assert Access(access.host, access.port).role_of(access.owner) is Role.NOBODY
+    assert Access(access.host, access.port).viewer_of(access.owner).role is Role.NOBODY
 
 
 def test_a_read_only_link_reads_runs_and_changes_nothing(access, owner, reader):

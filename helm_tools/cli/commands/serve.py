@@ -7,6 +7,7 @@ import click
 from helm_tools.cli.following import Amount
 from helm_tools.cli.intake import stop_on_signals
 from helm_tools.cli.output import log, say
+from helm_tools.shared.errors import BadInput
 from helm_tools.shared.inside import require_person
 from helm_tools.shared.paths import state_dir
 
@@ -15,8 +16,9 @@ EXAMPLES = """\b
 Examples:
   helmctl serve
   helmctl serve --port 8080
-  helmctl serve --install_service
+  helmctl serve --install
   helmctl serve --link
+  helmctl serve --link --member ana
 """
 
 
@@ -36,7 +38,7 @@ Examples:
     help="Seconds between looks at the forge; 60 if not given.",
 )
 @click.option(
-    "--install_service",
+    "--install",
     type=click.Choice(["systemd", "launchd"]),
     is_flag=False,
     flag_value="launchd" if sys.platform == "darwin" else "systemd",
@@ -44,13 +46,15 @@ Examples:
 )
 @click.option("--no-link", is_flag=True, help="Leave the board's full link out, as the output goes to a log.")
 @click.option("--link", is_flag=True, help="Print a full link to the board that is being served, and exit.")
+@click.option("--member", metavar="NAME", help="With --link: a lasting link for this member of the policy.")
 def command(
     port: int | None,
     host: str | None,
     interval: float | None,
-    install_service: str | None,
+    install: str | None,
     no_link: bool,
     link: bool,
+    member: str | None,
 ) -> None:
     """Show the board, take labelled issues and fire schedules.
 
@@ -62,12 +66,14 @@ def command(
 
     require_person("serve")
     load_policy()
+    if member is not None and not link:
+        raise BadInput("--member needs --link", "helmctl serve --link --member NAME")
     if link:
-        _invite()
+        _invite(member)
         return
-    if install_service:
+    if install:
         given = {"--port": port, "--host": host, "--interval": interval}
-        _install(install_service, [f"{flag}={value}" for flag, value in given.items() if value is not None])
+        _install(install, [f"{flag}={value}" for flag, value in given.items() if value is not None])
         return
     stop = stop_on_signals()
     with only_server(), _board(host, port, logged=no_link):
@@ -96,17 +102,36 @@ def _board(host: str | None, port: int | None, *, logged: bool) -> Iterator[None
         yield
 
 
-def _invite() -> None:
+def _invite(member: str | None) -> None:
     from helm_tools.intake.serve import is_serving
     from helm_tools.web.access import GOOD_MINUTES, forget_address, invite
 
     if not is_serving():
         forget_address()
+    if member is not None:
+        _link_member(member)
+        return
     invited = invite()
     from helm_tools.web.server import links_text
 
     say(links_text(invited, read_only=False))
     say(f"It signs in one browser, within {GOOD_MINUTES} minutes.")
+    say("Whoever has it can steer and start runs, and so run commands on this machine, as you.")
+
+
+def _link_member(typed: str) -> None:
+    from helm_tools.web import members
+    from helm_tools.web.access import served
+
+    name, member = members.named(typed)
+    access = served()
+    from helm_tools.web.server import member_link_text
+
+    token, had_one = members.renew_link(name)
+    say(member_link_text(access, member.role, token))
+    say(f"It lets {name} {member.role}, until you take that name out of the policy. It is not shown again.")
+    if had_one:
+        say("Their earlier link has stopped working.")
 
 
 def _install(kind: str, options: list[str]) -> None:
