@@ -84,8 +84,8 @@ def _hold_for_approval(run: Run, by: Actor) -> None:
 
 def tell(run_id: str, text: str, *, by: Actor = OWNER) -> Message:
     """A chat message, which the run takes as an instruction."""
-    room.check_text(text)
     if not by.may_approve:
+        room.check_text(text)
         _hold_for_approval(storage.load(run_id), by)
     return room.post(THE_PERSON, text, [run_id], member=by.name)[0]
 

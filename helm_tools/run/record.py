@@ -176,7 +176,6 @@ class Candidate:
     proof: Proof | None = None
     verdict: Verdict | None = None
     approved: bool = False  # by a person
-    approver: str = ""  # their name, if they are a member
     outrun_accepted: bool = False  # they also accept that the target may move during the merge
     proved_with: str | None = None  # a commit of the target with which it passes too
     merge_flags: tuple[str, ...] = ()  # what a proof of the merged result raised, and nobody has answered
@@ -184,6 +183,7 @@ class Candidate:
     enqueued: bool = False  # in the forge's merge queue
     arrival: Arrival | None = None
     accepted: tuple[str, ...] = ()  # the blockers that the person's approval was an answer to
+    approver: str = ""  # the member who approved
 
 
 @dataclass(frozen=True)

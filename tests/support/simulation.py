@@ -360,7 +360,7 @@ def connect(monkeypatch):
         "_in_hand": lambda *_: contextlib.nullcontext(_addressed[0].run),
         "backend": Stub(of=lambda run: _addressed[0]),
         "load_policy": lambda: _addressed[0].policy,
-        "room": Stub(post=lambda *_: setattr(_addressed[0], "unread", True)),
+        "room": Stub(post=lambda *_, **__: [setattr(_addressed[0], "unread", True)]),
         "delivery": Stub(instructions=nothing),
         "fleet_copies": Stub(sync=nothing),
         "artifacts": Stub(take_edit=nothing),

@@ -29,7 +29,7 @@ from tests.support.forges import project_on
 from tests.support.played import Played, codes
 from tests.support.programs import helmctl
 from tests.support.records import HEAD, PACKET
-from tests.web.boards import Client, ready, refusal, started, stored, with_plan
+from tests.web.boards import Client, ready, refusal, started, with_plan
 from tests.web.test_safety import address
 
 TEAM = {"Zoë": "approve", "ben": "steer", "cleo": "look"}
@@ -165,7 +165,7 @@ def test_what_a_steering_member_adds_to_a_run_does_not_merge_by_itself(team, sto
 
 def test_an_approval_ends_that_wait_and_the_record_says_who_did_what(team, owner):
     ready("one", steered_by="ben")
-    stored("two", state=State.ESCALATED, escalation=Escalation("question", "Which colour?"))
+    ready("two", state=State.ESCALATED, blockers=(), escalation=Escalation("question", "Which colour?"))
     approved = team["approve"].post("/api/runs/one/approve", json={"commit": HEAD}).json()
     answered = team["steer"].post("/api/runs/two/resume", json={"answer": "Blue"}).json()
     assert (approved["approved_by"], answered["answered_by"]) == ("Zoë", ["ben"])
@@ -189,7 +189,7 @@ def test_a_steering_members_packet_waits_and_the_pull_request_says_who_approved(
         assert codes(run) == ["needs_approval"] and log_of(name)[0].startswith("created by ben;")
         team["approve"].post(f"/api/runs/{name}/approve", json={"commit": run.head}).raise_for_status()
         assert played.drive(name).state is State.MERGED
-        assert "Approved by `Zoë`." in site.forge.pull(run.published.pull.number).body
+        assert "Approved by `Zoë`." in site.forge().pull(run.published.pull.number).body
 
 
 @pytest.mark.parametrize(("merge", "code"), [("when_clean", 403), ("ask", 200)])
