@@ -5,9 +5,9 @@ import re
 from dataclasses import replace
 
 import pytest
+from helm_tools.intake.schedules.model import Schedule, Timing
 
 from helm_tools.intake.schedules import storage as schedules
-from helm_tools.intake.schedules.model import Schedule, Timing
 from helm_tools.memory import editing
 from helm_tools.memory.model import Note
 from helm_tools.memory.scope import Scope
