@@ -42,6 +42,7 @@ def scratch_home(tmp_path_factory, monkeypatch):
         "HELMCTL_HOME": home / "state",
         "HELMCTL_NO_DESKTOP": "1",
         "HELMCTL_CLAUDE": claude_program(),
+        "HELMCTL_CODEX": TOOLS / "node/node_modules/.bin/codex",
         "ANTHROPIC_API_KEY": "dummy",
         "ANTHROPIC_BASE_URL": "http://127.0.0.1:9",  # nothing listens there; a scripted model replaces it
         "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",

@@ -14,9 +14,11 @@ from helm_tools.draft.packet import draft_packet
 from helm_tools.draft.programs import missing_programs
 from helm_tools.forge.find import forge_for
 from helm_tools.git.repo import Repo
-from helm_tools.harness.claude.environment import NO_LOGIN_SEEN, who_pays
+from helm_tools.harness.claude.environment import NO_LOGIN_SEEN
 from helm_tools.harness.claude.preflight import claude_version, find_claude, setting_blockers
-from helm_tools.harness.routes import default_route, key_blockers
+from helm_tools.harness.codex.server import find_codex
+from helm_tools.harness.routes import default_route, key_blockers, review_routes, who_pays
+from helm_tools.harness.session import check_codex
 from helm_tools.policy.load import load_policy, named_but_missing
 from helm_tools.run.state import ENDED
 from helm_tools.sandbox import sandbox_blocker
@@ -87,6 +89,18 @@ def _git(folder: Path) -> str:
 
 def _claude(_: Path) -> str:
     return f"{claude_version(os.environ)}, at {find_claude(os.environ)}"
+
+
+def _codex(_: Path) -> str:
+    policy = load_policy()
+    if version := check_codex(policy, os.environ):
+        routes = [route for route in review_routes(policy) if route.harness == "codex"]
+        payers = " or ".join(who_pays(os.environ, route).description for route in routes)
+        return f"{version}, at {find_codex(os.environ)}; its reviews are paid by {payers}"
+    try:
+        return f"installed at {find_codex(os.environ)}, and the policy does not have it review"
+    except HelmError:
+        return "not installed, and not needed"
 
 
 def _store(_: Path) -> str:
@@ -208,6 +222,7 @@ CHECKS: dict[str, Callable[[Path], str]] = {
     "store": _store,
     "policy": _policy,
     "account": _account,
+    "codex": _codex,
     "settings": _settings,
     "hooks": _hooks,
     "sandbox": _sandbox,

@@ -15,8 +15,7 @@ from helm_tools.draft.programs import missing_programs
 from helm_tools.draft.project import project_commands
 from helm_tools.draft.sizing import estimates, looks_small, sizing_notes
 from helm_tools.git.repo import Repo
-from helm_tools.harness.claude.environment import who_pays
-from helm_tools.harness.routes import default_route, resolve
+from helm_tools.harness.routes import default_route, resolve, who_pays
 from helm_tools.languages.common.project import Tree
 from helm_tools.memory import inbox, selection
 from helm_tools.memory.scope import Scope

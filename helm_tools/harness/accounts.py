@@ -5,9 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from helm_tools.harness.claude.environment import who_pays
 from helm_tools.harness.model import ResolvedRoute, Window
-from helm_tools.harness.routes import DEFAULT, of_account, of_model, resolve, serves, why_not
+from helm_tools.harness.routes import DEFAULT, of_account, of_model, resolve, serves, who_pays, why_not
 from helm_tools.policy.model import Policy, Route
 from helm_tools.shared.errors import Blocker
 from helm_tools.shared.times import iso_if_known

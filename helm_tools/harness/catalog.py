@@ -43,10 +43,24 @@ LIST_PRICES = {
     "*claude-haiku-5-5*": Price(0.1, 0.5),
     "*claude-haiku-4-5*": Price(1, 5),
 }
+# The models that Codex offers, at standard speed. It keeps a prompt below the size that costs more.
+OPENAI_PRICES = {
+    "gpt-6.[23]-astra": Price(8, 40, cache_read=0.4),
+    "gpt-6-astra": Price(10, 50),
+    "gpt-6.[12]-sol": Price(2, 10, cache_read=0.1),
+    "gpt-6-sol": Price(2, 10),
+    "gpt-6.1-terra": Price(1, 5, cache_read=0.05),
+    "gpt-6-luna": Price(0.1, 0.5),
+    "gpt-5.6-sol": Price(4, 20),
+    "gpt-5.6-terra": Price(2, 12),
+    "gpt-5.6-luna": Price(0.2, 1.2),
+    "gpt-5.5": Price(5, 30),
+}
 # The whole request costs this much once its prompt, cached or not, passes that many tokens.
 LONG_PROMPT_PRICES = {"*claude-haiku-5-5*": (100_000, Price(0.5, 2.5))}
 # High for most models, so that a budget errs on the safe side.
 ESTIMATE = Price(5, 25)
+HIGHER_ESTIMATES = {"*gpt-*-astra*": Price(10, 50)}  # Codex takes the newest of these by default
 CACHE_READ_SHARE = 0.1
 CACHE_WRITE_SHARE = 1.25
 
@@ -80,8 +94,8 @@ def priced(usage: Usage, policy: Policy, prompt_tokens: int = 0) -> Usage:
     """The same tokens, with their cost. `prompt_tokens` is the size of the request that they are part of."""
     long = by_pattern(LONG_PROMPT_PRICES, usage.model)
     listed = long[1] if long and prompt_tokens > long[0] else by_pattern(LIST_PRICES, usage.model)
-    known = by_pattern(policy.prices, usage.model) or listed
-    price = known or ESTIMATE
+    known = by_pattern(policy.prices, usage.model) or listed or by_pattern(OPENAI_PRICES, usage.model)
+    price = known or by_pattern(HIGHER_ESTIMATES, usage.model) or ESTIMATE
     read = price.input * CACHE_READ_SHARE if price.cache_read is None else price.cache_read
     write = price.input * CACHE_WRITE_SHARE if price.cache_write is None else price.cache_write
     per_million = (

@@ -1,6 +1,6 @@
 """The protocol: what a session is given, what its listener hears and answers, and how it ends."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
@@ -25,6 +25,7 @@ class ResolvedRoute:
     account: str | None = None
     config_dir: str | None = None
     payer: str = ""  # the fingerprint under which limits and back-off are kept
+    harness: str = "claude"
 
 
 @dataclass(frozen=True)
@@ -162,6 +163,10 @@ class StageListener:
 
     def before_call(self, call: ToolCall) -> Allow | Deny:
         return Deny("No stage is at work.")
+
+    def run(self, command: str, seconds: float, must_stop: Callable[[], bool], longest: int) -> str:
+        """For a harness with no shell: run a command that was allowed. It gives the end of the output."""
+        return "No stage is at work."
 
     def after_call(self, call: ToolCall, failed: bool) -> str:
         return ""

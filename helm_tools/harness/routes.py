@@ -12,8 +12,8 @@ from dataclasses import dataclass, field, replace
 import msgspec
 
 from helm_tools.harness.catalog import line_of
-from helm_tools.harness.claude.environment import who_pays
-from helm_tools.harness.model import Fault, FaultKind, Outcome, ResolvedRoute, Unavailable, Window
+from helm_tools.harness.claude import environment
+from helm_tools.harness.model import Fault, FaultKind, Outcome, Payer, ResolvedRoute, Unavailable, Window
 from helm_tools.policy.model import Limits, Policy, Route
 from helm_tools.shared.errors import Blocker
 from helm_tools.shared.stops import Stop
@@ -55,6 +55,20 @@ def default_route(policy: Policy) -> ResolvedRoute:
     """The route that the default one tries first, for saying who pays."""
     routes = (_unpaid(policy, name) for name in _candidates(policy, DEFAULT, {}, set()))
     return next((route for route in routes if not _disabled(policy, route)), ResolvedRoute())
+
+
+def review_routes(policy: Policy) -> list[ResolvedRoute]:
+    """Each that may come to serve a review."""
+    names = _candidates(policy, policy.review.route or DEFAULT, {}, set())
+    return [route for name in names if not _disabled(policy, route := _unpaid(policy, name))]
+
+
+def who_pays(environ: Mapping[str, str], route: ResolvedRoute) -> Payer:
+    if route.harness == "codex":
+        from helm_tools.harness.codex import home
+
+        return home.who_pays(environ, route)
+    return environment.who_pays(environ, route)
 
 
 def key_blockers(policy: Policy, environ: Mapping[str, str]) -> list[Blocker]:
@@ -112,7 +126,8 @@ def _candidates(policy: Policy, name: str, turns: Mapping[str, str], seen: set[s
 
 def serves(route: Route) -> bool:
     """A round robin takes a turn itself only if it has a model, an endpoint or an account of its own."""
-    return bool(route.model or route.base_url or route.key_env or route.account or not route.round_robin)
+    own = route.model or route.base_url or route.key_env or route.account or route.harness != "claude"
+    return bool(own or not route.round_robin)
 
 
 def _members(name: str, route: Route) -> list[str]:
@@ -128,7 +143,9 @@ def _take_turn(policy: Policy, served: str) -> None:
 def _unpaid(policy: Policy, name: str) -> ResolvedRoute:
     route = policy.routes.get(name, Route())
     folder = os.path.expanduser(policy.accounts[route.account].config_dir) if route.account else None
-    return ResolvedRoute(name, route.model, route.base_url, route.key_env, route.account, folder)
+    return ResolvedRoute(
+        name, route.model, route.base_url, route.key_env, route.account, folder, harness=route.harness
+    )
 
 
 def _disabled(policy: Policy, route: ResolvedRoute) -> bool:

@@ -34,6 +34,7 @@ class Route:
     account: str | None = None
     fallback: tuple[str, ...] = ()
     round_robin: tuple[str, ...] = ()
+    harness: Literal["claude", "codex"] = "claude"
 
 
 @dataclass(frozen=True)

@@ -45,4 +45,23 @@ def _members_are_told_from_the_owner(data: Data) -> Iterator[Fault]:
             yield Fault(("members", name), "is what Helm's records call you", "use the member's own name")
 
 
-RULES = (_names_exist, _servers_can_start, _members_are_told_from_the_owner)
+def _codex_only_reviews(data: Data) -> Iterator[Fault]:
+    routes = data.get("routes", {})
+    uses = [(field, name) for field, name, section in _named(data) if section == "routes"]
+    uses = [(field, name) for field, name in uses if field[0] not in ("review", "routes")]
+    for field, first in [(("routes", "default"), "default"), *uses]:
+        reached = [first]
+        for name in reached:
+            route = routes.get(name, {})
+            reached += [
+                n for key in ("round_robin", "fallback") for n in route.get(key, ()) if n not in reached
+            ]
+            if name and route.get("harness") == "codex":
+                fact = (
+                    f"{quoted(name)} has `harness: codex`, and Codex can only review: "
+                    "the other stages need Claude Code's subagents and hooks"
+                )
+                yield Fault(field, fact, "give the route a name of its own, and use it only in review.route")
+
+
+RULES = (_names_exist, _servers_can_start, _members_are_told_from_the_owner, _codex_only_reviews)

@@ -13,7 +13,7 @@ from helm_tools.git import lfs, submodules
 from helm_tools.git.repo import Repo
 from helm_tools.packet.model import Packet
 from helm_tools.policy.model import Policy
-from helm_tools.proof.command import run_project_command
+from helm_tools.proof.command import CommandResult, run_project_command
 from helm_tools.proof.model import Proof, Suite
 from helm_tools.proof.standalone import borrow_dependencies, prove_branch
 from helm_tools.review import rules
@@ -56,6 +56,7 @@ class Judgment:
     verdict: Verdict | None = None
     text: str = ""
     cost_usd: float = 0
+    cost_estimated: bool = False
     posted: str | None = None
 
 
@@ -98,7 +99,7 @@ class Hearing:
         models = self.asked.authors, verdict.models, self.policy
         blockers = [*rules.objections(verdict, self.packet, proof), rules.family_blocker(*models)]
         text = verdict_markdown(verdict, self.packet, proof, rules.who_wrote_and_reviewed(*models))
-        return Judgment(tuple(filter(None, blockers)), verdict, text, round(tally.usd, 6))
+        return Judgment(tuple(filter(None, blockers)), verdict, text, round(tally.usd, 6), tally.estimated)
 
     def post(self, judgment: Judgment) -> Judgment:
         forge, pull = self.subject.forge, self.subject.pull
@@ -123,6 +124,14 @@ class Hearing:
         def overlay(checkout: Path) -> Overlay:
             return Overlay(checkout, [repo.path, repo.project], environ, bool(suite.setup_command))
 
+        def run(
+            copy: Repo, command: str, seconds: float, stop: Callable[[], bool]
+        ) -> tuple[CommandResult, Path]:
+            with sandbox.confine(self.policy, repo.common_dir, temp, environ=environ) as confine:
+                log, confined = folder / "command.log", overlay(copy.path).around(confine)
+                variables = environ | {"TMPDIR": str(temp)}
+                return run_project_command(command, copy.path, variables, seconds, log, confined, stop), log
+
         def set_up(copy: Repo) -> str:
             layer = overlay(copy.path)
             submodules.update(copy, only_known=self.policy.sandbox)
@@ -139,7 +148,7 @@ class Hearing:
 
         with tempfile.TemporaryDirectory(prefix="helm-", ignore_cleanup_errors=True) as outer:
             (temp := Path(outer, "temp").resolve()).mkdir()
-            yield Workshop(temp, {"TMPDIR": str(temp)}, overlay, set_up)
+            yield Workshop(temp, {"TMPDIR": str(temp)}, overlay, set_up, run)
 
     def _request(self, proof: Proof | None) -> ReviewRequest:
         return ReviewRequest(

@@ -98,7 +98,7 @@ def who_wrote_and_reviewed(authors: Collection[str], reviewers: Collection[str],
     elif not reviewers or _unknown(authors, reviewers, policy):
         remark = "Helm cannot tell whether their families differ."
     else:
-        remark = "By the names that their endpoints reported, the reviewer is of another family."
+        remark = "By these names, which Helm cannot verify, the reviewer is of another family."
     return f"Written by {_named(authors, policy)}. {reviewed} {remark}"
 
 

@@ -17,6 +17,9 @@ from helm_tools.guards.bounds import Bounds
 from helm_tools.guards.guard import judge
 from helm_tools.guards.shell import commands_in
 from helm_tools.harness.model import Allow, Deny, StageListener, ToolCall
+from helm_tools.proof.command import CommandResult
+from helm_tools.proof.log import tail
+from helm_tools.proof.model import Stopped
 from helm_tools.shared import overlay
 from helm_tools.shared.overlay import Overlay
 
@@ -32,6 +35,8 @@ class Workshop:
     variables: Mapping[str, str]  # for the session
     overlay: Callable[[Path], Overlay]
     set_up: Callable[[Repo], str]  # it returns what went wrong, if anything
+    # A command, for that many seconds or until it must stop, confined as set-up is. It returns its log too.
+    run: Callable[[Repo, str, float, Callable[[], bool]], tuple[CommandResult, Path]]
     before_use: Callable[[], None] = lambda: None
 
 
@@ -63,6 +68,14 @@ class Scratch(StageListener):
                 )
         # A subshell, not `sh -c`, so that the person's deny rules still see each command.
         return Allow(f"(\n{self._entry} || exit\n{script}\n)", may_queue=False)
+
+    def run(self, command: str, seconds: float, must_stop: Callable[[], bool], longest: int) -> str:
+        try:
+            ran, log = self._workshop.run(Repo(self._path), command, seconds, must_stop)
+        except Stopped:
+            return "It was stopped."
+        ending = f"It was ended after {seconds:g} s." if ran.timed_out else f"Exit code {ran.exit_code}."
+        return f"{tail(log, longest)}\n{ending}".lstrip()
 
     def _open(self) -> str:
         self._workshop.before_use()

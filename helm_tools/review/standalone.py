@@ -4,10 +4,10 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
-from helm_tools.harness.claude.environment import who_pays
 from helm_tools.harness.claude.preflight import claude_version
 from helm_tools.harness.model import Ending, FaultKind, Listener, Outcome, ResolvedRoute, Unavailable, Usage
-from helm_tools.harness.routes import choose_route, note_outcome
+from helm_tools.harness.routes import choose_route, note_outcome, review_routes, who_pays
+from helm_tools.harness.session import check_codex
 from helm_tools.policy.model import Limits
 from helm_tools.review.checking import Prove, check
 from helm_tools.review.model import Verdict
@@ -29,6 +29,7 @@ class Tally(Listener):
     say: Callable[[str], None]
     day_blocker: Callable[[Limits], Blocker | None]
     usd: float = 0
+    estimated: bool = False
     started: float = field(default_factory=time.monotonic)
 
     def activity(self, text: str) -> None:
@@ -36,6 +37,7 @@ class Tally(Listener):
 
     def spent(self, usage: Usage) -> None:
         self.usd += usage.usd
+        self.estimated |= usage.estimated
         query(
             "INSERT INTO spending (at, run, stage, model, usd, estimated) VALUES (?, '', ?, ?, ?, ?)",
             [time.time(), Stage.REVIEW, usage.model, usage.usd, usage.estimated],
@@ -52,7 +54,9 @@ class Tally(Listener):
 
 def review_with_retries(request: ReviewRequest, tally: Tally, prove: Prove) -> Verdict:
     """Each try takes the policy's route afresh, and what is left of the budget."""
-    claude_version(request.environ)
+    if any(route.harness == "claude" for route in review_routes(request.policy)):
+        claude_version(request.environ)
+    check_codex(request.policy, request.environ)
     problem = ""
     for _ in range(tally.limits.attempts):
         _check_budget(tally)

@@ -24,7 +24,15 @@ _BY_HAND = (
     "not: keep them, and commit them with your work."
 )
 # A pane has the tmux server's variables, not the caller's.
-_FOR_THE_PANE = ("PATH", "SHELL", "HELMCTL_POLICY", "HELMCTL_CLAUDE", "CLAUDE_CONFIG_DIR")
+_FOR_THE_PANE = (
+    "PATH",
+    "SHELL",
+    "HELMCTL_POLICY",
+    "HELMCTL_CLAUDE",
+    "CLAUDE_CONFIG_DIR",
+    "HELMCTL_CODEX",
+    "CODEX_HOME",
+)
 _LONGEST_INTRODUCTION = 20_000
 
 

@@ -11,6 +11,7 @@ from helm_tools.git.merging import check_signing
 from helm_tools.git.repo import Repo
 from helm_tools.harness.claude.preflight import claude_version, setting_blockers
 from helm_tools.harness.routes import key_blockers
+from helm_tools.harness.session import check_codex
 from helm_tools.policy.model import Policy
 from helm_tools.run import context, environment, fleet_copies, lock, queue, registry, storage
 from helm_tools.run import events as e
@@ -67,6 +68,7 @@ def check_machine(repo: Repo, policy: Policy) -> None:
         raise HelmError(blockers[0].message, blockers[0].next_step, code=blockers[0].code)
     if policy.sign:
         keys.check(policy.sign.key)
+    check_codex(policy, os.environ)
 
 
 class _Local:

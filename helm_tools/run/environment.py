@@ -32,8 +32,9 @@ def capture(environ: Mapping[str, str], packet: Packet, policy: Policy) -> Envir
         del chosen["HELMCTL_POLICY"]
     if packet.setup_command:  # Poetry and others would install into the person's activated environment
         chosen.pop("VIRTUAL_ENV", None)
-    if "/" in chosen.get("HELMCTL_CLAUDE", ""):
-        chosen["HELMCTL_CLAUDE"] = os.path.abspath(os.path.expanduser(chosen["HELMCTL_CLAUDE"]))
+    for program in ("HELMCTL_CLAUDE", "HELMCTL_CODEX"):
+        if "/" in chosen.get(program, ""):
+            chosen[program] = os.path.abspath(os.path.expanduser(chosen[program]))
     secret = {
         name for name, value in chosen.items() if is_secret(name, value) or name in policy.key_variables
     }

@@ -2,10 +2,13 @@
 
 import os
 import time
+from collections.abc import Callable
+from pathlib import Path
 
 from helm_tools.git.repo import Repo
 from helm_tools.git.snapshot import snapshot, unfinished
 from helm_tools.proof.cells import Handover
+from helm_tools.proof.command import CommandResult
 from helm_tools.review.scratch import SET_UP_SECONDS, Workshop
 from helm_tools.run import environment
 from helm_tools.run.work import Work
@@ -24,6 +27,7 @@ class RunWorkshop:
             environment.own_session_variables(work.run),
             lambda checkout: environment.overlay(work.run, checkout, os.environ),
             self._set_up,
+            self._run,
             self._remember,
         )
 
@@ -51,6 +55,12 @@ class RunWorkshop:
             run(packet.teardown_command)  # what set-up made for another checkout may be in its way
             return run(packet.setup_command)
         return trouble
+
+    def _run(
+        self, copy: Repo, command: str, seconds: float, stop: Callable[[], bool]
+    ) -> tuple[CommandResult, Path]:
+        ran = self._work.run_command(command, "scratch", seconds, stop, copy)
+        return ran, self._work.folders.logs / "scratch.log"
 
     def _remember(self) -> None:
         worktree = self._work.worktree

@@ -337,6 +337,14 @@ class Stop(StrEnum):
             "Run the update command that it names, then `resume`",
         ),
     )
+    NO_CODEX = (
+        "no_codex",
+        Row(
+            Topic.MODEL,
+            "[Codex](codex.md) is gone, is too old or cannot start, or `HELMCTL_CODEX` is wrong",
+            "Fix that, then `resume --here`",
+        ),
+    )
     HOOK_SCRIPT_MISSING = (
         "hook_script_missing",
         Row(

@@ -87,11 +87,13 @@ def _hold(hearing: "Hearing", post: bool, as_json: bool) -> bool:
         say(proof_text(proof) + "\n")
     judgment = hearing.judge(proof, Tally(hearing.policy.limits, _progress, day_blocker))
     if judgment.verdict and not as_json:
-        say(f"{judgment.text}\nCost: ${judgment.cost_usd:.2f}")
+        remark = " (an estimate)" if judgment.cost_estimated else ""
+        say(f"{judgment.text}\nCost: ${judgment.cost_usd:.2f}{remark}")
     if post and (judgment := hearing.post(judgment)).posted:
         _progress(f"posted on {judgment.posted}")
     if as_json:
-        facts = {name: getattr(judgment, name) for name in ("blockers", "verdict", "cost_usd", "posted")}
+        names = ("blockers", "verdict", "cost_usd", "cost_estimated", "posted")
+        facts = {name: getattr(judgment, name) for name in names}
         print_json({"approved": not judgment.blockers, "proof": proof, **facts})
     else:
         for blocker in judgment.blockers:

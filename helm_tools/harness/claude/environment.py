@@ -125,7 +125,11 @@ def who_pays(environ: Mapping[str, str], route: ResolvedRoute) -> Payer:
         description, identity = "nobody: a scripted model" if is_scripted else "whoever runs the endpoint", ""
     else:
         description, identity = _callers(effective, files) or _login(environ)
-    endpoint = _endpoint(route.base_url or effective.get("ANTHROPIC_BASE_URL", ""))
+    return payer_at(route.base_url or effective.get("ANTHROPIC_BASE_URL", ""), description, identity)
+
+
+def payer_at(url: str, description: str, identity: str) -> Payer:
+    endpoint = _endpoint(url)
     digest = hashlib.sha256(json.dumps(["helmctl payer", endpoint, identity]).encode()).hexdigest()
     return Payer(description + (f", at {endpoint}" if endpoint else ""), digest[:12])
 

@@ -121,7 +121,9 @@ def setting_blockers(
     `project_dir` is in the person's checkout. `checkout` is the run's, once it is set up.
     """
     policy = policy or Policy()
-    routes = [resolve(policy, name, environ) for name in policy.routes]
+    routes = [
+        resolve(policy, name, environ) for name, own in policy.routes.items() if own.harness == "claude"
+    ]
     accounts = dict.fromkeys(route.config_dir for route in routes if route.config_dir)
     homes = [environ, *({**environ, "CLAUDE_CONFIG_DIR": folder} for folder in accounts)]
     project = _project_files(project_dir, checkout)

@@ -1,0 +1,1 @@
+"""Runs a reviewer in Codex. Only this package knows Codex's settings and messages."""
