@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 
-from helm_tools.harness.claude import session as claude
 from helm_tools.harness.model import Ending, Harness, Listener, Outcome, SessionSpec
 from helm_tools.harness.routes import review_routes
 from helm_tools.policy.model import Policy
@@ -12,12 +11,18 @@ def run_session(spec: SessionSpec, listener: Listener) -> Outcome:
     if spec.max_usd <= 0:
         return Outcome(Ending.BUDGET, "no budget is left for a session")
     spec.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    harness: Harness = claude
-    if spec.route.harness == "codex":
+    return _harness(spec.route.harness).run(spec, listener)
+
+
+def _harness(name: str) -> Harness:
+    """Loaded only when it is needed, as most commands start no session."""
+    if name == "codex":
         from helm_tools.harness.codex import session as codex
 
-        harness = codex
-    return harness.run(spec, listener)
+        return codex
+    from helm_tools.harness.claude import session as claude
+
+    return claude
 
 
 def check_codex(policy: Policy, environ: Mapping[str, str]) -> str | None:

@@ -1,7 +1,9 @@
 """A whole run with two programs: real Claude Code builds, real Codex reviews, and real Gitea merges."""
 
+import subprocess
+
 from helm_tools.demo.script import bash, verdict
-from tests.support import runs
+from tests.support import repos, runs
 from tests.support.codex import log_in, scripted_openai
 from tests.support.forges import project_on
 from tests.support.model import scripted_model
@@ -18,8 +20,12 @@ OBJECTION = {
 }
 
 
-def test_claude_code_builds_codex_objects_and_the_repair_merges(act, tmp_path):
+def test_claude_code_builds_codex_objects_the_repair_merges_and_its_proof_verifies(act, tmp_path):
+    key, signers = tmp_path / "key", tmp_path / "allowed_signers"
+    subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key], check=True)
+    signers.write_text(f"me@example.org {key.with_suffix('.pub').read_text()}")
     policy = {
+        "sign": {"key": str(key)},
         "routes": {"second": {"harness": "codex", "model": "gpt-6.2-sol"}},
         "review": {"route": "second", "require": "cross_family"},
     }
@@ -49,3 +55,13 @@ def test_claude_code_builds_codex_objects_and_the_repair_merges(act, tmp_path):
             [pull] = site.pulls()
             assert "gpt-6.2-sol (openai)" in "".join([pull.body, *site.comments(pull.number)])
             assert "gpt-6.2-sol" in str(runs.ask("usage", "--by", "model"))
+        with act("the squashed commit's proof verifies in a fresh clone, with no store"):
+            clone = tmp_path / "clone"
+            repos.git(tmp_path, "clone", "-q", f"{site.url}.git", clone)
+            assert repos.git(clone, "rev-list", "--count", "HEAD") == "2"
+            assert repos.git(clone, "rev-parse", "HEAD") != status["head"]
+            elsewhere = {"HELMCTL_HOME": str(tmp_path / "no-store"), "HELMCTL_POLICY": "", "GITEA_TOKEN": ""}
+            found = runs.ask(
+                "audit", "verify", "--commit", "HEAD", "--signers", signers, cwd=clone, env=elsewhere
+            )
+            assert "gpt-6.2-sol" in str(found)

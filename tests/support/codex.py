@@ -29,7 +29,10 @@ def scripted_openai(*visits, **options):
     with (
         ScriptedOpenAI({"review": visits}, **options) as model,
         mock.patch.dict(
-            os.environ, HTTPS_PROXY=model.url, CODEX_REFRESH_TOKEN_URL_OVERRIDE=f"{model.url}/oauth/token"
+            os.environ,
+            HTTPS_PROXY=model.url,
+            NO_PROXY="127.0.0.1",
+            CODEX_REFRESH_TOKEN_URL_OVERRIDE=f"{model.url}/oauth/token",
         ),
     ):
         yield model

@@ -130,7 +130,7 @@ class Stream:
             FaultKind.OVERLOADED: "Helm tries again by itself",
             FaultKind.AUTH: f"{self._login_step}, then resume",
             FaultKind.BILLING: "add credit to the account that pays for Codex, then resume",
-            FaultKind.MODEL_NOT_FOUND: f"set routes.{route.name}.model to a model that it serves, then resume",
+            FaultKind.MODEL_NOT_FOUND: f"set routes.{route.name}.model to one that it serves, then resume",
         }.get(kind, "read the session's log, then resume")
         full = [each.resets_at or 0 for each in self.windows.values() if (each.used_percent or 0) >= 100]
         resets_at = max(full, default=0) if kind is FaultKind.USAGE_LIMIT else None
