@@ -14,13 +14,16 @@ from helm_tools.forge.find import forge_for
 from helm_tools.git import clones
 from helm_tools.packet.load import packet_from
 from helm_tools.policy.model import FleetPolicy, Policy
+from helm_tools.review.model import Pin, Reproduction
+from helm_tools.review.results import blob_at
 from helm_tools.run import events as e
-from helm_tools.run import storage
+from helm_tools.run import pins, storage
 from helm_tools.run.folders import Folders
 from helm_tools.run.record import Escalation
 from helm_tools.run.steps.prepare import prepare
 from helm_tools.run.work import Work
 from helm_tools.shared.errors import HelmError
+from helm_tools.shared.stage import Stage
 from helm_tools.store import events
 from tests.support import repos, runs
 from tests.support.records import changed, new_run
@@ -53,6 +56,27 @@ def test_work_that_was_never_reported_is_put_aside_and_does_not_block_the_branch
 
     assert (work.run.stage, work.run.head) == ("discovery", runs.origin_tip(checkout))
     assert clone.read(f"refs/helm/runs/{job.id}", "unreported.md") == "kept\n"
+
+
+def test_a_pin_travels_to_another_worker_and_stays_open(job, tmp_path, monkeypatch):
+    test = Reproduction("test_review.py", runs.NEW_TESTS, ("test_review.py::Total::test_counts_the_first",))
+    import_run(job)
+    with Work(job.id) as work:
+        prepare(work)
+        work.apply(e.Pinned(Pin(test, "Wrong total.", work.run.head)))
+        work.apply(e.SentTo(Stage.IMPLEMENTATION))
+        pins.join(work)
+        saver = checkpoint.Saver(work.repo, work.forge)
+        saver.push(work.run, *saver.prepare(work.run))
+    [pin], job.record, job.worker = work.run.pins, packing.pack_record(work.run), "another"
+
+    monkeypatch.setenv("HELMCTL_HOME", str(tmp_path / "second worker"))
+    import_run(job)
+
+    with Work(job.id) as arrived:
+        assert arrived.worktree.path != work.worktree.path
+        assert arrived.run.open_pins == (pin,)
+        assert blob_at(arrived.worktree, "HEAD", test.path) == pin.blob != ""
 
 
 def test_the_person_hears_once_of_a_database_that_the_worker_would_share(job, monkeypatch):

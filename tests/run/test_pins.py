@@ -108,6 +108,35 @@ def test_no_way_round_a_pin_closes_it_and_the_fix_does(players):
     assert f"| it works | yes | `{shown.tests[0]}` | failed before |" in body
 
 
+class Death(BaseException):
+    pass
+
+
+def test_a_pin_holds_if_the_supervisor_dies_before_the_verdict_or_the_pins_commit_is_recorded(
+    players, monkeypatch
+):
+    """The review is then held again, and approves, as does every later one."""
+    deaths, apply = [e.Reviewed, e.Pinned], Work.apply
+
+    def dying(work, event):
+        if deaths and isinstance(event, deaths[0]):
+            del deaths[0]
+            raise Death
+        return apply(work, event)
+
+    monkeypatch.setattr(Work, "apply", dying)
+    with pytest.raises(Death):
+        players.play(SPECIAL, [{"cart.py": runs.FIXED}], [answer(RIGHT)])
+    with pytest.raises(Death):
+        players.play(None)
+    assert players.night.site.read("main", "cart.py") == runs.BUGGY
+
+    run = players.play(None)
+
+    assert (run.state, run.pins[0].passed_on) == ("merged", run.head)
+    assert players.night.site.read("main", PATH) == RIGHT
+
+
 def test_a_refuted_test_one_that_cannot_load_and_an_invented_name_cost_no_repair(players):
     answers = [answer(RIGHT), answer("import nowhere\n"), answer(tests=["test_invented"])]
     run = players.play(runs.FIXED, answers=answers)
