@@ -1,1 +1,1 @@
-"""Seeded runs through real Claude Code, with kills and faults. `docs/reliability.md` gives the method."""
+"""Seeded runs through real Claude Code, with kills and faults. `docs/benchmarks.md` gives the method."""

@@ -506,7 +506,7 @@ class Stop(StrEnum):
     STACK_MOVED = "stack_moved", Row(Topic.GATE, "A run below it has changed or merged", "", Remedy.RESTACK)
     BELOW = (
         "below",
-        Row(Topic.GATE, "A run below it in its [stack](#stacks) has not merged", "", Remedy.READY),
+        Row(Topic.GATE, "A run below it in its [stack](stacks.md) has not merged", "", Remedy.READY),
     )
     COLLEAGUE_HOLD = (
         "colleague_hold",

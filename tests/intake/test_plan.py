@@ -156,7 +156,7 @@ def test_a_plan_takes_every_field_of_a_packet():
     assert names - {"task", "branch_name", "after"} == set(plan["defaults"]["properties"])
 
 
-@pytest.mark.parametrize("page", ["docs/issues.md", "skills/epic/SKILL.md"])
+@pytest.mark.parametrize("page", ["docs/epics.md", "skills/epic/SKILL.md"])
 def test_the_examples_are_valid(page, tmp_path):
     (tmp_path / "plan.yaml").write_text(
         re.search(r"(?s)```yaml\n(title.*?)```", (ROOT / page).read_text())[1]
