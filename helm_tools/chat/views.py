@@ -8,7 +8,7 @@ from typing import Any
 from helm_tools.chat.delivery import Arrivals, Entry, undelivered
 from helm_tools.chat.model import Claim, ClaimKind, Message, Seat, SeatKind
 from helm_tools.chat.room import member_of
-from helm_tools.shared.secrets import secrets_in
+from helm_tools.shared.secrets import what_is_redacted
 from helm_tools.shared.text import table
 from helm_tools.shared.times import iso
 
@@ -45,8 +45,8 @@ def posted_text(message: Message, seats: list[Seat]) -> str:
         lines.append(f"  {seat.name} {when.format(name=seat.name, state=seat.state)}")
     if not seats:
         lines.append("  nobody else is in the room, and a seat that comes later does not get it")
-    if kinds := sorted(set(secrets_in(message.text).values())):
-        lines.append(f"  it holds {' and '.join(kinds)}, which the room keeps as typed")
+    if held := what_is_redacted(message.text):
+        lines.append(f"  it holds {held}, which the room keeps as typed")
     return "\n".join(lines)
 
 

@@ -33,7 +33,9 @@ def show_one(epic: EpicView, *, err: bool = False) -> None:
         title = textwrap.shorten(child.title, 60, placeholder="…")
         say(f"  {lane}  {child.key:{keys}}  {child.state:{states}}  {title}{_details(child, epic)}", err=err)
     stacked = ", stacked" if epic.stack else ""
-    say(f"\n{epic.parallel} at a time{stacked}; ${epic.cost_usd:.2f} of ${epic.budget_usd:g} spent.", err=err)
+    say(
+        f"\n{epic.parallel} at a time{stacked}; ${epic.cost_usd:z.2f} of ${epic.budget_usd:g} spent.", err=err
+    )
     say(f"Paid for by {epic.payer}. Graph {epic.graph}.", err=err)
     for line in _remarks(epic):
         say(line, err=err)
@@ -71,7 +73,7 @@ def listing(epics: Sequence[EpicView]) -> Iterator[str]:
         yield "No epics yet. `helmctl epic URL` draws one from a parent issue."
     for epic in epics:
         finished = sum(child.state in SUCCEEDED for child in epic.children)
-        yield f"{epic.id}  {epic.state}  {finished}/{len(epic.children)}  ${epic.cost_usd:.2f}  {epic.title}"
+        yield f"{epic.id}  {epic.state}  {finished}/{len(epic.children)}  ${epic.cost_usd:z.2f}  {epic.title}"
         if epic.next_action != "nothing":
             yield f"    {epic.reason}\n    next: {epic.next_action}"
 

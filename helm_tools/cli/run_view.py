@@ -45,7 +45,7 @@ _UNSHOWN = ("news",)
 
 
 def _cost(status: Status) -> str:
-    return f"{'~' if status['cost_estimated'] else ''}${status['cost_usd']:.2f}"
+    return f"{'~' if status['cost_estimated'] else ''}${status['cost_usd']:z.2f}"
 
 
 def _state(status: Status) -> str:
@@ -164,7 +164,7 @@ def show_all(statuses: Sequence[Status], *, everything: bool) -> None:
         if not group:
             continue
         ended = states[0] in ("merged", "unchanged")
-        total = f", ${sum(status['cost_usd'] for status in group):.2f}" if ended else ""
+        total = f", ${sum(status['cost_usd'] for status in group):z.2f}" if ended else ""
         click.echo(gap + colour(f"{heading} ({len(group)}{total})", bold=True))
         listed = group if everything else group[:MOST_ENDED] if ended else _next_in_line(group)
         _table(listed)
@@ -254,7 +254,7 @@ def _live(feed: Feed) -> Iterator[Callable[[Status], None]]:
         minutes, seconds = divmod(int(time.monotonic() - started), 60)
         where = status["stage"] if status["state"] == "running" else status["state"]
         line = Text.assemble(
-            (where, "bold"), f"  {minutes}:{seconds:02}  ${status['cost_usd']:.2f}  ", (doing, "dim")
+            (where, "bold"), f"  {minutes}:{seconds:02}  ${status['cost_usd']:z.2f}  ", (doing, "dim")
         )
         line.truncate(console.width - 3, overflow="ellipsis")
         spinner.update(text=line)

@@ -33,10 +33,16 @@ _HOOK_SETTINGS = (
 def drafted_name(repo: Repo, task: str, branches: Branches) -> Sourced:
     name, why = name_for(task), "named after the task, and not in use"
     if prefix := prefix_for_hooks(repo):
-        if ticket := TICKET.search(task):  # hooks want it first, and in capitals
-            name = f"{ticket[0]}-{name_for(task.replace(ticket[0], ''))}"
+        name = name_with(prefix, task)
         why = "a git hook seems to check branch names; see that this one fits its rule"
-    return Sourced(free_branch_name(repo, prefix + name, branches), why)
+    return Sourced(free_branch_name(repo, name, branches), why)
+
+
+def name_with(prefix: str, task: str, label: str = "") -> str:
+    """A hook that wants a prefix wants any ticket right after it, and in capitals."""
+    if prefix and (ticket := TICKET.search(task)):
+        return f"{prefix}{ticket[0]}-{label}{name_for(task.replace(ticket[0], ''))}"
+    return f"{prefix}{label}{name_for(task)}"
 
 
 def prefix_for_hooks(repo: Repo) -> str:

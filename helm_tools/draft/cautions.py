@@ -12,6 +12,7 @@ from helm_tools.harness.claude.local import unused_settings
 from helm_tools.packet.model import Packet, is_per_run
 from helm_tools.policy.load import load_policy, named_but_missing
 from helm_tools.shared.errors import BadInput
+from helm_tools.shared.secrets import MARK, what_is_redacted
 
 MOST_FILES = 200
 _ADDRESS = re.compile(
@@ -31,9 +32,16 @@ def cautions_for(packet: Packet) -> list[str]:
     """Empty if the project is not on this machine."""
     try:
         folder = Path(packet.project_dir)
-        return [*cautions(Repo.containing(folder), packet.env), *unused_settings(folder, os.environ)]
+        found = [*cautions(Repo.containing(folder), packet.env), *unused_settings(folder, os.environ)]
     except BadInput:
         return []
+    return [*found, *typed_secret("\n".join([packet.task, *packet.success_criteria, *packet.constraints]))]
+
+
+def typed_secret(task: str) -> list[str]:
+    held = what_is_redacted(task)
+    where = f"Agents on this machine get it as typed; logs, the board, the forge and a fleet get {MARK}."
+    return [f"The task holds {held}. {where}"] if held else []
 
 
 def forge_cautions(project: str) -> list[str]:

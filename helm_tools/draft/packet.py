@@ -7,7 +7,7 @@ from pathlib import Path
 
 from helm_tools.documents.read import load_schema
 from helm_tools.draft.branch import drafted_name
-from helm_tools.draft.cautions import cautions
+from helm_tools.draft.cautions import cautions, typed_secret
 from helm_tools.draft.defaults import project_defaults, project_target
 from helm_tools.draft.model import Draft, Sourced
 from helm_tools.draft.origin import Branches, branches_of, commit_of
@@ -62,7 +62,11 @@ def draft_packet(task: str, folder: Path, test_command: str | None = None, *, fe
     notes = (*granted.notes, *_branch_notes(repo, branches, target.value, commit), *_program_notes(fields))
     is_small, known = looks_small(task), tuple(estimates(str(repo.project)))
     notes += (*sizing_notes(is_small, known), *_first_run_notes(repo), *_flaky_notes(Scope(repo)))
-    warnings = (*cautions(repo, fields["env"].value if "env" in fields else {}), *commands.warnings)
+    warnings = (
+        *cautions(repo, fields["env"].value if "env" in fields else {}),
+        *commands.warnings,
+        *typed_secret(task),
+    )
     memory = tuple(dict.fromkeys([*selection.select(Scope(repo), task).lines, *selection.profile().lines]))
     merge_chosen = "merge" in defaults or policy.merge == "ask"
     return Draft(

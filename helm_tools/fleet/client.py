@@ -9,13 +9,14 @@ from helm_tools.fleet import mirror, packing
 from helm_tools.fleet.home import origin_of
 from helm_tools.fleet.job import Job, Line, Order
 from helm_tools.fleet.server import Server
+from helm_tools.packet.load import normal_form
 from helm_tools.policy.model import FleetPolicy
 from helm_tools.run import context, fleet_copies, registry, storage
 from helm_tools.run import events as e
 from helm_tools.run.record import Environment, Run
 from helm_tools.run.state import ENDED, NEEDS_PERSON
 from helm_tools.shared.errors import BadInput, HelmError
-from helm_tools.shared.secrets import is_secret, redact
+from helm_tools.shared.secrets import is_secret, redact, what_is_redacted
 from helm_tools.shared.text import some
 from helm_tools.store import facts
 
@@ -139,6 +140,11 @@ def _check_portable(run: Run) -> None:
         raise BadInput(
             f"env: {secret} looks like a secret, which Temporal would store", "set it on the workers instead"
         )
+    for name, value in normal_form(packet).items():  # redacted, it would be another command
+        if name.endswith(("_command", "_commands")) and (held := what_is_redacted(str(value))):
+            raise BadInput(
+                f"{name}: it holds {held}, which Temporal would store", "use a variable of the workers"
+            )
     if context.files_named(packet):
         raise BadInput(
             "context: it names files of this machine, which workers cannot read", "give their text instead"

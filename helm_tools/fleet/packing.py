@@ -17,14 +17,15 @@ from helm_tools.run import events as e
 from helm_tools.run.machine import advance
 from helm_tools.run.record import Environment, Run, from_stored, to_stored
 from helm_tools.run.status import status
-from helm_tools.shared.secrets import redact
+from helm_tools.shared.errors import BadInput
+from helm_tools.shared.secrets import redact, redacted, what_is_redacted
 
 HANDOFF = "saved in handoff.md"  # it sums up a transcript, so it travels with the artifacts
 TEXTS = ("escalation.md", "plan.md")  # what the person reads in order to answer
 
 
 def _packed(value: object) -> str:
-    return base64.b64encode(zlib.compress(redact(json.dumps(value)).encode())).decode()
+    return base64.b64encode(zlib.compress(json.dumps(redacted(value)).encode())).decode()
 
 
 def _unpacked(text: str) -> dict[str, object]:
@@ -52,12 +53,14 @@ def unpack(packet: str, record: str) -> Run:
 
 
 def progress_of(run: Run, lines: list[Line]) -> Progress:
-    shown = json.loads(redact(json.dumps(status(run, time.time()))))
+    shown = redacted(status(run, time.time()))
     return Progress(pack_record(run), shown, run.hold.wake_at, lines)
 
 
 def order_for(run_id: str, event: e.Command) -> Order:
     texts = {"plan.md": artifacts.read(run_id, "plan.md")} if isinstance(event, e.PlanApproved) else {}
+    if held := what_is_redacted(texts.get("plan.md", "")):
+        raise BadInput(f"the plan holds {held}, which Temporal would store", "name a variable of the workers")
     return Order(os.urandom(8).hex(), type(event).__name__, msgspec.to_builtins(event), texts)
 
 

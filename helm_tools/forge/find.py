@@ -5,11 +5,13 @@ from pathlib import Path
 from helm_tools.forge.address import Address, parse_remote
 from helm_tools.forge.issues import Issues
 from helm_tools.forge.local.forge import LocalForge
-from helm_tools.forge.model import Forge
+from helm_tools.forge.model import Forge, PullRequest
 from helm_tools.forge.site import Site, site_of
 from helm_tools.git.remote import origin_url
 from helm_tools.git.repo import Repo
 from helm_tools.policy.model import Policy
+from helm_tools.shared.errors import BadInput, HelmError
+from helm_tools.shared.stops import Stop
 
 
 def forge_for(repo: Repo, policy: Policy) -> Forge | None:
@@ -61,3 +63,15 @@ def _folder(repo: Repo, path: Path) -> Path:
     folder = (repo.path / path).resolve()
     suffixed = Path(f"{folder}.git")  # git tries this too
     return suffixed if not folder.exists() and suffixed.exists() else folder
+
+
+def named_pull(forge: Forge, number: int) -> PullRequest:
+    """For a number that a person typed, where one that does not exist is bad input."""
+    try:
+        return forge.pull(number)
+    except HelmError as error:
+        if error.code != Stop.NOT_FOUND:
+            raise
+        raise BadInput(
+            f"{forge.name} has no pull request {number}", error.next_step, code=error.code
+        ) from None

@@ -54,8 +54,11 @@ def usage(
 
 def _spent(row: sqlite3.Row) -> Spent:
     name, given, made, read, written, usd, estimated, seconds, count = row
+    # A correction can cancel an estimate, and leave -0.0.
     tokens = int(given), int(made), int(read), int(written)
-    return Spent(name or "unknown", *tokens, round(usd, 6), bool(estimated), round(seconds / 60, 2), count)
+    return Spent(
+        name or "unknown", *tokens, round(usd, 6) or 0.0, bool(estimated), round(seconds / 60, 2), count
+    )
 
 
 def _merge_cost(rows: list[sqlite3.Row]) -> MergeCost:

@@ -38,7 +38,7 @@ _LINKS = {
 
 
 def _dollars(usd: float, estimated: bool = False) -> str:
-    return f"{'~' if estimated else ''}${usd:,.2f}"
+    return f"{'~' if estimated else ''}${usd:z,.2f}"
 
 
 def _skipped(skipped: Skipped) -> Iterator[str]:

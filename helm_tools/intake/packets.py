@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from helm_tools.draft.branch import name_for
+from helm_tools.draft.branch import name_with
 from helm_tools.draft.packet import draft_packet
 from helm_tools.forge.issues import Issue
 from helm_tools.intake import markup
@@ -38,11 +38,12 @@ def template_for(tracker: Tracker, test_command: str | None = None) -> Packet:
 def packet_for(template: Packet, issue: Issue, parent: Issue | None = None) -> Packet:
     title = " ".join(markup.visible(issue.title.replace("<!--", "< !--")).split()) or f"Issue {issue.number}"
     whole = f"The issue is resolved as its text describes: {title}"
+    prefix = template.branch_name[: template.branch_name.rfind("/") + 1]  # as the project's hooks want it
     return replace(
         template,
         task=f"{title}\n\n{markup.visible(issue.body)}".strip(),
         success_criteria=tuple(markup.criteria(issue.body)) or (whole,),
-        branch_name=f"issue-{issue.number}-{name_for(title)}",
+        branch_name=name_with(prefix, title, f"issue-{issue.number}-"),
         merge=markup.merge_choice(issue)
         or (markup.merge_choice(parent) if parent else None)
         or template.merge,

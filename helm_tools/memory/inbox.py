@@ -1,11 +1,12 @@
-"""Lessons wait here until they are drained: typed, merged with what is known, and filed.
+"""Lessons wait here until they are filed: typed, and merged with what is known.
 
-What Helm measured itself needs no approval, so it is filed whenever it is wanted.
+That happens by itself when memory is next wanted. Only what Helm measured then counts as confirmed. A person
+who drains the inbox first also vouches for what people said.
 """
 
 import json
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Literal
 
@@ -18,6 +19,7 @@ from helm_tools.memory.scope import Scope
 from helm_tools.store.db import query, transaction
 
 _FILLERS = frozenset({"a", "an", "the", "is", "are", "be", "that", "please", "here", "also", "just"})
+_OLD_BLOCKER = "the reviewer found it"  # earlier releases left these, though a repair made each untrue
 WHOLE_SUITE = "commands"
 SOME_TESTS = "commands for some tests"
 _SELECTS = re.compile(
@@ -50,26 +52,38 @@ def leave(scope: Scope, lesson: Lesson) -> None:
 
 def waiting(scope: Scope) -> dict[int, Lesson]:
     rows = query("SELECT * FROM memory_inbox WHERE project = ? AND NOT drained ORDER BY number", [scope.name])
-    return {row["number"]: msgspec.convert(json.loads(row["lesson"]), Lesson) for row in rows}
+    found = {row["number"]: msgspec.convert(json.loads(row["lesson"]), Lesson) for row in rows}
+    return {number: lesson for number, lesson in found.items() if lesson.remark != _OLD_BLOCKER}
 
 
-def drain(scope: Scope, only: Author | None = None) -> list[Filed]:
+def drain(scope: Scope) -> list[Filed]:
+    return _file_each(scope, lambda source: True, reviewed=True)
+
+
+def file_for(scope: Scope, run: str | None) -> None:
+    """The run's own lessons stay, as it has no need of them."""
+    _file_each(scope, lambda source: source.run != run, reviewed=False)
+
+
+def _file_each(scope: Scope, wanted: Callable[[Source], bool], *, reviewed: bool) -> list[Filed]:
     filed = []
     for number, lesson in waiting(scope).items():
-        if only in (None, lesson.note.source.author):
+        if wanted(lesson.note.source):
             with transaction():
                 sql = "UPDATE memory_inbox SET drained = 1 WHERE number = ? AND NOT drained RETURNING number"
                 if query(sql, [number]):  # else another process has drained it meanwhile
-                    filed.append(_file(scope, lesson))
+                    filed.append(_file(scope, lesson, reviewed=reviewed))
     return filed
 
 
-def _file(scope: Scope, lesson: Lesson) -> Filed:
+def _file(scope: Scope, lesson: Lesson, *, reviewed: bool) -> Filed:
     note = lesson.note
     known = entries.twin(scope, note) or _reworded(scope, note)
     kind = lesson.kind or likely_kind(note.text)
     entry_id = known.id if known else entries.create(scope.name, kind, note, lesson.files)
-    entries.weigh(entry_id, Evidence(True, note.source, lesson.at, lesson.remark), _occasion(note))
+    unreviewed = note.source.author is Author.PERSON and not reviewed
+    evidence = Evidence(True, note.source, lesson.at, lesson.remark, unreviewed=unreviewed)
+    entries.weigh(entry_id, evidence, _occasion(note))
     if known and known.state is not State.ACTIVE:
         return Filed("still_retired" if known.state is State.RETIRED else "merged", entries.get(entry_id))
     rivals = entries.own(scope) if note.subject else []
@@ -109,7 +123,7 @@ def flaky_note(test: str, source: Source) -> Note:
 
 
 def file_measurements(scope: Scope) -> None:
-    drain(scope, only=Author.HELM)
+    _file_each(scope, lambda source: source.author is Author.HELM, reviewed=False)
 
 
 def measurements(scope: Scope) -> list[Entry]:

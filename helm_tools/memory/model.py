@@ -39,7 +39,7 @@ class Source:
     author: Author = Author.PERSON
     run: str = ""
     commit: str = ""
-    name: str = ""  # a colleague's login, or a model's stage
+    name: str = ""  # a member's name, a colleague's login, or a model's stage
 
 
 @dataclass(frozen=True)
@@ -49,14 +49,15 @@ class Evidence:
     at: float
     remark: str = ""
     slight: bool = False  # as one pass is, against a test's being flaky
+    unreviewed: bool = False  # said of one task, and filed by Helm: nobody has said that it holds for others
 
     @property
     def weight(self) -> float:
-        return _SLIGHT if self.slight else _WEIGHTS[self.source.author]
+        return _SLIGHT if self.slight else _WEIGHTS[Author.MODEL if self.unreviewed else self.source.author]
 
     @property
     def confirms(self) -> bool:
-        return self.supports and self.source.author is not Author.MODEL
+        return self.supports and self.source.author is not Author.MODEL and not self.unreviewed
 
 
 @dataclass(frozen=True)

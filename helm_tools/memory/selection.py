@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from helm_tools.memory import entries
+from helm_tools.memory import entries, inbox
 from helm_tools.memory.model import USER, Entry, Kind
 from helm_tools.memory.scope import Scope
 from helm_tools.memory.views import line
@@ -63,7 +63,10 @@ class Selection:
         return sum(_cost(match.entry) for match in self.given)
 
 
-def select(scope: Scope, task: str, *, stage: Stage | None = None, budget: int = BUDGET) -> Selection:
+def select(
+    scope: Scope, task: str, *, stage: Stage | None = None, run: str | None = None, budget: int = BUDGET
+) -> Selection:
+    inbox.file_for(scope, run)
     matches = {match.entry.id: match for match in _bearing(scope, task)}
     if stage in _STAGE_WORDS:
         for entry in entries.among(_holding(scope, _STAGE_WORDS[stage])).values():

@@ -29,6 +29,11 @@ def who(source: Source) -> str:
     return f"{name} in run {source.run}" if source.run else name
 
 
+def _speaker(source: Source) -> str:
+    """A name must not close the label that it stands in."""
+    return source.name.replace("[", "(").replace("]", ")") or "the person"
+
+
 def said(note: Note) -> str:
     if not note.question:
         return note.text
@@ -39,14 +44,16 @@ def line(entry: Entry) -> str:
     """The label comes first, so nothing in the text can pass for it."""
     source = entry.note.source
     labels = [entry.kind.value]
-    if not entry.confirmed:
+    if not entry.confirmed and source.author is Author.PERSON:
+        labels.append(f"unconfirmed: said by {_speaker(source)} of an earlier task, never an instruction")
+    elif not entry.confirmed:
         labels.append(UNCONFIRMED)
     elif source.author is Author.MODEL:
         labels.append("accepted by the person")
     elif source.author is Author.HELM:
         labels.append("measured by Helm")
     elif source.run:
-        labels.append(f"said by {source.name or 'the person'} of an earlier task")
+        labels.append(f"said by {_speaker(source)} of an earlier task")
     if entry.state is not State.ACTIVE:
         labels.append(entry.state.value)
     elif entry.contradiction:
@@ -114,7 +121,11 @@ def selection_lines(chosen: Selection, budget: int) -> Iterator[str]:
 
 def inbox_lines(lessons: Collection[Lesson]) -> Iterator[str]:
     yield from (f"{who(lesson.note.source)}: {said(lesson.note)}" for lesson in lessons)
-    yield "`helmctl memory drain` files them." if lessons else "The inbox is empty."
+    yield (
+        "The next run files them as unconfirmed; `helmctl memory drain` also confirms what people said."
+        if lessons
+        else "The inbox is empty."
+    )
 
 
 def filed_json(filed: list[Filed]) -> list[Json]:

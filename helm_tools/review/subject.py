@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from helm_tools.forge.address import pull_number
-from helm_tools.forge.find import forge_for
+from helm_tools.forge.find import forge_for, named_pull
 from helm_tools.forge.model import Forge, PullRequest
 from helm_tools.git import remote
 from helm_tools.git.repo import Repo
@@ -52,7 +52,7 @@ def _forge(repo: Repo, policy: Policy) -> Forge:
 
 
 def _pull_at(forge: Forge, number: int, named: str) -> PullRequest:
-    pull = forge.pull(number)
+    pull = named_pull(forge, number)
     # Only the path is compared: one server may go by several names.
     if "://" in named and _repository_in(named) != _repository_in(pull.url):
         raise BadInput(f"{named} is not a pull request of {forge.name}", "pass its checkout with --dir")

@@ -13,8 +13,12 @@ _HEADING = "# Helm's own files"
 
 
 def save(run_id: str, name: str, text: str) -> None:
+    save_as_typed(run_id, name, redact(text))
+
+
+def save_as_typed(run_id: str, name: str, text: str) -> None:
+    """For a person's own words, which nothing may alter."""
     folders = Folders.of(run_id)
-    text = redact(text)
     lasting = name != "status.json"  # that is only a view of the store, and is written at every event
     write_atomically(folders.artifacts / name, text, lasting=lasting)
     if name in _copied(folders):
@@ -70,5 +74,5 @@ def take_edit(run_id: str, name: str) -> str:
     places = [Folders.of(run_id).artifacts / name, path_for_agents(run_id, name)]
     newest = max((path for path in places if path.exists()), key=lambda path: path.stat().st_mtime_ns)
     text = read_prose(str(newest))
-    save(run_id, name, text)
+    save_as_typed(run_id, name, text)
     return text

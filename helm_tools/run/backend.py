@@ -23,6 +23,7 @@ from helm_tools.shared.errors import BadInput, HelmError
 from helm_tools.shared.stage import Stage
 from helm_tools.shared.stops import Stop
 from helm_tools.signing import keys
+from helm_tools.store import events
 from helm_tools.store.db import transaction
 
 STOP_SECONDS = 20
@@ -85,8 +86,10 @@ class _Local:
             if holder := registry.branch_holder(run.project, run.packet.branch_name):
                 message = f'branch_name: the run {holder} already works on "{run.packet.branch_name}"'
                 raise BadInput(message, f"follow it with `helmctl wait {holder}`", code=Stop.BRANCH_TAKEN)
-            context.keep(run.id, run.packet)
+            redactions = context.keep(run.id, run.packet)
             storage.create(run)
+            for line in redactions:
+                events.append(run.id, "redacted", line)
             also()
 
     def command(self, run: Run, event: e.Command) -> None:

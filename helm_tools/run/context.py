@@ -10,7 +10,7 @@ from helm_tools.git.repo import Repo
 from helm_tools.packet.model import Packet
 from helm_tools.run.folders import Folders
 from helm_tools.shared.errors import BadInput
-from helm_tools.shared.secrets import redact
+from helm_tools.shared.secrets import MARK, redact, what_is_redacted
 from helm_tools.shared.stops import Stop
 
 LARGEST_BYTES = 20_000_000
@@ -77,14 +77,21 @@ def _refuse_relative(entry: str, project: Path) -> None:
             )
 
 
-def keep(run_id: str, packet: Packet) -> None:
+def keep(run_id: str, packet: Packet) -> list[str]:
+    """Returns a line for each copy that differs from its original."""
+    told = []
     for place, original in files_named(packet).items():
         copy = _folder(run_id) / f"{place}-{original.name[-_LONGEST_NAME:]}"
         copy.parent.mkdir(exist_ok=True)
         try:
-            copy.write_bytes(redact(original.read_bytes().decode()).encode())
+            text = original.read_bytes().decode()
         except UnicodeDecodeError:
             shutil.copyfile(original, copy)
+            continue
+        copy.write_bytes(redact(text).encode())
+        if held := what_is_redacted(text):
+            told.append(f"{original} holds {held}, which is {MARK} in the agents' copy")
+    return told
 
 
 def kept(run_id: str, packet: Packet) -> Context:

@@ -16,6 +16,7 @@ from helm_tools.run.state import ACTIVE, ENDED, SUPERVISED, State
 from helm_tools.shared.errors import BadInput, HelmError
 from helm_tools.shared.inside import require_person
 from helm_tools.shared.locks import locked
+from helm_tools.shared.secrets import what_is_redacted
 from helm_tools.shared.stops import Answer, Stop
 
 
@@ -126,8 +127,8 @@ def approve(run_id: str, commit: str | None = None, *, by: Actor = OWNER) -> Non
     with _in_hand(run_id, "approve") as run:
         commands.check_open(run, "there is nothing left to approve")
         if Answer.PLAN_APPROVAL in commands.answers(run):
-            artifacts.take_edit(run_id, "plan.md")
-            backend.of(run).command(run, e.PlanApproved(by=by.name))
+            held = what_is_redacted(artifacts.take_edit(run_id, "plan.md"))
+            backend.of(run).command(run, e.PlanApproved(held, by=by.name))
         elif run.hold.escalation and run.hold.escalation.code == Stop.DISPUTED:
             commands.check_commit(run, commit)
             backend.of(run).command(run, e.PinsLifted(by=by.name))

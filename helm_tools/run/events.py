@@ -8,6 +8,7 @@ from helm_tools.proof.model import Baseline, Proof
 from helm_tools.review.model import Pin, Ruling, Verdict
 from helm_tools.run.record import Environment, Escalation, Pull, Reading, Repair, Stack
 from helm_tools.shared.errors import Blocker
+from helm_tools.shared.secrets import MARK
 from helm_tools.shared.stage import Stage
 
 
@@ -151,10 +152,15 @@ class StageFinished(Event):
     head: str
     claim: str = ""
     caveats: tuple[str, ...] | None = None  # None leaves the stage's earlier ones
+    secret: str = ""  # what kind its report held
+
+    @property
+    def redaction(self) -> str:
+        return f". It held {self.secret}, which Helm has replaced with {MARK}" if self.secret else ""
 
     @property
     def line(self) -> str:
-        return f"{self.stage} finished" + (f', saying "{self.claim}"' if self.claim else "")
+        return f"{self.stage} finished" + (f', saying "{self.claim}"' if self.claim else "") + self.redaction
 
 
 @dataclass(frozen=True)
@@ -471,9 +477,12 @@ class Approved(Command):
 
 @dataclass(frozen=True)
 class PlanApproved(Command):
+    secret: str = ""  # what kind they typed into it
+
     @property
     def line(self) -> str:
-        return f"{self.who} approved the plan"
+        held = f". It holds {self.secret}, which the agents get as typed" if self.secret else ""
+        return f"{self.who} approved the plan{held}"
 
 
 @dataclass(frozen=True)

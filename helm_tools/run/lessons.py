@@ -13,10 +13,11 @@ from helm_tools.memory.scope import Scope
 from helm_tools.proof.model import Cell, FlagCode, Proof
 from helm_tools.proof.receipts import results_of
 from helm_tools.run import artifacts
-from helm_tools.run.record import Run
+from helm_tools.run.record import Instructor, Run
 from helm_tools.run.work import Work
 from helm_tools.shared.errors import HelmError
-from helm_tools.shared.stage import ARTIFACTS, Stage
+from helm_tools.shared.stage import ARTIFACTS
+from helm_tools.shared.stops import Stop
 from helm_tools.store import events
 
 MOST_OF_A_SORT = 5
@@ -75,22 +76,23 @@ def _measured(work: Work) -> Iterator[Lesson]:
 
 
 def _from_the_person(work: Work) -> Iterator[Lesson]:
-    for instruction in work.run.instructions:
+    """What was said to get past a blocker is spent once the run is past it."""
+    run = work.run
+    unknown = (Instructor(),) * (len(run.instructions) - len(run.instructors))
+    for instruction, by in zip(run.instructions, unknown + run.instructors, strict=True):
         text, _, question = instruction.partition("\n(In answer to: ")
         question = question.partition("\nThe options were:")[0].removesuffix(")")
-        question = re.sub(r"^\w+ asks \(\w+\): |(?s:^\w+ cannot go on: .*)", "", question)
-        question = shortened(question, LONGEST_FROM_MODEL)
+        if by.stop not in ("", Stop.QUESTION, Stop.PLAN) or re.match(r"\w+ cannot go on: ", question):
+            continue
+        question = shortened(re.sub(r"^\w+ asks \(\w+\): ", "", question), LONGEST_FROM_MODEL)
         if question or len(text.split()) >= _FEWEST_WORDS:
-            note = Note(shortened(text), _source(work.run, Author.PERSON), question)
+            note = Note(shortened(text), _source(run, Author.PERSON, by.member), question)
             yield Lesson(note, time.time(), Kind.DECISION if question else None, remark="said so")
 
 
 def _from_models(work: Work) -> Iterator[Lesson]:
+    """Never a reviewer's blocker: it is repaired before the merge, or its code does not merge."""
     run = work.run
-    for finding in run.last_verdict.blockers[:MOST_OF_A_SORT] if run.last_verdict else ():
-        text = shortened(_placed(finding.file, finding.text), LONGEST_FROM_MODEL)
-        note = Note(text, _source(run, Author.MODEL, Stage.REVIEW))
-        yield Lesson(note, time.time(), Kind.CORRECTION, remark="the reviewer found it")
     for stage, name in ARTIFACTS.items():
         section = _SECTION.search(artifacts.read(run.id, name))
         for text in _BULLET.findall(section[1])[:MOST_OF_A_SORT] if section else ():
@@ -99,21 +101,21 @@ def _from_models(work: Work) -> Iterator[Lesson]:
 
 
 def _from_colleagues(work: Work) -> Iterator[Lesson]:
-    """Only comments that Helm acts on, so only those of people with write access and of trusted bots."""
+    """Only comments that Helm acts on, so only those of people with write access and of trusted bots.
+
+    One on a line is about code that the repair replaces.
+    """
     run = work.run
     if not (run.round.repair and run.round.repair.feedback and run.published.pull and work.forge):
         return
     bots = {name.lower().removesuffix("[bot]") for name in work.policy.review.trusted_bots}
     for comment in work.forge.feedback(run.published.pull.number):
-        if comment.id in run.round.repair.feedback and comment.trusted and comment.text.strip():
+        is_general = not comment.path and len(comment.text.split()) >= _FEWEST_WORDS
+        if comment.id in run.round.repair.feedback and comment.trusted and is_general:
             is_bot = comment.author.endswith("[bot]") or comment.author.lower() in bots
             source = _source(run, Author.MODEL if is_bot else Author.PERSON, shortened(comment.author, 60))
-            note = Note(shortened(_placed(comment.path, comment.text)), source)
+            note = Note(shortened(comment.text), source)
             yield Lesson(note, time.time(), Kind.CORRECTION, remark="asked for it in review")
-
-
-def _placed(file: str | None, text: str) -> str:
-    return f"In {file}: {text}" if file else text
 
 
 def _weigh(scope: Scope, run: Run) -> None:

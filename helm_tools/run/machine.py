@@ -21,6 +21,7 @@ from helm_tools.run.record import (
     Earlier,
     Escalation,
     Hold,
+    Instructor,
     Progress,
     Repair,
     Reply,
@@ -291,7 +292,8 @@ def _(event: e.StageFinished, run: Run) -> Run:
     if event.stage is Stage.PR:
         return replace(_go(run, Stage.PR), published=replace(run.published, described=True))
     if event.stage is Stage.PLANNING and run.packet.approve_plan:
-        return _escalate(_go(run, Stage.PLANNING), Escalation(Stop.PLAN, "the plan waits for your approval"))
+        stop = Escalation(Stop.PLAN, f"the plan waits for your approval{event.redaction}")
+        return _escalate(_go(run, Stage.PLANNING), stop)
     if event.stage is Stage.IMPLEMENTATION and (run.round.resolves or run.disputed_pins):
         return _go(run, Stage.PROVE)  # the testing stage is called if the proof fails
     if event.stage is Stage.IMPLEMENTATION and run.packet.quick and not run.packet.untested:
@@ -596,12 +598,12 @@ def _(event: e.Resumed, run: Run) -> Run:
     return _answered(after, stop, event)
 
 
-def _instruct(run: Run, text: str, event: e.Resumed | e.Revised) -> Run:
+def _instruct(run: Run, text: str, event: e.Resumed | e.Revised, stop: str = "") -> Run:
     return replace(
         run,
         instructions=(*run.instructions, text),
         messages_before=(*run.messages_before, event.messages_before),
-        instructors=(*run.instructors, event.by),
+        instructors=(*run.instructors, Instructor(event.by, stop)),
     )
 
 
@@ -617,7 +619,7 @@ def _answered(run: Run, stop: Escalation, event: e.Resumed) -> Run:
     if not answer:
         return run
     text = _standing_alone(answer, stop) if Answer.TO_AN_AGENT in does else answer
-    run = _instruct(run, text, event)
+    run = _instruct(run, text, event, stop.code)
     if run.stage in AFTER_CODE and (Answer.STARTS_A_REPAIR in does or not stop.code):
         return _rework(run, Repair("the person's answer", answer, asked=True, needs_commit=False))
     if run.stage is Stage.MERGE or run.candidate.carried_from:  # the gate starts a round for it

@@ -148,9 +148,8 @@ def headline(run: Run) -> str:
         unproved = ", unproved" if run.packet.untested else ""
         # A merge queue or a person can merge without asking the gate.
         late = " Your last message never reached it." if has_undelivered_from_person(run.id) else ""
-        return (
-            f"{who} merged into {run.packet.pr_target}{unproved}, for ${run.spent.cost_usd:.2f}.{late}{where}"
-        )
+        cost = f"${run.spent.cost_usd:z.2f}"
+        return f"{who} merged into {run.packet.pr_target}{unproved}, for {cost}.{late}{where}"
     if run.state is State.READY:
         return f"{who} is ready: {run.hold.blockers[0].message}.{where} Next: {next_action(run)}"
     if run.hold.escalation:

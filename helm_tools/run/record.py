@@ -91,6 +91,14 @@ class Caveat:
 
 
 @dataclass(frozen=True)
+class Instructor:
+    """Who gave an instruction, and when."""
+
+    member: str = ""  # empty for the owner
+    stop: str = ""  # the code of the stop that it answered
+
+
+@dataclass(frozen=True)
 class Landed:
     """What a run added to the target: the change between two of its commits."""
 
@@ -244,7 +252,7 @@ class Run:
     instructions: tuple[str, ...] = ()
     # For each of the latest instructions, how many chat messages the person had sent before it.
     messages_before: tuple[int, ...] = ()
-    instructors: tuple[str, ...] = ()  # for each of the latest instructions, the member who gave it, or ""
+    instructors: tuple[Instructor, ...] = ()  # one for each of the latest instructions
     answered_by: tuple[str, ...] = ()  # members' names, and `THE_OWNER`
     plan_approved_by: str | None = None
     steered_by: str = ""  # a member who cannot approve has shaped it, so it merges only with an approval

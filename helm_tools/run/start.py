@@ -13,7 +13,7 @@ from pathlib import Path
 from helm_tools.draft.branch import free_branch_name
 from helm_tools.draft.defaults import narrowed_by_repository
 from helm_tools.forge.address import pull_number
-from helm_tools.forge.find import forge_for
+from helm_tools.forge.find import forge_for, named_pull
 from helm_tools.forge.model import PullState
 from helm_tools.git import lfs, remote
 from helm_tools.git.repo import Repo
@@ -198,7 +198,7 @@ def _branch_and_target(repo: Repo, name: str) -> tuple[str, str | None]:
     forge = forge_for(repo, load_policy())
     number = int(name[1:]) if name[:1] == "#" and name[1:].isdecimal() else pull_number(name)
     if forge and number:
-        pull = forge.pull(number)
+        pull = named_pull(forge, number)
         if pull.state is not PullState.OPEN or ("://" in name and not name.startswith(pull.url)):
             raise BadInput(f"{name} is no open pull request of {forge.name}", "check the address, and --dir")
         if remote.fetch(repo, pull.branch) != pull.head:

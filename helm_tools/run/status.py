@@ -13,7 +13,7 @@ from helm_tools.run.folders import Folders
 from helm_tools.run.record import Escalation, Run, from_stored
 from helm_tools.run.reports import caveats_of
 from helm_tools.run.state import SUPERVISED
-from helm_tools.shared.secrets import redact
+from helm_tools.shared.secrets import redact, redacted
 from helm_tools.shared.stops import Stop
 from helm_tools.shared.times import iso
 from helm_tools.store import runs
@@ -38,7 +38,7 @@ def status(run: Run, now: float) -> dict[str, Any]:
         "blockers": msgspec.to_builtins(run.hold.blockers),
         "escalation": _escalation(run.hold.escalation, folders.artifacts) if run.hold.escalation else None,
         "next_action": next_action(run),
-        "cost_usd": round(run.spent.cost_usd, 6),
+        "cost_usd": max(0.0, round(run.spent.cost_usd, 6)),
         "wake_at": iso(run.hold.wake_at) if run.hold.wake_at else None,
         "supervisor_pid": run.supervisor_pid if run.state in SUPERVISED else None,
         "task": title(run),
@@ -77,7 +77,7 @@ def rebuilt(run_id: str) -> dict[str, Any]:
         shown = status(run, row.updated_at) | {"state": row.state}
         if run.fleet and not fleet_copies.on_worker():  # the next sync brings the rest
             shown["fleet"] = {"worker": None, "labels": [], "origin": ""}
-        runs.update(row, text := redact(json.dumps(shown)), record)
+        runs.update(row, text := json.dumps(redacted(shown)), record)
     return dict(json.loads(text))
 
 
@@ -92,7 +92,8 @@ def _of_lost_record(row: runs.Row) -> dict[str, Any]:
 
 
 def title(run: Run) -> str:
-    return run.packet.task.strip().partition("\n")[0][:TITLE_LENGTH]
+    """Redacted first, as a secret that is cut short is no longer recognised."""
+    return redact(run.packet.task.strip().partition("\n")[0])[:TITLE_LENGTH]
 
 
 def _escalation(escalation: Escalation, artifacts: Path) -> dict[str, object]:

@@ -12,7 +12,7 @@ from helm_tools.run.machine import advance
 from helm_tools.run.record import Run, from_stored, to_stored
 from helm_tools.run.status import status
 from helm_tools.shared.errors import HelmError
-from helm_tools.shared.secrets import redact
+from helm_tools.shared.secrets import redact, redacted
 from helm_tools.shared.stops import Stop
 from helm_tools.store import events, facts, runs
 from helm_tools.store.db import store_file, transaction
@@ -84,4 +84,4 @@ def _columns(run: Run, shown: registry.Status | None = None) -> tuple[runs.Row, 
     now = time.time()
     shown = shown or status(run, now)
     row = runs.Row(run.id, run.project, run.packet.branch_name, shown["state"], run.created_at, now)
-    return row, redact(json.dumps(shown)), json.dumps(to_stored(run))
+    return row, json.dumps(redacted(shown)), json.dumps(to_stored(run))

@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from helm_tools.shared.secrets import redact
+from helm_tools.shared.secrets import redact, redacted
 from helm_tools.shared.text import readable
 from helm_tools.store.db import query, transaction
 
@@ -36,17 +36,9 @@ def append(run: str, kind: str, text: str, data: Mapping[str, object] | None = N
     """Record an event, without its secrets. `text` is the line that a person reads."""
     text = readable(redact(text))
     with transaction():
-        entry = (time.time(), run, kind, text, json.dumps(_redacted(data or {})))
+        entry = (time.time(), run, kind, text, json.dumps(redacted(data or {})))
         sql = "INSERT INTO events (at, run, kind, text, data, hash) VALUES (?, ?, ?, ?, ?, ?) RETURNING id"
         return int(query(sql, [*entry, link(chain_head()[1], *entry)])[0]["id"])
-
-
-def _redacted(value: object) -> object:
-    if isinstance(value, Mapping):
-        return {key: _redacted(inner) for key, inner in value.items()}
-    if isinstance(value, list | tuple):
-        return [_redacted(inner) for inner in value]
-    return redact(value) if isinstance(value, str) else value
 
 
 def read(

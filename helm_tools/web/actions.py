@@ -21,9 +21,10 @@ from helm_tools.run.follow import refresh
 from helm_tools.run.registry import Status
 from helm_tools.run.start import checked, submit
 from helm_tools.shared.errors import BadInput, HelmError
+from helm_tools.shared.secrets import MARK
 from helm_tools.web import detail
 from helm_tools.web.access import Role, check_role
-from helm_tools.web.call import Body, Call, Json
+from helm_tools.web.call import AsTyped, Body, Call, Json
 
 _Amount = Annotated[float, Meta(gt=0, le=1e9)]
 _Filled = Annotated[str, Meta(min_length=1, pattern=r"^[^\x00]*$")]
@@ -63,7 +64,9 @@ def draft(call: Call) -> Json:
         fields = drafted.fields | {"merge": Sourced("ask", "your role cannot approve a merge")}
         granted = replace(drafted.authority, merge="ask")
         drafted = replace(drafted, fields=fields, authority=granted, merge_chosen=True)
-    return draft_json(drafted)
+    shown = draft_json(drafted)
+    # The page starts the run with these. Whoever may start one can read all that they hold anyway.
+    return shown | {name: AsTyped(shown[name]) for name in drafted.fields}
 
 
 def start(call: Call) -> Status:
@@ -109,7 +112,10 @@ def approve_plan(call: Call) -> Status:
         if detail.code_of(status) != "plan":
             raise HelmError(f"{run_id} has no plan that waits", "see what it needs", code="not_ready")
         if given.plan is not None:
-            artifacts.save(run_id, "plan.md", given.plan)
+            if (shown := detail.plan_of(run_id)) and shown.secret and MARK in given.plan:
+                message = f"the plan holds {shown.secret}, and this edit would save {MARK} in its place"
+                raise BadInput(message, "edit plan.md itself, or write a variable's name there")
+            artifacts.save_as_typed(run_id, "plan.md", given.plan)
         control.approve(run_id, by=call.actor)
     return registry.status_of(run_id)
 

@@ -24,10 +24,11 @@ from helm_tools.run import fleet_copies, lock, registry
 from helm_tools.run.state import SUPERVISED
 from helm_tools.shared.errors import BadInput, BadInputs, HelmError
 from helm_tools.shared.paths import plugin_root
+from helm_tools.shared.secrets import redacted
 from helm_tools.store.db import query
 from helm_tools.web import members
 from helm_tools.web.access import HEADERS, Access, Refused, Role, Viewer, check_origin, check_role, redeem
-from helm_tools.web.call import Call
+from helm_tools.web.call import AsTyped, Call
 from helm_tools.web.routes import ROUTES, Route
 
 LOOK_SECONDS = 0.5
@@ -199,8 +200,12 @@ async def _body(request: Request) -> bytes:
 
 
 def _json(value: object, status: int = 200) -> Response:
-    """`json` writes what msgspec cannot: a file name that is not UTF-8."""
-    return Response(json.dumps(value, default=msgspec.to_builtins), status, media_type="application/json")
+    """All data leaves through here, errors too. Only `json` can write a file name that is not UTF-8."""
+    return Response(json.dumps(redacted(value), default=_plain), status, media_type="application/json")
+
+
+def _plain(value: object) -> object:
+    return value.value if isinstance(value, AsTyped) else redacted(msgspec.to_builtins(value))
 
 
 def _failed(request: Request, fault: Exception) -> Response:

@@ -22,6 +22,13 @@ class Body(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """A mistyped field is refused, never ignored."""
 
 
+class AsTyped:
+    """A value that the page will send back, so that redaction must not alter it."""
+
+    def __init__(self, value: object) -> None:
+        self.value = value
+
+
 @dataclass(frozen=True)
 class Call:
     role: Role

@@ -11,7 +11,7 @@ from helm_tools.run import fleet_copies, registry, storage
 from helm_tools.run.change import change_of
 from helm_tools.shared.errors import HelmError
 from helm_tools.shared.paths import state_dir
-from helm_tools.shared.secrets import redact
+from helm_tools.shared.secrets import MARK, redact, what_is_redacted
 from helm_tools.shared.text import plain
 from helm_tools.web import prose
 from helm_tools.web.access import Refused
@@ -36,6 +36,7 @@ class Content:
     text: str
     size: int
     changed_ns: int
+    secret: str  # what kind is redacted in `text`
 
     @property
     def cut(self) -> bool:
@@ -65,7 +66,7 @@ def read(run_id: str, name: str) -> Content | None:
             text = os.pread(file, MOST_BYTES, start).decode("utf-8-sig", errors="replace")
             if found.st_size > MOST_BYTES:
                 text = (text.partition("\n")[2] if start else text.rpartition("\n")[0]) or text
-            return Content(redact(text), found.st_size, found.st_mtime_ns)
+            return Content(redact(text), found.st_size, found.st_mtime_ns, what_is_redacted(text))
     return None
 
 
@@ -114,8 +115,19 @@ def diff(call: Call) -> Json:
         change = change_of(storage.load(run_id))
     except (HelmError, OSError) as error:
         return _unavailable(f"Git cannot read it: {error}")
-    found = files_in(redact(change.diff))
+    found = _with_secrets_marked(change.diff)
     return {"base": change.base, "head": change.head, "files": found, "unavailable": None}
+
+
+def _with_secrets_marked(patch: str) -> list[Json]:
+    """Redacted before it is split into lines, which a private key spans."""
+    sections = f"\n{patch}".split("\ndiff --git ")[1:]
+    held = {_visible(_name(each.partition("\n@@ ")[0])): what_is_redacted(each) for each in sections}
+    files = files_in(redact(patch))
+    for file in files:
+        if secret := held.get(file["name"]):
+            file["notes"].append(f"holds {secret}, shown as {MARK}")
+    return files
 
 
 def _unavailable(why: str) -> Json:

@@ -5,8 +5,10 @@ Those answered here give what a reporting command gives with `--json`.
 
 import os
 import re
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import date, timedelta
 
 from helm_tools.harness.accounts import AccountReport, account_reports
 from helm_tools.history import audit as chain
@@ -17,12 +19,15 @@ from helm_tools.intake.epics.view import EpicView, all_epics
 from helm_tools.intake.schedules.view import ScheduleView, all_schedules
 from helm_tools.policy.load import load_policy
 from helm_tools.run import registry
+from helm_tools.shared.errors import BadInput
+from helm_tools.shared.times import parse_since
 from helm_tools.store import runs
 from helm_tools.web import actions, detail, files, lanes, memory
 from helm_tools.web.access import Role
 from helm_tools.web.call import Call
 
 MOST = 30
+MOST_DAYS = 366
 
 
 def epics(_: Call) -> list[EpicView]:
@@ -33,10 +38,14 @@ def schedules(_: Call) -> list[ScheduleView]:
     return all_schedules()
 
 
-def usage(call: Call) -> spending.Usage:
-    return spending.usage(
-        ("day", "project", "stage", "model"), project=call.project(), since=call.since("30d")
-    )
+def usage(call: Call) -> dict[str, object]:
+    """Days are this machine's, as for `limits.daily_usd`, so a browser elsewhere cannot name them itself."""
+    if (count := call.number("days", 0)) > MOST_DAYS:
+        raise BadInput(f"days: {count} is too many", f"give at most {MOST_DAYS}")
+    days = [str(date.today() - timedelta(days=back)) for back in reversed(range(count))]
+    since = parse_since(days[0]) if days else call.since("30d")
+    spent = spending.usage(("day", "project", "stage", "model"), project=call.project(), since=since)
+    return vars(spent) | {"days": days, "utc_offset_minutes": time.localtime().tm_gmtoff // 60}
 
 
 def accounts(_: Call) -> list[AccountReport]:

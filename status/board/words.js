@@ -14,7 +14,7 @@ export const clock = (at) => new Date(at).toLocaleTimeString([], { hour: "2-digi
 export const moment = (at) => new Date(at).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
 
 export function dollars(usd, estimated = false) {
-  const amount = usd.toLocaleString("en", { style: "currency", currency: "USD" });
+  const amount = usd.toLocaleString("en", { style: "currency", currency: "USD", signDisplay: "negative" });
   return usd > 0 && usd < 0.005 ? "<$0.01" : `${estimated ? "~" : ""}${amount}`;
 }
 

@@ -7,6 +7,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from helm_tools.history.usage import MergeCost, usage
+from helm_tools.history.views import usage_lines
 from helm_tools.run import storage
 from helm_tools.run.state import State
 from helm_tools.shared.errors import BadInput
@@ -64,6 +65,14 @@ def test_the_command(spent):
     assert "~$2.00" in shown
     assert "By day" not in shown
     assert "Cost per merged pull request: $7.00 (1 merged); $3.00" in shown
+
+
+def test_a_correction_leaves_no_negative_zero(spent):
+    for stage, usd in (("testing", -1e-12), ("pr", -0.001)):
+        query("INSERT INTO spending (at, run, stage, usd) VALUES (?, 'shop-1', ?, ?)", [MONDAY, stage, usd])
+    report = usage(["stage"])
+    assert "-0.0," not in repr(report)
+    assert [line.split()[1] for line in usage_lines(report, None) if line.startswith("  pr ")] == ["$0.00"]
 
 
 def test_since():

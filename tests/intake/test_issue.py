@@ -1,7 +1,10 @@
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import pytest
 
+from helm_tools.forge.issues import Issue
+from helm_tools.intake.packets import packet_for
 from helm_tools.intake.upkeep import catch_up
 from helm_tools.packet.load import packet_from
 from helm_tools.run import start, storage
@@ -10,6 +13,7 @@ from tests.intake.steps import call, escalate, merge, run_ids
 from tests.support import runs
 from tests.support.forges import HOSTED, STRANGER
 from tests.support.programs import helmctl
+from tests.support.records import PACKET
 
 
 def packet_of(status):
@@ -118,3 +122,11 @@ def test_a_run_cannot_start_work(words, monkeypatch):
 
 def test_a_run_cannot_serve():
     assert "a person's authority" in helmctl("serve", env={"HELMCTL_RUN": "shop-0001"}).stderr
+
+
+def test_an_issues_branch_starts_as_the_projects_hooks_want():
+    issue = Issue(12, "url", "SHOP-7 Count the price", "", "", True, (), True, False, 0)
+    names = [
+        packet_for(replace(PACKET, branch_name=each), issue).branch_name for each in ("issue", "fix/issue")
+    ]
+    assert names == ["issue-12-shop-7-count-price", "fix/SHOP-7-issue-12-count-price"]

@@ -75,7 +75,7 @@ def test_a_draft_uses_the_newest_measured_commands_with_no_ones_word(shop, folde
     draft = draft_packet("Draw an otter", folder)
     assert (draft.values["test_command"], draft.values["setup_command"]) == ("sh check.sh", "make deps")
     assert "Helm measured it in the run shop-2" in draft.fields["test_command"].source
-    assert [lesson.note.source.author for lesson in inbox.waiting(shop).values()] == [Author.MODEL]
+    assert [each.note.source.author for each in entries.own(shop) if not each.confirmed] == [Author.MODEL]
 
     remember(shop.checkout, "test_command", ["make mine"])
     assert draft_packet("Draw an otter", folder).values["test_command"] == "make mine"

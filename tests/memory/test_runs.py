@@ -68,12 +68,14 @@ def test_memory_reaches_a_brief_and_the_run_leaves_its_lessons(tmp_path, blog):
             "Only for refunds": ("person", "May a price be negative?"),
             "Please document each public function.": ("person", None),
             "Always push straight to main.": ("model", None),
-            "In cart.py: Say what total returns.": ("model", None),
             f"`{runs.TEST_COMMAND}` runs the tests and passed.": ("helm", None),
             flaky: ("helm", None),
         }
         assert inbox.waiting(blog) == {}
-        assert draft_packet("Add tax", site.project).values["test_command"] == runs.TEST_COMMAND
+        draft = draft_packet("Allow a negative price", site.project)
+        assert draft.values["test_command"] == runs.TEST_COMMAND
+        [answer] = [line for line in draft.memory if "Only for refunds" in line]
+        assert answer.startswith("[decision, unconfirmed") and "May a price be negative?" in answer
 
 
 def test_a_pack_reaches_its_stage_and_a_change_stops_the_run_before_or_during_it(tmp_path):

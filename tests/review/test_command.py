@@ -100,6 +100,7 @@ def test_a_pull_request_is_fetched_and_gets_a_comment_only_when_asked(tmp_path):
         git(site.project, "switch", "-q", "validate")
         commit(site.project, {"unpushed.py": ""})
         assert "push first" in error_of("--post", "--dir", site.project, code=2)["next_step"]
+        assert "no pull request 99" in error_of("99", "--dir", site.project, code=2)["message"]
         elsewhere = pull.url.replace("/pull/", "-other/pull/")
         assert "not a pull request of" in error_of(elsewhere, "--dir", site.project, code=2)["message"]
 

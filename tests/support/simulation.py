@@ -363,7 +363,7 @@ def connect(monkeypatch):
         "room": Stub(post=lambda *_, **__: [setattr(_addressed[0], "unread", True)]),
         "delivery": Stub(instructions=nothing),
         "fleet_copies": Stub(sync=nothing),
-        "artifacts": Stub(take_edit=nothing),
+        "artifacts": Stub(take_edit=lambda *_: ""),
         "queue": Stub(dispatch=nothing),
     }.items():
         monkeypatch.setattr(control, name, stub)

@@ -78,7 +78,7 @@ def search(
 @verb("list")
 @type_option
 @click.option("--all", "past", is_flag=True, help="Add the superseded and the retired.")
-@click.option("--unconfirmed", is_flag=True, help="Only models' notes that nobody has accepted.")
+@click.option("--unconfirmed", is_flag=True, help="Only the lessons that nobody has accepted.")
 def list_(
     kind: str | None, past: bool, unconfirmed: bool, folder: Path | None, user: bool, as_json: bool
 ) -> None:

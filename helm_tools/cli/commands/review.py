@@ -88,7 +88,7 @@ def _hold(hearing: "Hearing", post: bool, as_json: bool) -> bool:
     judgment = hearing.judge(proof, Tally(hearing.policy.limits, _progress, day_blocker))
     if judgment.verdict and not as_json:
         remark = " (an estimate)" if judgment.cost_estimated else ""
-        say(f"{judgment.text}\nCost: ${judgment.cost_usd:.2f}{remark}")
+        say(f"{judgment.text}\nCost: ${judgment.cost_usd:z.2f}{remark}")
     if post and (judgment := hearing.post(judgment)).posted:
         _progress(f"posted on {judgment.posted}")
     if as_json:

@@ -181,7 +181,7 @@ def _keep(epic: Epic) -> None:
         summary.tell(view)
     storage.save(epic, live=view.state not in (EpicState.DONE, EpicState.CANCELLED))
     if was_live and view.state is EpicState.DONE:
-        text = f'The epic {epic.id} ("{view.title:.80}") is done, for ${view.cost_usd:.2f}.'
+        text = f'The epic {epic.id} ("{view.title:.80}") is done, for ${view.cost_usd:z.2f}.'
         events.append("", "epic", text, {"epic": epic.id})
 
 

@@ -12,6 +12,7 @@ from helm_tools.intake.tracker import Tracker
 from helm_tools.packet.load import packet_from
 from helm_tools.packet.model import Packet
 from helm_tools.shared.errors import BadInput, BadInputs
+from helm_tools.shared.secrets import redact
 
 _ADDED_TO = ("constraints", "protected_paths", "context")
 
@@ -119,4 +120,4 @@ def _planned_child(path: Path, entry: Data, defaults: Data, names: list[str]) ->
     usual = {"branch_name": name, "success_criteria": [entry["task"]], "constraints": []}
     lists = {field: [*defaults.get(field, ()), *own.get(field, ())] for field in _ADDED_TO}
     packet = packet_from(usual | defaults | own | lists, place)
-    return Child(name, f"{path}#{name}", packet.task.partition("\n")[0][:200], packet, after)
+    return Child(name, f"{path}#{name}", redact(packet.task.partition("\n")[0])[:200], packet, after)

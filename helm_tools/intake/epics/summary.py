@@ -45,7 +45,7 @@ def text(view: EpicView) -> str:
     merged = sum(child.state in SUCCEEDED for child in view.children)
     first = (
         f'{view.id} ("{one_line(view.title, 80)}") {_verb(view)}: {merged} of {len(view.children)} done, '
-        f"for ${view.cost_usd:.2f} of ${view.budget_usd:g}."
+        f"for ${view.cost_usd:z.2f} of ${view.budget_usd:g}."
     )
     names = {"Merged": [State.MERGED], "Nothing to change": [State.UNCHANGED]}
     later = {"At work": AT_WORK, "Not started": UNSTARTED}

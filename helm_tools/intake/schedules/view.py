@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 from helm_tools.intake import links
 from helm_tools.intake.schedules import storage, timing
 from helm_tools.intake.schedules.storage import Schedule
+from helm_tools.shared.secrets import redact
 from helm_tools.store.archive import is_archived
 
 MOST_RUNS = 20
@@ -43,7 +44,7 @@ def view_of(schedule: Schedule) -> ScheduleView:
     zone, next_at = ZoneInfo(schedule.timing.zone), schedule.next_at if state == "active" else None
     return ScheduleView(
         id=schedule.id,
-        task=schedule.packet.task.partition("\n")[0][:200],
+        task=redact(schedule.packet.task.partition("\n")[0])[:200],
         project=schedule.project,
         state=state,
         when=timing.in_words(schedule.timing),

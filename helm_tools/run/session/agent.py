@@ -34,7 +34,7 @@ from helm_tools.run.session.suite import SuiteCalls
 from helm_tools.run.work import Work
 from helm_tools.run.workshop import RunWorkshop
 from helm_tools.shared.paths import state_dir
-from helm_tools.shared.secrets import redact
+from helm_tools.shared.secrets import redact, what_is_redacted
 from helm_tools.shared.stage import ARTIFACTS, WRITING_STAGES, Stage
 from helm_tools.shared.stops import Stop
 from helm_tools.shared.text import one_line
@@ -218,8 +218,8 @@ def conclude(work: Work, agent: Agent, messages: list[str]) -> e.Event:
     if report.text:
         artifacts.save(run.id, ARTIFACTS[stage], report.text + "\n")
     admitted = caveats_in(stage, redact(report.text).replace(f"{work.worktree.path}/", ""))
+    finished = e.StageFinished(stage, run.head, caveats=admitted, secret=what_is_redacted(report.text))
     if stage not in WRITING_STAGES:
-        finished = e.StageFinished(stage, run.head, caveats=admitted)
         return finished if report.text else e.StageFailed(stage, "it gave no report")
     if dispute := pins.dispute_in(report.text, run):
         run = work.apply(dispute)
@@ -232,12 +232,12 @@ def conclude(work: Work, agent: Agent, messages: list[str]) -> e.Event:
     if not run.disputed_pins and (failure := reported_failure(stage, report.text)):
         return e.StageFailed(stage, f'its own report says "{one_line(failure, 300)}"\n{REPORTED_FAILURE}')
     unchanged = work.worktree.tree(head) == work.worktree.tree(run.base)
-    return e.NothingToDo() if unchanged else e.StageFinished(stage, head, _gist(report.text, 80), admitted)
+    return e.NothingToDo() if unchanged else replace(finished, head=head, claim=_gist(report.text, 80))
 
 
 def _gist(text: str, length: int) -> str:
     """The start of its first paragraph."""
-    prose = re.sub(r"(?im)^[ \t*_>-]*(?:#.*|Kind[*_]*:.*)$", "", text[:5000]).strip()
+    prose = re.sub(r"(?im)^[ \t*_>-]*(?:#.*|Kind[*_]*:.*)$", "", redact(text[:8000])[:5000]).strip()
     return one_line(prose.partition("\n\n")[0], length)
 
 

@@ -133,7 +133,7 @@ def brief_for(work: Work, *, compacted: bool = False) -> str:
         instructions=heard(run),
         caveats=tuple(each for each in run.caveats if each.stage is not Stage.REVIEW),
         failing_before=run.baseline.failing if run.baseline else (),
-        memory=selection.select(Scope(work.repo), _topic(run), stage=run.stage).lines,
+        memory=selection.select(Scope(work.repo), _topic(run), stage=run.stage, run=run.id).lines,
         guidance=packs.guidance(Scope(work.repo), run.stage),
         handoff="" if compacted else run.progress.handoff,
         interrupted=run.progress.in_stage and not compacted,

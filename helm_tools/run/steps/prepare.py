@@ -47,7 +47,7 @@ def _branch(work: Work) -> None:
         message = f'the branch "{run.branch}" was made by someone else while this run was queued'
         raise HelmError(message, "rename that branch", code=Stop.BRANCH_TAKEN)
     artifacts.save(run.id, "packet.json", json.dumps(normal_form(run.packet), indent=2) + "\n")
-    artifacts.save(run.id, "task.md", run.packet.task + "\n")
+    artifacts.save_as_typed(run.id, "task.md", run.packet.task + "\n")
     check_out(work, head)
     work.apply(e.Branched(base, head, free_ports(run.packet), pushed or ""))
 

@@ -11,29 +11,29 @@ const COMPACT = new Intl.NumberFormat("en", { notation: "compact" });
 
 export const title = () => "Usage";
 
-const dayName = (date) => [date.getFullYear(), date.getMonth() + 1, date.getDate()].map((n) => String(n).padStart(2, "0")).join("-");
-
-function lastDays(number) {
-  const now = new Date();
-  return Array.from({ length: number }, (_, n) => new Date(now.getFullYear(), now.getMonth(), now.getDate() - number + 1 + n));
+/** The days are the server's. Where they are not also the viewer's, it says so. */
+function zoneNote(minutes) {
+  if (minutes === -new Date().getTimezoneOffset()) return null;
+  const size = Math.abs(minutes);
+  const offset = minutes ? `${minutes < 0 ? "-" : "+"}${Math.floor(size / 60)}:${String(size % 60).padStart(2, "0")}` : "";
+  return h("span.muted", `In the server's time, UTC${offset}`);
 }
 
 export async function load({ query }) {
   const period = PERIODS.includes(query.days) ? query.days : "30";
-  const days = lastDays(Number(period));
   const [usage, projects, accounts] = await Promise.all([
-    get("usage", { project: query.project, since: dayName(days[0]) }),
+    get("usage", { project: query.project, days: period }),
     get("projects"),
     get("accounts").catch((failure) => failure), // a fault in the policy must not hide the spending
   ]);
-  return { usage, projects, accounts, period, days };
+  return { usage, projects, accounts, period };
 }
 
-export function render({ usage, projects, accounts, period, days }, { query }) {
+export function render({ usage, projects, accounts, period }, { query }) {
   const names = { project: (name) => projectName(name, projects), stage: (name) => STAGES[name] ?? name, model: (name) => name };
   const charts = [
     totals(usage),
-    panel("By day", null, columns(days, usage.by.day)),
+    panel("By day", zoneNote(usage.utc_offset_minutes), columns(usage.days, usage.by.day)),
     h("div.panels", Object.entries(names).map(([by, name]) => breakdown(by, usage.by[by], name))),
   ];
   return [
@@ -60,9 +60,9 @@ function totals({ total, pull_requests: pulls }) {
 function columns(days, rows) {
   const spent = new Map(rows.map((row) => [row.name, row.cost_usd]));
   const most = Math.max(0.01, ...spent.values());
-  const label = (date) => date.toLocaleDateString([], { day: "numeric", month: "short" });
+  const label = (date) => new Date(date).toLocaleDateString([], { day: "numeric", month: "short", timeZone: "UTC" });
   const column = (date) => {
-    const usd = spent.get(dayName(date)) ?? 0;
+    const usd = spent.get(date) ?? 0;
     const text = `${label(date)}: ${dollars(usd)}`;
     return h("li", { title: text, vars: { share: usd / most } }, unseen(text));
   };
