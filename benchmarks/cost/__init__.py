@@ -1,0 +1,1 @@
+"""What a change costs through Helm and through plain Claude Code, priced request by request."""
