@@ -44,7 +44,7 @@ def summary(name: str, own: Round, plain: Round) -> None:
             f"{usd / dollars(plain.bills):.2f}",
             f"{lead / usd:.1%}",
             len(own.bills),
-            *(own.counts[each] for each in ("suite", "part", "set-up")),
+            *(own.counts[each] for each in ("suite", "probe", "part", "set-up")),
         ]
     )
 
@@ -92,7 +92,7 @@ def main() -> None:
         scratch.enter(folder / "home")
         heading(
             *("Change", "Fresh context", "Against plain", "Cost", "Against plain", "Lead's share"),
-            *("Requests", "Whole suite", "Parts of it", "Set-ups"),
+            *("Requests", "Whole suite", "By probes", "Parts of it", "Set-ups"),
         )
         for name in names:
             rounds = measure(name, source, folder)

@@ -40,7 +40,9 @@ class Change:
             if not (before / path).exists():
                 found.append(Edit(path, "", "".join(new), range(0)))
                 continue
-            found += [edit for edit in _hunks(path, (before / path).read_text(), new) if edit.lines[0] in wanted]
+            found += [
+                edit for edit in _hunks(path, (before / path).read_text(), new) if edit.lines[0] in wanted
+            ]
         return found
 
 
@@ -108,7 +110,13 @@ CHANGES = {
         ),
         "def cached\\|with lock",
         dict.fromkeys(
-            [_CORE, "src/cachetools/_decorators.py", "tests/test_cached.py", "docs/index.rst", "CHANGELOG.rst"],
+            [
+                _CORE,
+                "src/cachetools/_decorators.py",
+                "tests/test_cached.py",
+                "docs/index.rst",
+                "CHANGELOG.rst",
+            ],
             WHOLE,
         ),
         2,

@@ -13,7 +13,14 @@ TEST_COMMAND = "PYTHONPATH=src python -m pytest -q"
 _TRY_IT = bash("PYTHONPATH=src python -c 'import cachetools; print(cachetools.TTLCache(2, 1).expire())'")
 _FILLER = "This text stands in for a report of the length that the prompt asks for. "
 # Characters, for a small change. Discovery is told to aim for a page.
-_LENGTHS = {"discovery": 2500, "planning": 1800, "implementation": 900, "testing": 900, "pr": 500, "review": 900}
+_LENGTHS = {
+    "discovery": 2500,
+    "planning": 1800,
+    "implementation": 900,
+    "testing": 900,
+    "pr": 500,
+    "review": 900,
+}
 
 
 @dataclass(frozen=True)
@@ -40,8 +47,13 @@ class Roles:
             _diff,
             changed,
         ]
-        review = [together(self._read("src/"), self._search()), _TRY_IT]
-        objection = {"file": source, "line": 1, "severity": "blocker", "text": "Say in which order they come."}
+        review = [together(_named("passed.txt"), self._read("src/"), self._search()), _TRY_IT]
+        objection = {
+            "file": source,
+            "line": 1,
+            "severity": "blocker",
+            "text": "Say in which order they come.",
+        }
         objects = verdict("fix", justify_flags=True, summary=self._prose("review"), findings=[objection])
         approves = verdict(justify_flags=True, summary=self._prose("review"))
         return {
@@ -95,7 +107,7 @@ class Roles:
         return " ".join([TEST_COMMAND, *(path for path in self.change.files if path.startswith("tests/"))])
 
     def _search(self) -> Step:
-        return bash(f"grep -rn --include=*.py --include=*.rst {shlex.quote(self.change.search)} .")
+        return bash(f"git grep -n {shlex.quote(self.change.search)} -- src tests docs")
 
     def _path(self, request: Request, path: str) -> str:
         return str((request.worktree or self.checkout) / path)
@@ -128,9 +140,11 @@ def _diff(_: Request) -> Step:
 
 
 def _paths(request: Request, names: list[str]) -> list[str]:
-    """Those of these files that the brief gives by their path."""
-    found = (re.search(rf"(?<= )/\S+/{re.escape(name)}", request.text) for name in names)
-    return [each[0] for each in found if each]
+    """Those of these files that the brief tells an agent to read."""
+    found = (
+        re.search(rf"(?m)(?:^- \w+:|^Read it in|so it is in) (/\S+/{name})", request.text) for name in names
+    )
+    return [each[1] for each in found if each]
 
 
 def _named(*names: str) -> Step:

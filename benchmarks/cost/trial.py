@@ -21,20 +21,20 @@ from tests.support import repos
 from tests.support.programs import claude_program
 
 CACHE = proving.ROOT / ".tools/upstream"
-# The suite counts itself, whoever starts it. A run of all its files is whole, even if it stops early.
+# The suite counts itself, whoever starts it. Only a probe's run stops at the first failure.
 _COUNTER = """\
 def pytest_sessionstart(session):
     option = session.config.option
     some = option.file_or_dir or option.keyword or option.ignore_glob
     with open({log!r}, "a") as log:
-        log.write("part\\n" if some else "suite\\n")
+        log.write("part\\n" if some else "probe\\n" if option.maxfail else "suite\\n")
 """
 
 
 @dataclass(frozen=True)
 class Round:
     bills: list[Bill]
-    counts: Counter[str]  # "suite", "part" and "set-up"
+    counts: Counter[str]  # "suite", "probe", "part" and "set-up"
 
 
 class _Billed(ScriptedModel):
@@ -62,7 +62,9 @@ class Trial:
         repos.with_origin(self.checkout, folder / "origin.git")
 
     def plain(self) -> list[Round]:
-        prompt = "\n".join([self.change.task, *self.change.criteria, f"Test with `{TEST_COMMAND}`, and commit."])
+        prompt = "\n".join(
+            [self.change.task, *self.change.criteria, f"Test with `{TEST_COMMAND}`, and commit."]
+        )
         options = ["--print", "--permission-mode=dontAsk", "--allowedTools=Bash,Read,Edit,Write"]
         self._play(self.roles.plain(), [str(claude_program()), *options], prompt, self.checkout)
         self._check()
