@@ -1,4 +1,4 @@
-"""Three changes that cachetools made from one release to the next. A model wrote the tasks, from the diffs."""
+"""Three changes that cachetools made from one release to the next. A model wrote the tasks."""
 
 from dataclasses import dataclass
 from difflib import SequenceMatcher
@@ -102,7 +102,7 @@ CHANGES = {
     "large": Change(
         ("5.5.1", "5.5.2"),
         "With a lock and info=True, @cached takes the lock more often than it must. Move its wrappers to a "
-        "module of their own, and take the lock less often. Update the docs and the changelog, as release 5.5.2.",
+        "module of their own, and take the lock less often. Update the docs and the changelog.",
         (
             "A miss takes the lock twice, and a hit once",
             "The wrappers are in cachetools/_decorators.py",

@@ -72,7 +72,7 @@ def blocks(body: dict) -> Iterator[Block]:
 
 
 class Provider:
-    """Its cache starts empty, and forgets nothing: a scripted run ends within the five minutes of an entry."""
+    """Its cache starts empty, and forgets nothing: no request waits five minutes for the next."""
 
     def __init__(self) -> None:
         self._cached: set[str] = set()

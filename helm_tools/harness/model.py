@@ -125,6 +125,10 @@ class SessionSpec:
     max_usd: float  # what this session may spend
     extra_env: Mapping[str, str] = field(default_factory=dict)  # unfiltered, but it cannot steer traffic
     route: ResolvedRoute = ResolvedRoute()
+    lead_model: str = ""  # in place of the route's, for the lead alone
+    stage_model: str = ""  # the same for its subagents
+    effort: str | None = None
+    has_notebooks: bool = True  # if not, no agent is offered the tool for them
     policy: Policy = field(default_factory=Policy)
     stall_seconds: float = 900
     tool_timeout_seconds: float = 3600
@@ -198,6 +202,10 @@ class Listener:
     def stage_returned(self, messages: list[str], error: str | None) -> str:
         """What the lead is told. With an `error`, the stage broke off."""
         return ""
+
+    def is_finished(self) -> bool:
+        """Asked when a stage has returned. If so, the session ends with no last word from the lead."""
+        return False
 
     def before_end(self) -> str:
         """Text sends the lead back to work."""

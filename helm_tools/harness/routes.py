@@ -26,6 +26,10 @@ _CODES = {FaultKind.USAGE_LIMIT: "usage_limit", FaultKind.OVERLOADED: "route_dow
 SCOPE = "route_standing"
 FIRST_WAIT_SECONDS = 2
 LONGEST_WAIT_SECONDS = 300
+SMALL_MODEL = "haiku"
+# How long a role does without a model that failed it: one that may come back, and one that the account lacks.
+SHORT_REST_SECONDS = 600
+LONG_REST_SECONDS = 24 * 3600
 
 
 def choose_route(policy: Policy, name: str | None, environ: Mapping[str, str]) -> ResolvedRoute | Unavailable:
@@ -69,6 +73,50 @@ def who_pays(environ: Mapping[str, str], route: ResolvedRoute) -> Payer:
 
         return home.who_pays(environ, route)
     return environment.who_pays(environ, route)
+
+
+def small_model(route: ResolvedRoute) -> str:
+    """For a role that needs little judgment. Empty if the route's own model must serve."""
+    needless = environment.has_one_model(route) or line_of(route.model) == SMALL_MODEL
+    return "" if needless or _rests(route, SMALL_MODEL) else SMALL_MODEL
+
+
+def lead_model(policy: Policy, route: ResolvedRoute) -> str:
+    """The lead shares its stage's process, so a route of its own can differ from that one only in the model."""
+    name = policy.stages["lead"].route if "lead" in policy.stages else None
+    for own in (_unpaid(policy, each) for each in (_candidates(policy, name, {}, set()) if name else ())):
+        fits = _paid_by(own) in (_paid_by(route), _paid_by(ResolvedRoute()))
+        if fits and own.model in (None, route.model):
+            return ""
+        if fits and own.model and not _rests(route, own.model):
+            return own.model
+    return small_model(route)
+
+
+def _paid_by(route: ResolvedRoute) -> tuple[str | None, ...]:
+    return route.base_url, route.key_env, route.account
+
+
+def _rests(route: ResolvedRoute, model: str) -> bool:
+    other = replace(route, model=model)
+    standings = (_load(_role_key(route, model)), of_model(other), _of_line(other))
+    return any(each.until > time.time() for each in standings)
+
+
+def do_without(route: ResolvedRoute, model: str, fault: Fault | None) -> bool:
+    """Whether the route's own model may serve where this one, which a role had instead, failed. It then rests.
+
+    Gateways and clouds refuse a model in many ways, a 401 among them. If the fault was the whole route's, the
+    next session meets it again.
+    """
+    if not (fault and model) or fault.kind in (FaultKind.RESERVE, FaultKind.BILLING):
+        return False
+    if fault.kind is FaultKind.USAGE_LIMIT and not (fault.line and fault.line == line_of(model)):
+        return False
+    lasting = fault.kind in (FaultKind.MODEL_NOT_FOUND, FaultKind.AUTH)
+    rest = time.time() + (LONG_REST_SECONDS if lasting else SHORT_REST_SECONDS)
+    _save(_role_key(route, model), Standing(fault, max(rest, fault.resets_at or 0)))
+    return True
 
 
 def key_blockers(policy: Policy, environ: Mapping[str, str]) -> list[Blocker]:
@@ -253,6 +301,11 @@ def note_outcome(route: ResolvedRoute, outcome: Outcome) -> None:
 
 def _model_key(route: ResolvedRoute) -> str:
     return f"{route.payer} {route.model or ''}"
+
+
+def _role_key(route: ResolvedRoute, model: str) -> str:
+    """Apart from the model's own standing, since a route that names it must not wait for so long."""
+    return f"{route.payer} role {model}"
 
 
 def _line_key(route: ResolvedRoute, line: str) -> str:

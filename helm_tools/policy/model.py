@@ -49,6 +49,7 @@ class StagePolicy:
     web: bool = False
     skills: bool = False
     mcp_servers: tuple[str, ...] = ()
+    effort: str | None = None
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,7 @@ class Review:
     require: Literal["fresh", "cross_family", "person"] = "fresh"
     require_evidence: bool = False
     trusted_bots: tuple[str, ...] = ()
+    effort: str | None = None
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from pathlib import Path
 from helm_tools.git.merging import tree_with_conflicts
 from helm_tools.proof.model import Proof
 from helm_tools.proof.report import reviewer_notes
+from helm_tools.review.diffs import for_reading
 from helm_tools.review.guidance import guidance
 from helm_tools.review.request import ReviewRequest
 from helm_tools.review.results import final_results, passing
@@ -18,6 +19,7 @@ from helm_tools.shared.text import readable
 # In characters. All the parts at their longest take about 40,000 tokens, which leaves room to read code.
 LONGEST_DIFF = 50_000
 LONGEST_PART = 12_000
+LONGEST_LIST = 4_000
 MOST_PATHS = 500
 
 
@@ -30,10 +32,16 @@ def write_brief(request: ReviewRequest, start: str, checkout: Path, supplied: Pa
     def part(name: str, text: str, longest: int = LONGEST_PART) -> str:
         return _inline_or_file(text, supplied / name, longest)
 
+    def diff(name: str, base: str, longest: int, *paths: str) -> str:
+        whole, file = repo.diff(base, request.commit, *paths), supplied / f"whole-{name}"
+        if (short := for_reading(repo, base, request.commit, file, whole)) != whole:
+            file.write_text(whole, encoding="utf-8", errors="replace")
+        return part(name, short, longest)
+
     since, resolution = None, _resolution(request)
     if previous and resolution is None and repo.commit(previous.commit):
         paths = _own_paths(request, changed)
-        since = part("since.diff", repo.diff(previous.commit, request.commit, *paths), LONGEST_DIFF // 2)
+        since = diff("since.diff", previous.commit, LONGEST_DIFF // 2, *paths)
     text = render(
         "review_brief.md.j2",
         request=request,
@@ -47,7 +55,7 @@ def write_brief(request: ReviewRequest, start: str, checkout: Path, supplied: Pa
         notes=part("proof.md", reviewer_notes(repo, request.proof)) if request.proof else "",
         flags=part("flags.txt", _flags(request.proof)) if request.proof else "",
         account=part("account.txt", request.account) if request.account else "",
-        passed=part("passed.txt", passed, LONGEST_PART // 3) if (passed := _passed(request.proof)) else "",
+        passed=_passed(request.proof, changed, supplied / "passed.txt"),
         refused=part("refused.txt", request.refused) if request.refused else "",
         dispute=part("dispute.txt", request.dispute) if request.dispute else "",
         disputes=[
@@ -58,7 +66,7 @@ def write_brief(request: ReviewRequest, start: str, checkout: Path, supplied: Pa
         since=since,
         resolution=resolution is not None and part("resolution.diff", resolution, LONGEST_DIFF),
         files=part("files.txt", repo.diff(start, request.commit, options=("--numstat", "--summary"))),
-        diff=part("change.diff", repo.diff(start, request.commit), LONGEST_DIFF if resolution is None else 0),
+        diff=diff("change.diff", start, LONGEST_DIFF if resolution is None else 0),
     )
     return readable(text)
 
@@ -72,9 +80,17 @@ def _resolution(request: ReviewRequest) -> str | None:
     return tree and request.repo.diff(tree, request.commit)
 
 
-def _passed(proof: Proof | None) -> str:
+def _passed(proof: Proof | None, changed: Collection[str], file: Path) -> str:
+    """Of a long list, those that a criterion is likely to name. The rest are there to be searched."""
     results = final_results(proof)
-    return "\n".join(passing(results)) if results.named else ""
+    tests = passing(results) if results.named else []
+    if len(listed := "\n".join(tests)) <= LONGEST_LIST:
+        return _fenced(listed) if tests else ""
+    file.write_text(listed, encoding="utf-8", errors="replace")
+    near = {case.stem for case in results.cases if case.file in changed}
+    likely = "\n".join(test for test in tests if test in near)
+    others = f"All {len(tests):,} are in {file}: search it for any other that you need."
+    return f"{_fenced(likely)}\n{others}" if 0 < len(likely) <= LONGEST_LIST else others.replace(" other", "")
 
 
 def _flags(proof: Proof) -> str:
@@ -97,6 +113,10 @@ def _inline_or_file(text: str, file: Path, longest: int) -> str:
         file.write_text(text, encoding="utf-8", errors="replace")
         lines = text.count("\n") + 1
         return f"It has {lines} lines, so it is in {file}. Read it in parts, with `offset` and `limit`."
+    return _fenced(text)
+
+
+def _fenced(text: str) -> str:
     # Longer than any run of backticks inside, so that the text cannot close it.
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
     return f"{fence}\n{text}\n{fence}"

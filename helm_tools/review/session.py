@@ -62,6 +62,7 @@ def _spec(request: ReviewRequest, brief: str, checkout: Path, supplied: Path) ->
         max_usd=request.max_usd,
         extra_env={**request.extra_env, **(workshop.variables if workshop else {})},
         route=request.route,
+        effort=request.policy.review.effort,
         policy=request.policy,
         stall_seconds=request.policy.limits.stall_seconds,
         json_schema=schema_for(len(request.packet.success_criteria)),

@@ -33,6 +33,7 @@ class Recorder:
     after_call = _recorded("after_call")
     before_stop = _recorded("before_stop")
     stage_returned = _recorded("stage_returned")
+    is_finished = _recorded("is_finished")
     before_end = _recorded("before_end")
     before_compaction = _recorded("before_compaction")
     context_lost = _recorded("context_lost")

@@ -63,7 +63,6 @@ def test_the_lead_and_each_stage_get_their_prompts_and_tools(plugin):
         left_to_bash = {"Grep", "Glob"} if "Bash" in listed else set()  # as Claude Code has it
         assert tools(request) == listed - left_to_bash
         assert text.strip() in request.system
-        assert "# Stopping for a person" in request.text
 
 
 def test_the_policy_gives_one_stage_more_tools(plugin):
@@ -73,4 +72,3 @@ def test_the_policy_gives_one_stage_more_tools(plugin):
     [discovery], [pr] = model.requests_of("discovery"), model.requests_of("pr")
     assert tools(discovery) - tools(pr) == {"Bash", "WebFetch", "WebSearch", "Skill"}
     assert "You are the discovery stage" in discovery.system
-    assert "# Stopping for a person" in discovery.text

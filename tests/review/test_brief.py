@@ -1,4 +1,3 @@
-import json
 import re
 from dataclasses import replace
 
@@ -11,6 +10,7 @@ from helm_tools.review.brief import write_brief
 from helm_tools.review.guidance import guidance
 from helm_tools.review.request import ReviewRequest
 from helm_tools.shared.paths import plugin_root
+from helm_tools.shared.templates import render
 from tests.review.cases import APPROVAL, BLOCKER, FLAG, NEW, NIT, request_for, shop
 from tests.support import records, repos
 from tests.support.repos import commit, git
@@ -95,12 +95,24 @@ def test_guidance_is_what_bears_on_the_changed_files(tmp_path):
 
 
 def example():
-    return json.loads(re.search(r"```json\n(.*?)```", PROMPT, re.S)[1])
+    finding = {"file": "shop/signup.py", "line": 12, "severity": "blocker", "text": "'bob@' is accepted."}
+    criteria = [{"met": False, "evidence": "'bob@' reaches save()."}]
+    return {
+        "verdict": "fix",
+        "summary": "It refuses one.",
+        "criteria": criteria,
+        "findings": [finding],
+        "flags": [],
+    }
 
 
-def test_the_prompt_has_a_valid_example_and_every_flag():
-    assert fault_in(example(), 1) is None
-    assert all(f"`{code}`" in PROMPT for code in FlagCode)
+@pytest.mark.parametrize("code", FlagCode)
+def test_the_reviewer_is_told_how_to_judge_each_flag_that_was_raised(code):
+    table = render("review_flags.md.j2", proof={"flags": [{"code": code}]})
+    assert re.findall(r"^\| `(\w+)`", table, re.M) == [code]
+
+
+def test_no_line_of_the_prompt_could_pass_for_helms():
     assert not re.search("Helm stage:|Next stage:", PROMPT)
 
 

@@ -91,8 +91,12 @@ def route_variables(route: ResolvedRoute, environ: Mapping[str, str]) -> dict[st
     if route.model:
         chosen |= dict.fromkeys(_MODELS, "")
         # Another vendor's endpoint has none of the models that Claude Code would pick for small jobs.
-        chosen |= dict.fromkeys(_MODELS if route.base_url and not _is_alias(route.model) else (), route.model)
+        chosen |= dict.fromkeys(_MODELS if has_one_model(route) else (), route.model)
     return chosen
+
+
+def has_one_model(route: ResolvedRoute) -> bool:
+    return bool(route.base_url and route.model and not _is_alias(route.model))
 
 
 def _is_alias(model: str) -> bool:

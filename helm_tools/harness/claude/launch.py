@@ -6,7 +6,7 @@ import shlex
 import sys
 from pathlib import Path
 
-from helm_tools.harness.claude import environment, local, plugins, settings
+from helm_tools.harness.claude import environment, local, opening, plugins, settings
 from helm_tools.harness.claude.fields import text
 from helm_tools.harness.claude.local import local_instructions
 from helm_tools.harness.claude.preflight import find_claude
@@ -40,7 +40,7 @@ _UNINSTRUCTED = {
 }
 _KEY_HELPERS = ("apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh")
 _VARIABLE_NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
-SOCKET, DEBUG_LOG = "hooks", "debug.log"
+SOCKET, DEBUG_LOG, SETTINGS = "hooks", "debug.log", "settings.json"
 
 
 def prepare(
@@ -50,6 +50,7 @@ def prepare(
     servers = _mcp_servers(spec)
     fixed = environment.route_variables(spec.route, spec.environ) | _helms_variables(spec, private)
     fixed |= _UNINSTRUCTED if spec.read_only else {}
+    fixed |= {"CLAUDE_CODE_EFFORT_LEVEL": ""} if spec.effort else {}  # it would outrank the option
     extra = without(spec.extra_env, _for_the_shell_only(spec))
     env = _passed_on(spec, servers) | extra | fixed
     env = env | _named_payer(env) | fixed
@@ -63,9 +64,9 @@ def prepare(
     (private / "gh").mkdir()
     (private / "shell.sh").write_text(_shell_script(spec, env))
     pinned = _settings(spec, env, {*fixed, *extra}, carried, private)
-    (private / "settings.json").write_text(json.dumps(pinned))
+    (private / SETTINGS).write_text(json.dumps(pinned))
     argv = [str(find_claude(spec.environ)), *_FLAGS, *_options(spec)]
-    argv += [f"--session-id={session_id}", f"--settings={private / 'settings.json'}"]
+    argv += [f"--session-id={session_id}", f"--settings={private / SETTINGS}"]
     argv.append(f"--debug-file={private / DEBUG_LOG}")
     if not settings.managed_mcp():  # with which Claude Code refuses the flag, and starts no other server
         argv.append("--strict-mcp-config")
@@ -88,6 +89,12 @@ def _options(spec: SessionSpec) -> list[str]:
         options.append(f"--max-budget-usd={max(spec.max_usd, 1e-6):.6f}")
     if spec.route.model:
         options.append(f"--model={spec.route.model}")
+    if spec.effort:
+        options.append(f"--effort={spec.effort}")
+    if not spec.has_notebooks:
+        options.append("--disallowedTools=NotebookEdit")
+    if opening.is_needed(spec):
+        options.append("--input-format=stream-json")
     if spec.json_schema:
         options.append(f"--json-schema={json.dumps(spec.json_schema)}")
     if spec.agent == "lead" and (agents := plugins.agent_overrides(spec.policy.stages)):

@@ -120,7 +120,9 @@ class Meter:
             return
         sums = [sum(int(number(each, name) or 0) for each in asked.values()) for name in _IN_A_RESULT]
         totals = Counter(dict(zip(_IN_A_REPLY, sums, strict=True)))
-        model, missing = self.models.most_common(1)[0][0], totals - self._tokens
+        # A compaction is a stage's, and the lead may have a cheaper model.
+        stages = (reply.model for reply in reversed(self._replies.values()) if reply.agent != self._agent)
+        model, missing = next(stages, self.models.most_common(1)[0][0]), totals - self._tokens
         usage = self._usage(model, self._agent, missing)
         total_usd = number(result, "total_cost_usd")
         if total_usd and all(self._priced_by_claude_code(each, asked) for each in self.models):

@@ -45,7 +45,6 @@ def agent_overrides(stages: Mapping[str, StagePolicy]) -> dict[str, dict[str, An
                 "description": front["description"],
                 "prompt": text,
                 "tools": [*front["tools"].split(", "), *granted],
-                "skills": front["skills"],
             }
     return overrides
 

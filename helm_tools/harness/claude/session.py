@@ -13,7 +13,7 @@ from dataclasses import replace
 
 import psutil
 
-from helm_tools.harness.claude import launch
+from helm_tools.harness.claude import launch, opening, settings
 from helm_tools.harness.claude.fields import items, mapping, parse, text
 from helm_tools.harness.claude.hooks import HookEvent, decide
 from helm_tools.harness.claude.link import Link, private_folder
@@ -66,6 +66,7 @@ class _Session:
         self.fired: set[str] = set()
         self.stage_call = self.stage_type = ""  # of the last subagent that the listener let start
         self.end: Outcome | None = None
+        self.opening: opening.Opening | None = None
 
     def run(self, *, sideload: bool) -> Outcome:
         with (
@@ -77,8 +78,12 @@ class _Session:
             argv, env = launch.prepare(self.spec, self.id, private, sideload=sideload)
             prompt.write(self.spec.prompt.encode(errors="replace"))
             prompt.seek(0)
-            with Tree(argv, cwd=self.spec.cwd, env=env, stdin=prompt, stderr=subprocess.PIPE) as tree:
+            stdin = subprocess.PIPE if opening.is_needed(self.spec) else prompt
+            with Tree(argv, cwd=self.spec.cwd, env=env, stdin=stdin, stderr=subprocess.PIPE) as tree:
                 self.link.attach(tree)
+                if tree.keeper.stdin:
+                    pinned = settings.variables([settings.read(private / launch.SETTINGS)])
+                    self.opening = opening.Opening(self.spec, tree.keeper.stdin, env, pinned)
                 while not self._over():
                     if self.link.calls:
                         self._take_call(*self.link.calls.popleft())
@@ -97,6 +102,8 @@ class _Session:
         )
 
     def _end(self, tree: Tree) -> int:
+        if self.opening:
+            self.opening.close()
         self.stream.reply_ended(cut=self.stream.result is None)
         if self.stream.meter.lost and self.stream.result is None:
             # Only Claude Code knows how large they were. Interrupted, it gives its totals.
@@ -125,7 +132,9 @@ class _Session:
         while self.link.lines:
             line = self.link.lines.popleft()
             event = parse(line)
-            if text(event, "type") != "stream_event":
+            if text(event, "type") == "control_response" and self.opening:
+                self.opening.take(event)  # it holds the person's settings, so it stays out of the log
+            elif text(event, "type") != "stream_event":
                 self.log.write(line)
             self.stream.take(event)
         self.stream.meter.read_transcripts()
@@ -146,6 +155,12 @@ class _Session:
             printed = (self.listener.stage or StageListener()).before_compaction()
         else:
             reply = self._judge(event) if event.name == "PreToolUse" else event.tell(self._hear(event))
+            if (
+                event.name == "PostToolUse"
+                and event.call.id == self.stage_call
+                and self.listener.is_finished()
+            ):
+                reply |= {"continue": False}
             printed = json.dumps(reply) if reply else ""
         self.stream.watchdog.progress()
         return None if self._over() else self.link.answer(connection, printed)

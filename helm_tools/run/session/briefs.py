@@ -9,15 +9,26 @@ from helm_tools.memory import packs, selection
 from helm_tools.memory.scope import Scope
 from helm_tools.packet.model import Packet
 from helm_tools.proof.report import square_markdown
+from helm_tools.review.diffs import for_reading
 from helm_tools.run import artifacts, context
 from helm_tools.run.record import Caveat, Run
 from helm_tools.run.work import Work
+from helm_tools.shared import runtime
 from helm_tools.shared.errors import HelmError
 from helm_tools.shared.stage import ARTIFACTS, WRITING_STAGES, Stage
 from helm_tools.shared.templates import render
 
 MAX_BYTES = 50_000
 _ALLOWANCES = (24_000, 12_000, 6_000, 3_000, 1_500)  # for each long part, tried in turn
+LONGEST_REPORT = 8_000  # in bytes, to be given in the brief. A longer one is read from its file
+LONGEST_DIFF = 20_000
+# The reports that each stage starts from, besides its own earlier one.
+_NEEDS = {
+    Stage.PLANNING: (Stage.DISCOVERY,),
+    Stage.IMPLEMENTATION: (Stage.DISCOVERY, Stage.PLANNING),
+    Stage.TESTING: (Stage.PLANNING, Stage.IMPLEMENTATION),
+    Stage.PR: (Stage.PLANNING, Stage.IMPLEMENTATION, Stage.TESTING),
+}
 _TEMPLATES = tuple(
     f"{folder}pull_request_template{suffix}"
     for folder in (".github/", ".gitea/", "docs/", "")
@@ -33,6 +44,7 @@ class Brief:
     worktree: Path
     base_commit: str
     artifacts: Mapping[Stage, Path] = field(default_factory=dict)
+    reports: Mapping[Stage, str] = field(default_factory=dict)  # the text of those that this stage needs
     attempt: int = 1
     attempts: int = 1
     failure: str = ""  # why the stage was sent back, with the evidence
@@ -49,6 +61,9 @@ class Brief:
     guidance: tuple[str, ...] = ()
     context_files: tuple[Path, ...] = ()
     has_submodules: bool = False
+    has_pins: bool = False
+    guide: Path | None = None  # on how to stop for a person
+    diff: str = ""
     diff_path: Path | None = None
     commit_log: str = ""
     proof_summary: str = ""
@@ -80,9 +95,20 @@ def _render(brief: Brief, allowance: int) -> str:
         """Every line is marked, so that nothing inside can pass for a part of the brief."""
         return cut("\n".join(f"> {line}" for line in text.strip("\n").splitlines()))
 
-    writes = brief.stage in WRITING_STAGES
+    def fits(text: str, longest: int) -> bool:
+        """A report or a diff is given whole or not at all."""
+        return len(text.encode(errors="replace")) + 2 * (text.count("\n") + 1) <= min(longest, allowance)
+
     return render(
-        "brief.md.j2", brief=brief, packet=brief.packet, writes=writes, cut=cut, listed=listed, quoted=quoted
+        "brief.md.j2",
+        brief=brief,
+        packet=brief.packet,
+        writes=brief.stage in WRITING_STAGES,
+        given={stage: text for stage, text in brief.reports.items() if text and fits(text, LONGEST_REPORT)},
+        shows_diff=bool(brief.diff) and fits(brief.diff, LONGEST_DIFF),
+        cut=cut,
+        listed=listed,
+        quoted=quoted,
     )
 
 
@@ -127,6 +153,9 @@ def brief_for(work: Work, *, compacted: bool = False) -> str:
             for stage, name in ARTIFACTS.items()
             if (work.folders.artifacts / name).exists()
         },
+        reports={stage: artifacts.read(run.id, ARTIFACTS[stage]) for stage in _needed(run)},
+        has_pins=any(not pin.lifted for pin in run.pins),
+        guide=runtime.lasting_copy() / "_plugin/skills/escalation/SKILL.md",
         attempt=run.attempt,
         attempts=run.limits.attempts,
         failure=run.progress.failure,
@@ -148,6 +177,12 @@ def brief_for(work: Work, *, compacted: bool = False) -> str:
     return render_brief(brief)
 
 
+def _needed(run: Run) -> tuple[Stage, ...]:
+    """A repair starts from what is wrong, and from what was said of the change, not from the first plan."""
+    outdated = (Stage.DISCOVERY, Stage.PLANNING) if run.round.repair else ()
+    return (*(stage for stage in _NEEDS.get(run.stage, ()) if stage not in outdated), run.stage)
+
+
 def _topic(run: Run) -> str:
     """What memory is searched for. A failing test's name finds what is known of it."""
     failing = (
@@ -159,11 +194,16 @@ def _topic(run: Run) -> str:
 
 def _for_pr(work: Work, brief: Brief) -> Brief:
     run, repo = work.run, work.repo
-    artifacts.save(run.id, "change.diff", repo.diff(run.base, run.head))
+    whole = repo.diff(run.base, run.head)
+    diff = for_reading(repo, run.base, run.head, work.folders.artifacts / "whole.diff", whole)
+    artifacts.save(run.id, "change.diff", diff)
+    if diff != whole:
+        artifacts.save(run.id, "whole.diff", whole)
     names = {name.lower(): name for name in repo.files(run.base) if "pull_request_template" in name.lower()}
     template = next((repo.read(run.base, names[name]) for name in _TEMPLATES if name in names), None)
     return replace(
         brief,
+        diff=artifacts.read(run.id, "change.diff"),
         diff_path=artifacts.path_for_agents(run.id, "change.diff"),
         commit_log=repo.git("log", "--reverse", "--format=%h %s%n%b", f"{run.base}..{run.head}"),
         proof_summary=square_markdown(run.candidate.proof) if run.candidate.proof else "",

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from helm_tools.forge.model import Feedback
 from helm_tools.harness.model import Ending, FaultKind, Json, Outcome, ResolvedRoute, SessionSpec
-from helm_tools.harness.routes import note_outcome
+from helm_tools.harness.routes import note_outcome, small_model
 from helm_tools.harness.session import run_session
 from helm_tools.run import budget, environment
 from helm_tools.run import events as e
@@ -21,7 +21,6 @@ from helm_tools.shared.secrets import redact
 from helm_tools.shared.templates import render
 from helm_tools.shared.text import clipped, count
 
-SMALL_MODEL = "haiku"
 MOST_AT_ONCE = 20
 LONGEST_COMMENT = 12_000  # in characters. The part that was cut might ask for anything
 STALL_SECONDS = 120
@@ -57,15 +56,14 @@ def ask(work: Work, comments: Sequence[Feedback]) -> list[Asks] | None:
             work.rest(work.run.hold.wake_at or 0)
         return None
     work.say(f"a model is reading {count(len(comments), 'new comment')} on the pull request")
-    # Another vendor's endpoint has no model of that name, and an account may be denied it.
-    small = route if route.base_url else replace(route, model=SMALL_MODEL)
-    outcome, served = _session(work, small, comments), small
-    if outcome.fault and small != route:
-        outcome, served = _session(work, route, comments), route
+    small = small_model(route)
+    outcome = _session(work, replace(route, model=small or route.model), comments)
+    if watching.falls_back(work, route, small, outcome):
+        outcome = _session(work, route, comments)
     gave_none = outcome.fault.kind is FaultKind.OTHER if outcome.fault else outcome.ending in _BROKEN
     if gave_none:
-        note_outcome(served, outcome)
-    elif not watching.ran_to_its_end(work, served, outcome):
+        note_outcome(route, outcome)
+    elif not watching.ran_to_its_end(work, route, outcome):
         return None
     return _answers(outcome.structured_output or {}, len(comments))
 

@@ -3,7 +3,8 @@
 import time
 
 from helm_tools.harness.model import Deny, ResolvedRoute
-from helm_tools.harness.routes import outside_hours
+from helm_tools.harness.routes import lead_model, outside_hours, small_model
+from helm_tools.policy.model import StagePolicy
 from helm_tools.run import artifacts
 from helm_tools.run import events as e
 from helm_tools.run.machine import Step, next_step
@@ -23,7 +24,16 @@ def route_name(work: Work) -> str | None:
     run, policy = work.run, work.policy
     if policy.last_attempt_route and 1 < run.attempt >= run.limits.attempts:
         return policy.last_attempt_route
-    return policy.stages[run.stage].route if run.stage in policy.stages else None
+    return _stage_policy(work).route
+
+
+def _stage_policy(work: Work) -> StagePolicy:
+    return work.policy.stages.get(work.run.stage, StagePolicy())
+
+
+def _terms(work: Work) -> tuple[str | None, str | None, bool]:
+    """What is fixed for a whole session: the route, the effort, and whether its stage only writes prose."""
+    return route_name(work), _stage_policy(work).effort, work.run.stage is Stage.PR
 
 
 class Lead(Watcher):
@@ -33,7 +43,11 @@ class Lead(Watcher):
         super().__init__(work, route)
         self.gave_up = ""
         self.footprint = Footprint(work)
-        self._route_name = route_name(work)
+        self._terms = named, self.effort, prose = _terms(work)
+        # A small model may be why the last attempt failed, so it gets only the first.
+        first = work.run.attempt == 1
+        self.model = lead_model(work.policy, route) if first or "lead" in work.policy.stages else ""
+        self.stage_model = small_model(route) if first and prose and not named else ""
         self._closed = False  # this session starts no further stage
         self._nudges = 0
         self._refusals = 0
@@ -82,9 +96,12 @@ class Lead(Watcher):
             work.baseline.wait(BASELINE_PATIENCE_SECONDS)
             self._closed = work.reload().needs_baseline
         too_late = outside_hours(work.policy.limits, time.time())
-        if too_late or self.due() is None or route_name(work) != self._route_name:
+        if too_late or self.due() is None or _terms(work) != self._terms:
             self._closed = True
         return self.next_line()
+
+    def is_finished(self) -> bool:
+        return self._closed
 
     def before_end(self) -> str:
         if self.due() is None or self._nudges >= MOST_NUDGES:

@@ -2,11 +2,11 @@
 
 import os
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from helm_tools.chat.seats import set_activity
 from helm_tools.harness.model import Ending, FaultKind, Listener, Outcome, ResolvedRoute, Unavailable, Usage
-from helm_tools.harness.routes import choose_route, note_outcome
+from helm_tools.harness.routes import choose_route, do_without, note_outcome
 from helm_tools.run import budget
 from helm_tools.run import events as e
 from helm_tools.run.work import Work
@@ -48,6 +48,15 @@ def open_route(work: Work, name: str | None) -> ResolvedRoute | None:
     else:
         work.apply(e.Waiting((blocker,), time.time(), route.wake_at))
     return None
+
+
+def falls_back(work: Work, route: ResolvedRoute, model: str, outcome: Outcome) -> bool:
+    """Whether the session ended only because a role's own model failed. The next has the route's."""
+    if not (outcome.fault and do_without(route, model, outcome.fault)):
+        return False
+    note_outcome(route, replace(outcome, fault=None, served_models=()))
+    work.say(f"going on without the model {model}: {outcome.fault.message}")
+    return True
 
 
 def ran_to_its_end(work: Work, route: ResolvedRoute, outcome: Outcome) -> bool:

@@ -50,6 +50,10 @@ def build(work: Work) -> None:
         environ=without(os.environ, overlay.dropped()),
         extra_env=session_variables(work, overlay.variables()),
         route=route,
+        lead_model=lead.model,
+        stage_model=lead.stage_model,
+        effort=lead.effort,
+        has_notebooks=_has_notebooks(work),
         policy=work.policy,
         max_usd=budget.dollars_left(work.run, work.policy.limits),
         stall_seconds=work.run.limits.stall_seconds,
@@ -71,8 +75,16 @@ def build(work: Work) -> None:
     work.baseline.wait(0)
     lead.footprint.look()
     work.save_branch()
+    if watching.falls_back(work, route, lead.stage_model if lead.stage else lead.model, outcome):
+        return
     if watching.ran_to_its_end(work, route, outcome) or (outcome.ending is Ending.STOPPED and lead.gave_up):
         _count_unfinished(work, lead, outcome)
+
+
+def _has_notebooks(work: Work) -> bool:
+    run = work.run
+    asked = " ".join([run.packet.task, *run.instructions]).lower()
+    return "notebook" in asked or any(".ipynb" in text for text in (asked, *work.repo.files(run.head)))
 
 
 def _count_unfinished(work: Work, lead: Lead, outcome: Outcome) -> None:
