@@ -82,7 +82,7 @@ def small_model(route: ResolvedRoute) -> str:
 
 
 def lead_model(policy: Policy, route: ResolvedRoute) -> str:
-    """The lead shares its stage's process, so a route of its own can differ from that one only in the model."""
+    """The lead shares its stage's process, so only its model can differ from that stage's route."""
     name = policy.stages["lead"].route if "lead" in policy.stages else None
     for own in (_unpaid(policy, each) for each in (_candidates(policy, name, {}, set()) if name else ())):
         fits = _paid_by(own) in (_paid_by(route), _paid_by(ResolvedRoute()))
@@ -104,9 +104,9 @@ def _rests(route: ResolvedRoute, model: str) -> bool:
 
 
 def do_without(route: ResolvedRoute, model: str, fault: Fault | None) -> bool:
-    """Whether the route's own model may serve where this one, which a role had instead, failed. It then rests.
+    """Whether the route's own model may serve where a role's other one failed. That one then rests.
 
-    Gateways and clouds refuse a model in many ways, a 401 among them. If the fault was the whole route's, the
+    Gateways and clouds refuse a model in many ways, a 401 among them. If the whole route is at fault, the
     next session meets it again.
     """
     if not (fault and model) or fault.kind in (FaultKind.RESERVE, FaultKind.BILLING):

@@ -139,3 +139,16 @@ def test_every_hook_outwaits_the_relay():
     events = json.loads((plugin_root() / "hooks/hooks.json").read_text())["hooks"]
     hooks = [hook for groups in events.values() for group in groups for hook in group["hooks"]]
     assert min(hook["timeout"] for hook in hooks if "relay.py" in hook["command"]) > PATIENCE_SECONDS
+
+
+def test_a_lead_with_its_own_model_leaves_the_stage_the_persons_and_helms_settings(session, scratch_home):
+    theirs = {"CLAUDE_CODE_EFFORT_LEVEL": "high", "GH_CONFIG_DIR": "/theirs"}
+    write_json(scratch_home / ".claude/settings.json", {"model": "sonnet", "env": theirs})
+    heard = Recorder(is_finished=lambda: True)
+    with scripted_model({"testing": [[bash("echo $GH_CONFIG_DIR")]]}) as model:
+        outcome, _ = session(listener=heard, lead_model="haiku", effort="low")
+    assert outcome.ending is Ending.FINISHED
+    assert [each.body["model"].split("-")[1] for each in model.requests] == ["haiku", "sonnet", "sonnet"]
+    assert model.requests[1].body["output_config"]["effort"] == "low"
+    assert "helmctl-session-" in model.requests[2].news
+    assert "/theirs" not in outcome.log.read_text()

@@ -12,12 +12,15 @@ from helm_tools.harness.model import Ending, Fault, FaultKind, Outcome, Resolved
 from helm_tools.harness.routes import (
     choose_route,
     default_route,
+    do_without,
     key_blockers,
+    lead_model,
     note_outcome,
     outside_hours,
+    small_model,
     try_again,
 )
-from helm_tools.policy.model import Account, Limits, Policy, Review, Route
+from helm_tools.policy.model import Account, Limits, Policy, Review, Route, StagePolicy
 from tests.harness.setting import write_json
 from tests.support.programs import helmctl
 
@@ -203,3 +206,56 @@ def test_the_accounts_command(tmp_path, monkeypatch):
     assert [each["state"] for each in reports] == ["ready", "usage_limit", "account_disabled"]
     assert datetime.datetime.fromisoformat(reports[1]["wake_at"]).timestamp() == resets_at
     assert "58% of the seven-day window" in helmctl("accounts").stdout
+
+
+@pytest.mark.parametrize(
+    ("route", "small"),
+    [
+        (ResolvedRoute(), "haiku"),
+        (ResolvedRoute(model="opus", base_url="http://127.0.0.1:1"), "haiku"),
+        (ResolvedRoute(model="gpt-5", base_url="http://127.0.0.1:1"), ""),
+        (ResolvedRoute(model="claude-haiku-4-5"), ""),
+    ],
+)
+def test_a_small_model_is_tried_wherever_there_may_be_one(route, small):
+    assert small_model(route) == small
+
+
+@pytest.mark.parametrize(
+    ("kind", "line", "rest"),
+    [
+        (FaultKind.MODEL_NOT_FOUND, "", 24 * 3600),
+        (FaultKind.AUTH, "", 24 * 3600),
+        (FaultKind.OVERLOADED, "", 600),
+        (FaultKind.OTHER, "", 600),
+        (FaultKind.USAGE_LIMIT, "haiku", 600),
+        (FaultKind.USAGE_LIMIT, "opus", 0),
+        (FaultKind.USAGE_LIMIT, "", 0),
+        (FaultKind.BILLING, "", 0),
+    ],
+)
+def test_a_small_model_that_fails_rests_and_its_route_does_not(clock, kind, line, rest):
+    policy = Policy(routes={"named": Route(model="haiku")})
+    route = choose(policy)
+    assert do_without(route, "haiku", Fault(kind, "it failed", "", line=line)) == bool(rest)
+    clock[0] += rest - 1
+    assert small_model(route) == ("" if rest else "haiku")
+    assert (choose(policy), choose(policy, "named").model) == (route, "haiku")
+    clock[0] += 2
+    assert small_model(route) == "haiku"
+
+
+@pytest.mark.parametrize(
+    ("own", "model"),
+    [
+        (Route(model="sonnet"), "sonnet"),
+        (Route(model="sonnet", account="a"), "sonnet"),
+        (Route(account="a"), ""),
+        (Route(model="sonnet", account="b"), "haiku"),
+        (Route(model="sonnet", account="b", fallback=("default",)), ""),
+    ],
+)
+def test_the_leads_route_gives_its_model_where_the_same_account_pays(own, model):
+    policy = with_accounts(Route(account="a"), stages={"lead": StagePolicy("own")})
+    policy.routes["own"] = own
+    assert lead_model(policy, choose(policy)) == model

@@ -35,3 +35,19 @@ def test_a_later_reviewer_learns_which_flags_are_settled(tmp_path):
     request = request_for(shop(tmp_path / "shop"), previous=replace(APPROVAL, flags=answers))
     text = write_brief(request, request.base, tmp_path / "checkout", tmp_path)
     assert "found justified:\n- `tests_lost:a.py`: Asked for\n\n" in text
+
+
+def test_a_long_report_is_named_and_never_cut():
+    paths = {Stage.DISCOVERY: Path("/w/findings.md"), Stage.PLANNING: Path("/w/plan.md")}
+    reports = {Stage.DISCOVERY: "A finding.\n" * 1000, Stage.PLANNING: "## Steps\nRound."}
+    brief = brief_of(Stage.IMPLEMENTATION, artifacts=paths, reports=reports)
+    assert "too long to give here.\n- discovery: /w/findings.md\n" in brief
+    assert "A finding." not in brief
+    assert "> ## Steps\n> Round." in brief
+
+
+def test_advice_on_trouble_comes_with_the_trouble():
+    assert "How to deal with it" not in brief_of(Stage.TESTING)
+    assert "`stub_passes`" in brief_of(Stage.TESTING, failure="A flag")
+    assert "`## Dispute`" in brief_of(Stage.IMPLEMENTATION, repair="Round up")
+    assert "A pinned test" in brief_of(Stage.TESTING, has_pins=True)

@@ -50,7 +50,8 @@ def prepare(
     servers = _mcp_servers(spec)
     fixed = environment.route_variables(spec.route, spec.environ) | _helms_variables(spec, private)
     fixed |= _UNINSTRUCTED if spec.read_only else {}
-    fixed |= {"CLAUDE_CODE_EFFORT_LEVEL": ""} if spec.effort else {}  # it would outrank the option
+    # Not `--effort`, which the person's variable outranks, and which a change of the lead's model undoes.
+    fixed |= {"CLAUDE_CODE_EFFORT_LEVEL": spec.effort} if spec.effort else {}
     extra = without(spec.extra_env, _for_the_shell_only(spec))
     env = _passed_on(spec, servers) | extra | fixed
     env = env | _named_payer(env) | fixed
@@ -89,8 +90,6 @@ def _options(spec: SessionSpec) -> list[str]:
         options.append(f"--max-budget-usd={max(spec.max_usd, 1e-6):.6f}")
     if spec.route.model:
         options.append(f"--model={spec.route.model}")
-    if spec.effort:
-        options.append(f"--effort={spec.effort}")
     if not spec.has_notebooks:
         options.append("--disallowedTools=NotebookEdit")
     if opening.is_needed(spec):
