@@ -37,7 +37,7 @@ def test_what_changes_between_attempts_comes_last():
 @pytest.mark.parametrize(
     ("changes", "expected"),
     [
-        ({"artifacts": {Stage.PLANNING: Path("/w/.helm/plan.md")}}, "- planning: /w/.helm/plan.md"),
+        ({"artifacts": {Stage.PLANNING: Path("/w/.helm/plan.md")}}, "need it: /w/.helm/plan.md"),
         ({"follow_up": True}, "latest instruction"),
         ({"conflict_with": "def456"}, "`git merge def456`"),
         ({"instructions": ("Keep `a`\nand $b",)}, "1. Keep `a`\nand $b"),
