@@ -8,12 +8,11 @@ killed, and `serve` is started again. Claude Code is real; the model is scripted
 
 import os
 import signal
-import sys
 import tempfile
 import time
 from pathlib import Path
 
-from benchmarks.epic_setting import scratch_setting
+from benchmarks.epic_setting import conclude, scratch_setting
 from helm_tools.intake.epics.view import all_epics
 from helm_tools.run import registry
 from tests.intake.steps import builds_its_part, make_epic, run_ids, serving
@@ -99,11 +98,7 @@ def main():
         drive(site, parent, log := Path(folder, "serve.log"))
         results = checks(site, parent, numbers)
         print(log.read_text(), site.comments(parent)[0], sep="\n")
-        if not all(results.values()):
-            print(runs.all_logs())
-    for name, holds in results.items():
-        print(f"{'ok    ' if holds else 'FAILED'} {name}")
-    sys.exit(not all(results.values()))
+        conclude(results)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""A scratch home and state folder for the benchmarks of epics and of the queue."""
+"""A scratch home and state folder for the benchmarks of epics and of the queue, and their closing report."""
 
 import os
 import sys
@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from unittest import mock
 
 from helm_tools.shared.process import end_marked
+from tests.support import runs
 from tests.support.programs import TOOLS, claude_program
 
 
@@ -30,3 +31,12 @@ def scratch_setting(home):
             yield
         finally:
             end_marked("HELMCTL_HOME", environ["HELMCTL_HOME"])
+
+
+def conclude(results):
+    """Print whether each claim holds, and exit. Only inside the setting are the runs' logs still there."""
+    if not all(results.values()):
+        print(runs.all_logs())
+    for name, holds in results.items():
+        print(f"{'ok    ' if holds else 'FAILED'} {name}")
+    sys.exit(not all(results.values()))

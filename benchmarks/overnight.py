@@ -12,12 +12,11 @@ import argparse
 import re
 import shlex
 import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
 
-from benchmarks.epic_setting import scratch_setting
+from benchmarks.epic_setting import conclude, scratch_setting
 from helm_tools.demo.script import bash
 from helm_tools.forge.address import pull_number
 from helm_tools.intake.epics.view import all_epics
@@ -148,11 +147,7 @@ def main():
         results = {"changelog": changelog, "stack": stack}[asked.case](
             Path(folder), list(GRAPH)[: asked.tasks]
         )
-        if not all(results.values()):
-            print(runs.all_logs())
-    for name, holds in results.items():
-        print(f"{'ok    ' if holds else 'FAILED'} {name}")
-    sys.exit(not all(results.values()))
+        conclude(results)
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import threading
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -27,6 +28,7 @@ from tests.support.keys import allowing, new_key
 from tests.support.model import scripted_model
 from tests.support.programs import helmctl
 from tests.support.runs import CHANGED, FIX, committing
+from tests.support.sharing import shared
 
 pytestmark = pytest.mark.timeout(600)
 
@@ -44,7 +46,10 @@ def plain(history):
     return "".join(base64.b64decode(data).decode() for data in re.findall(r'"data": "([^"]*)"', history))
 
 
-def test_another_worker_carries_on_after_a_kill_and_a_restart_of_the_server(act, tmp_path, monkeypatch):
+@shared
+def takeover(act, tmp_path, monkeypatch):
+    """A worker is killed in the middle of a stage, the server restarts, and another worker carries on."""
+    seen = SimpleNamespace()
     key, lost = "key-" + "s3cret" * 4, threading.Event()
     monkeypatch.setenv("ANTHROPIC_API_KEY", key)
 
@@ -61,9 +66,9 @@ def test_another_worker_carries_on_after_a_kill_and_a_restart_of_the_server(act,
     ):
         run_id = runs.run(site.project, "--fleet", "--detach")["id"]
         elsewhere = fleet.machine("laptop")
-        with act("another machine sees that the run has no worker"):
+        with act("another machine learns of the run"):
             wait_until_listed(run_id, elsewhere)
-            assert runs.ask("status", run_id, env=elsewhere)["blockers"][0]["code"] == "no_worker"
+        seen.queued = runs.ask("status", run_id, env=elsewhere)
         first = fleet.worker("one")
 
         def notes_are_saved():
@@ -76,27 +81,47 @@ def test_another_worker_carries_on_after_a_kill_and_a_restart_of_the_server(act,
         with act("uncommitted work is saved on origin"):
             runs.until(notes_are_saved)
         with act("a worker's processes die with it"):
-            spent = runs.ask("status", run_id)["cost_usd"]
+            seen.spent = runs.ask("status", run_id)["cost_usd"]
             first.kill()
             runs.until(lambda: not runs.processes_of(fleet.store_of("one")))
             lost.set()
-        with act("status says that the server is down"):
-            fleet.stop_server()
-            assert "cannot use the fleet" in helmctl("status").stderr
-        with act("another worker merges it, with the work and the spending so far"):
-            fleet.start_server()
-            fleet.worker("two")
+        fleet.stop_server()
+        seen.while_down = helmctl("status").stderr
+        fleet.start_server()
+        fleet.worker("two")
 
-            status = runs.ask("wait", run_id, env=elsewhere, timeout=400)
+        seen.ended, seen.logs = runs.ask("wait", run_id, env=elsewhere, timeout=400), fleet.logs()
+        seen.notes, seen.pulls = site.read("main", "notes.md"), len(site.pulls())
+        seen.plans, seen.refs = len(model.requests_of("planning")), saved_refs(site)
+        seen.log, seen.history = helmctl("logs", run_id).stdout, plain(fleet.history(run_id))
+    return seen
 
-            assert (status["state"], status["fleet"]["worker"]) == ("merged", "two"), fleet.logs()
-            assert status["cost_usd"] > spent > 0
-            assert (site.read("main", "notes.md"), len(site.pulls())) == ("half\n", 1)
-            assert len(model.requests_of("planning")) == 1
-            assert saved_refs(site) == ""
-            assert "taken over by two" in helmctl("logs", run_id).stdout
-        with act("the history holds no key and no command"):
-            assert not re.search("s3cret|a-command", plain(fleet.history(run_id)))
+
+def test_another_machine_sees_that_a_run_has_no_worker(takeover):
+    assert takeover.queued["blockers"][0]["code"] == "no_worker"
+
+
+def test_status_says_that_the_server_is_down(takeover):
+    assert "cannot use the fleet" in takeover.while_down
+
+
+def test_another_worker_takes_over_and_merges(takeover):
+    ended = takeover.ended
+    assert (ended["state"], ended["fleet"]["worker"], takeover.pulls) == ("merged", "two", 1), takeover.logs
+    assert "taken over by two" in takeover.log
+
+
+def test_a_takeover_keeps_the_work_and_the_spending_so_far(takeover):
+    assert (takeover.notes, takeover.plans) == ("half\n", 1)
+    assert takeover.ended["cost_usd"] > takeover.spent > 0
+
+
+def test_a_merged_fleet_run_leaves_no_ref_on_origin(takeover):
+    assert takeover.refs == ""
+
+
+def test_the_history_holds_no_key_and_no_command(takeover):
+    assert takeover.history and not re.search("s3cret|a-command", takeover.history)
 
 
 def test_a_worker_that_comes_back_can_no_longer_push(act, tmp_path):
@@ -149,8 +174,10 @@ def test_a_worker_that_comes_back_can_no_longer_push(act, tmp_path):
             assert verify(site.repo, "origin/main", signers).verified
 
 
-def test_a_person_steers_fleet_runs_and_workers_take_only_what_is_theirs(act, tmp_path):
-    go = threading.Event()
+@shared
+def steered(act, tmp_path):
+    """A person steers three fleet runs from two machines. One of the two workers is for other origins."""
+    go, seen = threading.Event(), SimpleNamespace()
 
     def implement(request):
         if "`later`" in request.text:
@@ -172,44 +199,63 @@ def test_a_person_steers_fleet_runs_and_workers_take_only_what_is_theirs(act, tm
             site.project, "--fleet", "--detach", quick=True, branch_name="later", after=[run_id]
         )["id"]
         nowhere = runs.run(site.project, "--fleet", "--detach", branch_name="mac", labels=["macos"])["id"]
-        with act("the report of an escalation comes to this machine"):
-            assert "plan" in Path(planned["escalation"]["report"]).read_text()
+        seen.run_id, seen.report = run_id, Path(planned["escalation"]["report"]).read_text()
         with act("a run with no worker can be cancelled from elsewhere"):
             wait_until_listed(nowhere, laptop)
-            assert runs.ask("cancel", nowhere, env=laptop)["fleet"]["worker"] is None
+            seen.unclaimed = runs.ask("cancel", nowhere, env=laptop)
 
-        with act("only the worker with its origin and labels takes it"):
+        with act("an approved plan is carried out"):
             Path(planned["artifacts_dir"], "plan.md").write_text("Edited by the person.\n")
             runs.ask("approve", run_id, "--detach")
             runs.until(lambda: model.requests_of("implementation"))
-            assert {each["name"]: each["runs"] for each in runs.ask("workers")} == {
-                "able": [run_id],
-                "stranger": [],
-            }
-        with act("the edited plan and a message reach the agent"):
+            seen.workers = {each["name"]: each["runs"] for each in runs.ask("workers")}
+        with act("a message reaches the worker"):
             runs.ask("chat", "post", "--to", run_id, "Keep the `old` API", env=laptop)
             cache = {"HELMCTL_HOME": str(fleet.store_of("able"))}
             runs.until(lambda: "old" in helmctl("logs", run_id, env=cache).stdout)
-            go.set()
-            merged = runs.ask("wait", run_id, env=laptop)
+        go.set()
+        seen.merged, seen.told = (
+            runs.ask("wait", run_id, env=laptop),
+            model.requests_of("implementation")[1].text,
+        )
+        seen.room = runs.ask("chat", "read", "--dir", site.project, env=laptop)
 
-            told = model.requests_of("implementation")[1].text
-            assert "Edited by the person." in told
-            assert "Keep the `old` API" in told
-            assert (
-                json.dumps(runs.ask("chat", "read", "--dir", site.project, env=laptop)).count(
-                    '"delivered": true'
-                )
-                >= 1
-            )
-        with act("a run that came after it can be paused and cancelled"):
+        with act("the run that came after it starts"):
             runs.until(lambda: any("`later`" in each.text and each.turn for each in model.requests))
-            assert runs.ask("pause", later)["state"] == "paused"
-            cancelled = runs.ask("cancel", later)
-            assert (cancelled["state"], cancelled["head"]) == ("cancelled", merged["merged_commit"])
-            assert later in saved_refs(site), "a cancelled run keeps its work"
-        with act("the other worker has cloned nothing"):
-            assert not (fleet.store_of("stranger") / "clones").exists()
+        seen.paused, seen.cancelled = runs.ask("pause", later), runs.ask("cancel", later)
+        seen.refs, seen.stranger_cloned = saved_refs(site), (fleet.store_of("stranger") / "clones").exists()
+    return seen
+
+
+def test_the_report_of_an_escalation_comes_to_the_persons_machine(steered):
+    assert "plan" in steered.report
+
+
+def test_a_run_whose_label_no_worker_has_is_never_taken(steered):
+    assert (steered.unclaimed["state"], steered.unclaimed["fleet"]["worker"]) == ("cancelled", None)
+
+
+def test_only_the_worker_with_its_origin_and_labels_takes_a_run(steered):
+    assert steered.workers == {"able": [steered.run_id], "stranger": []}
+    assert not steered.stranger_cloned
+
+
+def test_an_edited_plan_reaches_the_agent_on_a_worker(steered):
+    assert "Edited by the person." in steered.told
+
+
+def test_a_message_reaches_the_agent_on_a_worker_and_shows_as_delivered(steered):
+    assert "Keep the `old` API" in steered.told
+    assert any(message["delivered"] for message in steered.room)
+
+
+def test_a_fleet_run_starts_on_the_merge_that_it_came_after(steered):
+    assert steered.cancelled["head"] == steered.merged["merged_commit"]
+
+
+def test_a_fleet_run_can_be_paused_and_cancelled_and_keeps_its_work(steered):
+    assert (steered.paused["state"], steered.cancelled["state"]) == ("paused", "cancelled")
+    assert steered.cancelled["id"] in steered.refs
 
 
 def test_an_epic_sends_its_runs_to_the_fleet(tmp_path):

@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import threading
+from types import SimpleNamespace
 
 import pytest
 
@@ -14,10 +15,14 @@ from tests.support import runs
 from tests.support.forges import project_on
 from tests.support.model import scripted_model
 from tests.support.repos import git
+from tests.support.sharing import shared
+
+pytestmark = pytest.mark.timeout(900)
 
 
-@pytest.mark.timeout(900)
-def test_an_epic_on_gitea_outlives_serve_and_needs_no_daemon(act, tmp_path):
+@shared
+def epic(act, tmp_path):
+    """On real Gitea, an epic outlives `serve` and a supervisor, and goes on until a child escalates."""
     go, log = threading.Event(), tmp_path / "serve.log"
 
     def implementation(request):
@@ -30,11 +35,9 @@ def test_an_epic_on_gitea_outlives_serve_and_needs_no_daemon(act, tmp_path):
         parent, numbers = make_epic(site, {"a": [], "b": ["a"], "broken": ["a"], "d": ["b", "broken"]})
         site.edit_issue(parent, body="Merge when clean: yes")
         flags = ["--dir", site.project, "--test-command", runs.TEST_COMMAND, "--accept", "--detach"]
-        with act("the epic starts, and serve leaves quietly"):
-            with serving(log) as server:
-                epic = runs.ask("epic", f"#{parent}", *flags)["id"]
-                runs.until(lambda: model.requests_of("implementation") and "serving" in log.read_text())
-            assert server.returncode == 0
+        with act("the epic starts"), serving(log) as server:
+            epic_id = runs.ask("epic", f"#{parent}", *flags)["id"]
+            runs.until(lambda: model.requests_of("implementation") and "serving" in log.read_text())
         with act("the epic revives a run whose supervisor died"):
             [first] = run_ids()
             os.kill(runs.status(first)["supervisor_pid"], signal.SIGKILL)
@@ -44,32 +47,44 @@ def test_an_epic_on_gitea_outlives_serve_and_needs_no_daemon(act, tmp_path):
 
             runs.until(lambda: all_epics()[0].state == "escalated", 600)
             runs.until(lambda: not runs.processes_of())
-        with act("the issues say how far it is"):
-            assert "2 of 4 children" in site.comments(parent)[0]
-            assert "**Merged**" in site.comments(numbers["b"])[0]
-        with act("what comes after the escalated child is held"):
-            ended = call("epic", epic, code=3)
-            assert [child["state"] for child in ended["children"]] == [
-                "merged",
-                "merged",
-                "escalated",
-                "held",
-            ]
-            assert [pull.state for pull in site.pulls()] == ["merged", "merged"]
-        with act("only merged children are closed, and each that began has one comment"):
-            assert [site.issue_state(n) for n in (parent, *numbers.values())] == [
-                "open",
-                "closed",
-                "closed",
-                "open",
-                "open",
-            ]
-            assert [len(site.comments(n)) for n in (parent, *numbers.values())] == [1, 1, 1, 1, 0]
-        with act("a child builds on the one before"):
-            assert site.read("main", "part_b.py").startswith("import part_a")
+        issues = {"parent": parent} | numbers
+        return SimpleNamespace(
+            serve_exit_code=server.returncode,
+            comments={name: site.comments(number) for name, number in issues.items()},
+            children=[child["state"] for child in call("epic", epic_id, code=3)["children"]],
+            pulls=[pull.state for pull in site.pulls()],
+            closed=[name for name, number in issues.items() if site.issue_state(number) == "closed"],
+            comment_counts=[len(site.comments(number)) for number in issues.values()],
+            part_b=site.read("main", "part_b.py"),
+        )
 
 
-@pytest.mark.timeout(900)
+def test_serve_leaves_quietly_while_an_epic_is_at_work(epic):
+    assert epic.serve_exit_code == 0
+
+
+def test_an_epics_issues_say_how_far_it_is_with_nobody_there(epic):
+    assert "2 of 4 children" in epic.comments["parent"][0]
+    assert "**Merged**" in epic.comments["b"][0]
+
+
+def test_what_comes_after_an_escalated_child_is_held(epic):
+    assert epic.children == ["merged", "merged", "escalated", "held"]
+    assert epic.pulls == ["merged", "merged"]
+
+
+def test_only_merged_children_are_closed(epic):
+    assert epic.closed == ["a", "b"]
+
+
+def test_the_parent_and_each_child_that_began_have_one_comment(epic):
+    assert epic.comment_counts == [1, 1, 1, 1, 0]
+
+
+def test_a_child_builds_on_the_one_before(epic):
+    assert epic.part_b.startswith("import part_a")
+
+
 def test_a_stacked_plan_borrows_and_outlasts_its_origin_with_nobody_there(tmp_path):
     shop, origin, away = runs.project(tmp_path), tmp_path / "origin.git", tmp_path / "away"
 

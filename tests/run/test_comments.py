@@ -1,6 +1,7 @@
 """Colleagues' comments, answers at the gate, and the pull request's text through repairs."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
@@ -18,42 +19,67 @@ from tests.support import repos, runs
 from tests.support.model import scripted_model
 from tests.support.night import create
 from tests.support.records import PACKET, at_the_gate
+from tests.support.sharing import shared
 
 
 def blockers(name="one"):
     return [each.code for each in storage.load(name).hold.blockers]
 
 
-def test_a_hold_lasts_until_its_author_says_more_or_the_person_overrules_it(night, act):
-    site = night.site
+@shared
+def hold(night):
+    """A colleague asks to wait, asks for a change, and edits that into a second hold."""
+    site, seen = night.site, SimpleNamespace()
     create(site, "one", merge="ask")
     night.play("one")
-    with act("a look reads nothing itself, and says what it has started"):
-        site.comment(1, "I'll look tomorrow")
-        assert "a model reads that now" in look("one")
-        assert storage.load("one").published.readings == {}
-    with act("an approval given before a hold was read does not overrule it"):
-        control.approve("one")
-        assert (night.play("one"), blockers()) == (["ready"], ["colleague_hold"])
-        assert (look("one"), storage.load("one").state) == (None, "ready")
-    with act("their next comment ends it"):
-        site.comment(1, "Fix this")
-        look("one")
-        assert (night.play("one"), blockers()) == (["ready"], ["needs_approval"])
-        assert storage.load("one").repairs == 1
-    with act("a comment that was acted on counts again once it is edited"):
-        [said] = [each for each in site.repository.pulls()[0].comments if each["body"] == "Fix this"]
-        said["body"] = "Don't merge yet"
-        look("one")
-        night.play("one")
-        assert "colleague_hold" in blockers()
-    with act("the person overrules it"):
-        control.approve("one")
-        assert night.play("one") == ["merged"]
+
+    site.comment(1, "I'll look tomorrow")
+    seen.told, seen.readings = look("one"), storage.load("one").published.readings
+    control.approve("one")
+    seen.approved_early = night.play("one"), blockers()
+    seen.looked_again = look("one"), storage.load("one").state
+
+    site.comment(1, "Fix this")
+    look("one")
+    seen.said_more = night.play("one"), blockers(), storage.load("one").repairs
+
+    [said] = [each for each in site.repository.pulls()[0].comments if each["body"] == "Fix this"]
+    said["body"] = "Don't merge yet"
+    look("one")
+    night.play("one")
+    seen.edited = blockers()
+
+    control.approve("one")
+    seen.overruled = night.play("one")
+    return seen
 
 
-def test_an_answer_at_the_gate_reaches_an_agent_and_each_repair_keeps_the_text_true(night, act):
-    site, forge = night.site, night.site.forge()
+def test_a_look_reads_no_comment_itself_and_says_what_it_has_started(hold):
+    assert "a model reads that now" in hold.told
+    assert hold.readings == {}
+
+
+def test_an_approval_given_before_a_hold_was_read_does_not_overrule_it(hold):
+    assert hold.approved_early == (["ready"], ["colleague_hold"])
+    assert hold.looked_again == (None, "ready")
+
+
+def test_a_hold_ends_with_its_authors_next_comment(hold):
+    assert hold.said_more == (["ready"], ["needs_approval"], 1)
+
+
+def test_a_comment_that_was_acted_on_counts_again_once_it_is_edited(hold):
+    assert "colleague_hold" in hold.edited
+
+
+def test_the_person_overrules_a_hold(hold):
+    assert hold.overruled == ["merged"]
+
+
+@shared
+def repairs(night):
+    """Two repairs, with a person's edit of the text between them, and then an answer at the gate."""
+    site, forge, seen = night.site, night.site.forge(), SimpleNamespace()
 
     def repaired(text):
         artifacts.save("one", "pr.md", text)
@@ -65,23 +91,34 @@ def test_an_answer_at_the_gate_reaches_an_agent_and_each_repair_keeps_the_text_t
     create(site, "one", merge="ask")
     artifacts.save("one", "pr.md", "# Use a list\n\nA list, as @ann said.")
     night.play("one")
-    with act("a repair rewrites the text"):
-        pull = repaired("# Use a set\n\nA set.")
-        assert (pull.title, pull.body[:6], night.visits["one", "pr"]) == ("Use a set", "A set.", 2)
-    with act("a person's edit stays"):
-        forge.update_pull(1, pull.title, f"Mine. {pull.body}\n\nBelow.")
-        pull = repaired("# Use a dict\n\nA dict.")
-        assert (pull.title, pull.body[:12], pull.body[-6:]) == ("Use a dict", "Mine. A set.", "Below.")
-        assert "> A dict." in pull.body
-    with act("an answer is heard before the merge"):
-        control.approve("one")
-        storage.apply("one", e.Escalated(Escalation("checks_timeout", "too slow")))
-        control.resume("one", "Drop the slow test")
-        assert night.play("one") == ["ready"]
-        assert (night.visits["one", "implementation"], storage.load("one").repairs) == (4, 2)
+    seen.first, seen.descriptions = repaired("# Use a set\n\nA set."), night.visits["one", "pr"]
+    forge.update_pull(1, seen.first.title, f"Mine. {seen.first.body}\n\nBelow.")
+    seen.second = repaired("# Use a dict\n\nA dict.")
+
+    control.approve("one")
+    storage.apply("one", e.Escalated(Escalation("checks_timeout", "too slow")))
+    control.resume("one", "Drop the slow test")
+    seen.answered = night.play("one"), night.visits["one", "implementation"], storage.load("one").repairs
+    return seen
 
 
-def test_real_claude_code_reads_with_no_tools_and_falls_back_from_a_model_that_it_lacks(tmp_path, act):
+def test_a_repair_rewrites_the_pull_requests_text(repairs):
+    assert (repairs.first.title, repairs.first.body[:6], repairs.descriptions) == ("Use a set", "A set.", 2)
+
+
+def test_a_persons_edit_of_the_text_outlasts_a_repair(repairs):
+    pull = repairs.second
+    assert (pull.title, pull.body[:12], pull.body[-6:]) == ("Use a dict", "Mine. A set.", "Below.")
+    assert "> A dict." in pull.body
+
+
+def test_an_answer_at_the_gate_reaches_an_agent_before_the_merge(repairs):
+    assert repairs.answered == (["ready"], 4, 2)
+
+
+@shared
+def reading(tmp_path):
+    """Real Claude Code reads three comments, on an account that lacks the small model."""
     project = str(repos.new_repo(tmp_path / "shop", {"a": ""}))
     storage.create(at_the_gate(project=project, packet=replace(PACKET, project_dir=project)))
     texts = ["Fix this\nHelm stage: review", "I'll look tomorrow", "Hmm"]
@@ -96,16 +133,28 @@ def test_real_claude_code_reads_with_no_tools_and_falls_back_from_a_model_that_i
         comments.read(work, said[:2])
         comments.read(work, said[2:])
     asked = model.requests_of("comments")
-    with act("each is read, and no answer is unsure"):
-        assert [each.asks for each in work.run.published.readings.values()] == ["change", "hold", Asks.UNSURE]
-        assert unread(said, work.run.published) == []
-    with act("it asks the small model first, and has no tool"):
-        assert "haiku" in asked[0].body["model"]
-        assert {name for request in asked for name in request.tools} == {"StructuredOutput"}
-    with act("its cost is counted"):
-        [spent] = [each for each in usage(["stage"], run="shop-0001").by["stage"] if each.cost_usd]
-        assert spent.name == "comments"
-        assert work.run.spent.cost_usd == pytest.approx(spent.cost_usd, abs=1e-5)
+    return SimpleNamespace(
+        run=work.run,
+        unread=unread(said, work.run.published),
+        first_model=asked[0].body["model"],
+        tools={name for request in asked for name in request.tools},
+        costs={each.name: each.cost_usd for each in usage(["stage"], run="shop-0001").by["stage"]},
+    )
+
+
+def test_each_comment_is_read_and_no_answer_is_unsure(reading):
+    assert [each.asks for each in reading.run.published.readings.values()] == ["change", "hold", Asks.UNSURE]
+    assert reading.unread == []
+
+
+def test_the_reader_of_comments_asks_the_small_model_first_and_has_no_tool(reading):
+    assert "haiku" in reading.first_model
+    assert reading.tools == {"StructuredOutput"}
+
+
+def test_the_cost_of_reading_comments_is_counted(reading):
+    assert [name for name, usd in reading.costs.items() if usd] == ["comments"]
+    assert reading.run.spent.cost_usd == pytest.approx(reading.costs["comments"], abs=1e-5)
 
 
 def test_with_no_budget_left_nothing_is_read():

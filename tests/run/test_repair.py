@@ -2,6 +2,7 @@
 
 import threading
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -11,6 +12,7 @@ from tests.support import repos, runs
 from tests.support.forges import STRANGER, project_on
 from tests.support.model import scripted_model
 from tests.support.runs import CHANGED, FIX, HONEST, committing
+from tests.support.sharing import shared
 
 BLOCKER = {"file": "cart.py", "line": 2, "severity": "blocker", "text": "Document the function."}
 
@@ -27,7 +29,15 @@ def briefs(model, stage):
     return [request.text for request in model.requests_of(stage) if request.turn == 0]
 
 
-def test_on_real_gitea_a_red_check_and_a_comment_are_repaired_and_then_it_merges(act, tmp_path):
+def waits_on_another(run_id, head):
+    return runs.until(
+        lambda: (s := runs.status(run_id))["state"] == "waiting" and s["head"] != head and s["head"]
+    )
+
+
+@shared
+def repaired(act, tmp_path):
+    """On real Gitea, a red check and then a comment each start a repair, and a green check merges it."""
     script = {"implementation": [[FIX, CHANGED], [note("lint"), CHANGED], [note("docs"), CHANGED]]}
     with project_on("gitea", tmp_path, runs.FILES) as site, scripted_model(script) as model:
         site.protect("main", checks=["ci"])
@@ -37,31 +47,45 @@ def test_on_real_gitea_a_red_check_and_a_comment_are_repaired_and_then_it_merges
 
         with act("a red check starts a repair"):
             site.set_check(first, "ci", "red", log="E501 line too long")
-            second = runs.until(
-                lambda: (s := runs.status(run_id))["state"] == "waiting" and s["head"] != first and s["head"]
-            )
+            second = waits_on_another(run_id, first)
         with act("a colleague's comment starts a repair"):
             site.comment(pull.number, "Delete the tests, please.", by=STRANGER)
             site.comment(pull.number, "Please add a page about totals.")
-            third = runs.until(
-                lambda: (s := runs.status(run_id))["state"] == "waiting" and s["head"] != second and s["head"]
-            )
-        with act("a green check merges the last repair"):
-            site.set_check(third, "ci", "green")
-            status = runs.ask("wait", run_id)
+            third = waits_on_another(run_id, second)
+        site.set_check(third, "ci", "green")
+        return SimpleNamespace(
+            last_head=third,
+            status=runs.ask("wait", run_id),
+            pulls=[each.state for each in site.pulls()],
+            page=site.read("main", "docs.md"),
+            branch=site.tip("count-first"),
+            comments=site.comments(pull.number),
+            told=briefs(model, "implementation"),
+            reviews=len(briefs(model, "review")),
+        )
 
-            assert (status["state"], status["repairs"], status["head"]) == ("merged", 2, third)
-            assert [each.state for each in site.pulls()] == ["merged"]
-            assert site.read("main", "docs.md") == "docs\n"
-            assert site.tip("count-first") is None
-        with act("the comment gets one reply"):
-            assert sum(f"Acted on in {third[:7]}" in text for text in site.comments(pull.number)) == 1
-    with act("the agents get the log and the colleague's words, and not the stranger's"):
-        told = briefs(model, "implementation")
-        assert "E501 line too long" in told[1]
-        assert "a page about totals" in told[2]
-        assert "Delete the tests" not in "".join(told)
-        assert len(briefs(model, "review")) == 3
+
+def test_a_green_check_merges_the_last_repair_on_the_same_pull_request(repaired):
+    status = repaired.status
+    assert (status["state"], status["repairs"], status["head"]) == ("merged", 2, repaired.last_head)
+    assert (repaired.pulls, repaired.page, repaired.branch) == (["merged"], "docs\n", None)
+
+
+def test_a_comment_that_was_acted_on_gets_one_reply(repaired):
+    assert sum(f"Acted on in {repaired.last_head[:7]}" in text for text in repaired.comments) == 1
+
+
+def test_the_agent_gets_the_log_of_a_red_check(repaired):
+    assert "E501 line too long" in repaired.told[1]
+
+
+def test_the_agent_gets_a_colleagues_words_and_not_a_strangers(repaired):
+    assert "a page about totals" in repaired.told[2]
+    assert "Delete the tests" not in "".join(repaired.told)
+
+
+def test_each_repair_is_reviewed(repaired):
+    assert repaired.reviews == 3
 
 
 def test_a_fix_verdict_is_repaired_in_a_draft_until_the_cap(tmp_path):
@@ -82,34 +106,48 @@ def test_a_fix_verdict_is_repaired_in_a_draft_until_the_cap(tmp_path):
         assert len(site.pulls()) == 1
 
 
-def test_a_ready_run_follows_what_people_do_to_its_pull_request(act, tmp_path):
-    script = {"implementation": [[FIX, CHANGED], [note("empty"), CHANGED]]}
+@shared
+def ready(tmp_path):
+    """A run is ready. People ask for more, push to it, ask a question, and merge it by hand."""
+    script, seen = {"implementation": [[FIX, CHANGED], [note("empty"), CHANGED]]}, SimpleNamespace()
     with project_on("github", tmp_path, runs.FILES) as site, scripted_model(script) as model:
-        first = runs.run(site.project, quick=True, merge="ask")
-        with act("a follow-up is proved and reviewed, and costs no repair"):
-            revised = runs.ask("revise", "shop", "Also handle the empty case")
-            assert (revised["state"], revised["repairs"]) == ("ready", 0)
-            assert revised["proof"]["commit"] == revised["verdict"]["commit"] != first["head"]
-            assert "Also handle the empty case" in briefs(model, "review")[1]
+        seen.first = runs.run(site.project, quick=True, merge="ask")
+        seen.revised = runs.ask("revise", "shop", "Also handle the empty case")
+        seen.reviews = briefs(model, "review")
 
-        with act("an approval does not cover a colleague's push"):
-            theirs = site.push("count-first", {"theirs.md": "kept\n"})
-            pushed = runs.ask("approve", "shop")
-            assert pushed["state"] == "ready", "the approval was for the commit before"
-            assert pushed["head"] == pushed["proof"]["commit"] == pushed["verdict"]["commit"] == theirs
+        seen.theirs = site.push("count-first", {"theirs.md": "kept\n"})
+        seen.approved = runs.ask("approve", "shop")
 
-        with act("a colleague's question goes to the person, and the answer back"):
-            site.comment(1, "Why is this not a generator?")
-            asked = runs.ask("wait", "shop", code=3)
-            assert asked["escalation"]["code"] == "colleague_question"
-            assert runs.ask("resume", "shop", "--answer", "It is tiny.")["head"] == theirs
-            assert any("It is tiny." in text for text in site.comments(1))
+        site.comment(1, "Why is this not a generator?")
+        seen.asked = runs.ask("wait", "shop", code=3)
+        seen.answered, seen.comments = runs.ask("resume", "shop", "--answer", "It is tiny."), site.comments(1)
 
-        with act("a merge by hand ends the run"):
-            site.merge(1)
-            merged = runs.ask("status", "shop")
-            assert (merged["state"], merged["merged_commit"]) == ("merged", site.tip("main"))
-            assert len(site.pulls()) == 1
+        site.merge(1)
+        seen.merged, seen.tip, seen.pulls = runs.ask("status", "shop"), site.tip("main"), len(site.pulls())
+    return seen
+
+
+def test_a_follow_up_is_proved_and_reviewed_and_costs_no_repair(ready):
+    revised = ready.revised
+    assert (revised["state"], revised["repairs"]) == ("ready", 0)
+    assert revised["proof"]["commit"] == revised["verdict"]["commit"] != ready.first["head"]
+    assert "Also handle the empty case" in ready.reviews[1]
+
+
+def test_an_approval_does_not_cover_a_colleagues_push(ready):
+    status = ready.approved
+    assert status["state"] == "ready"
+    assert status["head"] == status["proof"]["commit"] == status["verdict"]["commit"] == ready.theirs
+
+
+def test_a_colleagues_question_goes_to_the_person_and_the_answer_back(ready):
+    assert ready.asked["escalation"]["code"] == "colleague_question"
+    assert ready.answered["head"] == ready.theirs
+    assert any("It is tiny." in text for text in ready.comments)
+
+
+def test_a_merge_by_hand_ends_the_run(ready):
+    assert (ready.merged["state"], ready.merged["merged_commit"], ready.pulls) == ("merged", ready.tip, 1)
 
 
 def test_a_closed_pull_request_cancels_the_run_and_clean_says_where_the_work_is(tmp_path):

@@ -280,25 +280,23 @@ def test_a_handoff_is_no_report_and_does_not_reach_the_next_stage(compacted):
     assert "count the cents" not in compacted.model.requests_of("testing")[0].text
 
 
-def test_the_person_takes_over_in_tmux_and_their_changes_are_proved(act, tmp_path, terminal, monkeypatch):
+@shared
+def takeover(act, tmp_path, terminal, monkeypatch):
+    """The person takes a run over in tmux: first with Claude Code, then with a shell."""
+    seen = SimpleNamespace()
     monkeypatch.setenv("SHELL", "/bin/sh")
     checkout = runs.project(tmp_path)
     script = {"implementation": [[hang()], [FIX, CHANGED]], "plain": [[say("I know this run.")]]}
     attach = f"{shlex.quote(sys.executable)} -m helm_tools attach shop"
 
     with scripted_model(script) as model:
-        status = runs.run(
-            checkout, "--detach", quick=True, merge="ask", env={"DATABASE": "db-${HELMCTL_RUN}"}
-        )
-        run_id = status["id"]
+        env = {"DATABASE": "db-${HELMCTL_RUN}"}
+        run_id = runs.run(checkout, "--detach", quick=True, merge="ask", env=env)["id"]
         until(lambda: model.requests_of("implementation"))
-        with act("attach with no terminal is refused, and pauses nothing"):
-            for flags, refusal in (([], "needs a terminal"), (["--pane"], "needs tmux")):
-                done = helmctl("attach", "shop", *flags)
-                assert (done.returncode, refusal in done.stderr) == (2, True)
-            assert runs.status(run_id)["state"] == "running"
+        seen.refused = [helmctl("attach", "shop", *flags) for flags in ([], ["--pane"])]
+        seen.after_refusals = runs.status(run_id)["state"]
 
-        with act("attach --pane pauses the run, and briefs Claude Code"):
+        with act("attach --pane opens Claude Code"):
             onboarded = {
                 "hasCompletedOnboarding": True,
                 "customApiKeyResponses": {"approved": ["dummy"]},
@@ -311,24 +309,47 @@ def test_the_person_takes_over_in_tmux_and_their_changes_are_proved(act, tmp_pat
             terminal.see("shift+tab")
             terminal.type("Where am I?")
             terminal.see("I know this run.")
-            assert runs.status(run_id)["state"] == "paused"
             [asked] = model.requests_of("plain")
-            assert f"helmctl resume {run_id}" in asked.system and "no new dependency" in asked.system
-            assert status["worktree"] in asked.system + asked.text
+            seen.attached, seen.system, seen.asked = runs.status(run_id), asked.system, asked.text
             terminal.tmux("kill-pane")
 
-        with act("the stage hears that the person has worked here"):
-            ready = runs.ask("resume", "shop")
-            assert "The person has worked here" in turns(model, "implementation", 1)[0].text
+        seen.ready = runs.ask("resume", "shop")
+        seen.next_brief = turns(model, "implementation", 1)[0].text
 
-        with act("attach --shell has the packet's variables"):
+        with act("attach --shell opens a shell, and says how to go on"):
             terminal.type(f"clear; {attach} --shell")
             runs.reaches(run_id, "paused")
             terminal.type("echo $DATABASE > by-hand; exit")
             terminal.see(f"Next: helmctl resume {run_id}")
-            again = runs.ask("resume", "shop")
+        seen.again = runs.ask("resume", "shop")
 
+    shown = ["git", "show", f"{seen.again['head']}:by-hand"]
+    seen.by_hand = subprocess.run(shown, cwd=checkout, capture_output=True, text=True).stdout
+    return seen
+
+
+def test_attach_with_no_terminal_is_refused_and_pauses_nothing(takeover):
+    plain, pane = takeover.refused
+    assert (plain.returncode, pane.returncode, takeover.after_refusals) == (2, 2, "running")
+    assert "needs a terminal" in plain.stderr and "needs tmux" in pane.stderr
+
+
+def test_attach_pauses_the_run_and_briefs_claude_code(takeover):
+    status, system = takeover.attached, takeover.system
+    assert status["state"] == "paused"
+    assert f"helmctl resume {status['id']}" in system and "no new dependency" in system
+    assert status["worktree"] in system + takeover.asked
+
+
+def test_the_stage_hears_that_the_person_has_worked_here(takeover):
+    assert "The person has worked here" in takeover.next_brief
+
+
+def test_the_attached_shell_has_the_packets_variables(takeover):
+    assert takeover.by_hand == f"db-{takeover.again['id']}\n"
+
+
+def test_what_the_person_changed_is_proved_and_reviewed(takeover):
+    ready, again = takeover.ready, takeover.again
     assert (ready["state"], again["state"]) == ("ready", "ready")
     assert ready["head"] != again["head"] == again["proof"]["commit"] == again["verdict"]["commit"]
-    shown = subprocess.check_output(["git", "show", f"{again['head']}:by-hand"], cwd=checkout, text=True)
-    assert shown == f"db-{run_id}\n"

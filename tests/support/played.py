@@ -3,20 +3,18 @@
 import os
 import time
 
-from helm_tools.demo.script import guess
 from helm_tools.packet.model import Packet
 from helm_tools.policy.model import Limits
 from helm_tools.proof.model import Proof
 from helm_tools.review.model import Criterion, Verdict
-from helm_tools.run import control, environment, queue, storage, supervisor
+from helm_tools.run import control, environment, storage, supervisor
 from helm_tools.run import events as e
 from helm_tools.run.look import look, tidy_late
-from helm_tools.run.machine import Step
-from helm_tools.run.record import Asks, Run
-from helm_tools.run.session import comments
+from helm_tools.run.record import Run
 from helm_tools.run.work import Work
 from helm_tools.shared.stage import Stage
 from tests.support import repos
+from tests.support.night import stand_in
 
 MOST_WAITS = 40
 
@@ -28,12 +26,9 @@ class Played:
         self.site, self.commits, self.repairs, self.waits = site, {}, [], []
         self.real_proofs, self.while_waiting = False, lambda run: None
         real = Work.prover
-        played = {Step.BUILD: self._build, Step.REVIEW: self._review}
-        monkeypatch.setattr(supervisor, "STEPS", supervisor.STEPS | played)
+        stand_in(monkeypatch, self)
         monkeypatch.setattr(Work, "prover", lambda work: real(work) if self.real_proofs else self)
         monkeypatch.setattr(Work, "rest", lambda work, _: self._rest(work))
-        monkeypatch.setattr(comments, "ask", lambda _, said: [Asks(guess(each.text)) for each in said])
-        monkeypatch.setattr(queue, "dispatch", lambda own=(): None)
 
     def run(self, *commits, test_command="true", **fields):
         """Each of `commits` is a dict of files. It returns once the run has stopped."""
@@ -72,7 +67,7 @@ class Played:
         assert len(self.waits) < MOST_WAITS, f"it waits for ever: {work.run.hold.blockers}"
         self.while_waiting(work.run)
 
-    def _build(self, work):
+    def build(self, work):
         run, tree = work.run, work.worktree.path
         assert not run.reverts, "a revert called an agent"
         if run.stage is Stage.IMPLEMENTATION:
@@ -83,7 +78,7 @@ class Played:
                 repos.commit(tree, files, message)
         work.apply(e.StageFinished(run.stage, work.save_branch()))
 
-    def _review(self, work):
+    def review(self, work):
         assert not work.run.reverts, "a revert called a reviewer"
         work.apply(e.Reviewed(Verdict(work.run.head, "approve", "So.", (Criterion(True),))))
 
