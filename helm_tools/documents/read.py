@@ -235,7 +235,9 @@ def _entry(key: Node, schema: Schema) -> tuple[str, Schema]:
     if not key.value.strip():
         raise Refused("has a key with no name", "name it, or remove the line")
     if "propertyNames" in schema:
-        return str(read_scalar(Node(key.value), {"type": "string", **schema["propertyNames"]})), others
+        return str(
+            read_scalar(Node(key.value, bare=key.bare), {"type": "string", **schema["propertyNames"]})
+        ), others
     return checked_text(key.value), others
 
 

@@ -22,6 +22,7 @@ MAX_BYTES, MAX_DEPTH, MAX_VALUES = 1024 * 1024, 20, 20_000
 _QUOTE_IT = "put the whole value in quotes"
 _PLAIN_TAG = re.compile(r"tag:yaml.org,2002:(str|int|float|bool|null|seq|map)")
 _REFERENCE = re.compile(r" +(#\d\w*)")
+_TIGHT_COMMA = re.compile(r",[^\s\]}]++(?<!:)")
 _FENCE = re.compile(r"\A(\s*+)```\w* *(\n.*\n)```\s*\Z", re.DOTALL)
 _STRING_OR_COMMENT = re.compile(r'("(?:[^"\\]++|\\.)*+"?)|//[^\n]*|/\*.*?(?:\*/|\Z)', re.DOTALL)
 # A web page or a word processor puts no-break spaces in the indentation, and after a key or a dash.
@@ -43,6 +44,7 @@ class Node:
     bare: bool = False  # typed without quotes
     cut_at: str = ""  # the `#12` that followed it, which YAML takes for a comment
     sentence: "Node | None" = None  # `- refused: with a message`, read as the text that it may be
+    runs_on: bool = False  # in brackets, it ends at a comma with no space after it, as in `[lint E,F]`
 
     @property
     def is_null(self) -> bool:
@@ -144,7 +146,8 @@ class _Tree:
         if isinstance(event, yaml.ScalarEvent):
             bare = not event.style and tag != "tag:yaml.org,2002:str"
             cut = _REFERENCE.match(self.text, end) if bare else None
-            node = Node(event.value, line, bare, cut[1] if cut else "")
+            runs_on = bare and bool(_TIGHT_COMMA.match(self.text, end))
+            node = Node(event.value, line, bare, cut[1] if cut else "", runs_on=runs_on)
         else:
             node = self._collection(event, depth, line)
         if event.anchor:

@@ -75,6 +75,9 @@ def read_scalar(node: Node, schema: Schema) -> object:
     if node.cut_at:
         fact = f"YAML takes {quoted(node.cut_at)} and the rest of the line for a comment"
         raise Refused(fact, "put the whole value in quotes, or a space after the # if it is a comment")
+    if node.runs_on and schema.get("format") == "command" and " " in text:
+        fact = f"YAML ends this command at the comma after {quoted(text)}"
+        raise Refused(fact, "put the command in quotes, or a space after the comma if another one follows")
     text = text if schema.get("x-verbatim") else text.strip()
     return _FORMATS[schema["format"]](text) if text and "format" in schema else text
 
@@ -204,6 +207,7 @@ def key_variable(text: str) -> str:
 
 def person(text: str) -> str:
     """A name, which stands in logs and pull requests."""
+    text = text.replace("\xa0", " ")
     # Some scripts need the two joiners. Other unseen characters could make one name pass for another.
     if len(text) > 64 or not re.sub("[\u200c\u200d]", "", text).isprintable():
         raise Refused(f"{quoted(text)} cannot be a name", "use up to 64 visible characters, on one line")

@@ -25,6 +25,7 @@ _NAMES_A_DATABASE = re.compile(
     re.IGNORECASE,
 )
 _SETTING = re.compile(r"""\s*(?:export\s+)?["']?([\w.-]+)["']?\s*[=:](?!//)\s*(.*)""")
+_PREPARES = ("#", "cd ", "export ", "source ", ". ")
 _EXAMPLE = "${HELMCTL_RUN}"
 
 
@@ -35,7 +36,24 @@ def cautions_for(packet: Packet) -> list[str]:
         found = [*cautions(Repo.containing(folder), packet.env), *unused_settings(folder, os.environ)]
     except BadInput:
         return []
-    return [*found, *typed_secret("\n".join([packet.task, *packet.success_criteria, *packet.constraints]))]
+    typed = "\n".join([packet.task, *packet.success_criteria, *packet.constraints])
+    return [*found, *typed_secret(typed), *unheard_lines(packet)]
+
+
+def unheard_lines(packet: Packet) -> Iterator[str]:
+    """A shell reports only its last line, so a check on an earlier one could fail unseen."""
+    commands = [
+        ("test_command", packet.test_command),
+        ("quick_test_command", packet.quick_test_command or ""),
+    ]
+    for name, command in [*commands, *(("lint_commands", each) for each in packet.lint_commands)]:
+        lines = [line.strip() for line in re.sub(r"(?:\\|&&|\|)\s*\n", " ", command).splitlines()]
+        unheard = [line for line in lines[:-1] if line and not line.startswith(_PREPARES)]
+        if unheard and not re.search(r"\bset -(?:\w*e|o errexit)", command):
+            yield (
+                f"{name} has several lines, and only the last decides whether it passes. "
+                "Join them with &&, or begin with `set -e`."
+            )
 
 
 def typed_secret(task: str) -> list[str]:

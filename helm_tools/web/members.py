@@ -30,7 +30,7 @@ def hashed(token: str) -> str:
 
 
 def named(typed: str) -> tuple[str, Member]:
-    name, members = unicodedata.normalize("NFC", typed.strip()), current()
+    name, members = unicodedata.normalize("NFC", typed.strip()).replace("\xa0", " "), current()
     if name in members:
         return name, members[name]
     add = f"add `members: {{NAME: {{role: steer}}}}` to {policy_file()}"

@@ -10,8 +10,10 @@ from helm_tools.documents.fault import Refused
 from helm_tools.documents.read import load_schema
 from helm_tools.documents.syntax import yaml_text
 from helm_tools.documents.values import branch
+from helm_tools.draft.cautions import unheard_lines
 from helm_tools.packet.load import load_packet, normal_form, packet_from
 from helm_tools.packet.model import Budget
+from helm_tools.shared.errors import BadInput
 from tests.support.documents import PACKET, faults
 from tests.support.programs import helmctl
 
@@ -125,3 +127,26 @@ def test_check_lists_every_fault_and_exits_2():
 )
 def test_lint_commands_are_a_command_or_a_list_and_never_split(load, typed, commands):
     assert load(f"{PACKET}lint_commands: {typed}\n").lint_commands == commands
+
+
+def test_a_comma_in_brackets_does_not_cut_a_command_in_silence(load):
+    with pytest.raises(BadInput, match="ends this command at the comma"):
+        load(f"{PACKET}lint_commands: [ruff check --select E,F .]\n")
+    assert load(f"{PACKET}lint_commands: [ruff check ., mypy,ty]\n").lint_commands == (
+        "ruff check .",
+        "mypy",
+        "ty",
+    )
+
+
+@pytest.mark.parametrize(
+    ("command", "warnings"),
+    [
+        ("ruff check .\nmypy", 1),
+        ("cd web\nnpm run lint", 0),
+        ("ruff check . &&\nmypy", 0),
+        ("set -eu\na\nb", 0),
+    ],
+)
+def test_a_line_whose_failure_would_go_unseen_is_warned_of(load, command, warnings):
+    assert len(list(unheard_lines(load(f"{PACKET}lint_commands: {json.dumps(command)}\n")))) == warnings

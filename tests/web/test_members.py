@@ -5,9 +5,9 @@ import re
 from dataclasses import replace
 
 import pytest
-from helm_tools.intake.schedules.model import Schedule, Timing
 
 from helm_tools.intake.schedules import storage as schedules
+from helm_tools.intake.schedules.storage import Schedule, Timing
 from helm_tools.memory import editing
 from helm_tools.memory.model import Note
 from helm_tools.memory.scope import Scope
@@ -201,6 +201,12 @@ def test_a_steering_member_resumes_no_schedule_that_merges_by_itself(team, merge
     )
     assert team["steer"].post("/api/schedules/weekly/resume", json={}).status_code == code
     assert schedules.load("weekly").paused == (code == 403)
+
+
+def test_a_name_from_a_word_processor_reads_like_a_typed_one():
+    set_members({})
+    policy_file().write_text("members:\n  \u201cAna\xa0Li\u201d: {role: Look}\n  no: {role: steer}\n")
+    assert list(load_policy().members) == ["Ana Li", "no"]
 
 
 @pytest.mark.parametrize("name", ["The Owner", "two\nlines", "a\u202eb", "x" * 65])

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import time
 from contextlib import ExitStack
 
@@ -19,6 +20,7 @@ from helm_tools.web import files, prose
 from helm_tools.web.routes import ROUTES
 from tests.support import repos
 from tests.support.programs import ROOT
+from tests.support.repos import new_repo
 from tests.web.boards import ready, refusal, rewrite, stored, with_plan
 
 
@@ -205,3 +207,32 @@ def test_the_manual_lists_exactly_the_routes():
     listed = re.findall(r"^\| `(GET|POST) (/api/[^`?]+)", (ROOT / "docs" / "board.md").read_text(), re.M)
     routes = {(each.method, re.sub(r"\{(\w+).*?}", lambda m: m[1].upper(), each.path)) for each in ROUTES}
     assert set(listed) == routes | {("GET", "/api/events"), ("GET", "/api/session")}
+
+
+def test_the_days_of_usage_are_the_servers_own(owner, monkeypatch):
+    stored("one")
+    query("INSERT INTO spending (at, run, stage, usd) VALUES (?, 'one', 'planning', 2)", [time.time()])
+    try:
+        for zone, minutes in (("EAST-14", 840), ("WEST+12", -720)):
+            monkeypatch.setenv("TZ", zone)
+            time.tzset()
+            usage = owner.read("usage", days=7)
+            assert (len(usage["days"]), usage["utc_offset_minutes"]) == (7, minutes)
+            assert [(day["name"], day["cost_usd"]) for day in usage["by"]["day"]] == [(usage["days"][-1], 2)]
+    finally:
+        monkeypatch.delenv("TZ")
+        time.tzset()
+
+
+def test_a_project_whose_folder_is_gone_keeps_its_memory_and_hides_no_other(owner, tmp_path):
+    gone, kept = (new_repo(tmp_path / name, {"cart.py": ""}).resolve() for name in ("blog", "shop"))
+    for folder in (gone, kept):
+        entry = owner.post("/api/memory", params={"project": folder}, json={"text": f"Is {folder.name}"})
+        entry.raise_for_status()
+    shutil.rmtree(gone)
+    assert owner.read("memory")["projects"] == [str(kept), str(gone)]
+    shown = [owner.read("memory", project=folder) for folder in (gone, kept)]
+    assert [(each["gone"], each["entries"][0]["text"]) for each in shown] == [
+        (True, "Is blog"),
+        (False, "Is shop"),
+    ]
