@@ -24,8 +24,7 @@ def forge_for(repo: Repo, policy: Policy) -> Forge | None:
         from helm_tools.forge.github.server import GitHubServer
 
         return GitHubForge(repo, GitHubServer(found, policy))
-    from helm_tools.forge.gitea.forge import GiteaForge
-    from helm_tools.forge.gitea.server import GiteaServer
+    from helm_tools.forge.gitea import GiteaForge, GiteaServer
 
     return GiteaForge(repo, GiteaServer(found, policy))
 
@@ -36,12 +35,11 @@ def issues_for(repo: Repo, policy: Policy) -> Issues | None:
     if not isinstance(found, Site):
         return None
     if found.settings.kind == "github":
-        from helm_tools.forge.github.issues import GitHubIssues
+        from helm_tools.forge.github.forge import GitHubIssues
         from helm_tools.forge.github.server import GitHubServer
 
         return GitHubIssues(GitHubServer(found, policy))
-    from helm_tools.forge.gitea.issues import GiteaIssues
-    from helm_tools.forge.gitea.server import GiteaServer
+    from helm_tools.forge.gitea import GiteaIssues, GiteaServer
 
     return GiteaIssues(GiteaServer(found, policy))
 

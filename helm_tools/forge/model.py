@@ -1,11 +1,12 @@
-"""What Helm knows of a pull request, and what it asks of any forge."""
+"""What Helm knows of a pull request, what it asks of any forge, and the rules that all forges share."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from fnmatch import fnmatchcase
 from typing import Protocol
 
+from helm_tools.forge.text import failing_part
 from helm_tools.forge.workflows import Workflow
 from helm_tools.git.repo import Repo
 from helm_tools.shared.errors import Blocker
@@ -180,15 +181,14 @@ class Forge(Protocol):
     Any call may raise `ForgeUnavailable` for trouble that passes, or `HelmError` for trouble that lasts.
     """
 
-    @property
-    def name(self) -> str:
-        """For people: "GitHub (team/shop)"."""
+    name: str  # for people: "GitHub (team/shop)"
 
     def preflight(self) -> None:
         """Raise unless each login works, is whose the policy says, may push and reads checks."""
 
     def workflow_blocker(self) -> Blocker | None:
         """Why a change to a workflow's file could not be pushed."""
+        return None
 
     def push(self, repo: Repo, commit: str, branch: str) -> None:
         """Never forces: raises `PushRejected` if the branch holds a commit that `commit` lacks."""
@@ -221,9 +221,11 @@ class Forge(Protocol):
 
     def rerun(self, run: WorkflowRun) -> bool:
         """Start again what did not pass. False if this account may not."""
+        return False
 
     def check_log(self, check: Check) -> str:
         """The failing part of its log, or else its summary. Untrusted text, of bounded size."""
+        return failing_part(check.summary)
 
     def feedback(self, number: int) -> tuple[Feedback, ...]:
         """Oldest first."""
@@ -236,6 +238,7 @@ class Forge(Protocol):
 
     def approve(self, number: int, commit: str, text: str) -> bool:
         """False, with nothing posted, unless a separate worker account opened the pull request."""
+        return False
 
     def merge(self, number: int, commit: str, title: str, target_at: str | None = None) -> MergeResult:
         """Merge only if the head is `commit`, and read the result back.
@@ -245,6 +248,7 @@ class Forge(Protocol):
 
     def leave_queue(self, number: int) -> bool:
         """Take it out of the merge queue. False if it was in none."""
+        return False
 
     def delete_branch(self, branch: str, commit: str) -> None:
         """Only if it is still at `commit`."""
@@ -257,3 +261,44 @@ class Forge(Protocol):
 
     def recent_titles(self) -> tuple[str, ...]:
         """Of what was merged lately, newest first."""
+
+
+def settled(pull: PullRequest, commit: str) -> MergeResult | None:
+    """The answer to "merge this commit", if the pull request's state already gives one."""
+    if pull.state is PullState.CLOSED:
+        return refused("the pull request is closed")
+    if pull.head != commit:
+        reason = f"the pull request is at {pull.head:.7}, not {commit:.7}"
+        return MergeResult(MergeOutcome.HEAD_MOVED, reason=reason)
+    if pull.state is PullState.MERGED:
+        return MergeResult(MergeOutcome.MERGED, pull.merged_commit)
+    if pull.in_queue:
+        return MergeResult(MergeOutcome.QUEUED)
+    return refused("the pull request is a draft") if pull.draft else None
+
+
+def refused(reason: str) -> MergeResult:
+    return MergeResult(MergeOutcome.REFUSED, reason=reason)
+
+
+def target_moved(target: str) -> MergeResult:
+    return MergeResult(MergeOutcome.TARGET_MOVED, reason=f'"{target}" has moved')
+
+
+def reply_key(feedback: Feedback) -> str:
+    return f"reply:{feedback.id}"
+
+
+def with_standing(said: Iterable[Feedback], keys: Collection[str | None]) -> tuple[Feedback, ...]:
+    """`said` has `standing` on each decision that is not dismissed. `keys` are those that Helm signed."""
+    ordered = sorted(said, key=lambda item: item.at)
+    decisions = (FeedbackKind.APPROVAL, FeedbackKind.CHANGES_REQUESTED)
+    latest = {(item.author, item.own): item.id for item in ordered if item.kind in decisions}
+    return tuple(
+        replace(
+            item,
+            standing=item.standing and latest.get((item.author, item.own)) == item.id,
+            answered=reply_key(item) in keys,
+        )
+        for item in ordered
+    )

@@ -10,6 +10,7 @@ import re
 from dataclasses import dataclass, field, replace
 
 from helm_tools.forge.errors import ForgeUnavailable, PushRejected
+from helm_tools.forge.model import Forge
 from helm_tools.git import lfs, remote
 from helm_tools.git.repo import Repo
 from helm_tools.shared import secrets
@@ -93,3 +94,27 @@ def _check(action: str, done: Finished) -> None:
     if done.code:
         error = remote.failure(action, done)
         raise ForgeUnavailable(error.message) if isinstance(error, remote.RemoteUnreachable) else error
+
+
+class PushingForge(Forge):
+    """The part of a forge that is git's. It pushes as the person would, unless `_pusher` says otherwise."""
+
+    _repo: Repo
+
+    def _pusher(self) -> Pusher:
+        return Pusher()
+
+    def preflight(self) -> None:
+        self._pusher().rehearse(self._repo)
+
+    def push(self, repo: Repo, commit: str, branch: str) -> None:
+        self._pusher().push(repo, commit, branch)
+
+    def set_ref(self, ref: str, commit: str | None) -> None:
+        self._pusher().set_ref(self._repo, ref, commit)
+
+    def advance_ref(self, ref: str, commit: str) -> bool:
+        return self._pusher().advance(self._repo, ref, commit)
+
+    def delete_branch(self, branch: str, commit: str) -> None:
+        self._pusher().delete(self._repo, branch, commit)

@@ -1,10 +1,10 @@
-"""Makes text fit to publish: no secret, no ping, no forged signature, and not too long."""
+"""Text to and from a forge. What is published has no secret, no ping and no forged signature."""
 
 import re
 from urllib.parse import quote
 
 from helm_tools.shared.secrets import redact
-from helm_tools.shared.text import clipped, readable
+from helm_tools.shared.text import clipped, plain, readable
 
 BODY_LIMIT = 64_000  # GitHub takes 65,536 characters; the rest is room for a signature
 TITLE_LIMIT = 240
@@ -17,6 +17,8 @@ _URL = r"https?://[\w.-]+/[\w./-]*(?<=/)@[\w./-]*"
 _OUTSIDE_CODE = re.compile(f"{_FENCED}|{_SPAN}|{_URL}|{_MENTION}", re.MULTILINE)
 _ANYWHERE = re.compile(f"{_URL}|{_MENTION}")
 _MARKER = re.compile(r"<!-- helm:(\S+) -->")
+LOG_LIMIT = 12_000
+_TIMESTAMP = re.compile(r"^\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z ?", re.MULTILINE)
 
 
 def defuse(text: str, limit: int = BODY_LIMIT) -> str:
@@ -73,3 +75,12 @@ def key_of(body: str) -> str | None:
     """The marked key of a text that Helm signed. One that only quotes Helm has none."""
     found = _MARKER.match(body)
     return found[1] if found else None
+
+
+def failing_part(log: str) -> str:
+    """What leads up to the last error that the runner marked, as clean-up follows it. Or else the end."""
+    error = log.rfind("##[error]")
+    if error >= 0 and (end := log.find("\n", error)) >= 0:
+        log = log[:end]
+    text = redact(plain(_TIMESTAMP.sub("", log[-20 * LOG_LIMIT :]))).strip()
+    return text if len(text) <= LOG_LIMIT else "[…]\n" + text[-LOG_LIMIT:]

@@ -14,6 +14,7 @@ from helm_tools.run import artifacts
 from helm_tools.run.folders import Folders
 from helm_tools.run.record import Run
 from helm_tools.shared.errors import BadInput, HelmError
+from helm_tools.shared.paths import config_home
 from helm_tools.shared.stage import WRITING_STAGES, Stage
 from helm_tools.shared.stops import Stop
 from helm_tools.shared.text import some
@@ -33,7 +34,7 @@ CACHES = (
 def excludes_file(run: Run, worktree: Repo) -> Path:
     """The user's own ignore patterns, the caches, and what the set-up command left."""
     named = worktree.from_settings("config", "--type=path", "--get", "core.excludesFile").out.strip()
-    theirs = Path(named) if named else Path.home() / ".config" / "git" / "ignore"
+    theirs = Path(named) if named else config_home() / "git" / "ignore"
     litter = ("/" + re.sub(r"([*?\[\\ #!])", r"\\\1", name) for name in run.checkout.litter)
     lines = [theirs.read_text(errors="replace") if theirs.is_file() else "", *CACHES, *litter]
     path = Folders.of(run.id).git_settings / "excludes"

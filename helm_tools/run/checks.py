@@ -1,41 +1,17 @@
 """The gate's rules on CI and on the target's protection. Every rule here is pure."""
 
 from collections.abc import Callable, Iterable
-from typing import Protocol
 
-from helm_tools.forge.model import CI, Check, CheckState, Feedback, FeedbackKind, Mergeable, Rules
-from helm_tools.run.record import Run
+from helm_tools.forge.model import Check, CheckState, FeedbackKind, Mergeable
+from helm_tools.run.gate_facts import MergeFacts, Objection
 from helm_tools.shared.errors import Blocker
 from helm_tools.shared.stops import Stop
 from helm_tools.shared.text import count, some
 
-Objection = tuple[str, str] | None  # the fact and the next step
 WAITS = "Helm waits for them"
 
 
-class Facts(Protocol):
-    """The part of the gate's facts that these rules read."""
-
-    @property
-    def run(self) -> Run: ...
-    @property
-    def ci(self) -> CI: ...
-    @property
-    def rules(self) -> Rules: ...
-    @property
-    def feedback(self) -> tuple[Feedback, ...]: ...
-    @property
-    def red_on_target(self) -> frozenset[str]: ...
-    @property
-    def fixed_on_target(self) -> frozenset[str]: ...
-    @property
-    def target_red(self) -> Blocker | None: ...
-    @property
-    def approve_command(self) -> str: ...
-    def mergeable(self, state: Mergeable) -> bool: ...
-
-
-def _in(facts: Facts, state: CheckState) -> list[Check]:
+def _in(facts: MergeFacts, state: CheckState) -> list[Check]:
     return [check for check in facts.ci.checks if check.state is state]
 
 
@@ -43,57 +19,57 @@ def _names(checks: Iterable[Check]) -> str:
     return some(sorted({check.name for check in checks}), 10)
 
 
-def accepted(facts: Facts, code: Stop) -> bool:
+def accepted(facts: MergeFacts, code: Stop) -> bool:
     """An approval that was given for something else must not pass over what the person never saw."""
     return facts.run.candidate.approved and code in facts.run.candidate.accepted
 
 
-def _unaccepted(facts: Facts, code: Stop, checks: Iterable[Check]) -> list[Check]:
+def _unaccepted(facts: MergeFacts, code: Stop, checks: Iterable[Check]) -> list[Check]:
     return [check for check in checks if facts.rules.requires(check) or not accepted(facts, code)]
 
 
-def _or_approve(facts: Facts, checks: Iterable[Check], advice: str) -> str:
+def _or_approve(facts: MergeFacts, checks: Iterable[Check], advice: str) -> str:
     required = any(map(facts.rules.requires, checks))
     return advice if required else f"{advice}; or, to merge without it, {facts.approve_command}"
 
 
-def failed(facts: Facts) -> list[Check]:
+def failed(facts: MergeFacts) -> list[Check]:
     """What the run itself must repair."""
     inherited = facts.red_on_target | facts.fixed_on_target
     return [check for check in _in(facts, CheckState.RED) if check.key not in inherited]
 
 
-def _cancelled(facts: Facts) -> list[Check]:
+def _cancelled(facts: MergeFacts) -> list[Check]:
     """Without those that a failure in their own matrix cancelled."""
     failing = {check.run.id for check in _in(facts, CheckState.RED) if check.run}
     found = (it for it in _in(facts, CheckState.CANCELLED) if not (it.run and it.run.id in failing))
     return _unaccepted(facts, Stop.CHECKS_STUCK, found)
 
 
-def to_rerun(facts: Facts) -> list[Check]:
+def to_rerun(facts: MergeFacts) -> list[Check]:
     return [check for check in _cancelled(facts) if check.run and check.run.attempt == 1]
 
 
-def cannot_rerun(facts: Facts) -> Blocker:
+def cannot_rerun(facts: MergeFacts) -> Blocker:
     checks = to_rerun(facts)
     message = f"checks were cancelled, and Helm's token may not run them again: {_names(checks)}"
     return Blocker(Stop.CHECKS_STUCK, message, _run_them_again(facts, checks))
 
 
-def _run_them_again(facts: Facts, checks: list[Check]) -> str:
+def _run_them_again(facts: MergeFacts, checks: list[Check]) -> str:
     return _or_approve(facts, checks, f"run them again on the forge, then `helmctl resume {facts.run.id}`")
 
 
-def _is_busy(facts: Facts) -> bool:
+def _is_busy(facts: MergeFacts) -> bool:
     return bool(facts.ci.awaited or _in(facts, CheckState.RUNNING))
 
 
-def none_is_red(facts: Facts) -> Objection:
+def none_is_red(facts: MergeFacts) -> Objection:
     names = _names(failed(facts))
     return (f"checks failed: {names}", "a repair starts by itself") if names else None
 
 
-def none_is_red_on_the_target(facts: Facts) -> Objection:
+def none_is_red_on_the_target(facts: MergeFacts) -> Objection:
     red = (check for check in _in(facts, CheckState.RED) if check.key in facts.red_on_target)
     if not (found := _unaccepted(facts, Stop.CHECKS_RED_ON_TARGET, red)):
         return None
@@ -102,18 +78,18 @@ def none_is_red_on_the_target(facts: Facts) -> Objection:
     return f"checks fail here and on {target} too: {_names(found)}", _or_approve(facts, found, advice)
 
 
-def holds_the_targets_fix(facts: Facts) -> Objection:
+def holds_the_targets_fix(facts: MergeFacts) -> Objection:
     names = _names(check for check in _in(facts, CheckState.RED) if check.key in facts.fixed_on_target)
     message = f"checks failed that {facts.run.packet.pr_target} has fixed since: {names}"
     return (message, "Helm updates the branch by itself") if names else None
 
 
-def none_was_cancelled(facts: Facts) -> Objection:
+def none_was_cancelled(facts: MergeFacts) -> Objection:
     names = _names(to_rerun(facts))
     return (f"checks were cancelled: {names}", "Helm runs them again, once") if names else None
 
 
-def none_is_stuck(facts: Facts) -> Objection:
+def none_is_stuck(facts: MergeFacts) -> Objection:
     """The person is asked once the rest has finished."""
     if _is_busy(facts):
         return None
@@ -130,19 +106,19 @@ def none_is_stuck(facts: Facts) -> Objection:
     return None
 
 
-def none_is_held(facts: Facts) -> Objection:
+def none_is_held(facts: MergeFacts) -> Objection:
     if not (found := _unaccepted(facts, Stop.CHECKS_HELD, _in(facts, CheckState.HELD))):
         return None
     advice = f"approve them at {found[0].url}" if found[0].url else "approve them there"
     return f"checks await approval on the forge: {_names(found)}", _or_approve(facts, found, advice)
 
 
-def none_is_running(facts: Facts) -> Objection:
+def none_is_running(facts: MergeFacts) -> Objection:
     names = _names(_in(facts, CheckState.RUNNING))
     return (f"checks are running: {names}", WAITS) if names else None
 
 
-def all_have_reported(facts: Facts) -> Objection:
+def all_have_reported(facts: MergeFacts) -> Objection:
     missing = facts.rules.missing(facts.ci.checks)
     if missing and not _in(facts, CheckState.HELD):  # a run that is held has made no job yet
         return f"required checks have not reported: {', '.join(missing)}", WAITS
@@ -154,7 +130,7 @@ def all_have_reported(facts: Facts) -> Objection:
     return None
 
 
-def target_is_green(facts: Facts) -> Objection:
+def target_is_green(facts: MergeFacts) -> Objection:
     if facts.target_red is None or accepted(facts, Stop.TARGET_RED) or facts.run.reverts:
         return None
     return (
@@ -163,7 +139,7 @@ def target_is_green(facts: Facts) -> Objection:
     )
 
 
-def unmet_rules(facts: Facts) -> list[tuple[str, str]]:
+def unmet_rules(facts: MergeFacts) -> list[tuple[str, str]]:
     """The rules of the target that Helm can see to be unmet, each with what meets it."""
     rules, said, found = facts.rules, facts.feedback, []
     approvers = {it.author for it in said if it.kind is FeedbackKind.APPROVAL and it.standing and it.trusted}
@@ -174,7 +150,7 @@ def unmet_rules(facts: Facts) -> list[tuple[str, str]]:
     return found
 
 
-def protection_allows_it(facts: Facts) -> Objection:
+def protection_allows_it(facts: MergeFacts) -> Objection:
     rules, checks = facts.rules, facts.ci.checks
     if not facts.mergeable(Mergeable.BLOCKED) or rules.missing(checks) or _is_busy(facts):
         return None
@@ -190,7 +166,7 @@ def protection_allows_it(facts: Facts) -> Objection:
     return message, "see the pull request: it may want an approval, resolved conversations or signed commits"
 
 
-RULES: dict[Stop, Callable[[Facts], Objection]] = {
+RULES: dict[Stop, Callable[[MergeFacts], Objection]] = {
     Stop.CHECKS_RED: none_is_red,
     Stop.CHECKS_STUCK: none_is_stuck,
     Stop.CHECKS_OUTDATED: holds_the_targets_fix,

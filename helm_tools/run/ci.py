@@ -16,13 +16,14 @@ from helm_tools.git.repo import Repo
 from helm_tools.notify import announce
 from helm_tools.run import checks, news, registry, remedies, revert, storage
 from helm_tools.run import events as e
-from helm_tools.run.gate import MergeFacts
+from helm_tools.run.gate_facts import MergeFacts
 from helm_tools.run.record import Escalation, Run
 from helm_tools.run.work import Work
 from helm_tools.shared.errors import Blocker, HelmError
 from helm_tools.shared.stops import Stop
 from helm_tools.shared.text import some
-from helm_tools.store import events, facts
+from helm_tools.store import events
+from helm_tools.store import facts as stored
 from helm_tools.store.db import transaction
 
 # The forge works out whether a pull request is blocked some time after a check has ended.
@@ -118,7 +119,7 @@ def inherited_failures(
 def target_blocker(repo: Repo, forge: Forge, target: str, tip: str) -> Blocker | None:
     """Another clone of the same repository may have made the merge, so its commit says where it belongs."""
     history = History(repo, forge)
-    for run_id in facts.in_scope(registry.WATCHED):
+    for run_id in stored.in_scope(registry.WATCHED):
         if registry.status_of(run_id)["target"] != target:
             continue
         run = storage.load(run_id)
@@ -128,7 +129,7 @@ def target_blocker(repo: Repo, forge: Forge, target: str, tip: str) -> Blocker |
 
 
 def watch_merge(run_id: str) -> None:
-    watch = facts.get(registry.WATCHED, run_id) or {"at": 0}
+    watch = stored.get(registry.WATCHED, run_id) or {"at": 0}
     with Work(run_id) as work:
         run, repo = work.run, work.repo
         try:
@@ -140,7 +141,7 @@ def watch_merge(run_id: str) -> None:
         except HelmError:
             if "red" in watch or time.time() - watch["at"] < LONGEST_SECONDS:
                 raise
-    facts.drop(registry.WATCHED, run_id)
+    stored.drop(registry.WATCHED, run_id)
 
 
 def _holds(repo: Repo, tip: str, run: Run) -> bool:
@@ -149,7 +150,7 @@ def _holds(repo: Repo, tip: str, run: Run) -> bool:
 
 
 def _look(history: History, run: Run, tip: str) -> Blocker | None:
-    watch, merged = facts.get(registry.WATCHED, run.id), str(run.merged_commit)
+    watch, merged = stored.get(registry.WATCHED, run.id), str(run.merged_commit)
     if watch is None:
         return None
     earlier = history.commits(revert.landed(history.repo, run).before)
@@ -165,9 +166,9 @@ def _look(history: History, run: Run, tip: str) -> Blocker | None:
     if broken:
         return _tell(run, broken)
     if _has_settled(history, merged, earlier, time.time() - watch["at"]):
-        facts.drop(registry.WATCHED, run.id)
+        stored.drop(registry.WATCHED, run.id)
     elif watch.get("red"):
-        facts.put(registry.WATCHED, run.id, {"at": watch["at"]})
+        stored.put(registry.WATCHED, run.id, {"at": watch["at"]})
     return None
 
 
@@ -197,8 +198,8 @@ def _tell(run: Run, broken: list[Check]) -> Blocker:
     )
     text = f"{found.message}. Helm holds its other merges into {target}. Next: {found.next_step}"
     with transaction():
-        if watch := facts.get(registry.WATCHED, run.id):
-            facts.put(registry.WATCHED, run.id, watch | {"red": text})
+        if watch := stored.get(registry.WATCHED, run.id):
+            stored.put(registry.WATCHED, run.id, watch | {"red": text})
         if events.read(run.id, kinds=[Stop.TARGET_RED]):
             return found
         events.append(run.id, Stop.TARGET_RED, found.message)

@@ -17,7 +17,7 @@ from helm_tools.run import artifacts, change, ci, registry, remedies, stacks
 from helm_tools.run import events as e
 from helm_tools.run.change import target_commit
 from helm_tools.run.folders import Folders
-from helm_tools.run.gate import MergeFacts
+from helm_tools.run.gate_facts import MergeFacts
 from helm_tools.run.record import Reply, Run
 from helm_tools.run.reports import caveats_of, pr_title_and_body
 from helm_tools.run.state import State

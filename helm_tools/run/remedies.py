@@ -9,7 +9,8 @@ from helm_tools.review.rules import pins_text, repair_text
 from helm_tools.run import checks
 from helm_tools.run import events as e
 from helm_tools.run.feedback import open_feedback, quoted
-from helm_tools.run.gate import MergeFacts, remedy, remedy_for
+from helm_tools.run.gate import remedy, remedy_for
+from helm_tools.run.gate_facts import MergeFacts
 from helm_tools.run.record import Asks, Escalation, Repair, Run
 from helm_tools.shared.errors import Blocker
 from helm_tools.shared.stage import Stage

@@ -17,7 +17,7 @@ from helm_tools.git.repo import Repo
 from helm_tools.run import events as e
 from helm_tools.run import registry, storage
 from helm_tools.run.change import target_commit
-from helm_tools.run.gate import Below
+from helm_tools.run.gate_facts import Below
 from helm_tools.run.record import Repair, Run
 from helm_tools.run.state import Prerequisite, State
 from helm_tools.run.work import Work

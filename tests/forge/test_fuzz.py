@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from helm_tools.forge.address import Address, parse_issue, parse_remote, pull_number
 from helm_tools.forge.hosted.reply import Reply, decode
-from helm_tools.forge.logs import LIMIT, failing_part
+from helm_tools.forge.text import LOG_LIMIT, failing_part
 from tests.support.documents import json_values, jumbles
 
 ADDRESSES = jumbles(
@@ -66,4 +66,4 @@ def test_errors_that_are_no_list_are_told_whole(errors, message):
 @given(jumbles(["##[error]", "\n", "\r", "\x1b[31m", "\x1b", "2026-01-01T00:00:00.0Z ", "x" * 5000]))
 def test_any_log_is_cut_to_plain_text(log):
     part = failing_part(log)
-    assert len(part) <= LIMIT + 4 and "\x1b" not in part
+    assert len(part) <= LOG_LIMIT + 4 and "\x1b" not in part

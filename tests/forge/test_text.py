@@ -5,8 +5,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from helm_tools.forge.logs import LIMIT, failing_part
-from helm_tools.forge.text import INVISIBLE, TITLE_LIMIT, defuse, defuse_title, key_of, signed
+from helm_tools.forge.text import (
+    INVISIBLE,
+    LOG_LIMIT,
+    TITLE_LIMIT,
+    defuse,
+    defuse_title,
+    failing_part,
+    key_of,
+    signed,
+)
 
 
 @pytest.mark.parametrize(
@@ -80,4 +88,4 @@ def test_a_log_is_cut_to_what_led_up_to_its_error():
         ["noise"] * 99_999 + ["\x1b[31mFAILED test_a\x1b[0m", "##[error]exit code 1"] + ["clean-up"] * 9999
     )
     part = failing_part("".join(f"2026-01-02T03:04:05.6789012Z {line}\n" for line in lines))
-    assert part.endswith("noise\nFAILED test_a\n##[error]exit code 1") and len(part) < LIMIT + 10
+    assert part.endswith("noise\nFAILED test_a\n##[error]exit code 1") and len(part) < LOG_LIMIT + 10

@@ -10,7 +10,7 @@ from helm_tools.git import clones, lfs, submodules
 from helm_tools.git.ignored_files import populate_checkout, with_values
 from helm_tools.git.repo import Repo
 from helm_tools.proof.checkout import DEPENDENCIES
-from helm_tools.run import storage
+from helm_tools.run import change, storage
 from helm_tools.run.state import State
 from helm_tools.run.tidy import clean
 from helm_tools.run.work import Work
@@ -163,3 +163,14 @@ def test_a_shell_that_sources_the_copy_gets_the_packet_s_value(value):
     dotenv = '# URL=old\nexport URL="two\nlines" # why\nNOTE="a\nURL=inside"\nURLS=kept\n'
     script = with_values(dotenv, {"URL": value}) + 'printf "%s|%s|%s" "$URL" "$URLS" "$NOTE"'
     assert subprocess.check_output(["sh", "-c", script], text=True) == f"{value}|kept|a\nURL=inside"
+
+
+def test_the_persons_own_ignore_file_counts_wherever_xdg_puts_it(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
+    (tmp_path / "config/git").mkdir(parents=True)
+    (tmp_path / "config/git/ignore").write_text("*.swp\n")
+    project = repos.new_repo(tmp_path / "shop", {"a": ""})
+    for name in ("a.swp", "new"):
+        (project / name).touch()
+
+    assert change.uncommitted(new_run(), Repo(project)) == ["new"]

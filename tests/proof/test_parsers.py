@@ -9,8 +9,9 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from helm_tools.languages import c, csharp, go, java, javascript, php, python, ruby, rust
+from helm_tools.languages import c, csharp, go, java, php, python, ruby, rust
 from helm_tools.languages.common.results import Sources
+from helm_tools.languages.javascript import output
 from helm_tools.proof.runners import RUNNERS, read_report, read_results, verbose_command
 from tests.support.documents import json_values, jumbles
 
@@ -30,7 +31,7 @@ FORMATS = {
         ("", "FAILED m.py::{0} - assert 0", ""),
         "== {failed} failed, {passed} passed, {skipped} skipped in 0.1s ==",
     ),
-    javascript.read_tap: (
+    output.read_tap: (
         "TAP version 13",
         (
             "# Subtest: {0}\nok 1 - {0}",
@@ -39,27 +40,27 @@ FORMATS = {
         ),
         "1..{total}",
     ),
-    javascript.read_spec: (
+    output.read_spec: (
         "\u25b6 group",
         ("  \u2714 {0} (1.2ms)", "  \u2716 {0} (1ms)", "  \ufe63 {0} (1ms) # SKIP"),
         "\u2139 tests {total}\n\u2716 failing tests:\n\u2716 again (1ms)",
     ),
-    javascript.read_jest: (
+    output.read_jest: (
         "FAIL ./a.test.js\n  group",
         ("    \u2713 {0} (1 ms)", "    \u2715 {0}", "    \u25cb skipped {0}"),
         "\nTests:       {failed} failed, {skipped} skipped, {passed} passed, {total} total",
     ),
-    javascript.read_vitest: (
+    output.read_vitest: (
         "",
         (" \u2713 a.test.js > {0} 1ms", " \u00d7 a.test.js > {0} 2ms", " \u2193 a.test.js > {0}"),
         "      Tests  {failed} failed | {passed} passed | {skipped} skipped ({total})",
     ),
-    javascript.read_mocha: (
+    output.read_mocha: (
         "",
         ("  \u2714 {0} (60ms)", "  1) {0}", "  - {0}"),
         "  {passed} passing (3ms)\n  {skipped} pending\n  {failed} failing",
     ),
-    javascript.read_ava: (
+    output.read_ava: (
         "",
         (
             "  \u2714 a \u203a {0}",
@@ -207,7 +208,7 @@ def test_any_mixture_of_runners_gives_results_that_can_be_stored(tmp_path_factor
 
 
 def test_tape_counts_its_assertions_under_their_test():
-    results = javascript.read_tap(
+    results = output.read_tap(
         ["TAP version 13", "# sums", "ok 1 equal", "# more", "not ok 2 equal", "1..2"], SOURCES
     )
     assert [(case.stem, case.outcome) for case in results.cases] == [("sums", "passed"), ("more", "failed")]

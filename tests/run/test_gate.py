@@ -21,7 +21,8 @@ from helm_tools.proof.model import Evidence, Flag, FlagCode
 from helm_tools.review.model import Criterion, Finding, FlagAnswer, Pin, Reproduction
 from helm_tools.run import gate
 from helm_tools.run.feedback import reading_of
-from helm_tools.run.gate import Below, MergeFacts, merge_blockers, remedy
+from helm_tools.run.gate import merge_blockers, remedy
+from helm_tools.run.gate_facts import Below, MergeFacts
 from helm_tools.run.record import Asks
 from helm_tools.run.state import State
 from helm_tools.shared.errors import Blocker

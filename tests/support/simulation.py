@@ -15,7 +15,7 @@ from helm_tools.forge import model as forge
 from helm_tools.policy.model import Policy
 from helm_tools.proof.model import Evidence, Flag, FlagCode
 from helm_tools.review.model import Criterion, Pin, Reproduction, Ruling
-from helm_tools.run import budget, commands, control, gate, remedies
+from helm_tools.run import budget, commands, control, gate, gate_facts, remedies
 from helm_tools.run import events as e
 from helm_tools.run.feedback import reading_of, unread
 from helm_tools.run.machine import AFTER_CODE, Step, advance, next_step
@@ -253,7 +253,7 @@ class World:
             check = replace(check, state=forge.CheckState(self.ci))
         checks = (check, *[forge.Check("docs", forge.CheckState.RED)] * (self.ci == "inherited"))
         mergeable = forge.Mergeable.CONFLICT if "conflict" in self.defects else forge.Mergeable.CLEAN
-        return gate.MergeFacts(
+        return gate_facts.MergeFacts(
             run=self.run,
             target=self.target,
             holds_target=self.held == self.target,

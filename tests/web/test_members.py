@@ -14,7 +14,8 @@ from helm_tools.memory.scope import Scope
 from helm_tools.policy.load import load_policy
 from helm_tools.run import events as e
 from helm_tools.run import storage
-from helm_tools.run.gate import MergeFacts, has_authority
+from helm_tools.run.gate import has_authority
+from helm_tools.run.gate_facts import MergeFacts
 from helm_tools.run.record import Escalation
 from helm_tools.run.state import State
 from helm_tools.shared.errors import BadInput

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from helm_tools.forge.github.server import GitHubServer
 from helm_tools.forge.hosted.api import TIMEOUT_SECONDS
-from helm_tools.forge.hosted.checks import newest_statuses
+from helm_tools.forge.hosted.forge import newest_statuses
 from helm_tools.forge.hosted.reply import Json, seconds
 from helm_tools.forge.model import Check, CheckState, WorkflowRun
 from helm_tools.shared.errors import HelmError

@@ -1,4 +1,4 @@
-"""Pull requests on GitHub."""
+"""Pull requests and issues on GitHub."""
 
 import re
 from dataclasses import replace
@@ -7,11 +7,12 @@ from helm_tools.forge.errors import ForgeUnavailable
 from helm_tools.forge.github import checks, queue
 from helm_tools.forge.github.rules import METHODS, rules
 from helm_tools.forge.github.server import COPILOT, GitHubServer, succeeded
+from helm_tools.forge.hosted.api import cache_key, recall, remember
 from helm_tools.forge.hosted.conversation import as_feedback
 from helm_tools.forge.hosted.forge import HostedForge, as_pull
-from helm_tools.forge.hosted.reply import Json, Reply, login_of
-from helm_tools.forge.logs import failing_part
-from helm_tools.forge.merging import refused
+from helm_tools.forge.hosted.issues import HostedIssues, is_label
+from helm_tools.forge.hosted.reply import Json, Reply, login_of, seconds
+from helm_tools.forge.issues import Issue, IssueLink
 from helm_tools.forge.model import (
     CI,
     Arrival,
@@ -25,8 +26,9 @@ from helm_tools.forge.model import (
     PullState,
     Rules,
     WorkflowRun,
+    refused,
 )
-from helm_tools.forge.text import defuse, defuse_title
+from helm_tools.forge.text import defuse, defuse_title, failing_part
 from helm_tools.shared.errors import Blocker
 from helm_tools.shared.stops import Stop
 
@@ -202,3 +204,30 @@ def _mergeable(item: Json) -> Mergeable:
     if not item["mergeable"]:
         return Mergeable.CONFLICT
     return _MERGEABLE.get(item.get("mergeable_state", ""), Mergeable.UNKNOWN)
+
+
+class GitHubIssues(HostedIssues[GitHubServer]):
+    def _history(self, number: int, label: str) -> tuple[Json | None, float]:
+        events = self._server.main.pages(self._server.path("issues", number, "events"))
+        applied = [it for it in events if it["event"] == "labeled" and is_label(it.get("label"), label)]
+        renamed = (seconds(event["created_at"]) for event in events if event["event"] == "renamed")
+        return applied[-1] if applied else None, max(renamed, default=0)
+
+    def _body_edited_at(self, issue: Issue) -> float | None:
+        """GraphQL has no 304, so it is asked once for each state of the issue."""
+        key, version = cache_key("edited", issue.url), cache_key(issue.updated_at, issue.body)
+        known, answer = recall(key)
+        if known != version:
+            answer = self._server.ask("issue", issue.number, "lastEditedAt")
+            remember(key, version, answer)
+        return seconds(answer["lastEditedAt"]) if answer and "lastEditedAt" in answer else None
+
+    def children(self, number: int) -> tuple[IssueLink, ...]:
+        return self._links(number, "sub_issues")
+
+    def blocked_by(self, number: int) -> tuple[IssueLink, ...]:
+        return self._links(number, "dependencies/blocked_by")
+
+    def _links(self, number: int, relation: str) -> tuple[IssueLink, ...]:
+        listed = self._server.main.pages(self._server.path("issues", number, relation), optional=True)
+        return tuple(IssueLink(it["repository_url"].partition("/repos/")[2], it["number"]) for it in listed)

@@ -5,8 +5,7 @@ import time
 from helm_tools.forge.errors import ForgeUnavailable
 from helm_tools.forge.github.rules import rulesets
 from helm_tools.forge.github.server import GitHubServer, succeeded
-from helm_tools.forge.merging import refused
-from helm_tools.forge.model import MergeOutcome, MergeResult, PullRequest
+from helm_tools.forge.model import MergeOutcome, MergeResult, PullRequest, refused
 from helm_tools.store import facts
 
 _QUEUED = "merge_queue"  # the commit that Helm last queued, by pull request

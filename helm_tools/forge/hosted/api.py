@@ -1,6 +1,11 @@
-"""One account's requests to a forge's REST API, through PyGithub."""
+"""One account's requests to a forge's REST API, through PyGithub.
 
+Answers are remembered between processes, each with the version that it was true of.
+"""
+
+import hashlib
 import itertools
+import json
 import threading
 import time
 from functools import cached_property
@@ -8,11 +13,11 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import urlencode
 
 from helm_tools.forge.errors import ForgeUnavailable
-from helm_tools.forge.hosted import cache
 from helm_tools.forge.hosted.reply import Json, Reply, decode
 from helm_tools.shared.errors import HelmError
 from helm_tools.shared.secrets import redact
 from helm_tools.shared.stops import Stop
+from helm_tools.store.db import query, transaction
 
 if TYPE_CHECKING:
     from github.Requester import Requester
@@ -20,6 +25,7 @@ if TYPE_CHECKING:
 TIMEOUT_SECONDS = 30
 READ_PAUSES = (0.2, 1.0)
 PAGE_SIZE = 100
+CACHE_SECONDS = 7 * 24 * 3600
 
 
 class RateLimited(ForgeUnavailable):
@@ -89,15 +95,13 @@ class Api:
         return self._read_once(path)
 
     def _read_once(self, path: str) -> Reply:
-        key = cache.digest(self.url, self.token, path)
-        etag, kept = cache.recall(key)
+        key = cache_key(self.url, self.token, path)
+        etag, kept = recall(key)
         reply = self.send("GET", path, etag=etag)
         if reply.status == 304:
             return Reply(200, {"link": kept["link"]}, kept["data"])
         if reply.ok and "etag" in reply.headers:
-            cache.keep(
-                key, reply.headers["etag"], {"link": reply.headers.get("link", ""), "data": reply.data}
-            )
+            remember(key, reply.headers["etag"], {"link": reply.headers.get("link", ""), "data": reply.data})
         return reply
 
     def get(self, path: str, **query: object) -> Any:
@@ -151,3 +155,22 @@ class Api:
                 message, next_step, code=Stop.NOT_FOUND if reply.status == 404 else "forge_access"
             )
         return HelmError(message, "fix what the forge reports, then try again", code=Stop.FORGE_REFUSED)
+
+
+def cache_key(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
+
+
+def recall(key: str) -> tuple[str | None, Any]:
+    """The version and the value."""
+    rows = query("SELECT version, value FROM forge_cache WHERE key = ?", [key])
+    return (rows[0]["version"], json.loads(rows[0]["value"])) if rows else (None, None)
+
+
+def remember(key: str, version: str, value: object) -> None:
+    now = time.time()
+    with transaction():
+        query("DELETE FROM forge_cache WHERE at < ?", [now - CACHE_SECONDS])
+        query(
+            "INSERT OR REPLACE INTO forge_cache VALUES (?, ?, ?, ?)", [key, version, json.dumps(value), now]
+        )

@@ -6,8 +6,7 @@ from dataclasses import replace
 
 from helm_tools.forge.hosted.reply import Json, login_of, seconds
 from helm_tools.forge.hosted.server import Server
-from helm_tools.forge.model import Feedback, FeedbackKind
-from helm_tools.forge.standing import with_standing
+from helm_tools.forge.model import Feedback, FeedbackKind, with_standing
 from helm_tools.forge.text import key_of, marked, signed
 from helm_tools.shared.locks import locked
 

@@ -1,7 +1,7 @@
 """The life of a pull request on a server. GitHub and Gitea fill in what differs."""
 
 import re
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Iterable
 from typing import Generic, TypeVar
 
@@ -11,10 +11,10 @@ from helm_tools.forge.forecast import Forecast
 from helm_tools.forge.hosted import conversation
 from helm_tools.forge.hosted.reply import Json, Reply, login_of
 from helm_tools.forge.hosted.server import Server
-from helm_tools.forge.merging import refused, settled, target_moved
 from helm_tools.forge.model import (
     Arrival,
     Check,
+    CheckState,
     Feedback,
     FeedbackKind,
     Mergeable,
@@ -23,18 +23,20 @@ from helm_tools.forge.model import (
     PullRequest,
     PullState,
     Rules,
-    WorkflowRun,
+    refused,
+    reply_key,
+    settled,
+    target_moved,
 )
-from helm_tools.forge.pushing import Pusher, token_settings
-from helm_tools.forge.standing import reply_key
+from helm_tools.forge.pushing import Pusher, PushingForge, token_settings
 from helm_tools.forge.text import defuse, defuse_title, signed
 from helm_tools.git.repo import Repo
-from helm_tools.shared.errors import Blocker
 
 ItsServer = TypeVar("ItsServer", bound=Server)
+_STATUSES = {"success": CheckState.GREEN, "skipped": CheckState.GREEN, "pending": CheckState.RUNNING}
 
 
-class HostedForge(ABC, Generic[ItsServer]):
+class HostedForge(PushingForge, Generic[ItsServer]):
     workflow_folders: tuple[str, ...]
     other_ci_files: re.Pattern[str]
     approval_event: str
@@ -43,15 +45,6 @@ class HostedForge(ABC, Generic[ItsServer]):
         self.name = f"{server.product} ({server.site.address.repository})"
         self._repo = repo
         self._server = server
-
-    @abstractmethod
-    def pull(self, number: int) -> PullRequest: ...
-
-    @abstractmethod
-    def rules(self, target: str) -> Rules: ...
-
-    @abstractmethod
-    def checks(self, commit: str) -> tuple[Check, ...]: ...
 
     @abstractmethod
     def _is_of_a_workflow(self, check: Check) -> bool: ...
@@ -75,7 +68,7 @@ class HostedForge(ABC, Generic[ItsServer]):
 
     def preflight(self) -> None:
         self._server.check_accounts()
-        self._pusher().rehearse(self._repo)
+        super().preflight()
 
     def _pusher(self) -> Pusher:
         """Over ssh, a person's own key pushes. A worker account has only its token."""
@@ -91,18 +84,6 @@ class HostedForge(ABC, Generic[ItsServer]):
         url = server.repository()["clone_url"]
         as_it_is = (f"url.{url}.pushInsteadOf", url)  # outranks a rule that would turn it back into ssh
         return Pusher(url, (as_it_is, *token_settings(url, server.worker.token)))
-
-    def push(self, repo: Repo, commit: str, branch: str) -> None:
-        self._pusher().push(repo, commit, branch)
-
-    def set_ref(self, ref: str, commit: str | None) -> None:
-        self._pusher().set_ref(self._repo, ref, commit)
-
-    def advance_ref(self, ref: str, commit: str) -> bool:
-        return self._pusher().advance(self._repo, ref, commit)
-
-    def delete_branch(self, branch: str, commit: str) -> None:
-        self._pusher().delete(self._repo, branch, commit)
 
     def _of_branch(self, state: str, branch: str, target: str) -> Iterable[PullRequest]:
         for item in self._candidates(state, branch, target):
@@ -203,21 +184,12 @@ class HostedForge(ABC, Generic[ItsServer]):
             return MergeResult(MergeOutcome.BEHIND, reason=answer.reason)
         return answer
 
-    def leave_queue(self, number: int) -> bool:
-        return False  # only GitHub has a merge queue
-
     def _method(self, allowed: list[str]) -> str | MergeResult:
         """The policy's method or the first that is allowed, or else a refusal."""
         chosen = self._server.site.settings.merge_method or (allowed[0] if allowed else "any method")
         if chosen in allowed:
             return chosen
         return refused(f"the repository does not allow merging by {chosen}; it allows {allowed}")
-
-    def rerun(self, run: WorkflowRun) -> bool:
-        return False
-
-    def workflow_blocker(self) -> Blocker | None:
-        return None
 
     def _forecast(self, pull: PullRequest, target: str, arrival: Arrival) -> Forecast:
         return Forecast(self._repo, self.workflow_folders, pull, target, arrival)
@@ -257,4 +229,17 @@ def as_pull(item: Json) -> PullRequest:
         body=item.get("body") or "",
         draft=bool(item.get("draft")),
         merged_commit=item.get("merge_commit_sha") if merged else None,  # until then, it names a trial merge
+    )
+
+
+def newest_statuses(statuses: list[Json]) -> tuple[Check, ...]:
+    newest = {status["context"]: status for status in sorted(statuses, key=lambda status: status["id"])}
+    return tuple(
+        Check(
+            name,
+            _STATUSES.get(status.get("state") or status["status"], CheckState.RED),
+            status.get("target_url") or "",
+            status.get("description") or "",
+        )
+        for name, status in newest.items()
     )

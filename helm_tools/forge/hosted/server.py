@@ -1,14 +1,16 @@
 """One repository on a server: the accounts that Helm uses there, and whom it trusts."""
 
+import os
+import shutil
 from abc import ABC, abstractmethod
 from functools import cached_property
 from urllib.parse import quote
 
 from helm_tools.forge.hosted.api import Api
-from helm_tools.forge.hosted.login import from_variable, main_token
 from helm_tools.forge.hosted.reply import Json, login_of
 from helm_tools.forge.site import Site
 from helm_tools.policy.model import Policy
+from helm_tools.shared import process, secrets
 from helm_tools.shared.errors import HelmError
 from helm_tools.shared.stops import Stop
 
@@ -25,13 +27,13 @@ class Server(ABC):
     @cached_property
     def main(self) -> Api:
         """Reads, approves and merges."""
-        return self.client(self.site.api_url, *main_token(self.site))
+        return self.client(self.site.api_url, *_main_token(self.site))
 
     @cached_property
     def worker(self) -> Api:
         """Pushes, opens and comments. Without a worker account, it is the main one."""
         name = self.site.settings.worker_token_env
-        return self.client(self.site.api_url, *from_variable(self.site, name)) if name else self.main
+        return self.client(self.site.api_url, *_from_variable(self.site, name)) if name else self.main
 
     def repository(self, api: Api | None = None) -> Json:
         found: Json = (api or self.main).get(f"/repos/{quote(self.site.address.repository)}")
@@ -93,3 +95,43 @@ class Server(ABC):
     def branch_head(self, branch: str) -> str | None:
         commit = (self.main.optional(self.path("branches", branch)) or {}).get("commit", {})
         return commit.get("sha") or commit.get("id") or None
+
+
+def _main_token(site: Site) -> tuple[str, str]:
+    """The token, and where it came from."""
+    if site.settings.token_env or site.settings.kind == "gitea":
+        return _from_variable(site, site.settings.token_env or "GITEA_TOKEN")
+    if shutil.which("gh"):
+        return _from_gh(site)
+    public = site.host == "github.com" or site.host.endswith(".ghe.com")
+    for name in (
+        ("GH_TOKEN", "GITHUB_TOKEN") if public else ("GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN")
+    ):
+        if os.environ.get(name):
+            return _from_variable(site, name)
+    raise HelmError(
+        f"there is no login for {site.host}: gh is not installed",
+        f"install gh and run `gh auth login --hostname {site.host}`, or name a `token_env` in the policy",
+        code=Stop.FORGE_LOGIN,
+    )
+
+
+def _from_variable(site: Site, name: str) -> tuple[str, str]:
+    token = os.environ.get(name, "").strip()
+    if not (token and token.isascii() and token.isprintable()):
+        fact = "is not one line of plain text" if token else "is not set"
+        message = f"there is no login for {site.host}: {name} {fact}"
+        raise HelmError(message, f"set {name} to an access token for that host", code=Stop.FORGE_LOGIN)
+    secrets.remember(f"the value of {name}", token)
+    return token, name
+
+
+def _from_gh(site: Site) -> tuple[str, str]:
+    quiet = {"GH_PROMPT_DISABLED": "1", "GH_NO_UPDATE_NOTIFIER": "1", "GH_TELEMETRY": "0"}
+    done = process.run(["gh", "auth", "token", "--hostname", site.host], env=os.environ | quiet, timeout=30)
+    token = done.out.strip()
+    if done.code or not token:
+        message = f"gh has no login for {site.host}: {done.err.strip():.200}"
+        raise HelmError(message, f"run `gh auth login --hostname {site.host}`", code=Stop.FORGE_LOGIN)
+    secrets.remember("the token that gh holds", token)
+    return token, "gh"

@@ -6,8 +6,6 @@ from pathlib import Path
 
 from helm_tools.forge.local.landing import land, landed_as
 from helm_tools.forge.local.records import Records
-from helm_tools.forge.logs import failing_part
-from helm_tools.forge.merging import refused, settled
 from helm_tools.forge.model import (
     CI,
     Arrival,
@@ -20,34 +18,27 @@ from helm_tools.forge.model import (
     PullRequest,
     PullState,
     Rules,
-    WorkflowRun,
+    refused,
+    reply_key,
+    settled,
+    with_standing,
 )
-from helm_tools.forge.pushing import Pusher
-from helm_tools.forge.standing import reply_key, with_standing
+from helm_tools.forge.pushing import PushingForge
 from helm_tools.forge.text import defuse, defuse_title, signed
 from helm_tools.git.merging import merged_tree
 from helm_tools.git.remote import remote_branches
 from helm_tools.git.repo import Repo
-from helm_tools.shared.errors import Blocker, HelmError
+from helm_tools.shared.errors import HelmError
 from helm_tools.shared.locks import locked
 from helm_tools.shared.stops import Stop
 
 
-class LocalForge:
+class LocalForge(PushingForge):
     def __init__(self, repo: Repo, origin: Path) -> None:
         self.name = f"the local repository {origin}"
         self._repo = repo
         self._origin = Repo(origin)
         self._records = Records(origin)
-
-    def preflight(self) -> None:
-        Pusher().rehearse(self._repo)
-
-    def workflow_blocker(self) -> Blocker | None:
-        return None
-
-    def push(self, repo: Repo, commit: str, branch: str) -> None:
-        Pusher().push(repo, commit, branch)
 
     def find_pull(self, branch: str, target: str) -> PullRequest | None:
         recorded = self._records.where(branch=branch, target=target, state=PullState.OPEN)
@@ -119,12 +110,6 @@ class LocalForge:
         checks = self.checks(pull.head)
         return CI(checks, expected=not checks and bool(self.checks(target)))
 
-    def rerun(self, run: WorkflowRun) -> bool:
-        return False
-
-    def check_log(self, check: Check) -> str:
-        return failing_part(check.summary)
-
     def feedback(self, number: int) -> tuple[Feedback, ...]:
         said = self._records.feedback(number)
         return with_standing(said, {item.id for item in said if item.own})
@@ -140,9 +125,6 @@ class LocalForge:
         at = next((item.at for item in self._records.feedback(number) if item.id == key), time.time())
         said = Feedback(key, kind, "helm", signed(key, text), trusted=True, own=True, at=at, thread=thread)
         self._records.put_feedback(number, said)
-
-    def approve(self, number: int, commit: str, text: str) -> bool:
-        return False
 
     def merge(self, number: int, commit: str, title: str, target_at: str | None = None) -> MergeResult:
         with locked(self.name):
@@ -161,24 +143,12 @@ class LocalForge:
         result = settled(self._records.get(pull.number), pull.head)
         return result or refused(f'the push did not reach "{pull.target}" in {self._origin.path}')
 
-    def set_ref(self, ref: str, commit: str | None) -> None:
-        Pusher().set_ref(self._repo, ref, commit)
-
-    def advance_ref(self, ref: str, commit: str) -> bool:
-        return Pusher().advance(self._repo, ref, commit)
-
     def recall(self, branch: str, head: str, target: str, title: str, body: str) -> PullRequest:
         """Take over a pull request that another store opened. It may have ended since."""
         known = self._records.where(branch=branch, target=target, state=PullState.OPEN)
         return self.pull(
             known[0].number if known else self._records.add(branch, head, target, title, body, False)
         )
-
-    def leave_queue(self, number: int) -> bool:
-        return False
-
-    def delete_branch(self, branch: str, commit: str) -> None:
-        Pusher().delete(self._repo, branch, commit)
 
     def recent_titles(self) -> tuple[str, ...]:
         return tuple(self._origin.attempt("log", "-20", "--no-merges", "--format=%s").out.splitlines())

@@ -1,7 +1,6 @@
 """Moves the target branch of a repository on this machine."""
 
-from helm_tools.forge.merging import refused, target_moved
-from helm_tools.forge.model import MergeResult, PullRequest
+from helm_tools.forge.model import MergeResult, PullRequest, refused, target_moved
 from helm_tools.forge.pushing import Pusher
 from helm_tools.git import remote
 from helm_tools.git.merging import merge_commit, merged_tree

@@ -12,7 +12,8 @@ from helm_tools.git.merging import trial_merge
 from helm_tools.run import ci, remedies, stacks
 from helm_tools.run import events as e
 from helm_tools.run.feedback import unread
-from helm_tools.run.gate import MergeFacts, merge_blockers, remedy, wants_its_turn
+from helm_tools.run.gate import merge_blockers, remedy, wants_its_turn
+from helm_tools.run.gate_facts import MergeFacts
 from helm_tools.run.pulls import announce, live_head, merge_facts, own_merges
 from helm_tools.run.session import comments
 from helm_tools.run.state import SUPERVISED

@@ -1,297 +1,25 @@
 """Python, with pytest and unittest."""
 
-import contextlib
 import json
-import os
 import re
 import shlex
 import shutil
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from functools import partial
-from itertools import islice
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from helm_tools.languages.common.functions import SCALARS, Functions, Kind
-from helm_tools.languages.common.language import REPORTS, TEST_NAME, Language, Runner
-from helm_tools.languages.common.project import Commands, Toolbox, Tree, swap_sections
+from helm_tools.languages.common.language import REPORTS, Language, Runner
+from helm_tools.languages.common.project import Toolbox, swap_sections
 from helm_tools.languages.common.results import Case, Outcome, Results, Sources, counted, failure_kind, totals
 from helm_tools.languages.common.selection import Selection, with_files
-from helm_tools.languages.common.syntax import (
-    Node,
-    only_inserts,
-    parent_kind,
-    text_of,
-    walk,
-    with_flag,
-)
-from helm_tools.shared import process
-from helm_tools.shared.data import mapping
-from helm_tools.shared.environment import for_project_command
-from helm_tools.shared.errors import HelmError
+from helm_tools.languages.common.syntax import with_flag
+from helm_tools.languages.python.commands import PROJECT_FILES, PYPROJECT, infer_commands
+from helm_tools.languages.python.source import find_tests, only_adds_tests
 
-# Drafting commands. The user's own environment is not in a run's worktree.
-
-PYPROJECT = "pyproject.toml"
-_TEST_FILES = ("test*.py", "*/test*.py", "*_test.py")
-_FOR_TESTS = ("test", "tests", "testing", "dev", "develop", "development", "local")
-_PYTEST_SETTINGS = (PYPROJECT, "setup.cfg", "setup.py", "tox.ini", "Pipfile", "*requirements*.txt")
-
-
-@dataclass(frozen=True)
-class _Environment:
-    python: str
-    setup: str | None = None
-    source: str = ""
-
-
-def _commands(tree: Tree) -> Commands | None:
-    configured = _configured_runner(tree)
-    if not (runner := configured or _runner_of_tests(tree)):
-        return None
-    arguments, source = runner
-    needs_pytest = arguments.startswith("-m pytest")
-    env = _managed(tree, needs_pytest) or _own_environment(tree, needs_pytest)
-    incidental = not (configured or tree.first(*LANGUAGE.project_files, "requirements.txt"))
-    return Commands(f"{env.python} {arguments}", source, env.setup, env.source, incidental)
-
-
-def _configured_runner(tree: Tree) -> tuple[str, str] | None:
-    """Python's arguments, and the reason. Runners are verbose where that gives a result for each test."""
-    is_django = "manage.py" in tree.files and "django" in tree.text("manage.py").lower()
-    if is_django and not tree.mentions("pytest[-_]django", *_PYTEST_SETTINGS):
-        return "manage.py test --noinput -v 2", "manage.py is Django's"
-    if named := tree.first("pytest.ini", "pytest.toml", "conftest.py", "tests/conftest.py"):
-        return "-m pytest -q", f"{named} is pytest's"
-    if tree.mentions("pytest", *_PYTEST_SETTINGS):
-        return "-m pytest -q", "the project's settings name pytest"
-    return None
-
-
-def _runner_of_tests(tree: Tree) -> tuple[str, str] | None:
-    tests = [name for name in tree.matching(*_TEST_FILES) if re.search(r"(^|/)test[^/]*$|_test\.py$", name)]
-    if not tests:
-        return None
-    if tree.mentions("^(async )?def test_|import pytest|^class Test[A-Za-z0-9_]*:", *_TEST_FILES):
-        return "-m pytest -q", f"{tests[0]} and its like are written for pytest"
-    if not tree.mentions("unittest", *_TEST_FILES):
-        return None
-    return f"-m unittest discover -v{_discovery(tree, tests)}", f"{tests[0]} and its like use unittest"
-
-
-def _discovery(tree: Tree, tests: list[str]) -> str:
-    """unittest finds nothing in a folder that is no package, nor under another name, unless it is told."""
-    folder = os.path.commonpath([os.path.dirname(name) for name in tests])
-    is_package = not folder or f"{folder.partition('/')[0]}/__init__.py" in tree.files
-    is_suffixed = not any(os.path.basename(name).startswith("test") for name in tests)
-    return ("" if is_package else f" -s {shlex.quote(folder)}") + (" -p '*_test.py'" if is_suffixed else "")
-
-
-def _for_tests(tree: Tree, *table: str) -> list[str]:
-    """The extras or groups in this table of pyproject.toml that tests need."""
-    groups = mapping(tree.manifest(PYPROJECT, *table))
-    usual = [name for name in groups if name in _FOR_TESTS]
-    return usual or [
-        name for name in groups if "pytest" in str(groups[name]) and re.fullmatch(r"[\w.-]+", name)
-    ]
-
-
-def _managed(tree: Tree, needs_pytest: bool) -> _Environment | None:
-    extras = _for_tests(tree, "project", "optional-dependencies")
-    groups = _for_tests(tree, "dependency-groups")
-    if "uv.lock" in tree.files:
-        chosen = _options("--extra", extras) + _options("--group", [name for name in groups if name != "dev"])
-        every = " --all-packages" if tree.manifest(PYPROJECT, "tool", "uv", "workspace") else ""
-        add = " --with pytest" if needs_pytest and 'name = "pytest"' not in tree.text("uv.lock") else ""
-        return _Environment(f"uv run{add} python", f"uv sync --frozen{every}{chosen}", "uv.lock is uv's")
-    if "poetry.lock" in tree.files or tree.manifest(PYPROJECT, "tool", "poetry"):
-        chosen = _options("--extras", extras) + _options(
-            "--with", _for_tests(tree, "tool", "poetry", "group")
-        )
-        return _Environment("poetry run python", f"poetry install -n{chosen}", "the project uses Poetry")
-    if "pdm.lock" in tree.files:
-        return _Environment("pdm run python", f"pdm sync{_options('-G', extras)}", "pdm.lock is PDM's")
-    if "Pipfile.lock" in tree.files:
-        return _Environment("pipenv run python", "pipenv sync --dev", "Pipfile.lock is Pipenv's")
-    return None
-
-
-def _options(option: str, values: list[str]) -> str:
-    return "".join(f" {option} {shlex.quote(value)}" for value in values)
-
-
-def _own_environment(tree: Tree, needs_pytest: bool) -> _Environment:
-    wanted = _requirements(tree)
-    python = "python" if shutil.which("python") else "python3"
-    if not wanted and (not needs_pytest or _has_pytest(python)):
-        return _Environment(python)
-    steps = [
-        "python3 -m venv .venv",
-        "echo '*' > .venv/.gitignore",
-        shlex.join([".venv/bin/python", "-m", "pip", "install", "-q", *wanted, *["pytest"] * needs_pytest]),
-    ]
-    why = "the project's dependencies" if wanted else f"pytest, which {python} lacks"
-    return _Environment(".venv/bin/python", " && ".join(steps), f"a fresh worktree needs {why}")
-
-
-def _requirements(tree: Tree) -> list[str]:
-    """Arguments for `pip install`."""
-    forms = ("requirements-{}.txt", "requirements_{}.txt", "{}-requirements.txt", "requirements/{}.txt")
-    files = ["requirements.txt", *(form.format(kind) for kind in ("base", *_FOR_TESTS) for form in forms)]
-    wanted = [
-        part for name in (*files, "tests/requirements.txt") if name in tree.files for part in ("-r", name)
-    ]
-    extras = _for_tests(tree, "project", "optional-dependencies")
-    if extras or _must_be_installed(tree):
-        wanted += ["-e", f".[{','.join(extras)}]" if extras else "."]
-    for name in _for_tests(tree, "dependency-groups"):  # by name, as only a recent pip knows --group
-        group = tree.manifest(PYPROJECT, "dependency-groups", name)
-        wanted += [each for each in group if isinstance(each, str)] if isinstance(group, list) else []
-    return wanted
-
-
-def _must_be_installed(tree: Tree) -> bool:
-    project = tree.manifest(PYPROJECT, "project")
-    if not isinstance(project, dict):
-        return "setup.py" in tree.files
-    is_importable = not tree.matching("src/*.py") or "pythonpath" in tree.text(PYPROJECT)
-    return bool(
-        project.get("dependencies") or "dependencies" in str(project.get("dynamic")) or not is_importable
-    )
-
-
-def _has_pytest(python: str) -> bool:
-    check = "import importlib.util, sys; sys.exit(not importlib.util.find_spec('pytest'))"
-    with contextlib.suppress(HelmError):
-        return not process.run(
-            [python, "-I", "-c", check], env=for_project_command(os.environ), timeout=30
-        ).code
-    return False
-
-
-# Reading source
-
-_REACHES_OUT = re.compile(
-    r"\b(?:setattr|delattr|exec|eval|globals|vars|_exit|reload|autouse|builtins|import_module|global)\b"
-    r"|__(?:dict|code|import|setattr)__|sys\.(?:modules|path)|\.start\(\)|\.__enter__|pytest\.exit"
-)
-_HOOK = re.compile(r"(?i:set_?up|tear_?down)|pytest(?:_|mark)|load_tests$|__|assert|fail|run$|collect_ignore")
-_MUTATES = re.compile(r"update|setdefault|pop|append|extend|insert|clear|remove")
-_IMPORTS = ("import_statement", "import_from_statement", "future_import_statement")
-_BINDERS = ("assignment", "augmented_assignment", "for_statement", "for_in_clause")
-_TARGET_LISTS = ("pattern_list", "tuple_pattern", "list_pattern", "expression_list", "tuple", "list")
 _DOCTEST = re.compile(r"(?m)^[ \t]*>>> .*\n(?:[ \t]*(?!\"\"\"|'''|```)\S.*\n)*")
-
-
-def _tests(root: Node) -> Iterator[tuple[str, str]]:
-    for function in walk(root, "function_definition"):
-        if (name := text_of(function, "name")).startswith(("test", "Test")):
-            outer = function.parent()
-            yield name, (outer if outer and outer.kind() == "decorated_definition" else function).text()
-
-
-def _only_adds_tests(path: str, old: Node, new: Node) -> bool:
-    if PurePosixPath(path).name == "__init__.py":
-        return not (old.text() + new.text()).strip()
-    used = {node.text() for node in walk(old, "identifier", skip=_IMPORTS)}
-    used |= {name for node in walk(old, *_IMPORTS) for name in _binds(node)}
-    return bool(TEST_NAME.search(path)) and only_inserts(old, new, partial(_is_harmless, used), _is_remark)
-
-
-def _expression(statement: Node) -> Node:
-    return statement.children()[0] if statement.kind() == "expression_statement" else statement
-
-
-def _is_top_level(node: Node) -> bool:
-    """In the module, or directly in a class."""
-    parent = node.parent()
-    return bool(
-        parent and (parent.kind(), parent_kind(parent)) in (("module", ""), ("block", "class_definition"))
-    )
-
-
-def _is_remark(node: Node) -> bool:
-    is_docstring = _expression(node).kind() == "string" and node.text()[0] in "\"'" and _is_top_level(node)
-    return node.kind() == "comment" or is_docstring
-
-
-def _binds(node: Node) -> list[str]:
-    node = node.field("definition") or _expression(node)
-    if node.kind() in _IMPORTS:
-        return [name for each in node.field_children("name") for name in _binds(each)]
-    if node.kind() == "assignment":
-        return [left.text() for left in node.field_children("left") if left.kind() == "identifier"]
-    if node.kind() in ("function_definition", "class_definition", "aliased_import"):
-        return [text_of(node, "alias") or text_of(node, "name")]
-    return [node.text()] if node.kind() == "dotted_name" else []
-
-
-def _is_harmless(used: set[str], node: Node) -> bool:
-    """It defines a name that the old file does not use, and changes nothing that another test could see."""
-    source, is_imported = node.text(), parent_kind(node) in _IMPORTS
-    if is_imported and source in ",()":
-        return True
-    if not used and re.fullmatch(r"if __name__ == .__main__.:\s+unittest\.main\(.*\)", source):
-        return True
-    names = _binds(node) if is_imported or _is_top_level(node) else []
-    if not names or any(name in used or _HOOK.match(name) for name in names):
-        return False
-    if _REACHES_OUT.search(source.replace("monkeypatch.", "monkeypatch_")):
-        return False
-    if _expression(node).kind() == "assignment" and any(walk(node, "call")):
-        return False  # it would run on import
-    return {_root(changed) for changed in _changed(node)} <= _own_names(node)
-
-
-def _targets(statement: Node) -> Iterator[Node]:
-    """What is assigned or deleted."""
-    pending = [left for node in walk(statement, *_BINDERS) for left in node.field_children("left")]
-    pending += [
-        c for node in walk(statement, "as_pattern_target", "delete_statement") for c in node.named_children()
-    ]
-    while pending:
-        if (target := pending.pop()).kind() in _TARGET_LISTS:
-            pending += target.named_children()
-        else:
-            yield target
-
-
-def _own_names(statement: Node) -> set[str]:
-    """Its arguments and variables, other than second names for something outside it."""
-    names = {target.text() for target in _targets(statement)} | {"pytest", "print"}
-    for parameters in walk(statement, "parameters", "lambda_parameters"):
-        names |= {
-            name.text()
-            for each in parameters.named_children()
-            for name in islice(walk(each, "identifier"), 1)
-        }
-    return names - {
-        text_of(node, "left")
-        for node in walk(statement, "assignment")
-        if (right := node.field("right")) and right.kind() in ("identifier", "attribute")
-    }
-
-
-def _changed(statement: Node) -> Iterator[Node]:
-    """What is assigned into, and what is called for its effect alone."""
-    yield from (target for target in _targets(statement) if target.kind() in ("attribute", "subscript"))
-    for call in walk(statement, "call"):
-        function = text_of(call, "function")
-        if parent_kind(call) in ("expression_statement", "block"):
-            outer = next((node.parent() for node in call.ancestors() if node.kind() == "block"), None)
-            expects_error = outer and re.match(r"with [^:]*(?:[rR]aises|[wW]arns)", outer.text())
-            if not expects_error and not re.search(r"(?:^|\.)assert", function):
-                yield call
-        elif "." in function and _MUTATES.fullmatch(function.rpartition(".")[2]):
-            yield call
-
-
-def _root(node: Node) -> str:
-    """`a` for `a.b[0].c()`."""
-    while node.kind() in ("attribute", "subscript", "call"):
-        node = node.children()[0]
-    return node.text() if node.kind() == "identifier" else ""
 
 
 # Running the suite, and reading its output
@@ -522,8 +250,8 @@ LANGUAGE = Language(
             swap_sections, names="(?:tool:pytest|pytest|coverage:|tox:|testenv)", toml=False
         ),
     },
-    find_tests=_tests,
-    only_adds_tests=_only_adds_tests,
+    find_tests=find_tests,
+    only_adds_tests=only_adds_tests,
     inline_tests=dict.fromkeys((".py", ".md", ".rst", ".txt"), lambda text: _DOCTEST.findall(f"{text}\n")),
     marks_test_file=lambda case: case.name.startswith("test") and case.stem.endswith(f"::{case.name}"),
     imports_by_path=True,
@@ -559,8 +287,8 @@ LANGUAGE = Language(
     installed=_installed,
     versions=_versions,
     loaded_elsewhere=_loaded_elsewhere,
-    project_files=(PYPROJECT, "setup.py", "setup.cfg", "pytest.ini", "tox.ini"),
-    infer_commands=_commands,
+    project_files=PROJECT_FILES,
+    infer_commands=infer_commands,
     caches={"PIP_CACHE_DIR": "pip", "POETRY_CACHE_DIR": "poetry", "UV_CACHE_DIR": "uv"},
     toolchain_folders=(".pyenv", ".local/share/pipx", ".local/share/uv/python", ".local/share/uv/tools"),
     toolchain_variables=("PYENV_ROOT",),

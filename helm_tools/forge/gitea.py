@@ -1,16 +1,16 @@
-"""Pull requests on Gitea."""
+"""Gitea: its server, its pull requests, and its issues, which have dependencies and no sub-issues."""
 
 import re
 from dataclasses import replace
 
 from helm_tools.forge.errors import ForgeUnavailable
-from helm_tools.forge.gitea.server import GiteaServer
-from helm_tools.forge.hosted.checks import newest_statuses
+from helm_tools.forge.hosted.api import Api
 from helm_tools.forge.hosted.conversation import as_feedback
-from helm_tools.forge.hosted.forge import HostedForge, as_pull
-from helm_tools.forge.hosted.reply import Json, Reply
-from helm_tools.forge.logs import failing_part
-from helm_tools.forge.merging import refused
+from helm_tools.forge.hosted.forge import HostedForge, as_pull, newest_statuses
+from helm_tools.forge.hosted.issues import HostedIssues, is_label
+from helm_tools.forge.hosted.reply import Json, Reply, login_of, seconds
+from helm_tools.forge.hosted.server import Server
+from helm_tools.forge.issues import Issue, IssueLink
 from helm_tools.forge.model import (
     CI,
     Arrival,
@@ -24,6 +24,7 @@ from helm_tools.forge.model import (
     PullRequest,
     PullState,
     Rules,
+    refused,
 )
 from helm_tools.forge.text import defuse, defuse_title
 from helm_tools.git import remote
@@ -39,6 +40,39 @@ _METHOD_SETTINGS = {
     "rebase-merge": "allow_rebase_explicit",
     "fast-forward-only": "allow_fast_forward_only_merge",
 }
+
+
+class GiteaApi(Api):
+    def _page(self, number: int) -> dict[str, int]:
+        return {"limit": 50, "page": number}
+
+    def _has_more(self, reply: Reply, page: list[Json]) -> bool:
+        """Some routes send no link, some filter after paging, and a server may cap a page lower."""
+        return bool(page)
+
+
+class GiteaServer(Server):
+    product = "Gitea"
+    client = GiteaApi
+
+    def _seems_to_write(self, login: str) -> bool:
+        """Only an administrator may ask. Assignees are the writers, and any team that reads pull requests."""
+        if login not in map(login_of, self.main.optional(self.path("assignees")) or ()):
+            return False
+        reply = self.main.read(self.path("teams"))
+        if reply.status == 405:  # it belongs to a person, so it has no teams
+            return True
+        if not reply.ok:
+            return False
+        writers = [team for team in reply.data if _writes_code(team)]
+        return len(writers) == len(reply.data) or any(
+            self.main.optional(f"/teams/{team['id']}/members/{login}") for team in writers
+        )
+
+
+def _writes_code(team: Json) -> bool:
+    access = (team.get("permission"), (team.get("units_map") or {}).get("repo.code"))
+    return access[0] in ("admin", "owner") or access[1] in ("write", "admin", "owner")
 
 
 class GiteaForge(HostedForge[GiteaServer]):
@@ -149,9 +183,6 @@ class GiteaForge(HostedForge[GiteaServer]):
         starts = bool(forecast.owed()) and self._server.repository().get("has_actions", True)
         return CI(expected=starts or self._has_other_ci(forecast))
 
-    def check_log(self, check: Check) -> str:
-        return failing_part(check.summary)
-
     def _threads(self, number: int, reviews: list[Json]) -> list[Feedback]:
         """A thread is the comments on one line. Its id is "LINE:PATH", with the old side's lines negative."""
         sent = (review for review in reviews if review["comments_count"] and review["state"] != "PENDING")
@@ -208,3 +239,30 @@ def _thread(comment: Json) -> str:
 def _conversation(comment: Json) -> tuple[int, str]:
     """What one "resolve" covers. A later review's comment on the same line is still open."""
     return comment["pull_request_review_id"], _thread(comment)
+
+
+class GiteaIssues(HostedIssues[GiteaServer]):
+    def _history(self, number: int, label: str) -> tuple[Json | None, float]:
+        events = self._server.main.pages(self._server.path("issues", number, "timeline"))
+        added = (event for event in events if event["type"] == "label" and event["body"] == "1")
+        applied = [event for event in added if is_label(event["label"], label)]
+        renamed = (seconds(event["created_at"]) for event in events if event["type"] == "change_title")
+        return applied[-1] if applied else None, max(renamed, default=0)
+
+    def _body_edited_at(self, issue: Issue) -> float | None:
+        """The API has no history of edits. The web page's own list has, but only in a public repository."""
+        reply = self._server.main.read(f"{issue.url}/content-history/list", comment_id=0)
+        if not (reply.ok and isinstance(reply.data, dict) and "results" in reply.data):
+            return None
+        versions = [re.search(r'datetime="([^"]+)"', it["name"]) for it in reply.data["results"] or ()]
+        times = [seconds(found[1].replace("&#43;", "+")) for found in versions if found]
+        if len(times) != len(versions):
+            return None
+        return max(times) if len(times) > 1 else 0  # the first version is no edit
+
+    def children(self, number: int) -> tuple[IssueLink, ...]:
+        return ()
+
+    def blocked_by(self, number: int) -> tuple[IssueLink, ...]:
+        listed = self._server.main.pages(self._server.path("issues", number, "dependencies"), optional=True)
+        return tuple(IssueLink(item["repository"]["full_name"], item["number"]) for item in listed)
