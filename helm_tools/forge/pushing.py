@@ -60,7 +60,8 @@ class Pusher:
         said = done.out + done.err
         if done.code and (_OVERTAKEN.search(said) or _CONTENDED.search(said)):
             return False
-        _check(f"push {ref}", done)
+        refusal = "".join(re.findall(r"\[remote rejected\].*", done.out))  # the rest differs on each try
+        _check(f"push {ref}", replace(done, out=refusal))
         return True
 
     def rehearse(self, repo: Repo) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
-from helm_tools.shared.text import count, table
+from helm_tools.shared.text import count, one_line, table
 from helm_tools.shared.times import local
 
 if TYPE_CHECKING:  # each command loads only its own report
@@ -23,7 +23,7 @@ if TYPE_CHECKING:  # each command loads only its own report
     from helm_tools.signing.verify import Finding, Verification
 
 LONGEST_MESSAGE = 1500
-WIDTH = 100
+WIDTH = 90
 _TESTED = {
     "tree": "the very files that merged",
     "change": "the same change, but not with all that the target held when it merged",
@@ -58,13 +58,13 @@ def verification_lines(report: Verification) -> Iterator[str]:
     if len(report.commits) == 1:
         [only] = report.commits
         yield f'{"verified" if only.proved else "not verified"}: {only.commit:.7} "{only.subject}"'
-        yield from _labelled([("why", only.reason), ("signed by", only.signer)])
+        yield from _labelled([("why", _wrapped(only.reason)), ("signed by", only.signer)])
         if only.signer and only.statement:  # what nobody vouches for is not repeated
-            yield from _labelled([("match", only.shows), *_statement_rows(only.statement)])
+            yield from _labelled([("match", _wrapped(only.shows)), *_statement_rows(only.statement)])
     else:
         for each in report.commits:
             yield f"{'proved  ' if each.proved else 'NO PROOF'}  {each.commit:.7}  {each.subject:.80}"
-            yield from _labelled([(" ", each.reason or _in_brief(each))], width=15)
+            yield from _labelled([(" ", _wrapped(each.reason or _in_brief(each)))], width=15)
         total = count(len(report.commits), "commit")
         yield (
             f"not verified: no proof for {len(report.unproved)} of {total}"
@@ -72,7 +72,11 @@ def verification_lines(report: Verification) -> Iterator[str]:
             else f"verified: {total}"
         )
     if any(each.signer for each in report.commits):
-        yield from textwrap.wrap(report.limits, WIDTH)
+        yield _wrapped(report.limits)
+
+
+def _wrapped(text: str) -> str:
+    return textwrap.fill(text, WIDTH, break_long_words=False, break_on_hyphens=False)
 
 
 def _in_brief(finding: Finding) -> str:
@@ -111,6 +115,7 @@ def _statement_rows(said: Statement) -> Iterator[tuple[str, str | None]]:
     yield "written", ", ".join(said.written_by)
     yield "reviewed", f"{', '.join(said.reviewed_by)}: {said.verdict}" if said.verdict else "by no model"
     yield "approved", said.approved_by
+    yield "plan", said.plan_approved_by and f"approved by {said.plan_approved_by}"
     yield "answered", ", ".join(said.answered_by)
     yield "merged", _MERGED_BY.get(said.merged_by, "on the forge, where Helm saw it only afterwards")
 
@@ -122,7 +127,7 @@ def _labelled(rows: Iterable[tuple[str, str | None]], width: int = 9) -> Iterato
 
 
 def noted_lines(noted: Noted) -> Iterator[str]:
-    yield f"{noted.run}  merged; this machine lacks the run, so this is from its note"
+    yield f"{one_line(noted.run, 60)}  merged; this machine lacks the run, so this is from its note"
     checked = f"verified: signed by {noted.signer}" if noted.verified else f"NOT VERIFIED: {noted.reason}"
     yield from _labelled(
         [("note", checked), *_place_rows(noted, noted.shows), *_statement_rows(noted.statement)]

@@ -52,10 +52,9 @@ def sign(work: Work) -> str | None:
     run = work.run
     if not run.merged_commit or events.read(run.id, kinds=[SIGNED]):
         return None
-    policy = work.policy
     try:
-        if policy.sign:
-            where = _sign(work, policy.sign.key)
+        if work.policy.sign:
+            where = _sign(work, work.policy.sign.key)
             _settle(run, SIGNED, f"signed the proof of {run.merged_commit:.7}, {where}")
         elif facts.get(registry.UNSIGNED, run.id) is not None:
             _settle(run, news.NOT_SIGNED, "gave up on its signed proof: sign.key is no longer set")
@@ -137,7 +136,9 @@ def statement_of(repo: Repo, run: Run) -> Statement:
         written_by=tuple(map(hide, run.authors)),
         reviewed_by=tuple(map(hide, verdict.models)) if verdict else (),
         verdict=verdict.verdict if verdict else None,
-        approved_by="owner" if is_head and run.candidate.approved else None,
+        approved_by=run.approved_by if is_head else None,
+        plan_approved_by=run.plan_approved_by,
+        answered_by=run.answered_by,
         merged_by="helm" if run.merged_by_helm else "queue" if run.candidate.enqueued else "unknown",
         reverts=run.reverts.run if run.reverts else None,
         pull=run.published.pull.number if run.published.pull else None,

@@ -6,7 +6,7 @@
 import base64
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 
@@ -15,6 +15,7 @@ from helm_tools.signing import keys
 STATEMENT_TYPE = "https://in-toto.io/Statement/v1"
 PREDICATE_TYPE = "urn:helmctl:proof:v1"
 PAYLOAD_TYPE = "application/vnd.in-toto+json"
+ObjectId = Annotated[str, msgspec.Meta(pattern=r"\A[0-9a-f]{40,64}\Z")]  # it is handed to git
 
 
 class Tested(StrEnum):
@@ -48,8 +49,8 @@ class Result:
 
 @dataclass(frozen=True, kw_only=True)
 class Statement:
-    commit: str
-    tree: str
+    commit: ObjectId
+    tree: ObjectId
     run: str
     task: str
     target: str
@@ -63,6 +64,7 @@ class Statement:
     reviewed_by: tuple[str, ...] = ()
     verdict: str | None = None
     approved_by: str | None = None
+    plan_approved_by: str | None = None
     answered_by: tuple[str, ...] = ()
     merged_by: str = "unknown"
     reverts: str | None = None

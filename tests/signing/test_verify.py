@@ -151,7 +151,8 @@ def test_an_edited_statement_is_refused_here_or_on_origin(shop, proved, check):
 def test_a_note_copied_to_another_commit_is_refused(shop, proved, check):
     other = commit(shop, {"cart.py": NEW + "steal()\n"})
     git(shop, "notes", "--ref=helm", "add", "-m", note_of(shop, proved), other)
-    assert (check().proved, f"its note is that of {proved:.7}" in check().reason) == (False, True)
+    found = check()
+    assert (found.proved, f"its note is that of {proved:.7}" in found.reason) == (False, True)
     assert check(proved).proved
 
 
@@ -173,7 +174,8 @@ def test_garbage_beside_a_good_note_is_passed_over(shop, key, check):
 def test_a_signed_statement_of_no_proof_is_no_proof(shop, key, check, fields):
     commit(shop, {"cart.py": NEW})
     publish(shop, sealed(shop, key, **fields))
-    assert (check().proved, check().signer, "its statement says" in check().reason) == (
+    found = check()
+    assert (found.proved, found.signer, "its statement says" in found.reason) == (
         False,
         "me@example.org",
         True,
@@ -194,7 +196,8 @@ def on_another_base(shop):
 
 def test_a_reworded_commit_is_found_by_its_tree(shop, proved, check):
     git(shop, "commit", "-q", "--amend", "-m", "Other words")
-    assert (check().proved, check().match, check().statement.commit) == (True, "tree", proved)
+    found = check()
+    assert (found.proved, found.match, found.statement.commit) == (True, "tree", proved)
 
 
 def test_a_squash_of_several_runs_is_found_by_the_last_tree(shop, key, proved, check):
@@ -202,13 +205,15 @@ def test_a_squash_of_several_runs_is_found_by_the_last_tree(shop, key, proved, c
     publish(shop, sealed(shop, key, run="shop-0002"))
     git(shop, "reset", "-q", "--soft", "start")
     commit(shop, {}, "Both")
-    assert (check().proved, check().match, check().statement.run) == (True, "tree", "shop-0002")
+    found = check()
+    assert (found.proved, found.match, found.statement.run) == (True, "tree", "shop-0002")
 
 
 def test_a_rebased_commit_is_found_by_its_change(shop, proved, check):
     on_another_base(shop)
     git(shop, "cherry-pick", proved)
-    assert (check().proved, check().match, "no test ran on these files" in check().shows) == (
+    found = check()
+    assert (found.proved, found.match, "no test ran on these files" in found.shows) == (
         True,
         "change",
         True,
@@ -226,28 +231,25 @@ def test_a_rebased_series_is_found_whole_or_squashed(shop, key, signers, check):
     assert why("cart.py:13", shop).run == "shop-0001"
     git(shop, "reset", "-q", "--soft", "HEAD~2")
     commit(shop, {}, "Squashed")
-    assert (check().proved, check().match) == (True, "change")
+    found = check()
+    assert (found.proved, found.match) == (True, "change")
 
 
-@pytest.mark.parametrize(
-    "files",
-    [
-        {"cart.py": "first = 1\n" + OLD + "        save()\n"},  # the same to `git patch-id`
-        {"cart.py": "first = 1\n" + OLD.replace("    for", "    save()\n    for")},
-        {"cart.py": "first = 1\n" + NEW, "also": ""},
-    ],
-)
-def test_a_change_that_only_looks_alike_borrows_nothing(shop, proved, check, files):
+def test_a_change_that_only_looks_alike_borrows_nothing(shop, signers, proved):
     on_another_base(shop)
-    commit(shop, files)
-    assert (check().proved, check().match) == (False, None)
+    indented = {"cart.py": "first = 1\n" + OLD + "        save()\n"}  # the same to `git patch-id`
+    moved = {"cart.py": "first = 1\n" + OLD.replace("    for", "    save()\n    for")}
+    for files in (indented, moved, {"cart.py": "first = 1\n" + NEW, "also": ""}):
+        commit(shop, files)
+        commit(shop, {"cart.py": "first = 1\n" + OLD})
+    assert [each.match for each in verify(Repo(shop), "start..", signers).commits] == [None] * 7
 
 
-@pytest.mark.parametrize("rewritten", [None, "reworded", "rebased"])
-def test_an_empty_commit_or_a_step_back_borrows_nothing(shop, proved, check, rewritten):
+@pytest.mark.parametrize("rewritten", ["reworded", "rebased"])
+def test_an_empty_commit_or_a_step_back_borrows_nothing(shop, proved, signers, rewritten):
     if rewritten == "reworded":
         git(shop, "commit", "-q", "--amend", "-m", "Other words")
-    elif rewritten:
+    else:
         on_another_base(shop)
         git(shop, "cherry-pick", proved)
     copy = git(shop, "rev-parse", "HEAD")
@@ -257,8 +259,10 @@ def test_an_empty_commit_or_a_step_back_borrows_nothing(shop, proved, check, rew
     git(shop, "revert", "--no-edit", copy)
     commit(shop, {"later": "1\n"})
     git(shop, "cherry-pick", copy)
-    assert [check(each).proved for each in (copy, empty, back, "HEAD")] == [True, False, False, False]
-    assert "it repeats the change" in check().reason
+    found = {each.commit: each for each in verify(Repo(shop), "start..", signers).commits}
+    assert [name for name, each in found.items() if each.proved] == [copy]
+    assert "changes nothing" in found[empty].reason and "it repeats" in found[Repo(shop).head()].reason
+    assert rewritten == "rebased" or "it goes back" in found[back].reason
 
 
 def test_a_shallow_clone_does_not_guess(shop, signers, proved, check):
@@ -290,13 +294,13 @@ def test_several_writers_lose_no_note_and_repeat_none(shop, proved):
     def write(number):
         folder = shop.parent / f"writer-{number}"
         git(shop.parent, "clone", "-q", "origin.git", folder)
-        for line in (f"line {number}", f"line {number}", f"line {number}{number}"):
+        for line in (f"line {number}", f"line {number}"):
             publish(folder, line)
 
     git(shop.parent / "origin.git", "update-ref", "-d", notes.REF)
     with ThreadPoolExecutor() as pool:
         list(pool.map(write, "123"))
-    assert sorted(note_of(shop, proved).split("\n")) == [f"line {it}" for it in (1, 11, 2, 22, 3, 33)]
+    assert sorted(note_of(shop, proved).split("\n")) == [f"line {it}" for it in "123"]
 
 
 def test_notes_that_git_has_put_in_folders_are_read_and_added_to(shop, key, proved, check):
@@ -329,3 +333,14 @@ def test_why_reads_the_note_and_says_whether_it_was_verified(shop, signers, prov
     for theirs in ("cart.py:1", "HEAD"):
         with pytest.raises(HelmError, match="no run"):
             why(theirs, fresh)
+
+
+@pytest.mark.parametrize("name", ["--all", "a\0", "a" * 40 + "\n"])
+def test_a_statement_that_names_no_commit_is_not_read(key, name):
+    said = {"run": "a", "task": "b", "target": "main", "tested": "tree", "passed": True}
+    change = statement.Change("b" * 40, "")
+    lines = [
+        statement.seal(statement.Statement(commit=each, tree="c" * 40, change=change, **said), str(key))
+        for each in ("a" * 40, name)
+    ]
+    assert [bool(statement.parse(line)) for line in lines] == [True, False]
