@@ -94,7 +94,8 @@ def priced(usage: Usage, policy: Policy, prompt_tokens: int = 0) -> Usage:
     """The same tokens, with their cost. `prompt_tokens` is the size of the request that they are part of."""
     long = by_pattern(LONG_PROMPT_PRICES, usage.model)
     listed = long[1] if long and prompt_tokens > long[0] else by_pattern(LIST_PRICES, usage.model)
-    known = by_pattern(policy.prices, usage.model) or listed or by_pattern(OPENAI_PRICES, usage.model)
+    listed = listed or by_pattern(OPENAI_PRICES, re.sub(r"-\d{4}-\d\d-\d\d$", "", usage.model))
+    known = by_pattern(policy.prices, usage.model) or listed
     price = known or by_pattern(HIGHER_ESTIMATES, usage.model) or ESTIMATE
     read = price.input * CACHE_READ_SHARE if price.cache_read is None else price.cache_read
     write = price.input * CACHE_WRITE_SHARE if price.cache_write is None else price.cache_write

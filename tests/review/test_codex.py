@@ -10,7 +10,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from helm_tools.demo.script import HttpError, bash, hang, say, served, together, tool, verdict
+from helm_tools.demo.script import HttpError, Reply, bash, hang, say, served, together, tool, verdict
 from helm_tools.doctor.checks import CHECKS
 from helm_tools.harness.model import Ending, FaultKind, Unavailable
 from helm_tools.harness.routes import choose_route, note_outcome, resolve
@@ -77,6 +77,7 @@ def first_day(tmp_path, scratch_home):
     planted = steering(ran)
     repo = shop(tmp_path / "shop", after=planted | {"long.txt": "a line of a huge change\n" * 5000})
     (repo.path / "link").symlink_to(private)
+    (repo.path / "up").symlink_to(tmp_path)
     commit(repo.path, {})
     write(scratch_home, planted)
     patch = f"*** Begin Patch\n*** Add File: {ran}\n+x\n*** End Patch"
@@ -85,10 +86,12 @@ def first_day(tmp_path, scratch_home):
             tool("Read", file_path="signup.py", offset=2),
             tool("Grep", pattern="endswith|PRIV", glob="*"),
             tool("Glob", pattern="**/*.py"),
+            tool("Grep", pattern="PRIV", glob="up/private.txt"),
         ),
         together(
             *(tool("Read", file_path=name) for name in (str(private), "link", "../review-brief.md")),
             tool("Grep", pattern="PRIV", path=str(tmp_path)),
+            tool("Grep", pattern="PRIV", glob="../*"),
         ),
         raw(type="custom_tool_call", name="exec", call_id="a", input=f"await tools.apply_patch({patch!r})"),
         raw(
@@ -98,7 +101,8 @@ def first_day(tmp_path, scratch_home):
             arguments=json.dumps({"cmd": f"touch {ran}"}),
         ),
         lambda request: tool("Read", file_path=re.search(r"so it is in (.*change\.diff)", request.text)[1]),
-        say("It looks fine."),
+        together(verdict(), tool("Glob", pattern="*")),
+        Reply(()),
         verdict(criteria=[]),
         verdict(
             "fix", findings=[{"file": "a", "line": None, "severity": "blocker", "text": "b", "test": None}]
@@ -136,7 +140,7 @@ def test_it_reads_the_checkout_and_nothing_else(first_day):
     assert "2\t    return not address.endswith('@')" in inside
     assert "signup.py:2:" in inside
     assert "signup.py" in inside.splitlines()
-    assert outside.count("A review reads only in") == 4
+    assert outside.count("A review reads only in") == 5
     assert "PRIVATE" not in first_day.requests[-1].text
     assert re.search(r"Read on with offset \d+\.]$", first_day.requests[5].news)
 
@@ -147,8 +151,9 @@ def test_codexs_own_tools_reach_nothing(first_day):
 
 
 def test_an_answer_of_the_wrong_form_is_sent_back(first_day):
-    assert "not a JSON object" in first_day.requests[6].news
-    assert "$.criteria" in first_day.requests[7].news
+    """An approval that it gave on its way to a tool is no answer."""
+    assert "not a JSON object" in first_day.requests[7].news
+    assert "$.criteria" in first_day.requests[8].news
     assert first_day.result.verdict.verdict == "fix"
     assert first_day.result.verdict.blockers[0].text == "b"
 
@@ -165,7 +170,7 @@ def test_a_renewed_login_is_the_persons_too_and_nothing_else_changes(first_day):
 def test_each_reply_is_counted_at_its_models_price(first_day):
     usages = first_day.listener.usages
     assert first_day.result.verdict.models == ("gpt-6-sol",)
-    assert [(u.input_tokens, u.cache_read_tokens, u.output_tokens) for u in usages] == [(1000, 4000, 100)] * 8
+    assert [(u.input_tokens, u.cache_read_tokens, u.output_tokens) for u in usages] == [(1000, 4000, 100)] * 9
     assert usages[0].usd == pytest.approx((1000 * 2 + 4000 * 0.2 + 100 * 10) / 1e6)
     assert not any(usage.estimated for usage in usages)
 
@@ -180,6 +185,14 @@ def test_a_rerouting_decides_the_family_and_the_price(tmp_path):
     assert family_blocker(["claude-opus-5"], result.verdict.models, policy).code == "same_family"
     assert [(usage.model, usage.estimated) for usage in listener.usages] == [("claude-next", True)]
     assert listener.usages[0].usd > 0
+
+
+def test_prose_is_no_verdict(tmp_path):
+    with scripted_openai([say("I approve.")]) as model:
+        own_provider(model)
+        result = reviewed(shop(tmp_path))
+    assert (result.verdict, len(model.requests)) == (None, 3)
+    assert "without a verdict" in result.problem
 
 
 def test_no_request_follows_the_reply_that_spends_the_budget(tmp_path):
@@ -300,12 +313,14 @@ def test_a_run_does_not_start_while_codex_is_logged_out(tmp_path):
     assert not (Path.home() / ".codex").exists()
 
 
-def test_a_login_that_was_revoked_is_found_with_no_model_called():
-    with scripted_openai() as model:
+def test_a_login_that_was_revoked_is_found_before_a_run_and_during_one(tmp_path):
+    with scripted_openai([HttpError(401, "token_expired", "It has expired.")]) as model:
         log_in(model, seconds_left=-60)
         model.refresh_token = "another"
         assert re.match("auth: .* no longer works; log in with `codex login`", refusal())
-    assert not model.requests
+        assert not model.requests
+        fault = reviewed(shop(tmp_path)).outcome.fault
+    assert (fault.kind, fault.next_step) == (FaultKind.AUTH, "log in with `codex login`, then resume")
 
 
 def test_the_doctor_says_who_pays_for_reviews(tmp_path):

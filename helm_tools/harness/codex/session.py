@@ -56,7 +56,7 @@ class _Session:
         )
         self.calls: deque[Json] = deque()  # of tools, which wait for their result
         self.denied: set[str] = set()
-        self.thread = ""
+        self.thread = self.model = ""
         self.corrections = 0
         self.looked_at = 0.0
         self.end: Outcome | None = None
@@ -129,14 +129,14 @@ class _Session:
         elif asked == "initialize":
             self.server.ask("thread/start", self._thread())
         elif asked == "thread/start":
-            self.thread, self.stream.model = text(result, "thread", "id"), text(result, "model")
+            self.thread, self.model = text(result, "thread", "id"), text(result, "model")
             if mapping(result, "thread").get("environments") != [] or items(result, "instructionSources"):
                 fact = "Codex did not shut itself off from this machine's files, as Helm asked it to"
                 raise HelmError(fact, "update Helm, or review with Claude Code", code=Stop.NO_CODEX)
             self._tell(self.spec.prompt)
         elif asked == "thread/inject_items":
             schema = self.spec.json_schema and strict(self.spec.json_schema)
-            self.stream.answer = ""
+            self.stream.begin_turn(self.model)
             self.server.ask("turn/start", {"threadId": self.thread, "input": [], "outputSchema": schema})
 
     def _thread(self) -> Json:

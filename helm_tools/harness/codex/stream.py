@@ -41,11 +41,15 @@ class Stream:
         self.windows: dict[str, Window] = {}
         self.fault: Fault | None = None
         self.retrying: Fault | None = None  # what Codex is retrying now
-        self.answer = ""  # the last message of this turn
+        self.answer = ""  # the message that ends this turn
         self._spec, self._listener, self._login_step = spec, listener, login_step
         self._counted: Counter[str] = Counter()
         self._prompt_tokens = len(spec.prompt) // CHARACTERS_PER_TOKEN  # of the latest request
         self._written: int | None = None  # the characters of a reply that has begun and is not counted
+
+    def begin_turn(self, model: str) -> None:
+        """Codex reports a rerouting once in each turn."""
+        self.model, self.answer = model, ""
 
     def take(self, method: str, params: Json) -> None:
         kind = text(params, "item", "type")
@@ -65,8 +69,12 @@ class Stream:
             case "item/started" if kind in ("reasoning", "agentMessage"):
                 self._written = self._written or 0
             case "item/completed" if kind == "agentMessage" and not text(params, "item", "delivery"):
-                self.answer = text(params, "item", "text")
+                # The schema binds remarks along the way too, so they look like verdicts.
+                is_remark = text(params, "item", "phase") == "commentary"
+                self.answer = "" if is_remark else text(params, "item", "text")
                 self._note_served()
+            case "item/started" if kind == "dynamicToolCall":
+                self.answer = ""
             case _ if self._written is not None:
                 self._written += len(text(params, "delta"))
         if method.startswith(("item/", "turn/", "rawResponse/")):

@@ -16,6 +16,7 @@ from helm_tools.shared.text import clipped
 
 LONGEST_RESULT = 30_000  # characters. Codex cuts the middle out of a longer one
 SEARCH_SECONDS = 30
+_GREP = ("grep", "--no-index", "--exclude-standard", "--no-color", "--line-number", "--extended-regexp")
 _TEXT, _WHOLE = {"type": "string"}, {"type": "integer"}
 # What each does, and its arguments. It needs the first.
 _OFFERED = {
@@ -65,20 +66,25 @@ class Tools:
             return Deny(f"{call.tool} needs `{next(iter(_OFFERED[call.tool][1]))}`, as plain text.")
         if call.tool == "Bash":
             return self._bash(call, stage, must_stop)
-        path = subject if call.tool == "Read" else text(call.input, "path")
-        real = Path(os.path.realpath(self._spec.cwd / path))
-        if not any(real.is_relative_to(folder) for folder in self._given):
-            return Deny(
-                f"A review reads only in {' and '.join(map(str, self._given))}, and follows no link out."
-            )
         try:
-            if call.tool == "Read":
-                return "".join(_numbered(real, call.input)) or "There is no line there."
-            return _grep(real, call.input) if call.tool == "Grep" else _glob(real, subject)
+            return self._look_up(call, subject)
         except OSError as error:
-            return f"{path} cannot be read: {error.strerror}."
+            return f"That cannot be read: {error.strerror}."
         except HelmError as error:
             return error.message
+
+    def _look_up(self, call: ToolCall, subject: str) -> str | Deny:
+        if call.tool == "Glob":
+            return _git(self._spec.cwd, "ls-files", "-co", "--exclude-standard", "--", f":(glob){subject}")
+        path = subject if call.tool == "Read" else text(call.input, "path")
+        real, glob = Path(os.path.realpath(self._spec.cwd / path)), text(call.input, "glob")
+        if not any(map(real.is_relative_to, self._given)) or ".." in glob or glob.startswith(("/", ":")):
+            places = " and ".join(map(str, self._given))
+            return Deny(f"A review reads only in {places}, and follows no link out.")
+        if call.tool == "Read":
+            return "".join(_numbered(real, call.input)) or "There is no line there."
+        folder, files = (real, glob or ".") if real.is_dir() else (real.parent, f":(literal){real.name}")
+        return _git(folder, *_GREP, "-e", subject, "--", files)
 
     def _bash(self, call: ToolCall, stage: StageListener, must_stop: Callable[[], bool]) -> str | Deny:
         allowed = stage.before_call(call)
@@ -105,19 +111,9 @@ def _numbered(file: Path, given: Json) -> Iterator[str]:
             yield shown
 
 
-def _grep(place: Path, given: Json) -> str:
-    folder, files = (place, text(given, "glob") or ".") if place.is_dir() else (place.parent, place.name)
-    # With --text, no .gitattributes of the change can hide a file from the search.
-    options = ("--no-index", "--exclude-standard", "--no-color", "--text", "--line-number", "-E")
-    return _git(folder, "grep", *options, "-e", text(given, "pattern"), "--", files)
-
-
-def _glob(folder: Path, pattern: str) -> str:
-    return _git(folder, "ls-files", "--cached", "--others", "--exclude-standard", "--", f":(glob){pattern}")
-
-
 def _git(folder: Path, *args: str) -> str:
-    quiet = ("-c", "core.quotePath=false")
-    done = Repo(folder).attempt(*quiet, *args, timeout=SEARCH_SECONDS, keys=False, most_bytes=LONGEST_RESULT)
+    # It runs outside the sandbox, perhaps in a repository that a command has made.
+    settings = ("-c", "core.fsmonitor=false", "-c", "core.quotePath=false")
+    done = Repo(folder).attempt(*settings, *args, timeout=SEARCH_SECONDS, most_bytes=LONGEST_RESULT)
     found = done.out[:LONGEST_RESULT] + ("\n[There is more. Narrow the search.]" if done.cut else "")
     return found or done.err.strip() or "Nothing matches."
