@@ -71,7 +71,7 @@ def who_pays(environ: Mapping[str, str], route: ResolvedRoute) -> Payer:
     if route.harness == "codex":
         from helm_tools.harness.codex import home
 
-        return home.who_pays(environ, route)
+        return home.Account(route, environ).payer()
     return environment.who_pays(environ, route)
 
 

@@ -30,7 +30,7 @@ from tests.support.programs import helmctl
 from tests.support.repos import commit, write
 from tests.support.sharing import shared
 
-LOGIN = Policy(routes={"second": Route(harness="codex")}, review=Review(route="second"))
+LOGIN = Policy(routes={"second": Route(harness="codex")}, review=Review(route="second", effort="xhigh"))
 NO_RETRIES = """model_provider = "own"
 [model_providers.own]
 name = "Own"
@@ -167,6 +167,11 @@ def test_a_renewed_login_is_the_persons_too_and_nothing_else_changes(first_day):
     assert after == before
 
 
+def test_it_has_the_persons_model_and_the_policys_effort(first_day):
+    sent = first_day.requests[0].body["sent"]
+    assert (sent["model"], sent["reasoning"]["effort"]) == ("gpt-6-sol", "xhigh")
+
+
 def test_each_reply_is_counted_at_its_models_price(first_day):
     usages = first_day.listener.usages
     assert first_day.result.verdict.models == ("gpt-6-sol",)
@@ -289,11 +294,12 @@ def test_a_stop_ends_a_command_and_codex_and_its_reply_is_counted(tmp_path):
         return run_project_command(command, copy.path, os.environ, seconds, log, stop=stop), log
 
     workshop = Workshop(tmp_path, {}, lambda path: Overlay(path, [], os.environ, False), lambda _: "", run)
-    with scripted_openai([bash(f"touch {tmp_path}/began; sleep 600")]) as model:
+    with scripted_openai([bash(f'echo "[$OWN_PASS]"; touch {tmp_path}/began; sleep 600')]) as model:
         own_provider(model)
         outcome = reviewed(shop(tmp_path / "shop"), listener, workshop=workshop).outcome
         assert not runs.processes_of()
     assert (outcome.ending, outcome.reason) == (Ending.STOPPED, "paused")
+    assert log.read_text() == "[]\n"  # the provider's key is not for commands
     assert len(model.requests) == len(listener.usages) == 1
 
 

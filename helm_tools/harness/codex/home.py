@@ -100,31 +100,30 @@ class Account:
         elsewhere = self.route.config_dir or self._environ.get("CODEX_HOME")
         return f"log in with `{f'CODEX_HOME={self.folder} ' if elsewhere else ''}codex login`"
 
-    def payer(self) -> tuple[str, str, str]:
-        """Its description, its identity and its endpoint."""
+    def payer(self) -> Payer:
+        route = self.route
+        description, identity = self._who_pays()
+        if route.account and not (route.key_env or route.base_url):
+            description = f"the account {route.account}: {description}"
         endpoint = text(self._provider, "base_url") or text(self._settings, "openai_base_url")
-        endpoint = "" if endpoint == _OPENAI else endpoint
+        return payer_at("" if endpoint == _OPENAI else endpoint, description, f"codex {identity}")
+
+    def _who_pays(self) -> tuple[str, str]:
+        """In words, and as something that a renewed login keeps."""
         if key := text(self._provider, "env_key"):
-            return f"the key in {key}", self._environ.get(key, "").strip(), endpoint
+            return f"the key in {key}", self._environ.get(key, "").strip()
+        if self.route.base_url:
+            return "whoever runs the endpoint", ""
         if not self.uses_login:
-            provider = "" if self.route.base_url else text(self._settings, "model_provider")
-            return (
-                f"Codex's provider {provider}" if provider else "whoever runs the endpoint",
-                provider,
-                endpoint,
-            )
+            return f"Codex's provider {self._settings['model_provider']}", str(self.folder)
         login = self._login()
         if key := text(login, "OPENAI_API_KEY"):
-            return f"the API key in {self.folder / _LOGIN}, billed by the token", key, endpoint
+            return f"the API key in {self.folder / _LOGIN}, billed by the token", key
         with suppress(ValueError, IndexError):
             claims = parse(base64.urlsafe_b64decode(text(login, "tokens", "id_token").split(".")[1] + "=="))
             if email := text(claims, "email"):
-                return f"the ChatGPT login of {email}", email + text(login, "tokens", "account_id"), endpoint
-        return (
-            f"Codex's login in {self.folder}{'' if login else ', if it has one'}",
-            str(self.folder),
-            endpoint,
-        )
+                return f"the ChatGPT login of {email}", email + text(login, "tokens", "account_id")
+        return f"Codex's login in {self.folder}{'' if login else ', once it has one'}", str(self.folder)
 
     def _login(self) -> Json:
         try:
@@ -180,12 +179,6 @@ def inherited(environ: Mapping[str, str], policy: Policy) -> dict[str, str]:
         or name.upper().endswith("_PROXY")
         or not (name.startswith(("CODEX_", "OPENAI_")) or is_secret(name, value))
     }
-
-
-def who_pays(environ: Mapping[str, str], route: ResolvedRoute) -> Payer:
-    description, identity, endpoint = Account(route, environ).payer()
-    account = f"the account {route.account}: " if route.account and not route.key_env else ""
-    return payer_at(endpoint, account + description, f"codex {identity}")
 
 
 def _toml(value: object) -> str:
