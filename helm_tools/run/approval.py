@@ -39,6 +39,7 @@ class Line:
     mark: Mark
     text: str
     detail: str = ""
+    topic: Literal["", "criterion", "pin", "file"] = ""  # the board gives these a place of their own
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,8 @@ def approval_of(run: Run) -> Approval | None:
 def _shown(line: Line) -> Line:
     """A doubt is never cut short."""
     longest = LONGEST if line.mark in ("plain", "good") else 5 * LONGEST
-    return Line(line.mark, one_line(redact(line.text), longest), one_line(redact(line.detail), longest))
+    text, detail = (one_line(redact(each), longest) for each in (line.text, line.detail))
+    return Line(line.mark, text, detail, line.topic)
 
 
 def _scope(run: Run) -> str:
@@ -105,9 +107,12 @@ def _changed(run: Run) -> Iterator[Line]:
     files = [row for line in listed.splitlines() if len(row := line.split("\t", 2)) == 3]
     files.sort(key=lambda row: -sum(int(each) for each in row[:2] if each.isdigit()))
     for added, removed, name in files[:MOST_FILES]:
-        yield Line("plain", f"`{name}` " + (f"+{added} -{removed}" if added.isdigit() else "(binary)"))
+        yield Line(
+            "plain", f"`{name}` " + (f"+{added} -{removed}" if added.isdigit() else "(binary)"), topic="file"
+        )
     if rest := files[MOST_FILES:]:
-        yield Line("plain", f"and {count(len(rest), 'smaller change')}: {some([row[2] for row in rest])}")
+        names = some([row[2] for row in rest])
+        yield Line("plain", f"and {count(len(rest), 'smaller change')}: {names}", topic="file")
 
 
 def _evidence(run: Run) -> Iterator[Line]:
@@ -120,7 +125,8 @@ def _evidence(run: Run) -> Iterator[Line]:
         yield from _checks(proof)
     for pin in run.pins:
         if not pin.lifted and pin.passed_on == run.head:
-            yield Line("good", f"The reviewer's test `{pin.path}` failed on {pin.commit:.7}, and now passes")
+            text = f"The reviewer's test `{pin.path}` failed on {pin.commit:.7}, and now passes"
+            yield Line("good", text, topic="pin")
     if verdict:
         yield from _review(run, verdict)
 
@@ -153,7 +159,7 @@ def _review(run: Run, verdict: Verdict) -> Iterator[Line]:
     for row in criterion_rows(verdict, run.packet):
         mark: Mark = "bad" if not row.met else "good" if row.tests else "doubt"
         shown = f"{some(row.tests)}: {row.before}" if row.tests else row.before
-        yield Line(mark, row.criterion, shown if row.met else "not met")
+        yield Line(mark, row.criterion, shown if row.met else "not met", "criterion")
     approves = all(each.code == FLAG_OPEN for each in objections(verdict, run.packet, run.candidate.proof))
     carried = run.candidate.carried_from
     commit = f"{carried:.7}, whose own diff is the same" if carried else f"{verdict.commit:.7}"

@@ -65,6 +65,21 @@ def check_approval(run: Run, commit: str | None) -> None:
     raise HelmError(message, f"`helmctl status {run.id}` says what it needs", code="not_ready")
 
 
+def may_lift(run: Run) -> bool:
+    """Lifting a pin sets the run going, so it must stand still, and not for an answer."""
+    stands = run.state in (State.ESCALATED, State.PAUSED)
+    return bool(run.open_pins) and stands and Answer.REQUIRED not in answers(run)
+
+
+def check_lift(run: Run, path: str) -> None:
+    if path not in (pin.path for pin in run.open_pins):
+        next_step = "only a pinned test that does not pass yet can be lifted"
+        raise HelmError(f'{run.id} has no open pin "{path:.200}"', next_step, code="not_ready")
+    if not may_lift(run):
+        next_step = "a pin is lifted while its run is paused or stopped, and asks no question"
+        raise HelmError(f"{run.id} is {run.state}", next_step, code="not_ready")
+
+
 def next_action(run: Run) -> str:
     if run.state in (State.ESCALATED, State.PAUSED):
         stop = run.hold.escalation

@@ -137,6 +137,13 @@ def approve(run_id: str, commit: str | None = None, *, by: Actor = OWNER) -> Non
             backend.of(run).command(run, e.Approved(run.head, by=by.name))
 
 
+def lift(run_id: str, path: str, *, by: Actor = OWNER) -> None:
+    """Rule that a reviewer's pinned test is wrong."""
+    with _in_hand(run_id, "approve") as run:
+        commands.check_lift(run, path)
+        backend.of(run).command(run, e.PinsLifted(path, by=by.name))
+
+
 def revise(run_id: str, text: str, *, by: Actor = OWNER) -> None:
     if not text.strip():
         raise BadInput("the follow-up is empty", "say what should change")

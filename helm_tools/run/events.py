@@ -487,9 +487,11 @@ class PlanApproved(Command):
 
 @dataclass(frozen=True)
 class PinsLifted(Command):
+    path: str = ""  # one open pin; without it, those that a reviewer upheld
+
     @property
     def line(self) -> str:
-        return f"{self.who} lifted the disputed pins"
+        return f"{self.who} lifted {f'the pin {self.path}' if self.path else 'the disputed pins'}"
 
 
 @dataclass(frozen=True)

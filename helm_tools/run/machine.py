@@ -15,6 +15,7 @@ from helm_tools.policy.model import THE_OWNER
 from helm_tools.review.rules import both_sides, pins_text, ruled
 from helm_tools.run import events as e
 from helm_tools.run import reports
+from helm_tools.run.commands import may_lift
 from helm_tools.run.record import (
     Asks,
     Candidate,
@@ -673,11 +674,20 @@ def _(event: e.Steered, run: Run) -> Run:
 @_apply.register
 def _(event: e.PinsLifted, run: Run) -> Run:
     """It approves no merge: the change is proved and reviewed again, without those tests."""
-    if not (run.hold.escalation and run.hold.escalation.code == Stop.DISPUTED):
+    disputed = bool(run.hold.escalation and run.hold.escalation.code == Stop.DISPUTED)
+    named = [pin for pin in run.open_pins if pin.path == event.path and may_lift(run)]
+    upheld = [pin for pin in run.pins if pin.upheld and not pin.lifted and disputed]
+    if not (lifted := named if event.path else upheld):
         return run
-    lifted = f"by {event.who}"
-    pins = (replace(pin, lifted=lifted) if pin.upheld and not pin.lifted else pin for pin in run.pins)
-    return _queued(_go(replace(run, pins=tuple(pins)), Stage.PROVE))
+    pins = (replace(pin, lifted=f"by {event.who}") if pin in lifted else pin for pin in run.pins)
+    run = _with_attempts(replace(run, pins=tuple(pins)))
+    if disputed or run.stage is not Stage.IMPLEMENTATION or not (repair := run.round.repair):
+        return _queued(_go(run, Stage.PROVE))
+    # The repair may have more to do than that test asked for.
+    text = f"{repair.text}\n\nThe person has lifted the pin {event.path}: change nothing for that test."
+    return _queued(
+        replace(run, round=replace(run.round, repair=replace(repair, text=text, needs_commit=False)))
+    )
 
 
 @_apply.register

@@ -4,6 +4,7 @@ import os
 import sqlite3
 import threading
 import time
+import unicodedata
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -64,11 +65,17 @@ def _connect(path: Path) -> sqlite3.Connection:
         path.touch(mode=0o600)
     connection = sqlite3.connect(path, timeout=BUSY_SECONDS, isolation_level=None)
     connection.row_factory = sqlite3.Row
+    connection.create_function("folded", 1, _folded, deterministic=True)
     if path not in _migrated:
         _use_wal(connection)
         _migrate(connection)
         _migrated.add(path)
     return connection
+
+
+def _folded(text: bytes) -> str:
+    """SQLite's own `lower` knows only ASCII. It takes a blob, as stored text may not be valid UTF-8."""
+    return unicodedata.normalize("NFKC", text.decode(errors="replace")).casefold()
 
 
 def _use_wal(connection: sqlite3.Connection) -> None:

@@ -25,7 +25,7 @@ def _field(column: str, name: str) -> str:
 
 _ROW = ", ".join(Row._fields)
 _ENDED = "state IN ('merged', 'unchanged', 'cancelled')"
-_WORDS = f"lower(id || ' ' || branch || ' ' || coalesce({_field('status', 'task')}, ''))"
+_WORDS = f"folded(CAST(id || ' ' || branch || ' ' || coalesce({_field('status', 'task')}, '') AS BLOB))"
 
 
 class Filter(NamedTuple):
@@ -47,7 +47,7 @@ class Filter(NamedTuple):
             ("branch = ?", [] if self.branch is None else [self.branch]),
             ("instr(id, ?) = 1", [self.id_prefix] if self.id_prefix else []),
             ("updated_at >= ?", [] if self.updated_since is None else [self.updated_since]),
-            *((f"instr({_WORDS}, lower(?))", [word]) for word in self.words.split()[:20]),
+            *((f"instr({_WORDS}, folded(?))", [word.encode()]) for word in self.words.split()[:20]),
         ]
         where = " AND ".join(test for test, values in tests if values) or "1"
         source = f"runs INDEXED BY {index}" if index else "runs"
@@ -188,12 +188,13 @@ def finished_costs(project: str, quick: bool, limit: int) -> list[sqlite3.Row]:
     )
 
 
-def spent_since(since: float, project: str | None) -> sqlite3.Row:
-    """Dollars, whether some are estimated, and how many runs. With no project, spending outside runs too."""
+def spent_since(since: float, chosen: Filter) -> sqlite3.Row:
+    """Dollars, whether some are estimated, and how many runs. With no filter, spending outside runs too."""
+    source, values = chosen.sql()
     return query(
         "SELECT total(usd), max(estimated), count(DISTINCT nullif(run, '')) FROM spending "
-        "WHERE at >= ?1 AND (?2 IS NULL OR (SELECT project FROM runs WHERE id = run) = ?2)",
-        [since, project],
+        f"WHERE at >= ? AND (? OR EXISTS (SELECT 1 {source} AND id = run))",
+        [since, not values, *values],
     )[0]
 
 

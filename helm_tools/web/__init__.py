@@ -2,8 +2,8 @@
 
 from importlib.util import find_spec
 
-HOW_TO_GET = "install Helm with its extra `web`, or run `pip install starlette uvicorn` in Helm's environment"
+HOW_TO_GET = "install Helm with its extra `web`, or `pip install pygraphviz starlette uvicorn` beside Helm"
 
 
 def is_installed() -> bool:
-    return all(map(find_spec, ("starlette", "uvicorn")))
+    return all(map(find_spec, ("pygraphviz", "starlette", "uvicorn")))

@@ -16,16 +16,19 @@ from helm_tools.intake.schedules import control as schedules
 from helm_tools.intake.schedules.storage import load as load_schedule
 from helm_tools.intake.schedules.view import ScheduleView, view_of
 from helm_tools.packet.load import packet_from
+from helm_tools.policy.load import load_policy
 from helm_tools.run import artifacts, control, fleet_copies, registry
 from helm_tools.run.follow import refresh
 from helm_tools.run.registry import Status
-from helm_tools.run.start import checked, submit
+from helm_tools.run.start import checked, reverting, submit
 from helm_tools.shared.errors import BadInput, HelmError
 from helm_tools.shared.secrets import MARK
+from helm_tools.store import events
 from helm_tools.web import detail
 from helm_tools.web.access import Role, check_role
 from helm_tools.web.call import AsTyped, Body, Call, Json
 
+LONGEST_NOTE = 4000
 _Amount = Annotated[float, Meta(gt=0, le=1e9)]
 _Filled = Annotated[str, Meta(min_length=1, pattern=r"^[^\x00]*$")]
 
@@ -55,6 +58,10 @@ class _Text(Body, frozen=True):
     text: str
 
 
+class _Lifting(Body, frozen=True):
+    test: _Filled
+
+
 def draft(call: Call) -> Json:
     wish = call.body(_Wish)
     drafted = draft_packet(wish.task, Path(wish.project))
@@ -64,7 +71,8 @@ def draft(call: Call) -> Json:
         fields = drafted.fields | {"merge": Sourced("ask", "your role cannot approve a merge")}
         granted = replace(drafted.authority, merge="ask")
         drafted = replace(drafted, fields=fields, authority=granted, merge_chosen=True)
-    shown = draft_json(drafted)
+    shown, policy = draft_json(drafted), load_policy()
+    shown["draft"]["policy"] = {"usd": policy.limits.usd, "minutes": policy.limits.minutes, "merge": policy.merge}
     # The page starts the run with these. Whoever may start one can read all that they hold anyway.
     return shown | {name: AsTyped(shown[name]) for name in drafted.fields}
 
@@ -124,6 +132,28 @@ def revise(call: Call) -> Status:
     run_id, text = call.run_id, call.body(_Text).text
     refresh([run_id])
     control.revise(run_id, text, by=call.actor)
+    return registry.status_of(run_id)
+
+
+def lift(call: Call) -> Status:
+    run_id = call.run_id
+    control.lift(run_id, call.body(_Lifting).test, by=call.actor)
+    return registry.status_of(run_id)
+
+
+def revert(call: Call) -> Status:
+    """The status of the new run."""
+    run_id, _ = call.run_id, call.body(Body)
+    with control.controls(run_id):  # or two people could each start one
+        return registry.status_of(submit(replace(reverting(run_id), started_by=call.member)).id)
+
+
+def note(call: Call) -> Status:
+    run_id, text = call.run_id, call.body(_Text).text.strip()
+    if not 0 < len(text) <= LONGEST_NOTE:
+        message = f"the note has {len(text):,} characters" if text else "the note is empty"
+        raise BadInput(message, f"write up to {LONGEST_NOTE:,}")
+    events.append(run_id, detail.NOTE, f"{call.member or 'a person'} noted: {text}", {"text": text, "by": call.member})
     return registry.status_of(run_id)
 
 

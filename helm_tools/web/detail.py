@@ -2,15 +2,15 @@
 
 import hashlib
 import os
-from collections import Counter
 from contextlib import suppress
 from typing import Any
 
 from helm_tools.chat import room
 from helm_tools.chat.views import message_json
-from helm_tools.history.usage import usage
-from helm_tools.run import registry, storage
+from helm_tools.review.model import Pin
+from helm_tools.run import commands, registry, storage
 from helm_tools.run.approval import approval_of
+from helm_tools.run.machine import AFTER_CODE
 from helm_tools.run.record import Run
 from helm_tools.run.registry import Status
 from helm_tools.run.state import ACTIVE, ENDED, State
@@ -22,12 +22,13 @@ from helm_tools.shared.stops import Answer, row_of
 from helm_tools.shared.times import iso
 from helm_tools.store import events, runs
 from helm_tools.store.db import query
-from helm_tools.web import files, prose
+from helm_tools.web import files, prose, questions, timeline
 from helm_tools.web.access import Role
 from helm_tools.web.call import Call, Json
 
 RECENT = 300
 LONGEST_TASK = 20_000
+NOTE = "note"  # the kind of event that holds what a person says to people, and to no agent
 _UNSHOWN = ("news", "notified", "chat_delivered")
 
 
@@ -43,11 +44,14 @@ def detail(call: Call) -> Json:
         "packet": _packet(run) if run else None,
         "ask": ask(found, run),
         "approval": approval_of(run) if run else None,
-        "actions": [name for name in actions(found) if call.role >= least_role(name)],
-        "stages": _stages(found),
+        "actions": [name for name in actions(found, run) if call.role >= least_role(name)],
+        "stages": timeline.stages(found),
         "receipts": [_receipt(run_id, each) for each in (found["proof"] or {}).get("receipts", [])],
         "verdict": run.last_verdict if run else None,
         "reviews": [_event(event) for event in events.read(run_id, kinds=["reviewed"])],
+        "pins": [_pin(run, pin) for pin in run.pins] if run else [],
+        "reverts": run.reverts.run if run and run.reverts else None,
+        "notes": [{**_event(event), **event.data} for event in events.read(run_id, kinds=[NOTE])],
         "files": files.listed(run_id),
         "chat": _chat(run_id),
         **_activity(run_id, call.number("events", RECENT), call.number("from", 0)),
@@ -65,24 +69,18 @@ def _packet(run: Run) -> Json:
     }
 
 
-def _stages(status: Status) -> list[Json]:
-    spent = {each.name: each for each in usage(["stage"], run=status["id"]).by["stage"]}
-    marks = events.read(status["id"], kinds=["stage_started", "proved"])
-    visits = Counter(mark.data.get("stage") for mark in marks)
-    began = {mark.data.get("stage"): mark.at for mark in reversed(marks)}
-    order = list(Stage)
-    reached = len(order) if status["state"] == State.MERGED else order.index(status["stage"])
-    return [
-        {
-            "name": stage,
-            "progress": "done" if place < reached else "here" if place == reached else "ahead",
-            "visits": visits[stage],
-            "began_at": iso(began[stage]) if stage in began else None,
-            "cost_usd": spent[stage].cost_usd if stage in spent else 0,
-            "minutes": spent[stage].minutes if stage in spent else 0,
-        }
-        for place, stage in enumerate(order)
-    ]
+def _pin(run: Run, pin: Pin) -> Json:
+    is_open = pin in run.open_pins
+    return {
+        "path": pin.path,
+        "state": "lifted" if pin.lifted else "open" if is_open else "passed",
+        "objection": pin.objection,
+        "failed_on": pin.commit,
+        "dispute": pin.dispute,
+        "upheld": pin.upheld,
+        "lifted": pin.lifted,
+        "test": pin.test.content,
+    }
 
 
 def _receipt(run_id: str, receipt: dict[str, Any]) -> Json:
@@ -143,7 +141,9 @@ def ask(status: Status, run: Run | None) -> Json | None:
     plan = plan_of(status["id"]) if Answer.PLAN_APPROVAL in takes else None
     evidence = plan.text if plan else run.hold.escalation.evidence if run and run.hold.escalation else ""
     shown = f"{code_of(status)}\n{status['escalation']['message']}\n{evidence}"
+    options = status["escalation"].get("options", [])
     return {
+        **(questions.form_of(evidence, options) if Answer.TO_AN_AGENT in takes else {}),
         "seen": hashlib.sha256(shown.encode(errors="replace")).hexdigest()[:16],
         "text": evidence,
         "tree": prose.tree(evidence) if takes & (Answer.PLAN_APPROVAL | Answer.TO_AN_AGENT) else None,
@@ -158,11 +158,14 @@ def least_role(action: str) -> Role:
     return next((each.needs for each in ROUTES if (each.method, each.path) == ("POST", path)), Role.OWNER)
 
 
-def actions(status: Status) -> list[str]:
+def actions(status: Status, run: Run | None) -> list[str]:
     """The buttons to show. The functions behind them make the real decision."""
     state, code = status["state"], code_of(status)
     if state in ENDED:
-        return []
+        return ["revert"] if state == State.MERGED else []
+    has_agents = not (run and run.reverts)
+    # Once the code is written, a message to the agents sends them back to work.
+    is_written = status["stage"] in AFTER_CODE
     stopped = state in (State.ESCALATED, State.PAUSED, State.INTERRUPTED)
     codes = {code, *(blocker["code"] for blocker in status["blockers"])}
     offered = {
@@ -170,9 +173,11 @@ def actions(status: Status) -> list[str]:
         "approve": status["stage"] == Stage.MERGE
         and any(Answer.APPROVAL in row_of(each).answer for each in codes),
         "resume": stopped,
-        "revise": bool(status["verdict"]) and state not in ACTIVE,
+        "lift": run is not None and commands.may_lift(run),
+        "revise": has_agents and (is_written or (bool(status["verdict"]) and state not in ACTIVE)),
         "pause": state in ACTIVE,
-        "chat": True,
+        "chat": has_agents and not is_written,
+        "note": True,
         "cancel": True,
     }
     return [name for name, fits in offered.items() if fits]

@@ -6,9 +6,11 @@ import stat
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from pathlib import Path
 
+from helm_tools.git.repo import Repo
 from helm_tools.run import fleet_copies, registry, storage
-from helm_tools.run.change import change_of
+from helm_tools.run.change import Change, change_of
 from helm_tools.shared.errors import HelmError
 from helm_tools.shared.paths import state_dir
 from helm_tools.shared.secrets import MARK, redact, what_is_redacted
@@ -16,6 +18,7 @@ from helm_tools.shared.text import plain
 from helm_tools.web import prose
 from helm_tools.web.access import Refused
 from helm_tools.web.call import Call, Json
+from helm_tools.web.colours import Spans, colours
 
 SERVED = ("artifacts", "logs")
 MOST_BYTES = 256 * 1024
@@ -23,6 +26,10 @@ MOST_LISTED = 500
 MOST_LINES = 6000
 MOST_LINES_A_FILE = 1500
 LONGEST_LINE = 2000
+MOST_COLOURED = 300_000  # characters of one diff's files, which take Pygments about a second
+_LOCK_FILE = re.compile(
+    r"(?:^|/)(?:.*\.lock(?:b|file)?|.*[-.]lock\.(?:json|ya?ml|hcl|toml)|go\.sum|npm-shrinkwrap\.json|Package\.resolved)$"
+)
 _HUNK = re.compile(r"@@ -(\d+)\S* \+(\d+)")
 _NAME = re.compile(r'^(?:rename to |\+\+\+ "?b/)(.*?)"?\t?$', re.MULTILINE)
 _NOTES = ("new file", "deleted file", "rename from", "new mode")
@@ -112,10 +119,11 @@ def diff(call: Call) -> Json:
     if fleet_copies.is_copy(registry.status_of(run_id)):
         return _unavailable("Its commits are on another machine of the fleet, and in its pull request.")
     try:
-        change = change_of(storage.load(run_id))
+        change = change_of(run := storage.load(run_id))
     except (HelmError, OSError) as error:
         return _unavailable(f"Git cannot read it: {error}")
     found = _with_secrets_marked(change.diff)
+    colour(found, Repo(Path(run.project)), change)
     return {"base": change.base, "head": change.head, "files": found, "unavailable": None}
 
 
@@ -135,9 +143,10 @@ def _unavailable(why: str) -> Json:
 
 
 def files_in(patch: str) -> list[Json]:
+    """Lock files come last, so that they use up none of the room that the code needs."""
     files, room = [], MOST_LINES
-    for section in f"\n{patch}".split("\ndiff --git ")[1:]:
-        header, mark, body = section.partition("\n@@ ")
+    sections = [section.partition("\n@@ ") for section in f"\n{patch}".split("\ndiff --git ")[1:]]
+    for header, mark, body in sorted(sections, key=lambda section: _is_lock_file(section[0])):
         binary = "\nBinary files " in header
         lines = list(_lines(f"@@ {body}")) if mark else []
         shown = lines[: min(room, MOST_LINES_A_FILE)]
@@ -146,6 +155,7 @@ def files_in(patch: str) -> list[Json]:
         files.append(
             {
                 "name": _visible(_name(header)),
+                "lock_file": _is_lock_file(header),
                 "notes": [*notes, "binary"] if binary else notes,
                 "added": sum(line[0] == "+" for line in lines),
                 "removed": sum(line[0] == "-" for line in lines),
@@ -154,6 +164,28 @@ def files_in(patch: str) -> list[Json]:
             }
         )
     return files
+
+
+def _is_lock_file(header: str) -> bool:
+    return bool(_LOCK_FILE.search(_name(header)))
+
+
+def colour(files: list[Json], repo: Repo, change: Change) -> None:
+    """Each file is read from its start, as a hunk may begin inside a string or a comment."""
+    room = MOST_COLOURED
+
+    def side(commit: str, name: str, last: int) -> dict[int, Spans]:
+        nonlocal room
+        text = repo.read(commit, name) if last and room > 0 else None
+        lines = (text or "").replace("\r\n", "\n").split("\n", last)[:last]
+        room -= sum(map(len, lines))
+        return dict(enumerate(colours(name, lines), 1)) if text and room > 0 else {}
+
+    for file in (each for each in files if not each["lock_file"]):
+        name, lines = file["name"], file["lines"]
+        old = side(change.base, name, max((line[1] for line in lines if line[0] == "-"), default=0))
+        new = side(change.head, name, max((line[2] or 0 for line in lines), default=0))
+        file["colours"] = [new.get(now) if now else old.get(before) for _, before, now, _ in lines]
 
 
 def _name(header: str) -> str:

@@ -21,13 +21,20 @@ LANES = {
 
 def board(call: Call) -> Json:
     chosen = _chosen(call)
-    # Only a look at its lock tells whether such a run is interrupted, and so which lane it is in.
-    live = [registry.status_of(row.id) for row in runs.newest(chosen._replace(states=SUPERVISED))]
+    live = _live(chosen)
+    lanes = {name: _lane(chosen, name, live, call.number(name, PAGE)) for name in LANES}
+    asks = lanes["needs_you"] if chosen == runs.ALL else _lane(runs.ALL, "needs_you", _live(runs.ALL), 0)
     return {
-        "lanes": {name: _lane(chosen, name, live, call.number(name, PAGE)) for name in LANES},
-        "totals": _totals(chosen.project, call.since("24h")),
+        "lanes": lanes,
+        "hidden_asks": max(0, asks["total"] - lanes["needs_you"]["total"]),
+        "totals": _totals(chosen, call.since("24h")),
         "projects": runs.projects(),
     }
+
+
+def _live(chosen: runs.Filter) -> list[Status]:
+    """Only a look at its lock tells whether such a run is interrupted, and so which lane it is in."""
+    return [registry.status_of(row.id) for row in runs.newest(chosen._replace(states=SUPERVISED))]
 
 
 def _chosen(call: Call) -> runs.Filter:
@@ -59,9 +66,9 @@ def _card(status: Status) -> Status:
     return status | {"proof": proof, "doing": seat.doing if seat else ""}
 
 
-def _totals(project: str | None, since: float) -> Json:
-    merged = runs.count(runs.Filter([State.MERGED], project=project, updated_since=since))
-    usd, estimated, count = runs.spent_since(since, project)
+def _totals(chosen: runs.Filter, since: float) -> Json:
+    merged = runs.count(chosen._replace(states=[State.MERGED], updated_since=since))
+    usd, estimated, count = runs.spent_since(since, chosen)
     return {"merged": merged, "cost_usd": round(usd, 6), "cost_estimated": bool(estimated), "runs": count}
 
 

@@ -15,23 +15,18 @@ from helm_tools.history import audit as chain
 from helm_tools.history import search as searching
 from helm_tools.history import sessions as transcripts
 from helm_tools.history import usage as spending
-from helm_tools.intake.epics.view import EpicView, all_epics
 from helm_tools.intake.schedules.view import ScheduleView, all_schedules
 from helm_tools.policy.load import load_policy
 from helm_tools.run import registry
 from helm_tools.shared.errors import BadInput
 from helm_tools.shared.times import parse_since
 from helm_tools.store import runs
-from helm_tools.web import actions, detail, files, lanes, memory
+from helm_tools.web import actions, detail, files, lanes, memory, plans
 from helm_tools.web.access import Role
 from helm_tools.web.call import Call
 
 MOST = 30
 MOST_DAYS = 366
-
-
-def epics(_: Call) -> list[EpicView]:
-    return all_epics()
 
 
 def schedules(_: Call) -> list[ScheduleView]:
@@ -107,7 +102,7 @@ ROUTES = (
     _shared("/api/runs/{run}/detail", detail.detail),
     _shared("/api/runs/{run}/diff", files.diff),
     _shared("/api/runs/{run}/files/{name:path}", files.file),
-    _shared("/api/epics", epics),
+    _shared("/api/epics", plans.epics),
     _shared("/api/schedules", schedules),
     _shared("/api/memory", memory.memory),
     _shared("/api/usage", usage),
@@ -123,6 +118,9 @@ ROUTES = (
     _action("/api/runs/{run}/approve-plan", actions.approve_plan, Role.APPROVER),
     _action("/api/runs/{run}/revise", actions.revise, Role.STEERER),
     _action("/api/runs/{run}/chat", actions.chat, Role.STEERER),
+    _action("/api/runs/{run}/note", actions.note, Role.STEERER),
+    _action("/api/runs/{run}/lift", actions.lift, Role.APPROVER),
+    _action("/api/runs/{run}/revert", actions.revert, Role.STEERER),
     _action("/api/runs/{run}/pause", actions.pause, Role.STEERER),
     _action("/api/runs/{run}/cancel", actions.cancel, Role.STEERER),
     _action("/api/schedules/{schedule}/pause", actions.pause_schedule, Role.STEERER),

@@ -1,5 +1,10 @@
-// Loads the view that the address names, draws it, and keeps it up to date.
+// Loads the view that the address names, draws it, and keeps it up to date. A result is only ever drawn with
+// the address that asked for it.
+//
+// A view has `load`, `render` and `title`. With `live`, it loads again at each change. With `asker`, the name
+// of the button that sends its query, a failed load shows beside that button, and `render` gets no data.
 
+import { forgetFailures, ignoreRepeats, setFailure } from "./action.js";
 import { get } from "./api.js";
 import { h, patch } from "./dom.js";
 import { applyTheme, frame } from "./frame.js";
@@ -22,7 +27,7 @@ const MISSING = { title: () => "Not found", load() {}, render: () => [h("h1", "N
 const NO_SCRIPT = { errors: [{ message: "this view could not be loaded", next_step: "check that `helmctl serve` is running, then reload" }] };
 const IDLE_MS = 30_000;
 
-let shown = null; // the view, route and data on the screen
+let shown = null; // the view on the screen, its address and route, and the data that they gave
 let failure = null;
 let connected = true;
 let stream = null;
@@ -33,12 +38,14 @@ const scrolled = new Map();
 
 const placeOf = (route) => `${route.view}/${route.id}`;
 
+const nothing = () => [h("h1", "Nothing to show"), page.session && location.hash.length > 2 && h("a.back", { href: "#/" }, "Back to the board")];
+
 page.draw = () => {
   const title = shown?.view.title(shown.data);
-  const body = shown ? shown.view.render(shown.data, shown.route) : failure && h("h1", "Nothing to show");
+  const body = shown ? shown.view.render(shown.data, shown.route) : failure && nothing();
   document.title = title ? `${title} · Helm` : "Helm";
   const content = h("div.view", { key: shown && placeOf(shown.route) }, body);
-  patch(document.getElementById("app"), [frame({ connected, trouble: problem(failure), content })]);
+  patch(document.getElementById("app"), [frame({ connected, trouble: !shown?.view.asker && problem(failure), content })]);
 };
 
 /** Asks again once more if it is called while it asks, so a burst of changes costs two loads. */
@@ -66,9 +73,12 @@ async function load() {
   failure = outcome.failure;
   if (failure?.status === 401) page.session = null;
   if (arriving) leave(visit);
+  if (address !== shown?.address) forgetFailures();
   page.route = route;
-  // If an update fails, what was there stays, under the error.
-  if (!failure) shown = { ...outcome, route };
+  const asker = page.session && outcome.view?.asker;
+  if (asker) setFailure(asker, failure);
+  if (asker || !failure) shown = { view: outcome.view, data: outcome.data, route, address };
+  else if (address !== shown?.address || !page.session) shown = null; // after a failed update, what was there stays
   page.draw();
   if (arriving) scrollTo(0, scrolled.get(placeOf(route)) ?? 0);
   listen();
@@ -82,7 +92,7 @@ async function fetched(route, visit) {
     return view ? { view, data: await view.load(route, visit) } : { failure: NO_SCRIPT };
   } catch (error) {
     if (!error.errors) throw error;
-    return { failure: error };
+    return { view: await module, failure: error };
   }
 }
 
@@ -92,13 +102,11 @@ function leave(visit) {
     document.querySelector("main").focus({ preventScroll: true });
   }
   shown = null;
-  page.failures.clear();
-  page.pending.clear();
   Object.assign(page, { visit, dialog: null });
 }
 
 function update() {
-  if (failure || shown?.view.live) page.refresh();
+  if (failure ? failure.status !== 400 : shown?.view.live) page.refresh();
 }
 
 /** A hidden tab gives its connection up: a browser allows only six to one server. */
@@ -134,6 +142,7 @@ addEventListener("hashchange", () => {
   page.refresh();
 });
 addEventListener("keydown", onKey);
+for (const kind of ["click", "keydown"]) addEventListener(kind, ignoreRepeats, { capture: true });
 document.addEventListener("visibilitychange", listen);
 setInterval(update, IDLE_MS); // for "5 min ago", and a hidden tab's title
 applyTheme();

@@ -45,11 +45,12 @@ function update(node, child) {
     else if (child !== node.data) node.appendData(child.slice(node.length));
     return;
   }
+  if (described.get(node)?.child === child) return; // a view may keep the description of what never changes
   const fresh = !described.has(node);
   const before = described.get(node)?.props ?? {};
   const { key, value, checked, vars, follow, mounted, ...attributes } = child.props;
   const following = follow && (fresh || isAtEnd(node));
-  described.set(node, { key: child.key, props: attributes });
+  described.set(node, { key: child.key, props: attributes, child });
   for (const name of Object.keys({ ...before, ...attributes })) {
     if (before[name] !== attributes[name]) set(node, name, attributes[name]);
   }

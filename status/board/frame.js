@@ -1,9 +1,10 @@
 // What surrounds every view: the bar, the notices and the dialog.
 
+import { strayOutcomes } from "./action.js";
 import { h } from "./dom.js";
 import { showKeys } from "./keys.js";
-import { icon, pill } from "./parts.js";
-import { href, page, settings, show } from "./state.js";
+import { icon, pill, unseen } from "./parts.js";
+import { href, may, page, settings, show } from "./state.js";
 
 const PAGES = { "": "Board", epics: "Epics", schedules: "Schedules", memory: "Memory", search: "Search", usage: "Usage", audit: "Audit" };
 const THEMES = ["system", "light", "dark"];
@@ -25,7 +26,7 @@ export function frame({ connected, trouble, content }) {
     "div.frame",
     h("header.bar", h("button.skip", { onclick: () => document.querySelector("main").focus() }, "Skip to the content"), bar(connected)),
     h("main", { tabindex: -1 }, trouble, content),
-    h("div.toast", { role: "status" }, page.toast && h("p", page.toast)),
+    h("div.toast", { role: "status" }, strayOutcomes()),
     page.dialog && dialog(page.dialog),
   );
 }
@@ -35,16 +36,23 @@ function bar(connected) {
   return [
     h("a.brand", { href: href("/") }, h("img", { src: "/static/icon.svg", alt: "", width: 26, height: 26 }), "Helm"),
     session?.demo && h("span.pill.quiet", { title: "The model is scripted, and its prices are made up. All else is real." }, "Demo", h("span.roomy", ": nothing is spent")),
-    session?.read_only && pill("Read-only"),
+    session && viewer(session),
     session && navigation(session),
     h(
       "div.tools",
       session && h("span.live", { class: connected ? "good" : "bad", role: "status" }, h("span", { class: connected && "roomy" }, connected ? "Live" : "Offline")),
       h("button.plain.roomy", { "aria-label": "Keyboard shortcuts", title: "Keyboard shortcuts", onclick: showKeys }, "?"),
       h("button.plain", { "aria-label": `Theme: ${theme()}`, title: `Theme: ${theme()}`, onclick: nextTheme }, icon("theme")),
-      session && !session.read_only && h("a.button.primary", { href: href("/new") }, icon("plus"), "New run"),
+      session && may("steer") && h("a.button.primary", { href: href("/new") }, icon("plus"), "New run"),
     ),
   ];
+}
+
+const CAN = { look: "read-only", steer: "can steer", approve: "can approve" };
+
+function viewer({ member, role, read_only }) {
+  if (!member) return read_only && pill("Read-only");
+  return h("span.pill.quiet.viewer", unseen("Signed in as "), h("b", member), h("span", ` · ${CAN[role]}`));
 }
 
 function navigation(session) {

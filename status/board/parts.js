@@ -1,7 +1,7 @@
 // The pieces that several views share.
 
 import { h } from "./dom.js";
-import { announce, drafts, page, setQuery } from "./state.js";
+import { drafts, page, setQuery } from "./state.js";
 import { moment, projectName, relative, sentence, standing } from "./words.js";
 
 const ICONS = {
@@ -13,6 +13,7 @@ const ICONS = {
   arrow: "M3 8h10M9 4l4 4-4 4",
   back: "M13 8H3M7 4L3 8l4 4",
   out: "M6 3.500h6.500V10M12.500 3.500L4 12",
+  dash: "M4 8h8",
   theme: "M8 2a6 6 0 100 12A6 6 0 008 2v12M8 5h4.500M8 8h6M8 11h4.500",
 };
 
@@ -52,24 +53,11 @@ function proseNode(node) {
   return h(tag, { start: attributes.start }, children);
 }
 
-export function problem(failure) {
+export function problem(failure, props = {}) {
   const lines = failure?.errors.map((error) =>
     h("p", h("strong", withCode(sentence(error.message))), error.next_step && h("span", withCode(sentence(error.next_step)))),
   );
-  return lines && h("div.problem", { role: "alert" }, lines);
-}
-
-export function nextStep(text) {
-  const [, before, command] = (!text.includes("`") && text.match(/^(.*?)(helmctl [^;]*)$/)) || [];
-  if (!command) return h("p.next", withCode(sentence(text)));
-  const copy = () => navigator.clipboard.writeText(command).then(() => announce("Copied."), () => announce("Select it to copy it."));
-  return h("p.next", sentence(before), h("code", command), navigator.clipboard && h("button.small", { type: "button", onclick: copy }, "Copy"));
-}
-
-/** Not `disabled`, which would drop the keyboard's focus. `act` ignores a second press. */
-export function button(label, action, { style, ...props } = {}) {
-  const busy = page.pending.has(action) && "true";
-  return h("button", { key: action, type: props.onclick ? "button" : "submit", class: style, "aria-disabled": busy, ...props }, label);
+  return lines && h("div.problem", { role: "alert", ...props }, lines);
 }
 
 export function form(selector, submit, ...children) {
@@ -97,7 +85,7 @@ export function labelled(label, control, hint) {
 }
 
 export function choice(name, label, checked, onchange, type = "radio") {
-  return h("label.choice", h("input", { type, name, checked, onchange }), h("span", label));
+  return h("label.choice", h("input", { type, name, checked, onchange }), h("div", label));
 }
 
 export function picker(label, name, chosen, options) {

@@ -1,4 +1,4 @@
-// What the page knows besides the server's data: where it is, what is typed, and what is under way.
+// What the page knows besides the server's data: where it is, who looks at it, and what is typed.
 
 import { withQuery } from "./api.js";
 
@@ -6,13 +6,15 @@ export const page = {
   session: null,
   route: null,
   visit: {}, // a view's own notes; they last until the person goes to another page
-  pending: new Set(),
-  failures: new Map(),
-  toast: "",
   dialog: null,
   draw() {},
   async refresh() {},
 };
+
+const ROLES = ["look", "steer", "approve"];
+
+/** Whether the viewer's role is at least this one. The server checks it again. */
+export const may = (role) => ROLES.indexOf(page.session?.role ?? (page.session?.read_only ? "look" : "approve")) >= ROLES.indexOf(role);
 
 export function readRoute() {
   const [path, ...search] = location.hash.slice(1).split("?");
@@ -53,34 +55,6 @@ function shelf(area) {
 
 export const drafts = shelf("sessionStorage");
 export const settings = shelf("localStorage");
-
-/** Runs one action at a time under its name. `work` may return a line that says what happened. */
-export async function act(name, work) {
-  if (page.pending.has(name)) return;
-  page.pending.add(name);
-  page.failures.delete(name);
-  page.draw();
-  try {
-    announce(await work());
-  } catch (failure) {
-    if (!failure.errors) throw failure;
-    page.failures.set(name, failure);
-  } finally {
-    await page.refresh();
-    page.pending.delete(name);
-    page.draw();
-  }
-}
-
-let toastTimer;
-
-export function announce(text) {
-  if (!text) return;
-  page.toast = text;
-  clearTimeout(toastTimer);
-  toastTimer = setTimeout(() => show({ toast: "" }), 4000);
-  page.draw();
-}
 
 export function show(changes) {
   Object.assign(page, changes);

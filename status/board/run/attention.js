@@ -1,16 +1,21 @@
 // What a run needs from the person, and the forms that give it.
 
-import { post } from "../api.js";
+import { button, isBusy, nextStep } from "../action.js";
 import { h } from "../dom.js";
-import { button, choice, form, input, labelled, nextStep, prose, scrolls, time, withCode } from "../parts.js";
-import { act, drafts, note, page, runHref } from "../state.js";
-import { reason, sentence, short, standing } from "../words.js";
-import { approvalView } from "./approval.js";
+import { choice, form, input, labelled, prose, scrolls, time, withCode } from "../parts.js";
+import { drafts, may, note, page, runHref } from "../state.js";
+import { plural, reason, sentence, short, standing } from "../words.js";
+import { tally } from "./approval.js";
+import { commentsOf } from "./comments.js";
+import { pins } from "./pins.js";
+import { send, spends } from "./send.js";
 
 const HEADINGS = {
   question: "It has a question",
   colleague_question: "A colleague has a question",
   plan: "Its plan waits for your approval",
+  agent: "It cannot go on without you",
+  disputed: "The author disputes a test of the reviewer's",
   flags: "The proof raised a flag",
   ready: "Ready to merge",
   paused: "Paused",
@@ -21,28 +26,20 @@ const HEADINGS = {
 };
 const BUDGETS = { budget_usd: ["usd", "New budget in dollars"], budget_minutes: ["minutes", "New budget in minutes"] };
 
-/** Posts an action. The drafts that it used are dropped only once it has worked. */
-export function send(status, action, body, said, used = []) {
-  return act(action, async () => {
-    await post(`runs/${status.id}/${action}`, body);
-    drafts.drop(...used.map((name) => `${status.id}:${name}`));
-    return said;
-  });
-}
-
-export function attention(run) {
+export function attention(run, tab) {
   const { status, actions } = run;
   const code = status.escalation?.code;
   const title = Object.hasOwn(HEADINGS, code) ? HEADINGS[code] : HEADINGS[status.state];
-  const body = code === "plan" ? plan : code === "question" ? question : stop;
+  const body = code === "plan" ? plan : run.ask?.question ? question : stop;
   const idle = ["waiting", "queued"].includes(status.state);
   return [
     title && (!idle || status.blockers.length > 0) &&
-      h("section.panel.attention", { class: standing(status)[1], "aria-label": "What it needs" }, h("h2", title), body(run)),
+      h("section.panel.attention", { class: standing(status)[1], "aria-label": "What it needs" }, h("header", h("h2", title), run.approval && tally(run)), body(run, tab)),
+    actions.includes("lift") && pins(run),
     !actions.includes("approve_plan") && unsent(status, "plan", "Your edit of the plan"),
     !actions.includes("resume") && unsent(status, "answer", "Your answer"),
     !actions.includes("revise") && unsent(status, "revise", "Your follow-up"),
-    !actions.includes("chat") && unsent(status, "chat", "Your message"),
+    !actions.includes("note") && unsent(status, "chat", "Your message"),
   ];
 }
 
@@ -53,7 +50,7 @@ function unsent(status, name, what) {
     drafts.drop(draft);
     page.draw();
   };
-  if (!drafts.get(draft)?.trim() || page.pending.size) return null;
+  if (!drafts.get(draft)?.trim() || isBusy()) return null;
   return h(
     "section.panel",
     { key: name, "aria-label": what },
@@ -62,47 +59,38 @@ function unsent(status, name, what) {
   );
 }
 
-/** The question, without the heading and the options, which the form shows. */
-function questionText({ ask, status }) {
-  const text = (node) => (typeof node === "string" ? node : node[2].map(text).join(""));
-  const options = status.escalation.options ?? [];
-  const isOptions = (node) => ["ol", "ul"].includes(node[0]) && node[2].length === options.length;
-  const chosen = ask.tree.findLast(isOptions);
-  const rest = ask.tree.filter((node) => node !== chosen && !/^(Question|Options:?|Kind:\s*\w+)$/i.test(text(node).trim()));
-  const withoutKind = ([tag, attributes, inner]) => [tag, attributes, /^Kind:\s*\w+$/.test(inner[0]) ? inner.slice(1) : inner];
-  return rest.length ? h("div.question", prose(rest.map(withoutKind))) : h("p", withCode(reason(status)));
-}
-
-/** An option may hold code blocks. */
-const whole = (option) => option.split(/\n?^(?:`{3,}|~{3,}).*\n?/m).map((part, n) => (n % 2 ? h("code.block", part) : withCode(part)));
-
+/** A question or an escalation, whole. Only a question needs an answer. */
 function question(run) {
   const { status, ask, actions } = run;
-  const options = status.escalation.options ?? [];
-  if (!actions.includes("resume")) return [questionText(run), h("ul.notes", options.map((option) => h("li", whole(option))))];
+  const text = ask.question.length ? h("div.question", prose(ask.question)) : h("p", withCode(reason(status)));
+  if (!actions.includes("resume")) return [text, h("ul.notes", ask.choices.map((each) => h("li", prose(each.tree))))];
   const [picked, typed] = ["option", "answer"].map((name) => `${status.id}:${name}`);
-  const option = options.find((each) => each === drafts.get(picked));
+  const option = ask.choices.find((each) => each.text === drafts.get(picked))?.text;
   const pick = (each) => () => {
     drafts.set(picked, each);
     page.draw();
   };
   const answer = [option, drafts.get(typed)?.trim()].filter(Boolean).join("\n\n");
-  const reply = () => send(status, "resume", { answer, seen: ask.seen }, "Answered.", ["option", "answer"]);
+  const needed = status.escalation.code === "question";
+  const reply = () => send(status, "resume", { answer, seen: ask.seen }, answer ? "Answered." : "Resumed.", ["option", "answer"]);
+  const options = ask.choices.map((each) => choice("option", prose(each.tree), each.text === option, pick(each.text)));
   return form(
     "form.stack",
     reply,
-    questionText(run),
-    options.length > 0 &&
-      h("fieldset.options", h("legend.unseen", "Options"), options.map((each) => choice("option", whole(each), each === option, pick(each))), option && h("button.small", { type: "button", onclick: pick(null) }, "None of these")),
-    labelled(option ? "Anything to add" : options.length ? "Or answer in your own words" : "Your answer", input("textarea", typed, { rows: 2, required: !option })),
-    h("div.buttons", button("Send the answer", "resume", { style: "primary" })),
+    text,
+    options.length > 0 && h("fieldset.options", h("legend.unseen", "Options"), options, option && h("button.small", { type: "button", onclick: pick(null) }, "None of these")),
+    labelled(option ? "Anything to add" : options.length ? "Or answer in your own words" : "Your answer", input("textarea", typed, { rows: 2, required: needed && !option })),
+    h("div.buttons", button(needed || answer ? "Send the answer" : "Resume", "resume", { style: "primary", cost: spends(run) })),
   );
 }
 
-function plan({ status, ask, actions }) {
+function plan(run) {
+  const { status, ask, actions } = run;
   const [edit, basis, typed] = ["plan", "plan_seen", "answer"].map((name) => `${status.id}:${name}`);
   const text = ask.text ? h("div.sheet", prose(ask.tree)) : h("p.muted", "The plan's text is not on this machine.");
-  if (!actions.includes("approve_plan")) return text;
+  const again = () => send(status, "resume", { answer: drafts.get(typed), seen: ask.seen }, "It will plan again.", ["answer"]);
+  const replan = actions.includes("resume") && folded("Have it planned again", typed, "What should be different?", again, button("Plan again", "resume", { cost: spends(run) }));
+  if (!actions.includes("approve_plan")) return [text, replan];
   const editing = drafts.get(edit) != null;
   const setEdit = (value) => () => {
     drafts.set(edit, value);
@@ -111,7 +99,6 @@ function plan({ status, ask, actions }) {
   };
   const outdated = editing && drafts.get(basis) !== ask.seen;
   const approve = () => send(status, "approve-plan", { seen: ask.seen, plan: drafts.get(edit) }, "The plan is approved.", ["plan", "plan_seen"]);
-  const again = () => send(status, "resume", { answer: drafts.get(typed), seen: ask.seen }, "It will plan again.", ["answer"]);
   return [
     form(
       "form.stack",
@@ -121,11 +108,11 @@ function plan({ status, ask, actions }) {
       editing && input("textarea.mono", edit, { "aria-label": "The plan", rows: 14, required: true }),
       h(
         "div.buttons",
-        button(editing ? "Approve the edited plan" : "Approve the plan", "approve-plan", { style: "primary" }),
         ask.editable && h("button", { type: "button", onclick: setEdit(editing ? null : ask.text) }, editing ? "Discard the edit" : "Edit"),
+        button(editing ? "Approve the edited plan" : "Approve the plan", "approve-plan", { style: "primary", cost: spends(run) }),
       ),
     ),
-    folded("Have it planned again", typed, "What should be different?", again, button("Plan again", "resume")),
+    replan,
   ];
 }
 
@@ -135,8 +122,8 @@ function folded(summary, draft, label, submit, control) {
   return h("details", { key: summary, mounted }, h("summary", summary), fields);
 }
 
-function stop(run) {
-  const { status, ask, actions } = run;
+function stop(run, tab) {
+  const { status, actions } = run;
   const typed = `${status.id}:revise`;
   const revise = () => send(status, "revise", { text: drafts.get(typed) }, "It goes back to work.", ["revise"]);
   const approvable = actions.includes("approve");
@@ -144,21 +131,32 @@ function stop(run) {
   return [
     blockers(status),
     status.wake_at && h("p", "It goes on ", time(status.wake_at), "."),
-    ask?.text && ask.text !== status.escalation.message && h("details", h("summary", "The evidence"), ask.tree ? prose(ask.tree) : h("pre.log", scrolls("The evidence"), ask.text)),
-    approvalView(run.approval),
-    approvable ? approval(run) : resumption,
-    actions.includes("revise") && folded("Ask for a change", typed, "What should change?", revise, button("Send it back to work", "revise")),
-    approvable && resumption && h("details", { key: "resume" }, h("summary", "Resume without approving"), resumption),
+    evidence(run),
+    approvable ? approval(run, tab) : resumption,
+    run.approval && may("steer") && !may("approve") && h("p.muted", "A member whose role is “approve” can merge it."),
+    h(
+      "div.others",
+      actions.includes("revise") && folded("Ask for a change", typed, "What should change?", revise, button("Send it back to work", "revise", { cost: spends(run) })),
+      approvable && resumption && h("details", { key: "resume" }, h("summary", "Resume without approving"), resumption),
+    ),
   ];
 }
 
+/** The pins have both sides of a dispute. A colleague's question is what the person answers, so it is open. */
+function evidence({ ask, status, actions }) {
+  if (!ask?.text || ask.text === status.escalation.message || (status.escalation.code === "disputed" && actions.includes("lift"))) return null;
+  return h("details", { open: status.escalation.code === "colleague_question" }, h("summary", "The evidence"), h("pre.log", scrolls("The evidence"), ask.text));
+}
+
+/** That it lacks an approval is what the heading and the button say. */
 function blockers({ blockers, escalation, next_action }) {
   const told = escalation && !blockers.some((blocker) => blocker.code === escalation.code);
-  const all = [...(told ? [{ ...escalation, next_step: next_action }] : []), ...blockers];
+  const all = [...(told ? [{ ...escalation, next_step: next_action }] : []), ...blockers].filter((each) => each.code !== "needs_approval");
   return all.length > 0 && h("ul.blockers", all.map((each) => h("li", h("p", withCode(sentence(each.message))), nextStep(each.next_step))));
 }
 
-function resume({ status, ask }, secondary) {
+function resume(run, secondary) {
+  const { status, ask } = run;
   const typed = `${status.id}:answer`;
   const code = status.escalation?.code;
   const [unit, label] = Object.hasOwn(BUDGETS, code) ? BUDGETS[code] : [];
@@ -169,25 +167,27 @@ function resume({ status, ask }, secondary) {
     "form.stack",
     submit,
     unit && labelled(label, input("input", `${status.id}:${unit}`, { type: "number", min: 0, step: "any", required: true, initial })),
-    labelled(code === "colleague_question" ? "Your reply, for the pull request" : "Anything that it should do differently", input("textarea", typed, { rows: 2 })),
-    h("div.buttons", button("Resume", "resume", { style: secondary ? "" : "primary" })),
+    !run.reverts && labelled(code === "colleague_question" ? "Your reply, for the pull request" : "Anything that it should do differently", input("textarea", typed, { rows: 2 })),
+    h("div.buttons", button(code === "disputed" ? "Have the author make it pass" : "Resume", "resume", { style: secondary ? "" : "primary", cost: spends(run, budget.usd) })),
   );
 }
 
-function approval({ status, diff, approval: view }) {
+function approval({ status, diff, approval: view }, tab) {
   const commit = page.visit.commit ?? status.head;
   const changes = runHref(status.id, "changes");
   if (commit !== status.head || (diff?.head && diff.head !== commit)) {
-    const link = h("a.button", { href: changes, onclick: () => note({ commit: status.head }) }, `Look at ${short(status.head)}`);
+    const link = h("a.button", { href: runHref(status.id, view ? "approval" : "changes"), onclick: () => note({ commit: status.head }) }, `Look at ${short(status.head)}`);
     return [h("p.notice", { role: "alert" }, `The run has moved from ${short(commit)} to ${short(status.head)} since you opened this page.`), h("div.buttons", link)];
   }
   const approve = () => send(status, "approve", { commit }, `Approved ${short(commit)}.`);
+  const unsent = commentsOf(status.id).filter((each) => each.text).length;
   return [
-    view && h("p.muted", view.scope),
+    unsent > 0 && h("p.notice", `You have ${plural(unsent, "unsent comment")} on `, h("a", { href: changes }, "the changes"), "."),
     h(
       "div.buttons",
       button(["Approve and merge ", h("code", short(commit))], "approve", { style: status.state === "ready" && "primary", onclick: approve }),
-      !diff && h("a.button", { href: changes }, "See the changes"),
+      tab !== "changes" && h("a.button", { href: changes }, "See the changes"),
+      view && h("small", view.scope),
     ),
   ];
 }

@@ -2,6 +2,7 @@
 
 import { h } from "../dom.js";
 import { empty, panel, problem, prose, scrolls } from "../parts.js";
+import { spotlight } from "../spotlight.js";
 import { href, page, runHref, setQuery } from "../state.js";
 import { bytes } from "../words.js";
 
@@ -45,6 +46,6 @@ function content(file, tab) {
   const again = h("button.small", { onclick: () => setQuery({ again: Date.now() }) }, "Load it again");
   return [
     file.cut && h("p.notice", `This is the ${tab === "logs" ? "end" : "start"} of ${bytes(file.size)}. `, again),
-    file.tree ? prose(file.tree) : h("pre.log", scrolls("The file's text", { follow: tab === "logs", class: isStream(file) && "stream" }), file.text || "It is empty."),
+    file.tree ? h("div", spotlight(page.route.query.find, file.name), prose(file.tree)) : h("pre.log", scrolls("The file's text", { follow: tab === "logs", class: isStream(file) && "stream" }), file.text || "It is empty."),
   ];
 }

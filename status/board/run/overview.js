@@ -2,8 +2,11 @@
 
 import { h } from "../dom.js";
 import { facts, icon, panel, pill, prose, time, unseen, withCode } from "../parts.js";
-import { runHref } from "../state.js";
+import { speaksFor } from "../results.js";
+import { spotlight } from "../spotlight.js";
+import { page, runHref } from "../state.js";
 import { EVIDENCE, count, duration, moment, plural, sentence, short, spaced } from "../words.js";
+import { pins } from "./pins.js";
 
 // Each cell's name, whether it should be green, and why it may not have run.
 const CELLS = {
@@ -14,16 +17,22 @@ const CELLS = {
 };
 const MOST_TESTS = 8;
 
-export const overview = (run) => [proof(run), review(run), caveats(run), task(run)];
+export const overview = (run) => [proof(run), review(run), !run.actions.includes("lift") && pins(run), caveats(run), task(run)];
 
 const tests = (names) =>
   h("ul.tests", names.slice(0, MOST_TESTS).map((name) => h("li", h("code", name))), names.length > MOST_TESTS && h("li.muted", `and ${names.length - MOST_TESTS} more`));
+
+const earlier = ({ state }) => h("p", ["merged", "cancelled"].includes(state) ? "There is none for the run's last commit." : "A new commit is under way, and will be judged afresh.");
 
 function proof({ status, receipts }) {
   const found = status.proof;
   if (!found) {
     const why = status.unproved ? "There is none, as the packet has no test command." : "None yet. Helm runs the suite itself, once the change is written.";
     return panel("Proof", null, h("p.muted", why));
+  }
+  if (!speaksFor(found, status, found.passed)) {
+    const ended = found.passed ? "passed" : `failed: ${found.reason}`;
+    return panel("Proof", pill("Not for this commit"), earlier(status), h("p.muted", "The proof of ", h("code", short(found.commit)), " ", withCode(ended), "."));
   }
   const listed = receipts.length > 0 && h("details", h("summary", plural(receipts.length, "receipt")), h("ul.rows", receipts.map((each) => receipt(each, status.id))));
   if (found.untested || found.lint?.some((each) => !each.passed && !each.failed_before)) {
@@ -112,17 +121,21 @@ function receipt(each, id) {
   return h("li", { key: each.id }, h("div", h("b", label), listed), logLink(each, id, label));
 }
 
-function review({ status, verdict, reviews, packet }) {
+function review({ status, verdict, reviews, packet, reverts }) {
   const last = verdict ?? status.verdict;
-  if (!last) return panel("Review", null, h("p.muted", "None yet. A fresh, read-only session reviews the proved commit."));
+  if (!last) return panel("Review", null, h("p.muted", reverts ? "A revert has no reviewer: you approve it." : "None yet. A fresh, read-only session reviews the proved commit."));
   const approved = last.verdict === "approve";
-  const earlier = verdict ? reviews.slice(0, -1) : reviews;
+  const findings = verdict?.findings.length > 0 && h("ul.rows", verdict.findings.map(finding));
+  if (!speaksFor(last, status, approved)) {
+    const said = [`The reviewer ${approved ? "approved" : "wanted a fix of"} `, h("code", short(last.commit)), ". ", verdict && withCode(verdict.summary)];
+    return panel("Review", pill("Not for this commit"), earlier(status), h("p.muted", said), !approved && findings);
+  }
+  const before = verdict ? reviews.slice(0, -1) : reviews;
   const check = (good, text, why) =>
     h("li", { class: good ? "good" : "bad" }, icon(good ? "check" : "cross"), h("span", unseen(good ? "Yes: " : "No: "), withCode(text), why && h("small", withCode(why))));
   return panel(
     "Review",
     pill(`${approved ? "Approved" : "Wants a fix of"} ${short(last.commit)}`, approved ? "good" : "bad"),
-    last.commit !== status.head && h("p.notice", `The run has since moved to ${short(status.head)}.`),
     verdict && [
       h("p", withCode(verdict.summary)),
       h(
@@ -130,11 +143,11 @@ function review({ status, verdict, reviews, packet }) {
         verdict.criteria.map((each, n) => check(each.met, packet.success_criteria[n] ?? `Criterion ${n + 1}`, each.evidence)),
         verdict.flags.map((each) => check(each.justified, `The flag \`${each.id}\` is ${each.justified ? "" : "not "}justified`, each.why)),
       ),
-      verdict.findings.length > 0 && h("ul.rows", verdict.findings.map(finding)),
+      findings,
       verdict.models.length > 0 && h("p.muted", `Reviewed by ${verdict.models.join(", ")}`),
     ],
-    earlier.length > 0 &&
-      h("details", h("summary", plural(earlier.length, "earlier verdict")), h("ul.rows", earlier.map((each) => h("li", h("div", withCode(sentence(each.text))), time(each.at))))),
+    before.length > 0 &&
+      h("details", h("summary", plural(before.length, "earlier verdict")), h("ul.rows", before.map((each) => h("li", h("div", withCode(sentence(each.text))), time(each.at))))),
   );
 }
 
@@ -143,21 +156,25 @@ function finding({ file, line, severity, text }) {
   return h("li", h("div", h("p", pill(severity, severity === "blocker" ? "bad" : "quiet"), " ", place), h("p", withCode(text))));
 }
 
-/** While the run waits for an approval, they stand beside its button. */
-function caveats({ status, approval }) {
+function caveats({ status }) {
   const item = ({ stage, text }) => h("li", h("b", `${sentence(stage)}: `), withCode(text));
-  return !approval && status.caveats?.length > 0 && panel("Caveats", null, h("ul.notes", status.caveats.map(item)));
+  return status.caveats?.length > 0 && panel("Caveats", null, h("ul.notes", status.caveats.map(item)));
 }
 
 function task({ packet, status }) {
   if (!packet) return panel("Task", null, h("p.muted", status.fleet ? "Its packet is on another machine of the fleet." : "Its record cannot be read. `helmctl doctor` checks the store."));
+  const { find, at } = page.route.query;
   const list = (label, items) => items.length > 0 && h("div", { key: label }, h("h3", label), h("ul.notes", items.map((item) => h("li", withCode(item)))));
   return panel(
     "Task",
     null,
-    packet.task.length > 0 && prose(packet.task),
-    list("Success criteria", packet.success_criteria),
-    list("Constraints", packet.constraints),
-    list("Later instructions", packet.instructions),
+    h(
+      "div.stack",
+      spotlight(!at && find),
+      packet.task.length > 0 && prose(packet.task),
+      list("Success criteria", packet.success_criteria),
+      list("Constraints", packet.constraints),
+      list("Later instructions", packet.instructions),
+    ),
   );
 }

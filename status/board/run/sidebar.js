@@ -1,10 +1,13 @@
 // Around a run's overview: its live activity, its chat, its cost and its particulars.
 
+import { act, button } from "../action.js";
 import { post } from "../api.js";
 import { h } from "../dom.js";
-import { bars, button, facts, form, input, outside, panel, problem, scrolls, time, withCode } from "../parts.js";
-import { act, drafts, page, runHref, setQuery } from "../state.js";
+import { bars, facts, form, input, outside, panel, scrolls, time, withCode } from "../parts.js";
+import { mentions, spotlight } from "../spotlight.js";
+import { drafts, page, runHref, setQuery } from "../state.js";
 import { STAGES, clock, dollars, duration, moment, sentence, short, spaced } from "../words.js";
+import { spends } from "./send.js";
 
 const TONES = { merged: "good", ready: "good", escalated: "bad", stage_failed: "bad", repair_started: "ask", restarted: "ask", waiting: "ask" };
 
@@ -12,8 +15,10 @@ export const sidebar = (run) => [activity(run), chat(run)];
 export const particulars = (run) => [cost(run), about(run)];
 
 function activity({ events, more_events, status }) {
+  const { find, at } = page.route.query;
+  const hit = find && events.find((event) => event.at === at && mentions(event.text, find));
   const line = (event) =>
-    h("li", { key: event.id, class: event.kind === "activity" ? "minor" : TONES[event.kind] }, h("time", { datetime: event.at, title: moment(event.at) }, clock(event.at)), h("span", withCode(event.text)));
+    h("li", { key: event.id, class: event.kind === "activity" ? "minor" : TONES[event.kind] }, h("time", { datetime: event.at, title: moment(event.at) }, clock(event.at)), h("span", spotlight(event === hit && find), withCode(event.text)));
   const earlier = () => setQuery({ events: events.length + 1000 });
   if (!events.length) return panel("Activity", null, h("p.muted", status.fleet ? "Its log is on another machine of the fleet." : "Nothing has happened yet."));
   return panel(
@@ -23,30 +28,49 @@ function activity({ events, more_events, status }) {
   );
 }
 
-function chat({ chat, status, actions }) {
-  const draft = `${status.id}:chat`;
-  const say = () =>
-    act("chat", async () => {
-      const text = drafts.get(draft);
-      await post(`runs/${status.id}/chat`, { text });
-      if (drafts.get(draft) === text) drafts.drop(draft); // else the next message is being typed
-    });
-  const open = actions.includes("chat");
-  const field = input("textarea", draft, { rows: 2, required: true, "aria-label": "Message", placeholder: "Keep the old API working", "data-slash": true });
-  const when = status.state === "running" ? "It arrives with the next tool result." : "It arrives when the run next works.";
+export function chat(run) {
+  const { chat, notes, status, actions } = run;
+  const said = [...chat.map((each) => [each.at, message(each, status.id)]), ...notes.map((each) => [each.at, noted(each)])];
+  const open = actions.includes("note");
   return panel(
     "Chat",
     null,
-    chat.length > 0 && h("div.feed", scrolls("Messages", { follow: true }), h("ol.chat", chat.map((each) => message(each, status.id)))),
-    !chat.length && h("p.muted", open ? "What you say here is an instruction, and stays in force." : "Nothing was said."),
-    problem(page.failures.get("chat")),
-    open && form("form.stack", say, field, h("div.buttons", button("Send", "chat"), h("small", when))),
+    said.length > 0 && h("div.feed", scrolls("Messages", { follow: true }), h("ol.chat", said.sort(([a], [b]) => a.localeCompare(b)).map(([, item]) => item))),
+    open ? composer(run) : !said.length && h("p.muted", "Nothing was said."),
   );
 }
 
+/** Once the code is written, a word to the agents sends them back to work, so the person says which it is. */
+function composer(run) {
+  const { status, actions } = run;
+  const draft = `${status.id}:chat`;
+  const say = (route, result) => () =>
+    act(`say:${route}`, async () => {
+      const text = drafts.get(draft) ?? "";
+      await post(`runs/${status.id}/${route}`, { text });
+      if (drafts.get(draft) === text) drafts.drop(draft); // else the next message is being typed
+      return result;
+    });
+  const field = input("textarea", draft, { rows: 2, required: true, "aria-label": "Message", "data-slash": true });
+  if (actions.includes("chat")) {
+    const when = status.state === "running" ? "with the next tool result" : "when the run next works";
+    const hint = h("small", `It arrives ${when}, as an instruction that stays in force.`);
+    return form("form.stack", say("chat", "Sent."), field, hint, h("div.buttons", button("Send", "say:chat")));
+  }
+  const choices = h(
+    "fieldset",
+    actions.includes("revise") && h("legend", "Is it a note, or a change?"),
+    button("Leave a note", "say:note", { cost: "For people only. It is free." }),
+    actions.includes("revise") && button("Send it as a change", "say:revise", { onclick: say("revise", "It goes back to work."), cost: spends(run) }),
+  );
+  return form("form.stack", say("note", "Noted."), field, choices);
+}
+
+const noted = ({ id, text, at, by }) => h("li.person.note", { key: id }, h("p.verbatim", text), h("small", by ? `Note by ${by} · ` : "Note · ", time(at)));
+
 function message({ id, sender, sender_kind, text, at, delivered_at }, run) {
   const arrival = sender !== run && (delivered_at[run] ? " · arrived" : " · not yet arrived");
-  const name = sender_kind === "person" && !page.session?.read_only ? "You" : sender;
+  const name = sender_kind === "person" ? "A person" : sender;
   return h("li", { key: id, class: sender_kind }, h("p.verbatim", text), h("small", name, " · ", time(at), arrival));
 }
 

@@ -3,7 +3,7 @@
 import { get } from "../api.js";
 import { h } from "../dom.js";
 import { empty, heading, icon, meta, picker, projectPicker, statePill, tile, time, withCode } from "../parts.js";
-import { page, runHref, setQuery } from "../state.js";
+import { href, may, page, readRoute, runHref, setQuery } from "../state.js";
 import { STAGES, count, dollars, plural, projectName, reason, relative, short, standing } from "../words.js";
 
 const LANES = {
@@ -27,37 +27,53 @@ export function render(data, { query }) {
   return [
     heading(
       "Board",
-      filter(query),
+      filter(),
       projectPicker(data.projects, query.project),
       picker("Period of the totals", "since", since, periods.map(([value, text]) => [value, `Last ${text}`])),
     ),
-    totals(data, PERIODS[since] ? `in the last ${PERIODS[since]}` : `since ${since}`),
+    filtered(data, query),
+    totals(data, PERIODS[since] ? `in the last ${PERIODS[since]}` : `since ${since}`, isFiltered(query)),
     h("div.lanes", { class: data.lanes.needs_you.total > 2 && "crowded" }, Object.keys(LANES).map((name) => lane(name, data, query))),
   ];
 }
 
+const isFiltered = ({ q, project }) => Boolean(q?.trim() || project);
 const rank = (period) => Object.keys(PERIODS).indexOf(period);
 
 function welcome() {
-  const how = page.session?.read_only
+  const how = !may("steer")
     ? "They show here as soon as one starts."
     : "Start one with New run, ask Claude Code for a change, or use `helmctl run packet.yaml`.";
   return empty("No runs yet", how, "`helmctl demo --web` shows a board of scripted runs, for free.");
 }
 
-function filter(query) {
+function filtered({ hidden_asks: hidden, projects }, query) {
+  if (!isFiltered(query)) return null;
+  const by = [query.q?.trim() && `with “${query.q.trim()}”`, query.project && `in ${projectName(query.project, projects)}`];
+  return h(
+    "p.filtered",
+    { class: hidden > 0 && "notice" },
+    `Filtered: only runs ${by.filter(Boolean).join(" ")} are shown and counted. `,
+    hidden > 0 && h("b", `${plural(hidden, "other run needs", "other runs need")} you. `),
+    h("a", { href: href("/", { since: query.since }) }, "Show all"),
+  );
+}
+
+/** While the person types, the address lags behind the field. */
+function filter() {
   const oninput = (event) => {
     page.visit.words = event.target.value;
     setQuery({ q: event.target.value });
   };
-  const value = page.visit.words ?? query.q ?? "";
-  return h("input", { type: "search", placeholder: "Filter", "aria-label": "Filter runs", "data-slash": true, value, oninput });
+  const onblur = () => delete page.visit.words;
+  const value = page.visit.words ?? readRoute().query.q ?? "";
+  return h("input", { type: "search", placeholder: "Filter", "aria-label": "Filter runs", "data-slash": true, value, oninput, onblur });
 }
 
-function totals({ lanes, totals }, period) {
+function totals({ lanes, totals }, period, narrowed) {
   const asks = lanes.needs_you;
   const oldest = asks.runs.length === asks.total && asks.runs.map((run) => run.updated_at).sort()[0];
-  const remark = oldest ? `the first stopped ${relative(oldest)}` : asks.total ? "see below" : "all clear";
+  const remark = oldest ? `the first stopped ${relative(oldest)}` : asks.total ? "see below" : narrowed ? "among these runs" : "all clear";
   return h(
     "dl.tiles.three",
     tile("Needs you", count(asks.total), remark, asks.total ? "ask" : ""),
@@ -74,7 +90,7 @@ function lane(name, { lanes, projects }, query) {
     "section.lane",
     { key: name, class: name, "aria-label": label },
     h("h2", label, h("span.count", count(total))),
-    runs.length ? h("ul", runs.map((run) => card(run, projects))) : h("p.vacant", query.q ? "No match." : nothing),
+    runs.length ? h("ul", runs.map((run) => card(run, projects))) : h("p.vacant", isFiltered(query) ? "None among these runs." : nothing),
     total > runs.length && h("button", { onclick: more }, `Show more (${count(total - runs.length)})`),
   );
 }
@@ -109,8 +125,10 @@ function gist(run) {
     paused: `Paused in ${run.stage}.`,
     interrupted: `Its supervisor died in ${run.stage}. Nothing is lost.`,
   };
-  const approvable = run.state === "ready" && run.blockers.every((blocker) => blocker.code === "needs_approval");
-  const text = approvable ? `${run.unproved ? "Unproved, but" : "Proved and"} reviewed.` : lines[run.state] ?? reason(run);
+  const approvable = run.state === "ready" && run.blockers.every((blocker) => ["needs_approval", "below"].includes(blocker.code));
+  const judged = `${run.unproved ? "Unproved" : "Proved"}${run.verdict ? `${run.unproved ? ", but" : " and"} reviewed` : ""}.`;
+  const stacked = run.blockers.some((blocker) => blocker.code === "below") ? " It merges after the runs that it is stacked on." : "";
+  const text = approvable ? judged + stacked : lines[run.state] ?? reason(run);
   return [text && h("p.gist", withCode(text)), run.wake_at && h("p.doing", `Goes on ${relative(run.wake_at)}`)];
 }
 

@@ -1,14 +1,14 @@
-// Each epic as a graph: a row for each wave, and a line from each prerequisite.
+// Each epic: its tasks with their reasons, in the order in which they need a person, and their graph.
 
+import { nextStep } from "../action.js";
 import { get } from "../api.js";
 import { h } from "../dom.js";
-import { empty, heading, meta, meter, nextStep, outside, scrolls, statePill, withCode } from "../parts.js";
+import { empty, heading, icon, meta, meter, outside, scrolls, statePill, withCode } from "../parts.js";
 import { runHref } from "../state.js";
 import { baseName, dollars, sentence, standing } from "../words.js";
 
-const NODE = 104; // heights in pixels
-const GAP = 44;
 const FINISHED = ["merged", "unchanged", "done"];
+const WIDEST_BESIDE = 720; // pixels; a wider graph goes under the tasks
 
 export const live = true;
 export const load = () => get("epics");
@@ -38,72 +38,64 @@ function epic(view) {
       view.reason && h("p", withCode(sentence(view.reason))),
       view.next_action !== "nothing" && nextStep(view.next_action),
     ],
-    summary(view),
-    graph(view),
+    h("div.plan", { class: view.layout?.width <= WIDEST_BESIDE && "beside" }, tasks(view), view.layout && graph(view)),
   );
 }
 
-/** What `helmctl news` says of it. */
-function summary({ children, offer }) {
-  const ready = children.filter((child) => child.state === "ready");
-  const stuck = children.filter((child) => child.next_action && child.state !== "ready");
-  const merged = children.filter((child) => child.state === "merged");
-  const group = (name, members, body) => members.length > 0 && h("div", { key: name }, h("h3", name), body);
-  const link = (child) => h("a", { href: runHref(child.run) }, child.key);
-  const row = (why) => (child) =>
-    h("li", { key: child.key }, h("p", link(child), " ", child.title), why(child) && h("p.why", withCode(sentence(why(child)))), nextStep(child.next_action));
+const link = (child, props) => (child.run ? h("a", { href: runHref(child.run), ...props }, child.title) : (outside(child.url, child.title) ?? child.title));
+
+/** Each task is in one group. */
+function tasks({ children, approval_order: order, offer }) {
+  const inOrder = order.map((key) => children.find((child) => child.key === key));
+  const others = children.filter((child) => !order.includes(child.key));
+  const stuck = others.filter((child) => child.next_action);
+  const group = (name, selector, members) => members.length > 0 && h("div", { key: name }, h("h3", name), h(selector, { "aria-label": name }, members.map(task)));
   return h(
-    "div.summary",
-    group("Needs you", stuck, h("ul", stuck.map(row((child) => [child.state, child.note].filter(Boolean).join(": "))))),
-    group(ready.length > 1 ? "Ready, in this order" : "Ready", ready, h("ol", ready.map(row((child) => child.caution)))),
-    ready.some((child) => child.below.length) && h("p.why", "An approval holds when Helm updates the stack, as long as that task's own diff is unchanged."),
-    group("Merged", merged, h("p", merged.map((child, n) => [n > 0 && ", ", link(child)]))),
-    offer && h("p.why", withCode(offer)),
+    "div.stack",
+    group("Needs you", "ul.tasks", stuck),
+    group(inOrder.length > 1 ? "Approve in this order" : "To approve", "ol.tasks", inOrder),
+    inOrder.some((child) => child.below.length) && h("small", "An approval holds when Helm updates the stack, as long as that task's own diff is unchanged."),
+    offer && h("small", withCode(offer)),
+    group(stuck.length + inOrder.length ? "The other tasks" : "Tasks", "ul.tasks", others.filter((child) => !child.next_action)),
   );
 }
 
-/** Each child sits near its prerequisites, which keeps most lines from crossing. */
-function layout(children) {
-  const places = new Map();
-  const waves = [];
-  for (const child of children) (waves[child.wave] ??= []).push(child);
-  const widest = Math.max(1, ...waves.map((wave) => wave.length));
-  const pull = ({ after }) => after.reduce((sum, key) => sum + places.get(key).x, 0) / (after.length || 1);
-  waves.forEach((wave, row) => {
-    wave.sort((a, b) => pull(a) - pull(b));
-    wave.forEach((child, n) => places.set(child.key, { x: (n + 0.5 + (widest - wave.length) / 2) / widest, y: row * (NODE + GAP) }));
-  });
-  return { places, widest, height: Math.max(0, waves.length * (NODE + GAP) - GAP) };
+/** A run's own page has its buttons. What is done to the whole epic is a command. */
+function task(child) {
+  const byCommand = child.next_action.startsWith("helmctl epic");
+  const call = child.next_action && !byCommand && (child.state === "ready" ? "Review" : "Look");
+  return h(
+    "li",
+    { key: child.key, class: standing(child)[1] },
+    h(
+      "div",
+      h("p", h("b", link(child, { "data-card": true })), " ", statePill(child)),
+      h("p.why", withCode(sentence(child.reason))),
+      meta(h("code", child.key), child.after.length > 0 && `after ${child.after.join(", ")}`, child.run && dollars(child.cost_usd)),
+      byCommand && nextStep(child.next_action),
+    ),
+    call && h("a.call", { href: runHref(child.run), "aria-label": `${call}: ${child.title}` }, call, icon("arrow")),
+  );
 }
 
-function graph({ children, title }) {
-  const { places, widest, height } = layout(children);
-  const met = new Set(children.filter((child) => FINISHED.includes(child.state)).map((child) => child.key));
-  const edge = (from, to) => {
-    const [a, b] = [places.get(from), places.get(to)];
-    const [left, right, bend] = [a.x * 100, b.x * 100, b.y - GAP / 2];
-    return h("path", { class: met.has(from) && "met", d: `M${left} ${a.y + NODE}V${b.y - GAP}C${left} ${bend} ${right} ${bend} ${right} ${b.y}` });
-  };
-  const edges = children.flatMap((child) => child.after.map((key) => edge(key, child.key)));
+function graph({ children, title, layout: { width, height, card, centres, edges } }) {
+  const px = (number) => `${number}px`;
+  const node = (child, place) =>
+    h("li.card", { key: child.key, class: standing(child)[1], vars: { x: px(centres[place][0]), y: px(centres[place][1]) } }, h("div.top", statePill(child)), h("h3", link(child)));
   return h(
     "div.wide",
     scrolls(`The graph of ${title}`),
     h(
       "div.graph",
-      { vars: { columns: widest, height: `${height}px`, node: `${NODE}px` } },
-      h("svg", { viewBox: `0 0 100 ${height}`, preserveAspectRatio: "none", "aria-hidden": "true" }, edges),
-      h("ol", children.map((child) => node(child, places.get(child.key)))),
+      { vars: { width: px(width), height: px(height), "card-width": px(card[0]), "card-height": px(card[1]) } },
+      h("svg", { viewBox: `0 0 ${width} ${height}`, "aria-hidden": "true" }, edges.map((each) => edge(each, FINISHED.includes(children[each.from].state)))),
+      h("ol", children.map(node)),
     ),
   );
 }
 
-function node(child, { x, y }) {
-  const label = child.run ? h("a", { href: runHref(child.run), "data-card": true }, child.title) : (outside(child.url, child.title) ?? child.title);
-  return h(
-    "li.card",
-    { key: child.key, class: standing(child)[1], vars: { x, y: `${y}px` }, title: child.note || null },
-    h("div.top", statePill(child), child.run && h("span", dollars(child.cost_usd))),
-    h("h3", label),
-    h("p.doing", child.key, child.after.length > 0 && `, after ${child.after.join(", ")}`),
-  );
+function edge({ curve: [start, ...rest], tip }, met) {
+  const [x, y] = rest.at(-1);
+  const [across, down] = [(tip[1] - y) / 2, (x - tip[0]) / 2];
+  return h("g", { class: met && "met" }, h("path", { d: `M${start}C${rest.join(" ")}` }), h("polygon", { points: `${tip} ${x + across},${y + down} ${x - across},${y - down}` }));
 }

@@ -1,9 +1,10 @@
 // What Helm remembers of a project, and the lessons that wait in its inbox.
 
+import { act, button } from "../action.js";
 import { get, post } from "../api.js";
 import { h } from "../dom.js";
-import { button, empty, form, heading, input, meta, panel, picker, pill, problem, projectPicker, time, withCode } from "../parts.js";
-import { act, drafts, page, runHref } from "../state.js";
+import { empty, form, heading, input, meta, panel, picker, pill, projectPicker, time, withCode } from "../parts.js";
+import { drafts, may, runHref } from "../state.js";
 import { plural, sentence } from "../words.js";
 
 const OWN = "-"; // in the address: the person's own memory, which belongs to no project
@@ -27,7 +28,7 @@ export async function load({ query }, visit) {
 export function render({ projects, project, entries, inbox }, { query }) {
   const kind = Object.hasOwn(KINDS, query.kind) ? query.kind : "";
   const listed = entries.filter(KINDS[kind][1]).reverse();
-  const tend = !page.session?.read_only;
+  const tend = may("steer");
   const change = (name, path, body, said) =>
     act(name, async () => {
       await post(path, body, { project });
@@ -40,7 +41,6 @@ export function render({ projects, project, entries, inbox }, { query }) {
       projectPicker(projects, project, "Your own, for all projects", OWN),
       picker("Entries", "kind", kind, Object.entries(KINDS).map(([value, [label]]) => [value, label])),
     ),
-    [...page.failures.values()].map(problem),
     project && inboxPanel(inbox, tend && change),
     panel(
       "Entries",

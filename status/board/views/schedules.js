@@ -1,9 +1,10 @@
 // Each schedule: when it fires next, and the runs that it made.
 
+import { act, button } from "../action.js";
 import { get, post } from "../api.js";
 import { h } from "../dom.js";
-import { button, empty, facts, heading, problem, statePill, time, withCode } from "../parts.js";
-import { act, page, runHref } from "../state.js";
+import { empty, facts, heading, statePill, time, withCode } from "../parts.js";
+import { may, runHref } from "../state.js";
 import { baseName, count, moment, sentence } from "../words.js";
 
 export const live = true;
@@ -12,7 +13,7 @@ export const title = () => "Schedules";
 
 export function render(schedules) {
   const none = empty("No schedules yet", "A schedule starts a packet once, at an interval, or by a cron line.", "`helmctl schedule --help` shows how to add one.");
-  return h("div.narrow", heading("Schedules"), [...page.failures.values()].map(problem), schedules.length ? schedules.map(schedule) : none);
+  return h("div.narrow", heading("Schedules"), schedules.length ? schedules.map(schedule) : none);
 }
 
 function schedule(view) {
@@ -31,15 +32,16 @@ function schedule(view) {
       ["Latest runs", runs.length > 0 && h("span.buttons", runs)],
       ["Paid by", view.payer],
     ]),
-    view.state !== "finished" && !page.session?.read_only && h("div.buttons", toggle(view)),
+    view.state !== "finished" && may("steer") && h("div.buttons", toggle(view)),
   );
 }
 
 function toggle({ id, state }) {
-  const [label, verb] = state === "active" ? ["Pause", "pause"] : ["Resume", "resume"];
+  const [label, verb, said] = state === "active" ? ["Pause", "pause", "Paused."] : ["Resume", "resume", "Resumed."];
   const onclick = () =>
     act(id, async () => {
       await post(`schedules/${encodeURIComponent(id)}/${verb}`);
+      return said;
     });
-  return button(label, id, { onclick });
+  return button(label, id, { onclick, cost: verb === "resume" && "Spends money each time that it starts a run." });
 }

@@ -1,15 +1,18 @@
 // Finds text in the person's sessions and in runs, and shows a window of one session.
 
+import { act, button } from "../action.js";
 import { get } from "../api.js";
 import { h } from "../dom.js";
-import { button, empty, facts, form, heading, icon, input, meta, panel, pill, time } from "../parts.js";
-import { act, drafts, href, runHref, setQuery } from "../state.js";
+import { empty, facts, form, heading, icon, input, meta, panel, pill, time } from "../parts.js";
+import { spotlight } from "../spotlight.js";
+import { drafts, href, page, runHref, setQuery } from "../state.js";
 import { baseName, count, plural } from "../words.js";
 
 const WINDOW = 20;
 const LONGEST = 1500;
 const SOURCES = { claude: "Claude Code", codex: "Codex", runs: "Run" };
 
+export const asker = "search";
 export const title = () => "Search";
 
 export async function load({ query: { q, session, from, limit, run } }) {
@@ -19,12 +22,13 @@ export async function load({ query: { q, session, from, limit, run } }) {
 
 export function render(data, { query }) {
   const search = () =>
-    act("search", () => {
+    act("search", async () => {
       location.assign(href("/search", { q: drafts.get("search") ?? query.q }));
+      await page.refresh(); // so that the field never falls back to the last query
       drafts.drop("search");
     });
   const field = input("input", "search", { type: "search", initial: query.q, "aria-label": "Words to find", placeholder: 'Words, or "a phrase"', "data-slash": true });
-  const found = data.window ? transcript(data.window, query) : data.hits ? hits(data, query) : recent(data, query);
+  const found = data && (data.window ? transcript(data.window, query) : data.hits ? hits(data, query) : recent(data, query));
   return h("div.narrow", heading("Search"), form("form.inline", search, field, button("Search", "search", { style: "primary" })), found);
 }
 
@@ -33,15 +37,22 @@ function marked(text, words) {
   return terms ? text.split(new RegExp(`(${terms.join("|")})`, "iu")).map((part, n) => (n % 2 ? h("mark", part) : part)) : text;
 }
 
+/** The page and the tab that hold the match. */
+function placeOf({ session, message, run, place, at }, q) {
+  if (session) return href("/search", { q, session, from: Math.max(1, message - 2), at: message });
+  if (place === "task") return runHref(run, "overview", { find: q });
+  if (place === "log") return runHref(run, "overview", { find: q, at });
+  return runHref(run, "artifacts", { file: `artifacts/${place}`, find: q });
+}
+
 function hits({ hits, more }, { q }) {
-  if (!hits.length) return empty("Nothing matches", "One message must hold all the words. Try fewer of them.");
+  if (!hits.length) return empty(`Nothing matches “${q}”`, "One message must hold all the words. Try fewer of them.");
   const row = (hit) => {
-    const around = { q, session: hit.session, from: Math.max(1, hit.message - 2), at: hit.message };
-    const link = h("a.excerpt", { href: hit.session ? href("/search", around) : runHref(hit.run), "data-card": true }, marked(hit.excerpt, q));
+    const link = h("a.excerpt", { href: placeOf(hit, q), "data-card": true }, marked(hit.excerpt, q));
     return h("li", h("div", link, meta(pill(SOURCES[hit.source]), hit.place, hit.run ?? baseName(hit.project), time(hit.at))));
   };
   const next = more && h("button", { onclick: () => setQuery({ limit: hits.length + 30 }) }, "Show more");
-  return panel("Matches", h("span.muted", `${count(hits.length)}${more ? " and more" : ""}, newest first`), h("ul.rows", hits.map(row)), next);
+  return panel("Matches", h("span.muted", `${count(hits.length)}${more ? " and more" : ""} for “${q}”, newest first`), h("ul.rows", hits.map(row)), next);
 }
 
 function recent({ sessions, total }, { run }) {
@@ -79,5 +90,6 @@ function message({ number, role, at, text }, query) {
   const body = h("p.verbatim", marked(text, query.q ?? ""));
   const found = String(number) === query.at;
   const folded = text.length > LONGEST && !found && h("details", h("summary", `${text.slice(0, 160)}…`), body);
-  return h("li", { key: number, class: found && "found" }, h("div", meta(h("b", role), `message ${number}`, time(at)), folded || body));
+  const shown = folded || h("div", spotlight(found && query.q), body);
+  return h("li", { key: number, class: found && "found" }, h("div", meta(h("b", role), `message ${number}`, time(at)), shown));
 }

@@ -1,8 +1,9 @@
 // What was spent, and how much room each account has left.
 
+import { nextStep } from "../action.js";
 import { get } from "../api.js";
 import { h } from "../dom.js";
-import { bars, empty, heading, meta, meter, nextStep, panel, picker, pill, problem, projectPicker, tile, time, unseen } from "../parts.js";
+import { bars, empty, heading, meta, meter, panel, picker, pill, problem, projectPicker, tile, time, unseen } from "../parts.js";
 import { STAGES, capital, count, dollars, duration, plural, projectName, sentence, spaced } from "../words.js";
 
 const PERIODS = ["7", "30", "90"];
