@@ -53,7 +53,7 @@ def reason(view: EpicView, child: ChildView, children: Mapping[str, ChildView]) 
     if child.state in (Unstarted.NEXT, Unstarted.PENDING):
         said = [_before_its_start(view, child, children), child.note]
     elif child.state == State.READY:
-        said = [child.caution or "it waits for approval"]
+        said = ["it is ready for approval", child.caution]
     elif child.state == State.CANCELLED:
         said = [_PLAINLY[child.state], child.note]
     else:

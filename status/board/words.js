@@ -52,6 +52,7 @@ const ASKS = {
   question: ["Question", "ask"],
   colleague_question: ["Question", "ask"],
   plan: ["Plan to approve", "ask"],
+  disputed: ["Disputed", "ask"],
   flags: ["Flagged", "bad"],
   budget_usd: ["Out of budget", "bad"],
   budget_minutes: ["Out of time", "bad"],

@@ -40,10 +40,14 @@ export function approvalView(run) {
       "div.stack",
       (asked.length > 0 || criteria.length > 0) && panel("Criteria and their tests", null, list(criteria), list(asked)),
       panel("What Helm checked", h("a", { href: runHref(status.id, "overview") }, "The proof"), list(lines("Evidence"))),
-      panel("Doubts", null, list(lines("Doubts"))),
-      !run.actions.includes("lift") && pins(run),
+      pins(run),
     ),
-    h("div.stack", panel("What changed", h("a", { href: runHref(status.id, "changes") }, "The diff"), changed), chat(run)),
+    h(
+      "div.stack",
+      h("div.doubts", panel("Doubts", null, list(lines("Doubts")))),
+      panel("What changed", h("a", { href: runHref(status.id, "changes") }, "The diff"), changed),
+      chat(run),
+    ),
   );
 }
 

@@ -2,12 +2,12 @@
 
 import { button, isBusy, nextStep } from "../action.js";
 import { h } from "../dom.js";
-import { choice, form, input, labelled, prose, scrolls, time, withCode } from "../parts.js";
+import { choice, form, input, labelled, pill, prose, scrolls, time, withCode } from "../parts.js";
 import { drafts, may, note, page, runHref } from "../state.js";
 import { plural, reason, sentence, short, standing } from "../words.js";
 import { tally } from "./approval.js";
 import { commentsOf } from "./comments.js";
-import { pins } from "./pins.js";
+import { holdsUp, pinList } from "./pins.js";
 import { send, spends } from "./send.js";
 
 const HEADINGS = {
@@ -35,7 +35,6 @@ export function attention(run, tab) {
   return [
     title && (!idle || status.blockers.length > 0) &&
       h("section.panel.attention", { class: standing(status)[1], "aria-label": "What it needs" }, h("header", h("h2", title), run.approval && tally(run)), body(run, tab)),
-    actions.includes("lift") && pins(run),
     !actions.includes("approve_plan") && unsent(status, "plan", "Your edit of the plan"),
     !actions.includes("resume") && unsent(status, "answer", "Your answer"),
     !actions.includes("revise") && unsent(status, "revise", "Your follow-up"),
@@ -129,9 +128,10 @@ function stop(run, tab) {
   const approvable = actions.includes("approve");
   const resumption = actions.includes("resume") && resume(run, approvable);
   return [
-    blockers(status),
+    !isDispute(run) && blockers(status, approvable),
     status.wake_at && h("p", "It goes on ", time(status.wake_at), "."),
-    evidence(run),
+    !isDispute(run) && evidence(run),
+    holdsUp(run) && pinList(run),
     approvable ? approval(run, tab) : resumption,
     run.approval && may("steer") && !may("approve") && h("p.muted", "A member whose role is “approve” can merge it."),
     h(
@@ -142,17 +142,21 @@ function stop(run, tab) {
   ];
 }
 
-/** The pins have both sides of a dispute. A colleague's question is what the person answers, so it is open. */
-function evidence({ ask, status, actions }) {
-  if (!ask?.text || ask.text === status.escalation.message || (status.escalation.code === "disputed" && actions.includes("lift"))) return null;
+/** The pins then have both sides of it. */
+const isDispute = ({ status, pins }) => status.escalation?.code === "disputed" && pins.length > 0;
+
+/** A colleague's question is what the person answers, so it is open. */
+function evidence({ ask, status }) {
+  if (!ask?.text || ask.text === status.escalation.message) return null;
   return h("details", { open: status.escalation.code === "colleague_question" }, h("summary", "The evidence"), h("pre.log", scrolls("The evidence"), ask.text));
 }
 
-/** That it lacks an approval is what the heading and the button say. */
-function blockers({ blockers, escalation, next_action }) {
+/** That it lacks an approval, and how to give one, is what the heading and the button say. */
+function blockers({ blockers, escalation, next_action }, approvable) {
+  const step = ({ next_step }) => !(approvable && /helmctl approve [^;`]*$/.test(next_step)) && nextStep(next_step);
   const told = escalation && !blockers.some((blocker) => blocker.code === escalation.code);
   const all = [...(told ? [{ ...escalation, next_step: next_action }] : []), ...blockers].filter((each) => each.code !== "needs_approval");
-  return all.length > 0 && h("ul.blockers", all.map((each) => h("li", h("p", withCode(sentence(each.message))), nextStep(each.next_step))));
+  return all.length > 0 && h("ul.blockers", all.map((each) => h("li", h("p", withCode(sentence(each.message))), step(each))));
 }
 
 function resume(run, secondary) {
@@ -163,12 +167,16 @@ function resume(run, secondary) {
   const initial = unit && String(2 * status.budget[unit]);
   const budget = unit ? { [unit]: Number(drafts.get(`${status.id}:${unit}`) ?? initial) } : {};
   const submit = () => send(status, "resume", { answer: drafts.get(typed) ?? "", seen: ask?.seen, ...budget }, "Resumed.", ["answer", "usd", "minutes"]);
+  if (isDispute(run)) {
+    const cost = `The test is right. ${spends(run)}`;
+    return form("form.stack", submit, h("div.buttons", button("Have the author make it pass", "resume", { cost })));
+  }
   return form(
     "form.stack",
     submit,
     unit && labelled(label, input("input", `${status.id}:${unit}`, { type: "number", min: 0, step: "any", required: true, initial })),
     !run.reverts && labelled(code === "colleague_question" ? "Your reply, for the pull request" : "Anything that it should do differently", input("textarea", typed, { rows: 2 })),
-    h("div.buttons", button(code === "disputed" ? "Have the author make it pass" : "Resume", "resume", { style: secondary ? "" : "primary", cost: spends(run, budget.usd) })),
+    h("div.buttons", button("Resume", "resume", { style: secondary ? "" : "primary", cost: spends(run, budget.usd) })),
   );
 }
 
@@ -181,13 +189,11 @@ function approval({ status, diff, approval: view }, tab) {
   }
   const approve = () => send(status, "approve", { commit }, `Approved ${short(commit)}.`);
   const unsent = commentsOf(status.id).filter((each) => each.text).length;
-  return [
-    unsent > 0 && h("p.notice", `You have ${plural(unsent, "unsent comment")} on `, h("a", { href: changes }, "the changes"), "."),
-    h(
-      "div.buttons",
-      button(["Approve and merge ", h("code", short(commit))], "approve", { style: status.state === "ready" && "primary", onclick: approve }),
-      tab !== "changes" && h("a.button", { href: changes }, "See the changes"),
-      view && h("small", view.scope),
-    ),
-  ];
+  return h(
+    "div.buttons",
+    button(["Approve and merge ", h("code", short(commit))], "approve", { style: status.state === "ready" && "primary", onclick: approve }),
+    tab !== "changes" && h("a.button", { href: changes }, "See the changes"),
+    view && h("small", view.scope),
+    unsent > 0 && pill(plural(unsent, "unsent comment"), "ask"),
+  );
 }

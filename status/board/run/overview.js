@@ -17,7 +17,7 @@ const CELLS = {
 };
 const MOST_TESTS = 8;
 
-export const overview = (run) => [proof(run), review(run), !run.actions.includes("lift") && pins(run), caveats(run), task(run)];
+export const overview = (run) => [proof(run), review(run), pins(run), caveats(run), task(run)];
 
 const tests = (names) =>
   h("ul.tests", names.slice(0, MOST_TESTS).map((name) => h("li", h("code", name))), names.length > MOST_TESTS && h("li.muted", `and ${names.length - MOST_TESTS} more`));

@@ -7,9 +7,14 @@ import { speaksFor } from "../results.js";
 import { short } from "../words.js";
 import { send, spends } from "./send.js";
 
+/** While one holds the run up, they stand with what it needs. */
+export const holdsUp = ({ status, actions }) => actions.includes("lift") || status.escalation?.code === "disputed";
+
 export function pins(run) {
-  return run.pins.length > 0 && panel("Pinned objections", null, h("ul.rows.pins", run.pins.map((each) => pin(each, run))));
+  return run.pins.length > 0 && !holdsUp(run) && panel("Pinned objections", null, pinList(run));
 }
+
+export const pinList = (run) => h("ul.rows.pins", run.pins.map((each) => pin(each, run)));
 
 function standing({ state, dispute }, status) {
   if (state === "lifted") return pill("Lifted", "ask");
@@ -22,7 +27,7 @@ function pin(each, run) {
   const side = (who, text) => text && h("blockquote", h("b", who), h("p.verbatim", withCode(text)));
   const name = `lift:${path}`;
   const lift = () => send(run.status, "lift", { test: path }, "The pin is lifted.", [], name);
-  const cost = `The test goes, and the change is proved and reviewed again. ${spends(run)}`;
+  const cost = `The test is wrong, and leaves the branch. ${spends(run)}`;
   return h(
     "li",
     { key: path },
@@ -32,7 +37,7 @@ function pin(each, run) {
       h("small", "Helm saw ", h("code", path), " fail on ", h("code", short(failed_on)), ".", lifted && ` It was lifted ${lifted}.`),
       side("The author disputes it", dispute),
       side("The next reviewer answers", upheld),
-      h("details", { open: Boolean(upheld && !lifted) }, h("summary", "The test"), h("pre.log", scrolls(path), test)),
+      h("details", h("summary", "The test"), h("pre.log", scrolls(path), test)),
       each.state === "open" && run.actions.includes("lift") && button("Lift the pin", name, { onclick: lift, cost }),
     ),
   );

@@ -13,7 +13,7 @@ const LANES = {
   done: ["Done", "Nothing has ended yet."],
 };
 const PERIODS = { "12h": "12 hours", "24h": "24 hours", "3d": "3 days", "7d": "7 days", "30d": "30 days" };
-const CALLS = { question: "Answer", colleague_question: "Answer", plan: "Read the plan" };
+const CALLS = { question: "Answer", colleague_question: "Answer", plan: "Read the plan", disputed: "Decide" };
 const MORE = 24;
 
 export const live = true;
@@ -125,11 +125,15 @@ function gist(run) {
     paused: `Paused in ${run.stage}.`,
     interrupted: `Its supervisor died in ${run.stage}. Nothing is lost.`,
   };
-  const approvable = run.state === "ready" && run.blockers.every((blocker) => ["needs_approval", "below"].includes(blocker.code));
-  const judged = `${run.unproved ? "Unproved" : "Proved"}${run.verdict ? `${run.unproved ? ", but" : " and"} reviewed` : ""}.`;
-  const stacked = run.blockers.some((blocker) => blocker.code === "below") ? " It merges after the runs that it is stacked on." : "";
-  const text = approvable ? judged + stacked : lines[run.state] ?? reason(run);
+  const text = run.state === "ready" ? readiness(run) : lines[run.state] ?? reason(run);
   return [text && h("p.gist", withCode(text)), run.wake_at && h("p.doing", `Goes on ${relative(run.wake_at)}`)];
+}
+
+function readiness({ unproved, verdict, blockers }) {
+  const judged = unproved ? (verdict ? "Unproved, but reviewed." : "Unproved.") : verdict ? "Proved and reviewed." : "Proved.";
+  const other = blockers.find((blocker) => blocker.code !== "needs_approval");
+  if (other?.code === "below") return `${judged} It merges after the runs that it is stacked on.`;
+  return other ? `${judged} But ${other.message}` : judged;
 }
 
 function progress(stage) {

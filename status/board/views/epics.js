@@ -9,6 +9,8 @@ import { baseName, dollars, sentence, standing } from "../words.js";
 
 const FINISHED = ["merged", "unchanged", "done"];
 const WIDEST_BESIDE = 720; // pixels; a wider graph goes under the tasks
+const ON_A_PHONE = 336; // a graph shrinks to fit that, as long as it can be read, and then scrolls
+const SMALLEST = 0.75;
 
 export const live = true;
 export const load = () => get("epics");
@@ -87,7 +89,7 @@ function graph({ children, title, layout: { width, height, card, centres, edges 
     scrolls(`The graph of ${title}`),
     h(
       "div.graph",
-      { vars: { width: px(width), height: px(height), "card-width": px(card[0]), "card-height": px(card[1]) } },
+      { vars: { width: px(width), height: px(height), "card-width": px(card[0]), "card-height": px(card[1]), fit: Math.min(1, Math.max(SMALLEST, ON_A_PHONE / width)) } },
       h("svg", { viewBox: `0 0 ${width} ${height}`, "aria-hidden": "true" }, edges.map((each) => edge(each, FINISHED.includes(children[each.from].state)))),
       h("ol", children.map(node)),
     ),
