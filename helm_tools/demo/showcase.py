@@ -20,7 +20,7 @@ from helm_tools.demo.scenes import (
     improvised,
     make_ledger,
 )
-from helm_tools.demo.script import Reply, Request, Script, Step, answer
+from helm_tools.demo.script import LEAD, Reply, Request, Script, Step, answer, by_default, served
 from helm_tools.intake.epics import control as epics
 from helm_tools.intake.epics.advance import advance
 from helm_tools.intake.schedules import control as schedules
@@ -61,7 +61,11 @@ def _play(request: Request) -> Step:
     return replace(step, input_tokens=_READ, output_tokens=_WRITTEN.get(request.stage, 600))
 
 
-SCRIPT: Script = dict.fromkeys((*AGENT_STAGES, Stage.REVIEW), _play)
+def _lead(_: Request) -> Step:
+    return served(by_default, input_tokens=1500, output_tokens=60)
+
+
+SCRIPT: Script = {**dict.fromkeys((*AGENT_STAGES, Stage.REVIEW), _play), LEAD: _lead}
 
 
 def perform(folder: Path, stop: threading.Event, report: Callable[[str], None]) -> None:

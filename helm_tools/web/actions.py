@@ -72,7 +72,12 @@ def draft(call: Call) -> Json:
         granted = replace(drafted.authority, merge="ask")
         drafted = replace(drafted, fields=fields, authority=granted, merge_chosen=True)
     shown, policy = draft_json(drafted), load_policy()
-    shown["draft"]["policy"] = {"usd": policy.limits.usd, "minutes": policy.limits.minutes, "merge": policy.merge}
+    merge = policy.merge if call.actor.may_approve else "ask"
+    shown["draft"]["allowed"] = {
+        "usd": policy.limits.usd,
+        "minutes": policy.limits.minutes,
+        "merge": merge,
+    }
     # The page starts the run with these. Whoever may start one can read all that they hold anyway.
     return shown | {name: AsTyped(shown[name]) for name in drafted.fields}
 
@@ -153,7 +158,9 @@ def note(call: Call) -> Status:
     if not 0 < len(text) <= LONGEST_NOTE:
         message = f"the note has {len(text):,} characters" if text else "the note is empty"
         raise BadInput(message, f"write up to {LONGEST_NOTE:,}")
-    events.append(run_id, detail.NOTE, f"{call.member or 'a person'} noted: {text}", {"text": text, "by": call.member})
+    events.append(
+        run_id, detail.NOTE, f"{call.member or 'a person'} noted: {text}", {"text": text, "by": call.member}
+    )
     return registry.status_of(run_id)
 
 

@@ -147,6 +147,7 @@ def ask(status: Status, run: Run | None) -> Json | None:
         "seen": hashlib.sha256(shown.encode(errors="replace")).hexdigest()[:16],
         "text": evidence,
         "tree": prose.tree(evidence) if takes & (Answer.PLAN_APPROVAL | Answer.TO_AN_AGENT) else None,
+        "secret": plan.secret if plan else "",
         "editable": plan is not None and not (plan.cut or plan.secret),
     }
 

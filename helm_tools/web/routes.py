@@ -21,7 +21,7 @@ from helm_tools.run import registry
 from helm_tools.shared.errors import BadInput
 from helm_tools.shared.times import parse_since
 from helm_tools.store import runs
-from helm_tools.web import actions, detail, files, lanes, memory, plans
+from helm_tools.web import actions, detail, diffs, files, lanes, memory, plans
 from helm_tools.web.access import Role
 from helm_tools.web.call import Call
 
@@ -100,7 +100,7 @@ ROUTES = (
     _shared("/api/runs", lanes.statuses),
     _shared("/api/runs/{run}", detail.status),
     _shared("/api/runs/{run}/detail", detail.detail),
-    _shared("/api/runs/{run}/diff", files.diff),
+    _shared("/api/runs/{run}/diff", diffs.diff),
     _shared("/api/runs/{run}/files/{name:path}", files.file),
     _shared("/api/epics", plans.epics),
     _shared("/api/schedules", schedules),
@@ -120,7 +120,7 @@ ROUTES = (
     _action("/api/runs/{run}/chat", actions.chat, Role.STEERER),
     _action("/api/runs/{run}/note", actions.note, Role.STEERER),
     _action("/api/runs/{run}/lift", actions.lift, Role.APPROVER),
-    _action("/api/runs/{run}/revert", actions.revert, Role.STEERER),
+    _action("/api/runs/{run}/revert", actions.revert, Role.APPROVER),
     _action("/api/runs/{run}/pause", actions.pause, Role.STEERER),
     _action("/api/runs/{run}/cancel", actions.cancel, Role.STEERER),
     _action("/api/schedules/{schedule}/pause", actions.pause_schedule, Role.STEERER),

@@ -2,7 +2,7 @@
 
 import { h } from "./dom.js";
 import { icon, problem, withCode } from "./parts.js";
-import { page } from "./state.js";
+import { page, runHref } from "./state.js";
 import { sentence } from "./words.js";
 
 const RESULT_MS = 6000;
@@ -11,10 +11,14 @@ const pending = new Set();
 const outcomes = new Map(); // by the action's name: `said` or `failure`
 const drawn = new Set(); // the names of the buttons in the drawing that is under way
 
+/** Two runs' pages have buttons of the same names, and an action may end after the person has left. */
+const onThisPage = (name) => `${page.route?.view}/${page.route?.id} ${name}`;
+
 export const isBusy = () => pending.size > 0;
 
 /** Without `onclick` it submits its form. `cost` says what a press would spend. */
-export function button(label, name, { style, cost, ...props } = {}) {
+export function button(label, action, { style, cost, ...props } = {}) {
+  const name = onThisPage(action);
   drawn.add(name);
   const { said, failure } = outcomes.get(name) ?? {};
   const id = cost && `cost-${encodeURIComponent(name)}`;
@@ -31,7 +35,8 @@ export function button(label, name, { style, cost, ...props } = {}) {
 }
 
 /** Runs one action at a time under its name. `work` may return a line that says what happened. */
-export async function act(name, work) {
+export async function act(action, work) {
+  const name = onThisPage(action);
   if (pending.has(name)) return;
   pending.add(name);
   outcomes.delete(name);
@@ -56,14 +61,12 @@ function dismiss(name) {
   page.draw();
 }
 
-export function setFailure(name, failure) {
-  if (failure) outcomes.set(name, { failure });
-  else outcomes.delete(name);
+export function setFailure(action, failure) {
+  if (failure) outcomes.set(onThisPage(action), { failure });
+  else outcomes.delete(onThisPage(action));
 }
 
-export function forgetFailures() {
-  for (const [name, { failure }] of outcomes) if (failure) outcomes.delete(name);
-}
+export const forgetOutcomes = () => outcomes.clear();
 
 /** An action often takes its own button away. Its outcome then floats in view. Call this last in a drawing. */
 export function strayOutcomes() {
@@ -86,6 +89,8 @@ export function ignoreRepeats(event) {
 export function nextStep(text) {
   const [, before, command] = (!text.includes("`") && text.match(/^(.*?)(helmctl [^;]*)$/)) || [];
   if (!command) return h("p.next", withCode(sentence(text)));
+  const [, run] = command.match(/^helmctl status ([\w-]+)$/) ?? [];
+  if (run) return h("p.next", sentence(before), h("a", { href: runHref(run) }, `Open ${run}`));
   const name = `copy:${command}`;
   const copy = () => act(name, () => navigator.clipboard.writeText(command).then(() => "Copied.", () => "Select it to copy it."));
   return h("div.next", h("p", sentence(before), h("code", command)), navigator.clipboard && button("Copy", name, { style: "small", onclick: copy }));

@@ -4,7 +4,7 @@
 // A view has `load`, `render` and `title`. With `live`, it loads again at each change. With `asker`, the name
 // of the button that sends its query, a failed load shows beside that button, and `render` gets no data.
 
-import { forgetFailures, ignoreRepeats, setFailure } from "./action.js";
+import { forgetOutcomes, ignoreRepeats, setFailure } from "./action.js";
 import { get } from "./api.js";
 import { h, patch } from "./dom.js";
 import { applyTheme, frame } from "./frame.js";
@@ -73,7 +73,7 @@ async function load() {
   failure = outcome.failure;
   if (failure?.status === 401) page.session = null;
   if (arriving) leave(visit);
-  if (address !== shown?.address) forgetFailures();
+  if (address !== shown?.address) forgetOutcomes();
   page.route = route;
   const asker = page.session && outcome.view?.asker;
   if (asker) setFailure(asker, failure);

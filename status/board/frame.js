@@ -37,7 +37,7 @@ function bar(connected) {
     h("a.brand", { href: href("/") }, h("img", { src: "/static/icon.svg", alt: "", width: 26, height: 26 }), "Helm"),
     session?.demo && h("span.pill.quiet", { title: "The model is scripted, and its prices are made up. All else is real." }, "Demo", h("span.roomy", ": nothing is spent")),
     session && viewer(session),
-    session && navigation(session),
+    session && navigation(),
     h(
       "div.tools",
       session && h("span.live", { class: connected ? "good" : "bad", role: "status" }, h("span", { class: connected && "roomy" }, connected ? "Live" : "Offline")),
@@ -55,9 +55,9 @@ function viewer({ member, role, read_only }) {
   return h("span.pill.quiet.viewer", unseen("Signed in as "), h("b", member), h("span", ` · ${CAN[role]}`));
 }
 
-function navigation(session) {
+function navigation() {
   const here = page.route?.view === "runs" ? "" : page.route?.view;
-  const pages = Object.entries(PAGES).filter(([name]) => name !== "search" || !session.read_only);
+  const pages = Object.entries(PAGES).filter(([name]) => name !== "search" || may("owner"));
   const links = pages.map(([name, label]) => h("a", { href: href(`/${name}`), "aria-current": name === here && "page" }, label));
   return h("nav", { "aria-label": "Views" }, links);
 }

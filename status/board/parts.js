@@ -55,7 +55,7 @@ function proseNode(node) {
 
 export function problem(failure, props = {}) {
   const lines = failure?.errors.map((error) =>
-    h("p", h("strong", withCode(sentence(error.message))), error.next_step && h("span", withCode(sentence(error.next_step)))),
+    h("p", h("strong", withCode(sentence(error.message.replace(/^--(?=\w+: )/, "")))), error.next_step && h("span", withCode(sentence(error.next_step)))),
   );
   return lines && h("div.problem", { role: "alert", ...props }, lines);
 }

@@ -11,10 +11,10 @@ export const page = {
   async refresh() {},
 };
 
-const ROLES = ["look", "steer", "approve"];
+const ROLES = ["look", "steer", "approve", "owner"];
 
 /** Whether the viewer's role is at least this one. The server checks it again. */
-export const may = (role) => ROLES.indexOf(page.session?.role ?? (page.session?.read_only ? "look" : "approve")) >= ROLES.indexOf(role);
+export const may = (role) => ROLES.indexOf(page.session?.role) >= ROLES.indexOf(role);
 
 export function readRoute() {
   const [path, ...search] = location.hash.slice(1).split("?");

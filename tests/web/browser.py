@@ -29,7 +29,7 @@ _FLAGS = [
     "--no-proxy-server",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
-_SERIOUS = """rules => axe.run({resultTypes: ["violations"], ...(rules && {runOnly: rules})}).then(found =>
+_SERIOUS = """() => axe.run({resultTypes: ["violations"]}).then(found =>
   found.violations.filter(rule => ["serious", "critical"].includes(rule.impact))
     .flatMap(rule => rule.nodes.map(node => `${rule.id}: ${node.html} ${node.failureSummary}`)))"""
 
@@ -78,10 +78,25 @@ class Tab:
         expect(self.page.locator("main")).to_contain_text(text)
 
     def press(self, label):
-        self.page.get_by_role("button", name=label).click()
+        self.button(label).click()
 
     def region(self, name):
         return self.page.get_by_role("region", name=name, exact=True)
+
+    def button(self, label):
+        return self.page.get_by_role("button", name=label)
+
+    def beside(self, label):
+        """A button, with its cost and its outcome."""
+        return self.page.locator(".action", has=self.button(label))
+
+    def posts(self):
+        """The routes that are posted to from now on."""
+        posted = []
+        self.page.on(
+            "request", lambda sent: sent.method == "POST" and posted.append(sent.url.split("/api/")[1])
+        )
+        return posted
 
     def was_refused(self, status):
         """Chromium itself logs each refusal as an error, so one that is expected is taken off the list."""
@@ -89,15 +104,13 @@ class Tab:
         self.faults.clear()
 
     def check(self):
-        """Every rule of axe in light at a desktop's width; then the colours in dark, at a phone's."""
+        """Every rule of axe in light at a desktop's width, and in dark at a phone's."""
         if not self.page.evaluate("'axe' in window"):
             self.page.evaluate(AXE.read_text())
-        assert self.page.evaluate(_SERIOUS, None) == [], self.page.url
+        assert self.page.evaluate(_SERIOUS) == [], self.page.url
         self.page.emulate_media(color_scheme="dark")
         self.page.set_viewport_size(PHONE)
-        assert self.page.evaluate(_SERIOUS, ["color-contrast", "scrollable-region-focusable"]) == [], (
-            self.page.url
-        )
+        assert self.page.evaluate(_SERIOUS) == [], self.page.url
         assert self.page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"], self.page.url
         self.page.emulate_media(color_scheme="light")
         self.page.set_viewport_size(DESKTOP)

@@ -2,9 +2,7 @@
 
 import os
 import time
-from contextlib import ExitStack
 from dataclasses import replace
-from unittest import mock
 
 import pytest
 from playwright.sync_api import expect
@@ -14,38 +12,19 @@ from helm_tools.chat.model import THE_PERSON
 from helm_tools.harness.model import Ending, Outcome, Window
 from helm_tools.harness.routes import DEFAULT, note_outcome, resolve
 from helm_tools.policy.model import Policy
+from helm_tools.review.model import Pin, Reproduction
 from helm_tools.run import artifacts
 from helm_tools.run.folders import Folders
-from helm_tools.run.record import Caveat, Escalation, Pull
+from helm_tools.run.record import Escalation, Pull
 from helm_tools.run.state import State
-from helm_tools.shared.stage import Stage
 from helm_tools.store import events
 from helm_tools.store.db import query
 from helm_tools.web.server import serving
 from tests.support.records import HEAD, OTHER, VERDICT, changed
 from tests.web.boards import ready, rewrite, stored, with_plan
-from tests.web.browser import Tab, chromium
+from tests.web.browser import Tab
 
 HOSTILE = '<img src=x onerror="window.ran=1"><script>window.ran=1</script>'
-
-
-@pytest.fixture(scope="module")
-def browser(tmp_path_factory):
-    """It starts before any test's scratch home, so it gets a home of its own."""
-    bare = {"HOME": str(tmp_path_factory.mktemp("browser")), "PATH": os.environ["PATH"]}
-    with ExitStack() as stack:
-        with mock.patch.dict(os.environ, bare, clear=True):
-            started = stack.enter_context(chromium())
-        yield started
-
-
-@pytest.fixture
-def tab(browser, access):
-    tab = Tab(browser, access.link(access.owner))
-    yield tab
-    faults = list(tab.faults)
-    tab.page.close()
-    assert faults == []
 
 
 def test_each_view_says_when_it_is_empty(tab):
@@ -66,6 +45,7 @@ def test_text_stays_text(tab):
     markdown = f"{HOSTILE}\n\n[go](javascript:window.ran=1) ![x](http://127.0.0.1:9/x.png)"
     stop = Escalation("question", HOSTILE, markdown, options=(HOSTILE,))
     fields = {"pull": Pull(1, "javascript:window.ran=1"), "verdict": replace(VERDICT, summary=HOSTILE)}
+    fields["pins"] = (Pin(Reproduction(HOSTILE, HOSTILE), HOSTILE, OTHER, dispute=HOSTILE),)
     ready(
         "hostile", f"{HOSTILE}\n{markdown}", state=State.ESCALATED, escalation=stop, source=HOSTILE, **fields
     )
@@ -79,6 +59,7 @@ def test_text_stays_text(tab):
         ("/runs/hostile/logs", ".log"),
         ("/search?q=onerror", ".excerpt"),
         ("/runs/hostile", ".chat"),
+        ("/runs/hostile", ".pins"),
     ]:
         tab.go(place, "onerror")
         expect(tab.page.locator(part).first).to_contain_text("<img src=x onerror=")
@@ -136,13 +117,6 @@ def test_approval_stays_with_the_commit_that_was_offered(tab):
     expect(approve).to_have_count(0)
     tab.page.get_by_role("link", name=f"Look at {OTHER[:7]}").click()
     expect(approve).to_contain_text(OTHER[:7])
-
-
-def test_the_approval_view_shows_the_doubts_as_text_beside_the_button(tab):
-    ready("doubtful", caveats=(Caveat(Stage.TESTING, HOSTILE),))
-    tab.go("/runs/doubtful", "Ready to merge")
-    for text in ("Asked", "Changed", "by reading only", f"Testing: {HOSTILE}", f"holds for {HEAD[:7]} only"):
-        expect(tab.region("What it needs")).to_contain_text(text)
 
 
 def test_a_run_of_the_fleet_says_where_it_is(tab):

@@ -6,20 +6,26 @@ import re
 import shutil
 import time
 from contextlib import ExitStack
+from itertools import product
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from helm_tools.run import lock, registry
+from helm_tools.review.model import Pin, Reproduction
+from helm_tools.run import lock, registry, storage
 from helm_tools.run.folders import Folders
+from helm_tools.run.record import Repair
+from helm_tools.run.reports import question_options
 from helm_tools.run.state import State
+from helm_tools.shared.stage import Stage
 from helm_tools.store import events
 from helm_tools.store.db import query
-from helm_tools.web import files, prose
+from helm_tools.web import diffs, files, plans, prose, questions
 from helm_tools.web.routes import ROUTES
 from tests.support import repos
 from tests.support.programs import ROOT
+from tests.support.records import HEAD
 from tests.support.repos import new_repo
 from tests.web.boards import ready, refusal, rewrite, stored, with_plan
 
@@ -91,6 +97,8 @@ def test_bad_requests_get_the_fact_and_a_next_step(owner):
         ("runs/one/chat", b'{"text": "\xff"}'),
         ("runs/one/chat", b'{"text": " "}'),
         ("runs/one/chat", b'{"txt": "hi"}'),
+        ("runs/one/note", b'{"text": " "}'),
+        ("runs/one/revert", b"{}"),
         ("runs/one/resume", b'{"usd": -1}'),
         ("runs", b"[]"),
         ("runs", b'{"task": ' + b"[" * 100_000),
@@ -155,7 +163,7 @@ def test_a_diff_has_each_file_with_numbered_lines(owner, tmp_path):
     (checkout / "gone.txt").unlink()
     (checkout / "a b.py").write_text("one\n++ b/two\u202e\n")
     (checkout / "é.bin").write_bytes(b"\0\1")
-    (checkout / "long.txt").write_text("line\n" * (files.MOST_LINES_A_FILE + 9))
+    (checkout / "long.txt").write_text("line\n" * (diffs.MOST_LINES_A_FILE + 9))
     repos.git(checkout, "add", "-A")
     repos.git(checkout, "commit", "-m", "Change")
     ready("one", project=str(checkout), base=base, head=repos.git(checkout, "rev-parse", "HEAD"))
@@ -168,7 +176,7 @@ def test_a_diff_has_each_file_with_numbered_lines(owner, tmp_path):
         ["+", None, 2, "++ b/two<U+202E>"],
     ]
     assert found["new.txt"]["notes"] == ["rename from old.txt"] and "binary" in found["é.bin"]["notes"]
-    assert (found["long.txt"]["added"], found["long.txt"]["left_out"]) == (files.MOST_LINES_A_FILE + 9, 10)
+    assert (found["long.txt"]["added"], found["long.txt"]["left_out"]) == (diffs.MOST_LINES_A_FILE + 9, 10)
 
 
 @pytest.mark.parametrize(
@@ -185,6 +193,96 @@ def test_markdown_gives_text_and_a_few_plain_tags(markdown, inner):
     assert prose.tree(markdown) == [["p", {}, inner]]
 
 
+OPTIONS = "1. Once\n2. Each line\n"
+
+
+@pytest.mark.parametrize(
+    ("body", "choices", "kept"),
+    [
+        (f"Which?\n\n{OPTIONS}", ["Once", "Each line"], []),
+        (
+            f"Which?\n\n### Options\n{OPTIONS}\n### Risks\n1. Cents\n2. Audits",
+            ["Once", "Each line"],
+            ["Audits"],
+        ),
+        (
+            "I saw:\n1. Cents\n2. Audits\n\n### Options\n- Once\n- Each line",
+            ["Once", "Each line"],
+            ["Audits"],
+        ),
+        ("I saw:\n1. Cents\n2. Audits\n\nWhich?\n- Once\n- Each line", [], ["Audits", "Each line"]),
+        (
+            "Options:\n1. Once\n```\nround(x)\n```\n2. Each\n\nAsk Ada.",
+            ["Once\n```\nround(x)\n```", "Each"],
+            ["Ada"],
+        ),
+    ],
+)
+def test_each_part_of_a_question_is_in_its_text_or_is_a_choice(body, choices, kept):
+    report = f"## Question\nKind: judgment\n{body}"
+    form = questions.form_of(report, question_options(report))
+    text = json.dumps(form["question"])
+    assert [each["text"] for each in form["choices"]] == choices
+    assert all(word in text for word in kept) and "judgment" not in text
+    assert ("Once" in text) == (not choices)
+
+
+@given(st.sets(st.tuples(st.integers(0, 8), st.integers(0, 8)).filter(lambda edge: edge[0] < edge[1])))
+def test_no_edge_of_any_plan_passes_behind_a_card(edges):
+    drawn = plans.layout(9, tuple(sorted(edges)))
+    for edge in drawn["edges"]:
+        curve = [complex(*point) for point in edge["curve"]]
+        for start, step in product(range(0, len(curve) - 1, 3), range(21)):
+            t, (a, b, c, d) = step / 20, curve[start : start + 4]
+            at = (1 - t) ** 3 * a + 3 * (1 - t) ** 2 * t * b + 3 * (1 - t) * t**2 * c + t**3 * d
+            for x, y in drawn["centres"]:
+                assert (
+                    abs(at.real - x) > plans.CARD_WIDTH / 2 - 2
+                    or abs(at.imag - y) > plans.CARD_HEIGHT / 2 - 2
+                )
+
+
+def test_a_hunk_that_begins_inside_a_string_is_coloured_as_one(owner, tmp_path):
+    source = 'TEXT = """\n' + "if\n" * 9 + '{}\n"""\nimport os\n'
+    checkout = repos.new_repo(tmp_path / "shop", {"a.py": source.format("def")})
+    base = repos.git(checkout, "rev-parse", "HEAD")
+    ready(
+        "one", project=str(checkout), base=base, head=repos.commit(checkout, {"a.py": source.format("class")})
+    )
+    [file] = owner.read("runs/one/diff")["files"]
+    kinds = {
+        line[3]: spans[0][0] for line, spans in zip(file["lines"], file["colours"], strict=True) if spans
+    }
+    assert kinds == {
+        "if": "string",
+        "def": "string",
+        "class": "string",
+        '"""': "string",
+        "import os": "keyword",
+    }
+
+
+def test_a_pin_is_lifted_only_while_it_is_open_and_its_run_stands_still(owner, no_supervisor):
+    pins = (
+        Pin(Reproduction("test_a.py", ""), "Wrong.", HEAD),
+        Pin(Reproduction("test_b.py", ""), "Slow.", HEAD),
+    )
+    ready("busy", state=State.QUEUED, pins=pins)
+    ready(
+        "paused",
+        state=State.PAUSED,
+        stage=Stage.IMPLEMENTATION,
+        repair=Repair("a fix", "Fix both."),
+        pins=pins,
+    )
+    for name, test in (("busy", "test_a.py"), ("paused", "test_c.py")):
+        assert refusal(owner.post(f"/api/runs/{name}/lift", json={"test": test})) == (409, "not_ready")
+    owner.post("/api/runs/paused/lift", json={"test": "test_a.py"}).raise_for_status()
+    run = storage.load("paused")
+    assert (run.state, run.stage, run.open_pins) == (State.QUEUED, Stage.IMPLEMENTATION, pins[1:])
+    assert "Fix both." in run.round.repair.text and "lifted the pin test_a.py" in run.round.repair.text
+
+
 def made_of(*pieces):
     return st.lists(st.sampled_from(pieces)).map("".join)
 
@@ -198,7 +296,7 @@ def test_any_markdown_gives_only_plain_tags_and_web_links(markdown):
 
 @given(made_of("\ndiff --git ", "a/x b/x", "\n@@ ", "-1,2 +3 @@", "\n+++ b/", *'\n+-\\ "\r', "\u202e", "9"))
 def test_any_patch_gives_lines_with_nothing_hidden(patch):
-    for file in files.files_in(patch):
+    for file in diffs.files_in(patch):
         assert file["added"] + file["removed"] <= len(file["lines"])
         assert not re.search("[\r\u202e]", file["name"] + "".join(line[3] for line in file["lines"]))
 

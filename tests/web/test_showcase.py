@@ -20,7 +20,10 @@ AT_FIRST = {
     "export-csv": "escalated",
     "count-items": "ready",
     "tidy-fees": "escalated",
+    "bulk-discount": "escalated",
     "suggest-domains": "running",
+    "trim-names": "ready",
+    "greet-by-name": "ready",
     "print-totals": "queued",
 }
 
@@ -37,8 +40,15 @@ class Show:
     def reaches(self, branch, state):
         return runs.until(lambda: (found := self.status(branch))["state"] == state and found, 600)
 
-    def on_main(self, name):
-        return repos.git(self.home.parent / "ledger.git", "show", f"main:{name}")
+    def on_main(self, name, project="ledger"):
+        return repos.git(self.home.parent / f"{project}.git", "show", f"main:{name}")
+
+    def approve(self, branch):
+        head = self.reaches(branch, "ready")["head"]
+        self.tab.go("/", "Needs you")
+        self.tab.go(f"/runs/{branch}", "Ready to merge")
+        self.tab.press(f"Approve and merge {head[:7]}")
+        self.reaches(branch, "merged")
 
 
 @pytest.mark.timeout(1800)
@@ -64,8 +74,8 @@ def test_a_person_acts_on_every_run_of_the_demo(monkeypatch, tmp_path, subtests)
 
 
 def the_morning(show):
-    expect(show.tab.region("Needs you").get_by_role("listitem")).to_have_count(4)
-    expect(show.page).to_have_title("(4) Board · Helm")
+    expect(show.tab.region("Needs you").get_by_role("listitem")).to_have_count(7)
+    expect(show.page).to_have_title("(7) Board · Helm")
     expect(show.tab.region("Done")).to_contain_text(show.status("validate-email")["merged_commit"][:7])
     expect(show.tab.region("Waiting")).to_contain_text("Print the total")
     expect(show.page.locator(".tile", has_text="Merged").locator(".figure")).to_have_text("1")
@@ -107,7 +117,8 @@ def chat_pause_resume_and_cancel(show):
 def read_a_flagged_run(show):
     tab, page = show.tab, show.page
     tab.go("/runs/tidy-fees", "The proof raised a flag")
-    expect(tab.region("What it needs")).to_contain_text("helmctl approve")
+    expect(tab.region("Doubts")).to_contain_text("The reviewer does not accept it")
+    page.get_by_role("link", name="Overview").click()
     expect(page.locator(".square td.bad")).to_contain_text("1 failed")
     expect(tab.region("Review")).to_contain_text("The task does not ask for a new fee.")
     expect(tab.region("Cost by stage")).to_contain_text("Implementation")
@@ -118,26 +129,41 @@ def read_a_flagged_run(show):
     expect(page.locator("pre.log")).to_contain_text("750 != 500")
     tab.check()
     page.get_by_role("link", name="Artifacts").click()
-    page.get_by_role("link", name="plan.md").click()
-    expect(page.get_by_role("heading", name="Verification")).to_be_visible()
+    page.get_by_role("link", name="implementation.md").click()
+    expect(page.locator(".shelf .prose")).to_contain_text("Tidy the late fee")
 
 
-def approve_a_merge(show):
-    head = show.status("count-items")["head"]
-    show.tab.go("/runs/count-items", "Ready to merge")
-    show.page.get_by_role("link", name="See the changes").click()
-    expect(show.page.locator("tr.added").first).to_contain_text("cents * count")
+def comment_on_a_line_and_approve(show):
+    tab, page, first = show.tab, show.page, show.status("count-items")["head"]
+    tab.go("/runs/count-items", "Ready to merge")
+    expect(tab.region("Criteria and their tests")).to_contain_text("test_counts_each_item: failed before")
+    expect(tab.region("What Helm checked")).to_contain_text("Tests check 2 of 2 changed functions")
+    expect(tab.region("Pinned objections")).to_contain_text("Passes now")
+    expect(tab.region("Doubts")).to_contain_text("nothing is sold by weight")
+    page.get_by_role("link", name="See the changes").click()
+    expect(page.locator(".mark > b")).to_have_text(["Nit", "Survivor"])
+    tab.press("Comment on line 11")
+    page.keyboard.type("Say why this cannot overflow")
+    tab.press("Send as a follow-up")
+    tab.shows(f"The run has moved from {first[:7]}")
+    show.approve("count-items")
+    assert "> return cents * count\n\nSay why this cannot overflow" in show.on_main(
+        "follow_up_count_items.md"
+    )
+
+
+def lift_a_disputed_pin(show):
+    show.tab.go("/runs/bulk-discount", "I cannot see the price list")
     show.tab.check()
-    show.tab.press(f"Approve and merge {head[:7]}")
-    assert show.reaches("count-items", "merged")["head"] == head
-    assert "cents * count" in show.on_main("invoice.py")
+    show.tab.press("Lift the pin")
+    show.reaches("bulk-discount", "merged")
+    assert "count >= 10" in show.on_main("bulk.py") and "test_exactly_ten.py" not in show.on_main("")
 
 
 def answer_a_question(show):
     show.tab.go("/runs/round-tax", "Should tax be rounded")
     show.page.get_by_label("Round each line").check()
     show.page.get_by_label("Anything to add").fill("Half a cent goes up.")
-    show.tab.check()
     show.tab.press("Send the answer")
     show.reaches("round-tax", "merged")
     told = "\n".join(path.read_text() for path in (show.home.parent / "home").rglob("agent-*.jsonl"))
@@ -168,7 +194,6 @@ def start_a_run_and_have_it_planned_again(show):
     tab.press("Start the run")
     expect(page.get_by_role("alert")).to_contain_text("is the same as pr_target")
     tab.was_refused(400)
-    tab.check()
     page.get_by_label("Branch").fill("discount")
     tab.press("Start the run")
     expect(tab.region("Task").get_by_role("listitem")).to_have_text(
@@ -202,11 +227,24 @@ def tend_memory(show):
     assert kept["Invoices are never deleted"] == "active"
 
 
-def the_graph_of_an_epic(show):
+def approve_a_stack_in_its_order(show):
     tab, page = show.tab, show.page
-    tab.go("/epics", "1 of 4 done")
-    assert [page.locator(f".graph {part}").count() for part in ("li", "path", "path.met")] == [4, 3, 1]
-    tab.check()
+    tab.go("/epics", "1 of 5 done")
+    order = page.get_by_role("list", name="Approve in this order")
+    expect(order.locator("code")).to_have_text(["trim-names", "greet-by-name", "show-messages"])
+    expect(order).to_contain_text("it is stacked on trim-names")
+    show.approve("trim-names")
+    show.approve("greet-by-name")
+    assert "trim(name)" in show.on_main("greeting.py", "shop")
+
+
+def revert_a_merge(show):
+    show.tab.go("/runs/validate-email", "Merged as")
+    show.tab.press("Revert…")
+    show.tab.press("Prepare the revert")
+    show.tab.shows("Ready to merge")
+    show.approve("validate-email-revert")
+    assert "needs a domain" not in show.on_main("signup.py", "shop")
 
 
 def pause_and_resume_a_schedule(show):
@@ -248,19 +286,22 @@ def ask_for_a_change(show):
     show.page.get_by_text("Ask for a change").click()
     show.page.get_by_label("What should change?").fill("Keep the fee at 500")
     show.tab.press("Send it back to work")
-    expect(show.tab.region("Task")).to_contain_text("Keep the fee at 500")
+    show.reaches("tidy-fees", "merged")
+    assert "LATE_FEE_CENTS = 500" in show.on_main("fees.py")
 
 
 STEPS = (
     the_morning,
     chat_pause_resume_and_cancel,
     read_a_flagged_run,
-    approve_a_merge,
+    comment_on_a_line_and_approve,
+    lift_a_disputed_pin,
     answer_a_question,
     edit_and_approve_a_plan,
     start_a_run_and_have_it_planned_again,
     tend_memory,
-    the_graph_of_an_epic,
+    approve_a_stack_in_its_order,
+    revert_a_merge,
     pause_and_resume_a_schedule,
     search_the_sessions,
     usage_and_the_audit,

@@ -86,7 +86,8 @@ function question(run) {
 function plan(run) {
   const { status, ask, actions } = run;
   const [edit, basis, typed] = ["plan", "plan_seen", "answer"].map((name) => `${status.id}:${name}`);
-  const text = ask.text ? h("div.sheet", prose(ask.tree)) : h("p.muted", "The plan's text is not on this machine.");
+  const secret = ask.secret && h("p.notice", `It holds ${ask.secret}, which is hidden here, so it can be edited only in the run's own plan.md.`);
+  const text = ask.text ? [secret, h("div.sheet", prose(ask.tree))] : h("p.muted", "The plan's text is not on this machine.");
   const again = () => send(status, "resume", { answer: drafts.get(typed), seen: ask.seen }, "It will plan again.", ["answer"]);
   const replan = actions.includes("resume") && folded("Have it planned again", typed, "What should be different?", again, button("Plan again", "resume", { cost: spends(run) }));
   if (!actions.includes("approve_plan")) return [text, replan];

@@ -3,7 +3,7 @@
 import { h } from "../dom.js";
 import { empty, panel, problem, prose, scrolls } from "../parts.js";
 import { spotlight } from "../spotlight.js";
-import { href, page, runHref, setQuery } from "../state.js";
+import { href, may, page, runHref, setQuery } from "../state.js";
 import { bytes } from "../words.js";
 
 const NOTHING = {
@@ -35,7 +35,7 @@ export function chosenFile(run, tab, name, visit) {
 export function shelf(run, tab) {
   const { file, status } = run;
   if (!file) return status.fleet ? empty(`Its ${tab} are not here`, "They are on the machine of the fleet that does the work.") : empty(...NOTHING[tab]);
-  const sessions = tab === "logs" && !page.session?.read_only && h("a", { href: href("/search", { run: status.id }) }, "Read its sessions");
+  const sessions = tab === "logs" && may("owner") && h("a", { href: href("/search", { run: status.id }) }, "Read its sessions");
   const link = ({ name, size }) =>
     h("a", { key: name, href: runHref(status.id, tab, { file: name }), "aria-current": name === file.name && "true" }, h("span", label(name)), h("small", bytes(size)));
   return h("div.shelf", h("nav", { "aria-label": "Files" }, filesIn(run, tab).map(link)), panel(label(file.name), sessions, content(file, tab)));

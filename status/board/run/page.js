@@ -27,8 +27,10 @@ export async function load({ id, tab, query }, visit) {
   visit.firstEvent = run.events[0]?.id; // so that the list only grows, and no line goes while it is read
   // The commit that an approval names stays the one that the person was first offered.
   if (run.actions.includes("approve")) visit.commit ??= status.head;
-  // A run that becomes ready while the person reads its overview does not turn the page.
-  visit.home ??= run.approval ? "approval" : "overview";
+  // A run that becomes ready turns to its approval, unless the person is reading further down, or typing.
+  const engaged = visit.arrived && (scrollY > 0 || document.activeElement.matches("textarea, input"));
+  if (run.approval && !visit.offered && !engaged) visit.home = "approval";
+  visit.offered = Boolean(run.approval);
   if (tab === "changes") {
     const version = [status.head, status.stage, status.state === "running" && run.events.at(-1)?.id];
     run.diff = await loaded(visit, `runs/${status.id}/diff`, version);

@@ -5,7 +5,7 @@ import { post } from "../api.js";
 import { h } from "../dom.js";
 import { bars, facts, form, input, outside, panel, scrolls, time, withCode } from "../parts.js";
 import { mentions, spotlight } from "../spotlight.js";
-import { drafts, page, runHref, setQuery } from "../state.js";
+import { drafts, may, page, runHref, setQuery } from "../state.js";
 import { STAGES, clock, dollars, duration, moment, sentence, short, spaced } from "../words.js";
 import { spends } from "./send.js";
 
@@ -66,11 +66,12 @@ function composer(run) {
   return form("form.stack", say("note", "Noted."), field, choices);
 }
 
-const noted = ({ id, text, at, by }) => h("li.person.note", { key: id }, h("p.verbatim", text), h("small", by ? `Note by ${by} · ` : "Note · ", time(at)));
+const nameOf = (member) => ((member || null) === page.session?.member && may("steer") ? "You" : member || "The owner");
+const noted = ({ id, text, at, by }) => h("li.person.note", { key: id }, h("p.verbatim", text), h("small", nameOf(by), " · ", time(at), " · a note"));
 
-function message({ id, sender, sender_kind, text, at, delivered_at }, run) {
+function message({ id, sender, member, sender_kind, text, at, delivered_at }, run) {
   const arrival = sender !== run && (delivered_at[run] ? " · arrived" : " · not yet arrived");
-  const name = sender_kind === "person" ? "A person" : sender;
+  const name = sender_kind === "person" ? nameOf(member) : sender;
   return h("li", { key: id, class: sender_kind }, h("p.verbatim", text), h("small", name, " · ", time(at), arrival));
 }
 
@@ -98,6 +99,8 @@ function about({ status }) {
     ["After", status.after?.length > 0 && h("span.buttons", status.after.map((id) => h("a", { href: runHref(id) }, id)))],
     ["Started", status.created_at && moment(status.created_at)],
     ["At work", status.minutes > 0 && `${duration(status.minutes * 60)} of ${duration(status.budget.minutes * 60)}`],
+    ["Answered by", status.answered_by?.join(", ")],
+    ["Approved by", status.approved_by],
     ["Repairs", status.repairs],
     ["Paid by", status.payer],
     ...fleet,

@@ -28,7 +28,7 @@ export async function load({ query }, visit) {
 export function render({ projects, project, entries, inbox }, { query }) {
   const kind = Object.hasOwn(KINDS, query.kind) ? query.kind : "";
   const listed = entries.filter(KINDS[kind][1]).reverse();
-  const tend = may("steer");
+  const tend = may("approve");
   const change = (name, path, body, said) =>
     act(name, async () => {
       await post(path, body, { project });

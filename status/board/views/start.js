@@ -6,12 +6,13 @@ import { h } from "../dom.js";
 import { choice, empty, facts, form, heading, input, labelled, panel, withCode } from "../parts.js";
 import { isAbout } from "../results.js";
 import { drafts, may, page, runHref } from "../state.js";
-import { dollars } from "../words.js";
+import { capital, dollars, spaced } from "../words.js";
 
 const LISTS = ["success_criteria", "constraints"];
 const LINES = { branch_name: "Branch", pr_target: "Merge into", test_command: "Test command", setup_command: "Set-up command" };
 const BUDGET = { usd: "Budget in dollars", minutes: "Budget in minutes" };
-const CHOSEN = [...Object.keys(LINES), ...Object.keys(BUDGET), "merge", "approve_plan"];
+const WAYS = ["merge", "approve_plan", "quick"];
+const CHOSEN = [...Object.keys(LINES), ...Object.keys(BUDGET), ...WAYS];
 const SHOWN = ["task", "project_dir", "budget", "draft", ...LISTS, ...CHOSEN];
 
 const named = (field) => `new:${field}`;
@@ -68,14 +69,14 @@ function edited({ draft, ...packet }) {
   const fields = {
     ...packet,
     ...Object.fromEntries(LISTS.map((field) => [field, lines(field)])),
-    ...Object.fromEntries([...Object.keys(LINES), "merge", "approve_plan"].map((field) => [field, given(field)])),
+    ...Object.fromEntries([...Object.keys(LINES), ...WAYS].map((field) => [field, given(field)])),
     budget: budget.length ? { ...packet.budget, ...Object.fromEntries(budget) } : packet.budget,
   };
   return Object.fromEntries(Object.entries(fields).filter(([, value]) => value != null && value !== ""));
 }
 
 function review(packet) {
-  const { sources, notes, warnings, memory, pays, budget, policy } = packet.draft;
+  const { sources, notes, warnings, memory, pays, budget, allowed } = packet.draft;
   const remarks = [...warnings.map((text) => `Warning: ${text}`), ...notes, ...memory];
   const start = () =>
     act("start", async () => {
@@ -90,9 +91,9 @@ function review(packet) {
     return labelled(label, control, typed(field) == null && sources[field]);
   };
   const amount = ([field, label]) => {
-    const control = input("input", named(field), { type: "number", min: 0, max: policy[field], step: "any", placeholder: budget[field] });
-    const over = `That is over the policy's limit of ${policy[field]}. Lower it, or raise \`limits.${field}\` and draft again.`;
-    return h("div.field", { key: field }, labelled(label, control), Number(typed(field)) > policy[field] && h("p.notice", { role: "alert" }, withCode(over)));
+    const control = input("input", named(field), { type: "number", min: 0, max: allowed[field], step: "any", placeholder: budget[field] });
+    const over = `That is over the policy's limit of ${allowed[field]}. Lower it, or raise \`limits.${field}\` and draft again.`;
+    return h("div.field", { key: field }, labelled(label, control), Number(typed(field)) > allowed[field] && h("p.notice", { role: "alert" }, withCode(over)));
   };
   const others = Object.entries(packet).filter(([field]) => !SHOWN.includes(field));
   const fields = form(
@@ -102,26 +103,29 @@ function review(packet) {
     labelled("Success criteria", list("success_criteria"), "One on each line. The reviewer checks each of them."),
     labelled("Constraints", list("constraints"), "One on each line. A broken one blocks the merge."),
     h("div.pairs", Object.entries(LINES).map(line), Object.entries(BUDGET).map(amount)),
-    authority(edited(packet), policy),
-    facts([["Paid by", pays], ...others.map(([field, value]) => [field, h("code", JSON.stringify(value))])]),
+    authority(edited(packet), allowed),
+    facts([["Paid by", pays], ...others.map(([field, value]) => [capital(spaced(field)), [value].flat().map((each) => h("p", h("code", typeof each === "string" ? each : JSON.stringify(each))))])]),
     remarks.length > 0 && h("ul.notes", remarks.map((text) => h("li", withCode(text)))),
-    h("div.buttons", button("Start the run", "start", { style: "primary", cost: `Spends money, up to ${dollars(Math.min(Number(typed("usd")) || budget.usd, policy.usd))}.` })),
+    h("div.buttons", button("Start the run", "start", { style: "primary", cost: `Spends money, up to ${dollars(Math.min(Number(typed("usd")) || budget.usd, allowed.usd))}.` })),
   );
   return panel("The packet", h("span.muted", "Nothing is spent until you start it"), fields);
 }
 
-function authority({ merge, approve_plan }, policy) {
-  const choose = (field, value) => () => {
+function authority({ merge, approve_plan, quick }, allowed) {
+  // A quick run has no plan to show, so each of those two rules the other out.
+  const choose = (field, value, rival) => () => {
     drafts.set(named(field), value);
+    if (rival && value) drafts.set(named(rival), false);
     page.draw();
   };
   return h(
     "fieldset",
     h("legend", "How far it goes alone"),
-    choice("merge", "Stop before the merge, for my approval", merge === "ask" || policy.merge === "ask", choose("merge", "ask")),
-    policy.merge === "ask"
-      ? h("small", "The policy lets no run merge by itself.")
+    choice("merge", "Stop before the merge, for my approval", merge === "ask" || allowed.merge === "ask", choose("merge", "ask")),
+    allowed.merge === "ask"
+      ? h("small", may("approve") ? "The policy lets no run merge by itself." : "Your role cannot start a run that merges by itself.")
       : choice("merge", "Merge once proved and reviewed", merge !== "ask", choose("merge", "when_clean")),
-    choice("plan", "Show me the plan before any code is written", Boolean(approve_plan), choose("approve_plan", !approve_plan), "checkbox"),
+    choice("plan", "Show me the plan before any code is written", Boolean(approve_plan), choose("approve_plan", !approve_plan, "quick"), "checkbox"),
+    choice("quick", "It is small: go straight to the code, which costs less", Boolean(quick), choose("quick", !quick, "approve_plan"), "checkbox"),
   );
 }
