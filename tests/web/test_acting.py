@@ -104,7 +104,8 @@ def test_chat_in_a_ready_run_asks_whether_it_is_a_note_or_a_change(tab, no_super
 def test_an_escalation_shows_whole_and_offers_its_options(tab, no_supervisor):
     report = (
         "## Escalation\nThe key is missing.\n\n1. I looked in `.env`\n2. I looked in CI\n\n"
-        "### Options\n- Use the sandbox:\n  ```\n  export PAY=sandbox\n  ```\n- Skip the test\n\n### Risk\n- Fees"
+        "### Options\n- Use the sandbox:\n  ```\n  export PAY=sandbox\n  ```\n- Skip the test\n\n"
+        "### Risk\n- Fees"
     )
     stop = Escalation("agent", "testing cannot go on", report, options=tuple(question_options(report)))
     stored("one", state=State.ESCALATED, stage=Stage.TESTING, escalation=stop)

@@ -23,7 +23,8 @@ MATCH_IS_IN_VIEW = """() => [...(CSS.highlights.get("found") ?? [])].some((range
 })"""
 EDGES_BEHIND_CARDS = """() => [...document.querySelectorAll(".graph path")].filter((path) => {
   const cards = [...document.querySelectorAll(".graph .card")].map((card) => card.getBoundingClientRect());
-  const points = Array.from({ length: 50 }, (_, n) => path.getPointAtLength((path.getTotalLength() * n) / 49));
+  const step = path.getTotalLength() / 49;
+  const points = Array.from({ length: 50 }, (_, n) => path.getPointAtLength(step * n));
   return points.map((point) => point.matrixTransform(path.getScreenCTM())).some(({ x, y }) =>
     cards.some((card) => x > card.left + 2 && x < card.right - 2 && y > card.top + 2 && y < card.bottom - 2));
 }).length"""

@@ -137,8 +137,8 @@ class _Session:
         elif asked == "thread/inject_items":
             schema = self.spec.json_schema and strict(self.spec.json_schema)
             self.stream.begin_turn(self.model)
-            turn = {"threadId": self.thread, "input": [], "outputSchema": schema, "effort": self.spec.effort}
-            self.server.ask("turn/start", turn)
+            turn: Json = {"threadId": self.thread, "input": [], "outputSchema": schema}
+            self.server.ask("turn/start", turn | {"effort": self.spec.effort})
 
     def _thread(self) -> Json:
         _, prompt = read_prompt(plugin_root() / "agents" / f"{self.spec.agent}.md")
