@@ -4,7 +4,7 @@ import shlex
 import sys
 from pathlib import Path
 
-from helm_tools.demo.script import Script, bash, say, tool, verdict, write
+from helm_tools.demo.script import Script, bash, say, verdict, write
 from helm_tools.git.repo import Repo
 from helm_tools.packet.model import Packet
 
@@ -76,7 +76,7 @@ def _with_rule(test: str) -> str:
 SCRIPT: Script = {
     "discovery": [
         [
-            tool("Grep", pattern="check_email"),
+            bash("git grep -n check_email"),
             say(
                 "## Summary\n`check_email` never looks at the domain, so `a@` passes.\n\n"
                 "## Relevant files\n- signup.py\n- test_signup.py\n\n## Risks\nNone found."

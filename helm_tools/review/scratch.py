@@ -24,7 +24,9 @@ from helm_tools.shared import overlay
 from helm_tools.shared.overlay import Overlay
 
 SET_UP_SECONDS = 420  # it runs while a hook waits, and a hook has ten minutes
-_NEED_NO_SET_UP = {"", "git", "cd", "pwd", "ls", "cat", "head", "tail", "grep", "rg", "wc", "sort", "echo"}
+_NEED_NO_SET_UP = {"", "git", "cd", "pwd", "ls", "find", "grep", "rg", "echo"} | {
+    *("cat", "head", "tail", "sed", "nl", "cut", "wc", "sort", "uniq")
+}
 
 
 @dataclass(frozen=True)

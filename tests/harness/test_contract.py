@@ -43,7 +43,7 @@ def test_a_session_whose_supervisor_is_gone_ends_itself(work):
 
 
 def test_what_hooks_say_reaches_the_right_agent(session):
-    brief = "Helm stage: discovery\n" + "brief " * 10_000 + "THE END"
+    brief = "Helm stage: planning\n" + "brief " * 10_000 + "THE END"
 
     heard = Recorder(
         start_stage=lambda name: brief,
@@ -51,17 +51,18 @@ def test_what_hooks_say_reaches_the_right_agent(session):
         stage_returned=lambda messages, error: "after Agent",
         before_end=lambda: "Not yet." if len(heard.heard["before_end"]) == 1 else "",
     )
-    with scripted_model({"discovery": [[tool("Glob", pattern="*")]]}) as model:
-        session("discovery", heard)
-    lead, stage = model.requests_of("lead"), model.requests_of("discovery")
+    with scripted_model({"planning": [[tool("Glob", pattern="*"), say("My plan.")]]}) as model:
+        session("planning", heard)
+    lead, stage = model.requests_of("lead"), model.requests_of("planning")
     offered = [set(requests[0].tools) - {"DeferredToolPlaceholder"} for requests in (lead, stage)]
-    assert offered == [{"Agent"}, {"Read", "Grep", "Glob", "Bash"}]
+    assert offered == [{"Agent"}, {"Read", "Grep", "Glob"}]
     assert "/helm:bootstrap Next stage" not in lead[0].text  # the skill took its place
     assert brief in stage[0].text
     assert "after Glob" in stage[1].news
     assert "after Agent" in lead[1].news
+    assert "My plan." not in lead[1].text
     assert "Not yet." in lead[2].news
-    assert (heard.first("start_stage"), heard.tools()) == (["discovery"], ["Glob"])
+    assert (heard.first("start_stage"), heard.tools()) == (["planning"], ["Glob"])
     assert len(heard.heard["before_end"]) == 2
 
 

@@ -159,6 +159,20 @@ def test_which_instruction_files_are_carried(tmp_path):
         local_instructions(spec)
 
 
+@pytest.mark.parametrize(
+    ("values", "trailer"),
+    [
+        ([], "Co-Authored-By: Claude <noreply@anthropic.com>"),
+        ([{"includeCoAuthoredBy": False}], ""),
+        ([{"includeCoAuthoredBy": False}, {"attribution": {"commit": "By: me"}}], "By: me"),
+        ([{"attribution": {"commit": "By: me"}}, {"attribution": {"commit": ""}}, {"attribution": 7}], ""),
+    ],
+)
+def test_commits_get_the_trailer_of_the_highest_settings_file(tmp_path, values, trailer):
+    files = [settings.Settings(tmp_path, each) for each in values]
+    assert local.commit_credit(files, os.environ).rpartition("\n")[2] == trailer
+
+
 def test_a_whole_run_obeys_an_ignored_claude_folder(tmp_path, each_claude):
     own = runs.project(tmp_path, runs.FILES | IGNORED | {"vault": "private-text"})
     repos.write(own, {"CLAUDE.local.md": "Use tabs.", ".claude/hooks/check.py": ""})
@@ -166,6 +180,7 @@ def test_a_whole_run_obeys_an_ignored_claude_folder(tmp_path, each_claude):
         "env": {"ANTHROPIC_API_KEY": LOCAL_KEY},
         "permissions": {"deny": ["Read(./vault)"]},
         "hooks": hooks("python3 .claude/hooks/check.py"),
+        "attribution": {"commit": "Assisted-by: a model"},
     }
     write_json(own / ".claude/settings.local.json", values)
     read = tool("Read", file_path="vault")
@@ -179,6 +194,7 @@ def test_a_whole_run_obeys_an_ignored_claude_folder(tmp_path, each_claude):
     assert {request.headers["x-api-key"] for request in model.requests} == {"dummy"}
     assert "private-text" not in all_sent(model)
     assert "Use tabs." in model.requests_of("implementation")[0].system
+    assert "Assisted-by: a model" in model.requests_of("implementation")[0].system
     assert "Use tabs." not in json.dumps(model.requests_of("review")[0].body)
     merged = repos.git(tmp_path / "origin.git", "ls-tree", "--name-only", "main").split()
     assert merged == [".gitignore", "cart.py", "test_cart.py", "vault"]

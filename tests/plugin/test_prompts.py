@@ -19,7 +19,7 @@ from helm_tools.packet.load import load_packet
 from helm_tools.packet.model import Packet
 from helm_tools.run.reports import QUESTION_KINDS, question_options, read_report, reminder
 from helm_tools.run.state import State
-from helm_tools.shared.stage import AGENT_STAGES, ARTIFACTS, WRITING_STAGES, Stage
+from helm_tools.shared.stage import AGENT_STAGES, ARTIFACTS, Stage
 from tests.support.programs import ROOT
 
 PATTERNS = ("CLAUDE.md", "agents/*.md", "skills/*/SKILL.md", "agents/briefs/brief*.j2")
@@ -71,8 +71,8 @@ def test_no_prompt_has_a_line_that_could_pass_for_helms(name):
 @pytest.mark.parametrize("stage", AGENT_STAGES)
 def test_an_agent_lists_the_tools_that_the_guard_allows(stage):
     front, _ = read_prompt(ROOT / "agents" / f"{stage}.md")
-    left_to_bash = {"Grep", "Glob"} if stage in WRITING_STAGES else set()  # as in plain Claude Code
-    assert set(front["tools"].split(", ")) == set(tools_of(bounds_of(stage))) - left_to_bash
+    unneeded = set() if stage == "planning" else {"Grep", "Glob"}  # the others have Bash, or the diff
+    assert set(front["tools"].split(", ")) == set(tools_of(bounds_of(stage))) - unneeded
 
 
 def test_the_lead_can_call_only_the_stages():

@@ -40,12 +40,12 @@ def test_a_sandboxed_run_merges_with_the_store_and_the_credentials_out_of_reach(
         tool("Grep", pattern="SQLite", path=str(store_file())),
         tool("Grep", pattern="def total", output_mode="content"),
     )
-    with scripted_model({"discovery": [[reading]], "implementation": [steps]}) as model:
+    with scripted_model({"planning": [[reading]], "implementation": [steps]}) as model:
         setup = f'{blind} && mkdir -p "$PYTHONUSERBASE/bin"'
         status = runs.run(checkout, setup_command=setup, test_command=f"{blind} && {runs.TEST_COMMAND}")
     assert (status["state"], status["proof"]["evidence"]) == ("merged", "red_to_green")
     brief, store, folders, cache = (each.news for each in model.requests_of("implementation")[:4])
-    reads = model.requests_of("discovery")[1].news
+    reads = model.requests_of("planning")[1].news
     assert "helmctl chat" not in brief
     assert "out of sight" in store
     assert folders.count("read-only\n") == 3, folders

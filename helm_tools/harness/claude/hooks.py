@@ -49,6 +49,12 @@ class HookEvent:
         said = "\n\n".join(text(block, "text") for block in items(self.raw, "tool_response", "content"))
         return [said] if said.strip() else []
 
+    def without_report(self, answer: Json) -> Json:
+        """`answer`, and the lead is not shown what the stage said: it would only pay for it, or obey it."""
+        shown = mapping(self.raw, "tool_response") | {"content": [{"type": "text", "text": "Helm has it."}]}
+        own = {"hookEventName": self.name, "updatedToolOutput": shown}
+        return answer | {"hookSpecificOutput": mapping(answer, "hookSpecificOutput") | own}
+
     def doing(self) -> str:
         """The last call of a reply."""
         for call in items(self.raw, "tool_calls")[-1:]:

@@ -24,7 +24,6 @@ _FLAGS = (
     "--forward-subagent-text",
     "--include-partial-messages",
     "--permission-mode=dontAsk",
-    "--allowedTools=Grep,Glob",  # or an agent that has Bash lacks them. The hook still judges each call
 )
 # Each is set to 0, not left unset, in case a later Claude Code turns it on by default.
 _SWITCHED_OFF = (
@@ -36,7 +35,6 @@ _UNINSTRUCTED = {
     "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1",  # `@path` in the diff would attach that file, past the hook
     "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",  # the building session may have left some
     "CLAUDE_CODE_DISABLE_CLAUDE_MDS": "1",  # outside a sandbox, an agent can write the user's own
-    "CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS": "1",  # they quote the latest commit messages
 }
 _KEY_HELPERS = ("apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh")
 _VARIABLE_NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
@@ -75,7 +73,10 @@ def prepare(
         argv.append(f"--plugin-dir={plugin_root()}")
         if plugins.write_plugin(carried, spec.cwd, private / "local-hooks"):
             argv.append(f"--plugin-dir={private / 'local-hooks'}")
-    if instructions := local_instructions(spec):
+    credit = local.commit_credit([*settings.personal(env), settings.of_project(spec.cwd), *carried], env)
+    if instructions := "\n\n".join(
+        filter(None, ["" if spec.read_only else credit, local_instructions(spec)])
+    ):
         (private / "instructions.md").write_text(instructions, encoding="utf-8", errors="replace")
         argv.append(f"--append-subagent-system-prompt-file={private / 'instructions.md'}")
     if servers:
@@ -90,6 +91,10 @@ def _options(spec: SessionSpec) -> list[str]:
         options.append(f"--max-budget-usd={max(spec.max_usd, 1e-6):.6f}")
     if spec.route.model:
         options.append(f"--model={spec.route.model}")
+    if spec.read_only and not spec.writable_dirs:
+        options.append(
+            "--allowedTools=Grep,Glob"
+        )  # an agent that lists Bash is otherwise left to search with it
     if not spec.has_notebooks:
         options.append("--disallowedTools=NotebookEdit")
     if opening.is_needed(spec):
@@ -132,6 +137,8 @@ def _helms_variables(spec: SessionSpec, private: Path) -> dict[str, str]:
         "GH_CONFIG_DIR": str(private / "gh"),
         "CLAUDE_ENV_FILE": str(private / "shell.sh"),
         "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",
+        # They say not to commit, cost each agent a `git status`, and quote the author to the reviewer.
+        "CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS": "1",
         "CLAUDE_CODE_SUBPROCESS_ENV_SCRUB": "",  # it would change the permission mode
         "DISABLE_AUTOUPDATER": "1",
         "BASH_DEFAULT_TIMEOUT_MS": _milliseconds(min(longest, environment.DEFAULT_COMMAND_SECONDS)),

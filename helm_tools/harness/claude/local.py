@@ -25,6 +25,7 @@ SHARED, LOCAL = ".claude/settings.json", ".claude/settings.local.json"
 _PATH_RULE = re.compile(r"(Read|Edit|Write|NotebookEdit|Glob|Grep)\((.+)\)")
 LARGEST_BYTES = 400_000  # all of them together; each request carries them
 IMPORT_DEPTH = 4
+_CO_AUTHOR = "Co-Authored-By: Claude <noreply@anthropic.com>"
 _LOCAL = "CLAUDE.local.md"
 _NAMES = ("CLAUDE.md", ".claude/CLAUDE.md", _LOCAL)
 _CODE = re.compile(r"```.*?```|`[^`\n]*`", re.DOTALL)
@@ -107,11 +108,20 @@ def merged(files: list[LocalSettings], spec: SessionSpec) -> Json:
             rules.extend(_in_both_checkouts(rule, file, spec))
         if text(file.values, "model") and "ANTHROPIC_BASE_URL" not in settings.variables([file]):
             chosen["model"] = text(file.values, "model")
-        if isinstance(credit := file.values.get("includeCoAuthoredBy"), bool):
-            chosen["includeCoAuthoredBy"] = credit
-        if isinstance(trailer := mapping(file.values, "attribution").get("commit"), str):
-            chosen["attribution"] = {"commit": trailer}
     return chosen
+
+
+def commit_credit(files: list[Settings], environ: Mapping[str, str]) -> str:
+    """The trailer that the person's settings ask for. Claude Code drops it with its other advice on git."""
+    values = [file.values for file in (*files, *settings.managed(environ))]
+    switches = [each["includeCoAuthoredBy"] for each in values if "includeCoAuthoredBy" in each]
+    trailers = ["" if switches[-1:] == [False] else _CO_AUTHOR]
+    trailers += [
+        each for file in values if isinstance(each := mapping(file, "attribution").get("commit"), str)
+    ]
+    return (
+        trailers[-1] and f"Unless the project's rules forbid it, end a commit message with:\n{trailers[-1]}"
+    )
 
 
 def _in_both_checkouts(rule: str, file: LocalSettings, spec: SessionSpec) -> list[str]:

@@ -155,12 +155,10 @@ class _Session:
             printed = (self.listener.stage or StageListener()).before_compaction()
         else:
             reply = self._judge(event) if event.name == "PreToolUse" else event.tell(self._hear(event))
-            if (
-                event.name == "PostToolUse"
-                and event.call.id == self.stage_call
-                and self.listener.is_finished()
-            ):
-                reply |= {"continue": False}
+            if event.name == "PostToolUse" and event.call.id == self.stage_call:
+                reply = event.without_report(reply) | (
+                    {"continue": False} if self.listener.is_finished() else {}
+                )
             printed = json.dumps(reply) if reply else ""
         self.stream.watchdog.progress()
         return None if self._over() else self.link.answer(connection, printed)
