@@ -140,7 +140,7 @@ def pins_text(pins: Collection[Pin]) -> str:
     points = "\n".join(f"- {pin.path}, for {pin.objection}" for pin in pins)
     return (
         f"Helm saw these tests of the reviewer's fail, and committed them to the branch:\n{points}\n"
-        "Each must run and pass unchanged. If one is wrong, leave it as it is, and name it under "
+        "Make each pass unchanged. Or, if one is wrong, leave it as it is, and name it under "
         "`## Dispute` with your evidence."
     )
 

@@ -179,6 +179,12 @@ def test_the_corners_of_unittest(results):
     }
 
 
+def test_a_test_file_that_is_run_as_a_script_is_not_taken_for_a_packages_main(results):
+    script = "import unittest\nclass A(unittest.TestCase):\n    def test_a(self): assert 0\nunittest.main()\n"
+    [case] = results({"test.py": script, "shop/__main__.py": ""}, "python test.py").failures
+    assert (case.name, case.file) == ("test_a", "")
+
+
 @pytest.mark.parametrize("options", ["--color=yes", "--junitxml=own.xml", "-p no:junitxml"])
 def test_pytest_whatever_it_is_told_about_reports(results, options):
     found = results({"app/shop.py": CODE, "app/test_a.py": TESTS + FLOOR}, f"cd app && {PYTEST} {options}")

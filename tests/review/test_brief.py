@@ -45,6 +45,13 @@ def test_the_brief_has_the_packet_the_flags_and_the_diff(tmp_path, brief):
         assert part in text
 
 
+def test_a_failed_proof_says_why_and_claims_nothing_of_the_old_code(tmp_path, brief):
+    repo = shop(tmp_path / "shop")
+    text = brief(repo, proof=Proof(repo.head(), repo.commit("main"), False, reason="1 test failed: test_a"))
+    assert "Why it failed: 1 test failed: test_a." in text
+    assert "Evidence:" not in text
+
+
 def test_attributes_cannot_hide_source_from_the_diff(tmp_path, brief):
     text = brief(shop(tmp_path / "shop", after={".gitattributes": "*.py -diff\n", "logo.png": "\0\1"}))
     assert "+    return not address" in text

@@ -81,7 +81,8 @@ def _unittest_case(name: str, owner: str, outcome: Outcome, sources: Sources) ->
         kind = Outcome.UNLOADED if outcome is Outcome.FAILED else outcome
         return Case(name, kind, file=sources.module(name)[0])
     owner = owner.removesuffix(f".{name}")  # Python 3.11 and later repeat the name
-    return Case(f"{owner}.{name}", outcome, name, sources.module(owner)[0])
+    is_script = owner.startswith("__main__.")  # the file that was run, whatever it is called
+    return Case(f"{owner}.{name}", outcome, name, "" if is_script else sources.module(owner)[0])
 
 
 def _unittest_totals(cases: list[Case], count: Counter[str]) -> Results:
