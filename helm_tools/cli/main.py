@@ -2,20 +2,40 @@
 
 import atexit
 import gc
-import importlib
-import os
 import sys
-from types import ModuleType
+from importlib import import_module
 
 import click
 
 from helm_tools import __version__
-from helm_tools.cli import commands, fleet
+from helm_tools.cli import fleet
 from helm_tools.cli.output import print_json, say
 from helm_tools.run import fleet_copies
 from helm_tools.shared.errors import BadInput, BadInputs, HelmError
 
-GROUPS = ("Everyday", "Steering", "Checking", "Intake", "History", "Fleet", "Upkeep")
+# A command is `NAME_command` in `commands/NAME.py`, unless it is in one of these modules there.
+_MODULES = {
+    "control": ["approve", "pause", "resume", "cancel", "revise", "revert", "attach", "clean"],
+    "doctor": ["doctor", "hooks", "accounts"],
+    "fleet": ["worker", "shift", "workers"],
+    "history": ["sessions", "search", "transcript", "why", "usage", "projects"],
+    "integrations": ["statusline", "skills"],
+    "internal": ["supervise", "suite", "hook", "permit"],
+    "issues": ["issue", "watch"],
+    "packets": ["packet", "run"],
+    "runs": ["status", "wait", "logs", "diff", "open", "receipts", "news"],
+}
+# The sections of `--help`, and the commands that it leaves out.
+GROUPS = {
+    "Everyday": "approve demo diff logs open packet run status wait",
+    "Steering": "attach cancel chat claim notify pause resume revert revise statusline",
+    "Checking": "prove receipts review",
+    "Intake": "epic issue schedule serve watch",
+    "History": "audit memory projects search sessions transcript usage why",
+    "Fleet": "worker workers",
+    "Upkeep": "accounts clean defaults doctor hooks news packs skills",
+}
+_HIDDEN = "hook permit shift suite supervise"
 # What people type from habit, where spelling would suggest nothing or the wrong thing.
 _MEANT = {
     "draft": "packet draft",
@@ -36,22 +56,22 @@ Examples:
 """
 
 
-def _module(name: str) -> ModuleType:
-    return importlib.import_module(f"{commands.__name__}.{name}")
+def _load(name: str) -> click.Command:
+    module = next((module for module, names in _MODULES.items() if name in names), name)
+    command: click.Command = getattr(import_module(f"helm_tools.cli.commands.{module}"), f"{name}_command")
+    return command
 
 
 class Commands(click.Group):
     """Loads only the command that is asked for, which keeps `status` quick."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        files = os.listdir(commands.__path__[0])
-        return sorted(name[:-3] for name in files if name.endswith(".py") and not name.startswith("_"))
+        return sorted(" ".join([*GROUPS.values(), _HIDDEN]).split())
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         names = self.list_commands(ctx)
         if cmd_name in names:
-            command: click.Command = _module(cmd_name).command
-            return command
+            return _load(cmd_name)
         if ctx.resilient_parsing:
             return None
         import difflib
@@ -69,14 +89,9 @@ class Commands(click.Group):
             raise
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        modules = {name: _module(name) for name in self.list_commands(ctx)}
-        for group in GROUPS:
-            listed = {
-                name: m.command for name, m in modules.items() if not m.command.hidden and group == m.GROUP
-            }
-            if listed:
-                with formatter.section(group):
-                    formatter.write_dl([(f"{n:10}", c.get_short_help_str(90)) for n, c in listed.items()])
+        for group, names in GROUPS.items():
+            with formatter.section(group):
+                formatter.write_dl([(f"{n:10}", _load(n).get_short_help_str(90)) for n in names.split()])
 
 
 @click.group(cls=Commands, epilog=EXAMPLES, context_settings={"help_option_names": ["-h", "--help"]})

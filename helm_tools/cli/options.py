@@ -1,5 +1,6 @@
 """The arguments and options that commands share: what the shell offers for them, and what they name."""
 
+import inspect
 import os
 from collections.abc import Callable
 from functools import partial
@@ -99,19 +100,35 @@ def memory_scope(folder: Path | None, user: bool, changes: str = "") -> "Scope":
 
 run_option = click.option("--run", metavar="RUN", help="Only this run.", shell_complete=run_ids)
 run_argument = click.argument("name", metavar="RUN", shell_complete=run_ids)
+port_option = click.option(
+    "--port", type=click.IntRange(0, 65535), metavar="N", help="The board's port; 0 takes a free one."
+)
 detach_option = click.option("--detach", "-d", is_flag=True, help="Return at once; the run goes on.")
 test_command_option = click.option(
     "--test-command", metavar="CMD", help="Runs the suite. By default, the policy's or the project's."
 )
 
 
+class WithExamples(click.Command):
+    """Its docstring ends with `Examples:`. From there on, `--help` shows it as typed, after the options."""
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        self.help, _, examples = inspect.cleandoc(self.help or "").partition("\n\nExamples:")
+        self.epilog = "\b\nExamples:" + examples.replace("\n\n", "\n\n\b\n")
+
+
+class GroupWithExamples(WithExamples, click.Group):
+    pass
+
+
 def subcommands(
-    group: click.Group, epilog: str, *options: Callable[[Any], Any]
+    group: click.Group, *options: Callable[[Any], Any]
 ) -> Callable[[str], Callable[[Callable[..., None]], click.Command]]:
     """A decorator, which takes a name, for those commands of a group that all end with `options`."""
 
     def register(name: str, function: Callable[..., None]) -> click.Command:
-        command = group.command(name, epilog=epilog)(function)
+        command = group.command(name, epilog=group.epilog)(function)
         for option in options:
             option(command)
         return command

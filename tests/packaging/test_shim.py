@@ -126,9 +126,9 @@ def test_with_an_old_python3_and_no_uv_it_finds_a_newer_one_or_says_what_to_inst
 
 
 def test_through_links_nothing_shadows_helm_and_nothing_leaks(shim, tmp_path):
-    (shim.parents[1] / "helm_tools/cli/commands/probe.py").write_text(
+    (shim.parents[1] / "helm_tools/cli/commands/prove.py").write_text(
         "import click, json, os, sys\n"
-        "command = click.command()(lambda: print(json.dumps([dict(os.environ), sys.stdin.read()])))\n"
+        "prove_command = click.command()(lambda: print(json.dumps([dict(os.environ), sys.stdin.read()])))\n"
     )
     work = tmp_path / "work"
     (work / "helm_tools").mkdir(parents=True)
@@ -137,7 +137,7 @@ def test_through_links_nothing_shadows_helm_and_nothing_leaks(shim, tmp_path):
     (tmp_path / "first").symlink_to(shim.relative_to(tmp_path))
     (work / "helmctl").symlink_to(tmp_path / "first")
     env = os.environ | {"PYTHONPATH": str(work), "PWD": str(work), "python": "mine", "folder": "mine"}
-    out, err = start("./helmctl", "probe", cwd=work, env=env, stdin=subprocess.PIPE).communicate("typed")
+    out, err = start("./helmctl", "prove", cwd=work, env=env, stdin=subprocess.PIPE).communicate("typed")
     assert out, err
     seen, typed = json.loads(out)
     assert typed == "typed"

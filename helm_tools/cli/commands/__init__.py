@@ -1,1 +1,1 @@
-"""One module per command. Each defines `command`, and `GROUP`, its heading in `helmctl --help`."""
+"""The commands. `main.py` lists them, and loads only the module of the one that is asked for."""

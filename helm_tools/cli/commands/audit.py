@@ -2,29 +2,27 @@ from pathlib import Path
 
 import click
 
-from helm_tools.cli.options import dir_option, files, run_ids
+from helm_tools.cli.options import GroupWithExamples, dir_option, files, run_ids
 from helm_tools.cli.output import json_option, show, warn
 from helm_tools.run import registry
 from helm_tools.shared.errors import BadInput
 from helm_tools.shared.inside import require_person
 
-GROUP = "History"
-EXAMPLES = """\b
-Examples:
-  helmctl audit verify
-  helmctl audit verify --run shop-7f3a
-  helmctl audit verify --head 412:9f2c41d07be3
-  helmctl audit verify --commit HEAD --signers allowed_signers
-  helmctl audit verify --commit v1.2..main --signers allowed_signers
-"""
+
+@click.group(cls=GroupWithExamples)
+def audit_command() -> None:
+    """Check the event log, or a commit's signed proof.
+
+    Examples:
+      helmctl audit verify
+      helmctl audit verify --run shop-7f3a
+      helmctl audit verify --head 412:9f2c41d07be3
+      helmctl audit verify --commit HEAD --signers allowed_signers
+      helmctl audit verify --commit v1.2..main --signers allowed_signers
+    """
 
 
-@click.group("audit", epilog=EXAMPLES)
-def command() -> None:
-    """Check the event log, or a commit's signed proof."""
-
-
-@command.command(epilog=EXAMPLES)
+@audit_command.command(epilog=audit_command.epilog)
 @click.option("--head", "heads", multiple=True, metavar="ID:HASH", help="A head that the log must hold.")
 @click.option(
     "--run",

@@ -6,30 +6,28 @@ from pathlib import Path
 
 import click
 
-from helm_tools.cli.options import dir_option, run_ids, subcommands
+from helm_tools.cli.options import GroupWithExamples, dir_option, run_ids, subcommands
 from helm_tools.cli.output import json_option, print_json, say, show
 from helm_tools.run import fleet_copies
 from helm_tools.shared.errors import BadInput, HelmError
 from helm_tools.shared.inside import current_run
 
-GROUP = "Steering"
-EXAMPLES = """\b
-Examples:
-  helmctl chat post --to shop-7f3a 'Keep the old API working'
-  helmctl chat post '@all main is frozen until noon'
-  helmctl chat post --to validate-email - < notes.md
-  helmctl chat read -f
-  helmctl chat seats
-  helmctl chat join --as designer
-"""
+
+@click.group(cls=GroupWithExamples)
+def chat_command() -> None:
+    """Talk to runs and joined sessions while they work.
+
+    Examples:
+      helmctl chat post --to shop-7f3a 'Keep the old API working'
+      helmctl chat post '@all main is frozen until noon'
+      helmctl chat post --to validate-email - < notes.md
+      helmctl chat read -f
+      helmctl chat seats
+      helmctl chat join --as designer
+    """
 
 
-@click.group(epilog=EXAMPLES)
-def command() -> None:
-    """Talk to runs and joined sessions while they work."""
-
-
-verb = subcommands(command, EXAMPLES, dir_option, json_option)
+verb = subcommands(chat_command, dir_option, json_option)
 
 
 @verb("post")

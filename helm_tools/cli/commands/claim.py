@@ -4,33 +4,32 @@ from typing import TYPE_CHECKING
 
 import click
 
-from helm_tools.cli.options import dir_option, subcommands
+from helm_tools.cli.options import GroupWithExamples, dir_option, subcommands
 from helm_tools.cli.output import json_option, show
 from helm_tools.shared.errors import BadInput, HelmError
 
 if TYPE_CHECKING:
     from helm_tools.chat.model import Claim
 
-GROUP = "Steering"
-EXAMPLES = """\b
-Examples:
-  helmctl claim take shop/signup.py 'migrations/*.sql' --minutes 30
-  helmctl claim take --name staging-database
-  helmctl claim list
-  helmctl claim release --all
-"""
 paths_argument = click.argument("paths", nargs=-1)
 name_option = click.option(
     "--name", "names", multiple=True, help="Something that is no file, such as a port."
 )
 
 
-@click.group(epilog=EXAMPLES)
-def command() -> None:
-    """Tell the other seats that a path or a name is in use."""
+@click.group(cls=GroupWithExamples)
+def claim_command() -> None:
+    """Tell the other seats that a path or a name is in use.
+
+    Examples:
+      helmctl claim take shop/signup.py 'migrations/*.sql' --minutes 30
+      helmctl claim take --name staging-database
+      helmctl claim list
+      helmctl claim release --all
+    """
 
 
-verb = subcommands(command, EXAMPLES, dir_option, json_option)
+verb = subcommands(claim_command, dir_option, json_option)
 
 
 @verb("take")

@@ -4,28 +4,13 @@ from typing import TYPE_CHECKING
 
 import click
 
-from helm_tools.cli.options import chosen_repo, dir_option
+from helm_tools.cli.options import GroupWithExamples, WithExamples, chosen_repo, dir_option
 from helm_tools.cli.output import json_option, print_json, say
 from helm_tools.shared.inside import require_person
 
 if TYPE_CHECKING:
     from helm_tools.draft.model import Sourced
     from helm_tools.git.repo import Repo
-
-GROUP = "Upkeep"
-EXAMPLES = """\b
-Examples:
-  helmctl defaults --dir ~/shop
-  helmctl defaults set merge when_clean
-  helmctl defaults unset merge
-"""
-SET = """\b
-Examples:
-  helmctl defaults set merge when_clean
-  helmctl defaults set test_command "make test"
-  helmctl defaults set protected_paths "migrations/**" "*.lock"
-  helmctl defaults set budget.usd 5
-"""
 
 
 def _keys(_ctx: click.Context, _param: click.Parameter, typed: str) -> list[str]:
@@ -34,14 +19,19 @@ def _keys(_ctx: click.Context, _param: click.Parameter, typed: str) -> list[str]
     return [key for key in load_schema("defaults")["properties"] if key.startswith(typed)]
 
 
-@click.group("defaults", invoke_without_command=True, epilog=EXAMPLES)
+@click.group(invoke_without_command=True, cls=GroupWithExamples)
 @dir_option
 @json_option
 @click.pass_context
-def command(ctx: click.Context, folder: Path | None, as_json: bool) -> None:
+def defaults_command(ctx: click.Context, folder: Path | None, as_json: bool) -> None:
     """Show or set a project's defaults, so that a task needs only a sentence.
 
     They are remembered on this machine, or kept in .helmctl.yaml on the target branch.
+
+    Examples:
+      helmctl defaults --dir ~/shop
+      helmctl defaults set merge when_clean
+      helmctl defaults unset merge
     """
     if ctx.invoked_subcommand:  # the options may stand before it, too
         ctx.default_map = {ctx.invoked_subcommand: {"folder": folder, "as_json": as_json}}
@@ -57,13 +47,20 @@ def command(ctx: click.Context, folder: Path | None, as_json: bool) -> None:
         _warn_of_unread_file(repo, commit, f"origin's {target}" if branches.on_origin else target)
 
 
-@command.command("set", epilog=SET, context_settings={"ignore_unknown_options": True})
+@defaults_command.command("set", cls=WithExamples, context_settings={"ignore_unknown_options": True})
 @click.argument("key", shell_complete=_keys)
 @click.argument("value", nargs=-1, required=True)
 @dir_option
 @json_option
 def set_default(key: str, value: tuple[str, ...], folder: Path | None, as_json: bool) -> None:
-    """Remember a packet field for this project. A list takes several values."""
+    """Remember a packet field for this project. A list takes several values.
+
+    Examples:
+      helmctl defaults set merge when_clean
+      helmctl defaults set test_command "make test"
+      helmctl defaults set protected_paths "migrations/**" "*.lock"
+      helmctl defaults set budget.usd 5
+    """
     from helm_tools.draft.defaults import remember
 
     require_person("defaults")
@@ -72,7 +69,7 @@ def set_default(key: str, value: tuple[str, ...], folder: Path | None, as_json: 
     _show_remembered(repo, as_json)
 
 
-@command.command("unset", epilog="Example: helmctl defaults unset budget")
+@defaults_command.command("unset", epilog="Example: helmctl defaults unset budget")
 @click.argument("key", shell_complete=_keys)
 @dir_option
 @json_option

@@ -7,12 +7,12 @@ import click
 
 from helm_tools.cli.following import follow_and_exit
 from helm_tools.cli.intake import stop_on_signals
+from helm_tools.cli.options import port_option
 from helm_tools.cli.output import json_option, print_json, say
 from helm_tools.run.state import ACTIVE
 from helm_tools.shared.errors import HelmError
 from helm_tools.shared.paths import plugin_root, state_dir
 
-GROUP = "Everyday"
 INTRODUCTION = """\
 The model is scripted: this needs no account and costs nothing. The API key
 below is a dummy. Claude Code, its hooks, git and the tests are real. The model
@@ -25,13 +25,11 @@ wait for you to answer or approve them.
 """
 
 
-@click.command("demo", epilog="\b\nExamples:\n  helmctl demo\n  helmctl demo --web")
+@click.command(epilog="\b\nExamples:\n  helmctl demo\n  helmctl demo --web")
 @click.option("--web", is_flag=True, help="Show the board, with several runs to act on, until Ctrl-C.")
-@click.option(
-    "--port", type=click.IntRange(0, 65535), metavar="N", help="The board's port; 0 takes a free one."
-)
+@port_option
 @json_option
-def command(web: bool, port: int | None, as_json: bool) -> None:
+def demo_command(web: bool, port: int | None, as_json: bool) -> None:
     """Watch a scripted model take a small bug to a merge, for free."""
     if web:
         _on_the_board(port, as_json)

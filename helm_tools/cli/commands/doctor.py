@@ -1,3 +1,6 @@
+"""Commands that check the installation, its hooks and its accounts."""
+
+import os
 import signal
 import sys
 from collections.abc import Iterator
@@ -7,34 +10,32 @@ from typing import TYPE_CHECKING
 
 import click
 
-from helm_tools.cli.options import dir_option
-from helm_tools.cli.output import colour, json_option, print_json
+from helm_tools.cli.options import WithExamples, dir_option
+from helm_tools.cli.output import colour, json_option, print_json, say, show
 from helm_tools.shared.inside import require_person
 from helm_tools.shared.text import printable
 
 if TYPE_CHECKING:
     from helm_tools.doctor.checks import Finding
 
-GROUP = "Upkeep"
-EXAMPLES = """\b
-Examples:
-  helmctl doctor --dir ~/shop
-  helmctl doctor --dir ~/shop --rehearse
-"""
 INTRODUCTION = """
 Rehearsing on a copy of the project, with a scripted model. Its set-up, suite
 and hooks really run. Nothing is spent, and it pushes to a scratch repository.
 """
 
 
-@click.command("doctor", epilog=EXAMPLES)
+@click.command(cls=WithExamples)
 @dir_option
 @click.option("--rehearse", is_flag=True, help="Also take a copy of the project through a scripted run.")
 @json_option
-def command(folder: Path | None, rehearse: bool, as_json: bool) -> None:
+def doctor_command(folder: Path | None, rehearse: bool, as_json: bool) -> None:
     """Check the installation, the policy and a project. It costs nothing.
 
     It exits 1 if a check fails. A warning is something that you may not have meant, and does not count.
+
+    Examples:
+      helmctl doctor --dir ~/shop
+      helmctl doctor --dir ~/shop --rehearse
     """
     from helm_tools.doctor.checks import examine
     from helm_tools.git.repo import Repo
@@ -79,3 +80,43 @@ def _show(found: "Finding") -> None:
         click.echo(colour(f"{'':16}| {line}", dim=True))
     if found.next_step:
         click.echo(f"{'':16}{printable(found.next_step)}")
+
+
+@click.group(epilog="Example: helmctl hooks status")
+def hooks_command() -> None:
+    """See which of Helm's hooks really fire."""
+
+
+@hooks_command.command(epilog=hooks_command.epilog)
+@json_option
+def status(as_json: bool) -> None:
+    """Try each hook, with your Claude Code and settings and a scripted model. It costs nothing."""
+    from helm_tools.doctor.hooks import try_hooks
+
+    trial = try_hooks()
+    if as_json:
+        print_json(trial)
+    else:
+        for hook in trial.hooks:
+            mark = colour("fires ", fg="green") if hook.fired else colour("SILENT", fg="red")
+            click.echo(f"{mark}  {hook.event:18}  {hook.purpose}")
+        say(f"Hooks: {trial.message}" + (f"\nNext: {trial.next_step}" if trial.next_step else ""))
+    sys.exit(0 if trial.ok else 1)
+
+
+@click.command(cls=WithExamples)
+@json_option
+def accounts_command(as_json: bool) -> None:
+    """Show who pays for each route, with its headroom and reset time.
+
+    The figures are those that the last session reported. Nothing is asked of the model.
+
+    Examples:
+      helmctl accounts
+      helmctl accounts --json
+    """
+    from helm_tools.harness.accounts import account_reports, report_text
+    from helm_tools.policy.load import load_policy
+
+    reports = account_reports(load_policy(), os.environ)
+    show(reports, map(report_text, reports), as_json)

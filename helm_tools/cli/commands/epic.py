@@ -4,25 +4,12 @@ from pathlib import Path
 import click
 
 from helm_tools.cli.following import Amount
-from helm_tools.cli.options import detach_option, dir_option, test_command_option
+from helm_tools.cli.options import WithExamples, detach_option, dir_option, test_command_option
 from helm_tools.cli.output import json_option, say
 from helm_tools.shared.inside import require_person
 
-GROUP = "Intake"
-EXAMPLES = """\b
-Examples:
-  helmctl epic https://github.com/team/shop/issues/40
-  helmctl epic '#40' --accept --parallel 3 --usd 60 --detach
-  helmctl epic plan.yaml --show
-  helmctl epic plan.yaml --stack
-  helmctl epic
 
-\b
-Exit codes: 0 done, or ready; 2 bad input; 3 it needs you, or is not accepted; 4 cancelled.
-"""
-
-
-@click.command("epic", epilog=EXAMPLES)
+@click.command(cls=WithExamples)
 @click.argument("name", metavar="[EPIC]", required=False)
 @click.option("--show", is_flag=True, help="Draw it, and start nothing.")
 @click.option("--accept", "--yes", "-y", is_flag=True, help="Accept the graph without being asked.")
@@ -38,7 +25,7 @@ Exit codes: 0 done, or ready; 2 bad input; 3 it needs you, or is not accepted; 4
 @test_command_option
 @detach_option
 @json_option
-def command(
+def epic_command(
     name: str | None,
     show: bool,
     accept: bool,
@@ -56,6 +43,15 @@ def command(
     """Run a parent issue's children, or a plan, in the order of their dependencies.
 
     EPIC is the parent's address or number, a plan file, or an epic's id. With none, the epics are listed.
+
+    Examples:
+      helmctl epic https://github.com/team/shop/issues/40
+      helmctl epic '#40' --accept --parallel 3 --usd 60 --detach
+      helmctl epic plan.yaml --show
+      helmctl epic plan.yaml --stack
+      helmctl epic
+
+    Exit codes: 0 done, or ready; 2 bad input; 3 it needs you, or is not accepted; 4 cancelled.
     """
     from helm_tools.cli import epic_view, output
     from helm_tools.intake import launch

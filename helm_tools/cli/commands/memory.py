@@ -4,7 +4,15 @@ from typing import TYPE_CHECKING
 
 import click
 
-from helm_tools.cli.options import dir_option, files, memory_scope, subcommands, text_of, user_option
+from helm_tools.cli.options import (
+    GroupWithExamples,
+    dir_option,
+    files,
+    memory_scope,
+    subcommands,
+    text_of,
+    user_option,
+)
 from helm_tools.cli.output import json_option, show
 from helm_tools.memory.model import Entry, Kind, Note
 from helm_tools.store.db import transaction
@@ -12,26 +20,25 @@ from helm_tools.store.db import transaction
 if TYPE_CHECKING:
     from helm_tools.memory.scope import Scope
 
-GROUP = "History"
-EXAMPLES = """\b
-Examples:
-  helmctl memory add "Money is integer cents, never floats" --dir ~/shop
-  helmctl memory add "Keep pull request texts short" --user --type preference
-  helmctl memory search "Fix the rounding of money"
-  helmctl memory drain
-  helmctl memory export > memory.md && helmctl memory import memory.md
-"""
 type_option = click.option("--type", "kind", type=click.Choice([k.value for k in Kind], case_sensitive=False))
 text_argument = click.argument("words", nargs=-1, required=True, metavar="TEXT")
 ids_argument = click.argument("ids", nargs=-1, required=True, metavar="ID...")
 
 
-@click.group("memory", epilog=EXAMPLES)
-def command() -> None:
-    """Add to, search and tend what Helm remembers."""
+@click.group(cls=GroupWithExamples)
+def memory_command() -> None:
+    """Add to, search and tend what Helm remembers.
+
+    Examples:
+      helmctl memory add "Money is integer cents, never floats" --dir ~/shop
+      helmctl memory add "Keep pull request texts short" --user --type preference
+      helmctl memory search "Fix the rounding of money"
+      helmctl memory drain
+      helmctl memory export > memory.md && helmctl memory import memory.md
+    """
 
 
-verb = subcommands(command, EXAMPLES, dir_option, user_option, json_option)
+verb = subcommands(memory_command, dir_option, user_option, json_option)
 
 
 def _print(found: list[Entry], as_json: bool, if_none: str = "") -> None:

@@ -2,27 +2,25 @@ from pathlib import Path
 
 import click
 
-from helm_tools.cli.options import chosen_repo, dir_option, subcommands
+from helm_tools.cli.options import GroupWithExamples, chosen_repo, dir_option, subcommands
 from helm_tools.cli.output import json_option, show
 from helm_tools.shared.errors import HelmError
 from helm_tools.shared.inside import require_person
 from helm_tools.shared.paths import policy_file
 
-GROUP = "Steering"
-EXAMPLES = """\b
-Examples:
-  helmctl notify test
-  helmctl notify mute --dir ~/shop
-  helmctl notify unmute --dir ~/shop
-"""
+
+@click.group(cls=GroupWithExamples)
+def notify_command() -> None:
+    """Try the notifications, or mute a project's.
+
+    Examples:
+      helmctl notify test
+      helmctl notify mute --dir ~/shop
+      helmctl notify unmute --dir ~/shop
+    """
 
 
-@click.group(epilog=EXAMPLES)
-def command() -> None:
-    """Try the notifications, or mute a project's."""
-
-
-verb = subcommands(command, EXAMPLES, dir_option, json_option)
+verb = subcommands(notify_command, dir_option, json_option)
 
 
 @verb("test")

@@ -4,28 +4,27 @@ from typing import TYPE_CHECKING
 
 import click
 
-from helm_tools.cli.options import dir_option, memory_scope, subcommands, user_option
+from helm_tools.cli.options import GroupWithExamples, dir_option, memory_scope, subcommands, user_option
 from helm_tools.cli.output import json_option, show
 from helm_tools.shared.errors import BadInput
 
 if TYPE_CHECKING:
     from helm_tools.memory.packs import Pack
 
-GROUP = "Upkeep"
-EXAMPLES = """\b
-Examples:
-  helmctl packs add house-style ~/team/helm-pack --dir ~/shop
-  helmctl packs add team git@git.example.org:team/packs.git --rev v3 --path backend --user
-  helmctl packs list
-  helmctl packs update team --rev v4 --user
-"""
 rev_option = click.option("--rev", default="", metavar="REV", help="A branch, tag or commit of a repository.")
 hash_option = click.option("--sha256", default="", metavar="HASH", help="Refuse it unless it has this hash.")
 
 
-@click.group("packs", epilog=EXAMPLES)
-def command() -> None:
-    """Pin a team's own instructions for the stages."""
+@click.group(cls=GroupWithExamples)
+def packs_command() -> None:
+    """Pin a team's own instructions for the stages.
+
+    Examples:
+      helmctl packs add house-style ~/team/helm-pack --dir ~/shop
+      helmctl packs add team git@git.example.org:team/packs.git --rev v3 --path backend --user
+      helmctl packs list
+      helmctl packs update team --rev v4 --user
+    """
 
 
 def _row(pack: "Pack") -> str:
@@ -33,7 +32,7 @@ def _row(pack: "Pack") -> str:
     return f"{pack.name}{'' if pack.scope else ' (all projects)'}: {place}\n  sha256 {pack.sha256}"
 
 
-verb = subcommands(command, EXAMPLES, dir_option, user_option, json_option)
+verb = subcommands(packs_command, dir_option, user_option, json_option)
 
 
 @verb("add")

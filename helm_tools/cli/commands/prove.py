@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from helm_tools.cli.options import dir_option
+from helm_tools.cli.options import WithExamples, dir_option
 from helm_tools.cli.output import json_option, say, show, warn
 from helm_tools.shared.environment import without
 from helm_tools.shared.errors import BadInput, HelmError
@@ -15,19 +15,8 @@ if TYPE_CHECKING:
     from helm_tools.git.repo import Repo
     from helm_tools.proof.model import Proof
 
-GROUP = "Checking"
-EXAMPLES = """\b
-Examples:
-  helmctl prove
-  helmctl prove --base main --test-command "python -m pytest -q"
-  helmctl prove --base origin/main --head fix-login --setup-command "npm ci" --test-command "npm test"
-  helmctl prove --base main --test-command "mvn -q test" --junit-xml target/surefire-reports --json
 
-Exit codes: 0 passed with no flag, 1 failed or flagged, 2 bad input.
-"""
-
-
-@click.command(epilog=EXAMPLES)
+@click.command(cls=WithExamples)
 @click.option(
     "--base",
     metavar="REF",
@@ -65,7 +54,7 @@ Exit codes: 0 passed with no flag, 1 failed or flagged, 2 bad input.
 @click.option("--markdown", is_flag=True, help="Print the table as a pull request shows it.")
 @click.option("--github", is_flag=True, help="Write annotations and a job summary for GitHub Actions.")
 @json_option
-def command(
+def prove_command(
     base: str | None,
     head: str,
     folder: Path | None,
@@ -80,6 +69,14 @@ def command(
     Runs old and new tests on old and new code in a clean checkout, from the point where the branch left
     its base. Says which tests went from red to green, and flags a suite that was weakened. Without
     --test-command, the set-up, test and lint commands are those that `packet draft` would give.
+
+    Examples:
+      helmctl prove
+      helmctl prove --base main --test-command "python -m pytest -q"
+      helmctl prove --base origin/main --head fix-login --setup-command "npm ci" --test-command "npm test"
+      helmctl prove --base main --test-command "mvn -q test" --junit-xml target/surefire-reports --json
+
+    Exit codes: 0 passed with no flag, 1 failed or flagged, 2 bad input.
     """
     from helm_tools.proof import actions, report
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from helm_tools.cli.options import chosen_repo, dir_option
+from helm_tools.cli.options import WithExamples, chosen_repo, dir_option
 from helm_tools.cli.output import json_option, print_json, say
 from helm_tools.shared.errors import BadInput
 from helm_tools.shared.inside import require_person
@@ -13,18 +13,8 @@ from helm_tools.shared.inside import require_person
 if TYPE_CHECKING:
     from helm_tools.review.asked import Hearing
 
-GROUP = "Checking"
-EXAMPLES = """\b
-Examples:
-  helmctl review
-  helmctl review fix-login --base main --test-command "python -m pytest -q"
-  helmctl review 42 --task "Reject emails without a domain" --criterion "a@ is refused" --post
 
-Exit codes: 0 a clean approval, 1 anything less, 2 bad input.
-"""
-
-
-@click.command(epilog=EXAMPLES)
+@click.command(cls=WithExamples)
 @click.argument("change", required=False)
 @click.option("--head", metavar="REF", help="The same as CHANGE.")
 @click.option(
@@ -39,7 +29,7 @@ Exit codes: 0 a clean approval, 1 anything less, 2 bad input.
 @click.option("--post", is_flag=True, help="Comment the verdict on the pull request.")
 @dir_option
 @json_option
-def command(
+def review_command(
     change: str | None,
     head: str | None,
     base: str | None,
@@ -53,6 +43,13 @@ def command(
     CHANGE is a branch, a commit, or a pull request's number or address; by default, HEAD. The session
     runs commands only with --test-command, in a scratch copy. The route, the family rule and the
     budget are the policy's.
+
+    Examples:
+      helmctl review
+      helmctl review fix-login --base main --test-command "python -m pytest -q"
+      helmctl review 42 --task "Reject emails without a domain" --criterion "a@ is refused" --post
+
+    Exit codes: 0 a clean approval, 1 anything less, 2 bad input.
     """
     from helm_tools.policy.load import load_policy
     from helm_tools.review.asked import Asked, Hearing

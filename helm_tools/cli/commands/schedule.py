@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 from helm_tools.cli.intake import warn_of
-from helm_tools.cli.options import files
+from helm_tools.cli.options import GroupWithExamples, files
 from helm_tools.cli.output import json_option, say, show
 from helm_tools.shared.inside import require_person
 
@@ -13,29 +13,26 @@ if TYPE_CHECKING:
     from helm_tools.intake.schedules.storage import Schedule
     from helm_tools.intake.schedules.view import ScheduleView
 
-GROUP = "Intake"
-EXAMPLES = """\b
-Examples:
-  helmctl schedule add deps.yaml --cron '0 3 * * mon' --tz Europe/Berlin
-  helmctl schedule add flaky.yaml --every 6h --max 4 --name flaky
-  helmctl schedule add remove-flag.yaml --in 2w
-  helmctl schedule pause flaky
-"""
-name_argument = click.argument("name")
 
-
-@click.group("schedule", invoke_without_command=True, epilog=EXAMPLES)
+@click.group(invoke_without_command=True, cls=GroupWithExamples)
 @json_option
 @click.pass_context
-def command(ctx: click.Context, as_json: bool) -> None:
-    """Run a packet at set times, or once later. `helmctl serve` fires them."""
+def schedule_command(ctx: click.Context, as_json: bool) -> None:
+    """Run a packet at set times, or once later. `helmctl serve` fires them.
+
+    Examples:
+      helmctl schedule add deps.yaml --cron '0 3 * * mon' --tz Europe/Berlin
+      helmctl schedule add flaky.yaml --every 6h --max 4 --name flaky
+      helmctl schedule add remove-flag.yaml --in 2w
+      helmctl schedule pause flaky
+    """
     if ctx.invoked_subcommand:
         ctx.default_map = {ctx.invoked_subcommand: {"as_json": as_json}}
     else:
         ctx.invoke(list_all, as_json=as_json)
 
 
-@command.command("list")
+@schedule_command.command("list")
 @json_option
 def list_all(as_json: bool) -> None:
     """Show each schedule, and when it fires next."""
@@ -46,7 +43,7 @@ def list_all(as_json: bool) -> None:
     show(found, text, as_json)
 
 
-@command.command("add", epilog=EXAMPLES)
+@schedule_command.command("add", epilog=schedule_command.epilog)
 @click.argument("file", shell_complete=files)
 @click.option("--cron", metavar="LINE", help="Minute, hour, day, month and weekday.")
 @click.option("--every", metavar="SPAN", help="An interval, such as 90m, 6h or 1w.")
@@ -74,8 +71,8 @@ def add(file: str, max_count: int | None, name: str | None, as_json: bool, **whe
         say("Note: it fires only while `helmctl serve` runs, or on `helmctl schedule tick`.", err=True)
 
 
-@command.command("pause")
-@name_argument
+@schedule_command.command("pause")
+@click.argument("name")
 @json_option
 def pause(name: str, as_json: bool) -> None:
     """Fire no more until it is resumed. A run that it has started goes on."""
@@ -84,8 +81,8 @@ def pause(name: str, as_json: bool) -> None:
     _show(control.pause(name), as_json)
 
 
-@command.command("resume")
-@name_argument
+@schedule_command.command("resume")
+@click.argument("name")
 @json_option
 def resume(name: str, as_json: bool) -> None:
     """Fire again, from its next time on."""
@@ -94,8 +91,8 @@ def resume(name: str, as_json: bool) -> None:
     _show(control.resume(name), as_json)
 
 
-@command.command("remove")
-@name_argument
+@schedule_command.command("remove")
+@click.argument("name")
 @json_option
 def remove(name: str, as_json: bool) -> None:
     """Forget it. A run that it has started goes on."""
@@ -105,7 +102,7 @@ def remove(name: str, as_json: bool) -> None:
     show({"removed": name}, f"Removed the schedule {name}.", as_json)
 
 
-@command.command("tick")
+@schedule_command.command("tick")
 @json_option
 def tick(as_json: bool) -> None:
     """Fire those that are due, and exit: for the system's own cron, in place of `serve`."""

@@ -6,26 +6,15 @@ import click
 
 from helm_tools.cli.following import Amount
 from helm_tools.cli.intake import stop_on_signals
+from helm_tools.cli.options import WithExamples, port_option
 from helm_tools.cli.output import log, say
 from helm_tools.shared.errors import BadInput
 from helm_tools.shared.inside import require_person
 from helm_tools.shared.paths import state_dir
 
-GROUP = "Intake"
-EXAMPLES = """\b
-Examples:
-  helmctl serve
-  helmctl serve --port 8080
-  helmctl serve --install
-  helmctl serve --link
-  helmctl serve --link --member ana
-"""
 
-
-@click.command("serve", epilog=EXAMPLES)
-@click.option(
-    "--port", type=click.IntRange(0, 65535), metavar="N", help="The board's port; 0 takes a free one."
-)
+@click.command(cls=WithExamples)
+@port_option
 @click.option(
     "--host",
     metavar="ADDRESS",
@@ -47,7 +36,7 @@ Examples:
 @click.option("--no-link", is_flag=True, help="Leave the board's full link out, as the output goes to a log.")
 @click.option("--link", is_flag=True, help="Print a full link to the board that is being served, and exit.")
 @click.option("--member", metavar="NAME", help="With --link: a lasting link for this member of the policy.")
-def command(
+def serve_command(
     port: int | None,
     host: str | None,
     interval: float | None,
@@ -60,6 +49,13 @@ def command(
 
     It also moves epics on, and revives interrupted runs. One serves each state folder.
     Stopping it stops no run.
+
+    Examples:
+      helmctl serve
+      helmctl serve --port 8080
+      helmctl serve --install
+      helmctl serve --link
+      helmctl serve --link --member ana
     """
     from helm_tools.intake.serve import only_server, serve
     from helm_tools.policy.load import load_policy
