@@ -1,6 +1,7 @@
 """What can happen to a run. `line` is what its log says; an event with none is not logged."""
 
 from dataclasses import dataclass, field
+from typing import dataclass_transform
 
 from helm_tools.forge.model import Arrival
 from helm_tools.policy.model import Limits
@@ -12,7 +13,13 @@ from helm_tools.shared.secrets import MARK
 from helm_tools.shared.stage import Stage
 
 
+@dataclass_transform(frozen_default=True, field_specifiers=(field,))
 class Event:
+    """Each kind of event is a frozen dataclass."""
+
+    def __init_subclass__(cls) -> None:
+        dataclass(frozen=True)(cls)
+
     @property
     def line(self) -> str:
         return ""
@@ -22,7 +29,6 @@ class Fact(Event):
     """Something that is so, and is recorded even if the person has stopped the run meanwhile."""
 
 
-@dataclass(frozen=True)
 class Command(Event):
     """A command from a person."""
 
@@ -37,17 +43,14 @@ class Command(Event):
         return f" by {self.by}" if self.by else ""
 
 
-@dataclass(frozen=True)
 class Admitted(Event):
     pass
 
 
-@dataclass(frozen=True)
 class Supervised(Fact):
     pid: int
 
 
-@dataclass(frozen=True)
 class Held(Event):
     blockers: tuple[Blocker, ...]
 
@@ -56,12 +59,10 @@ class Held(Event):
         return f"queued: {self.blockers[0].message}"
 
 
-@dataclass(frozen=True)
 class Revived(Event):
     line = "its supervisor was gone; carrying on"
 
 
-@dataclass(frozen=True)
 class Branched(Fact):
     base: str
     head: str
@@ -73,39 +74,32 @@ class Branched(Fact):
         return f"worktree made from {self.head:.7}"
 
 
-@dataclass(frozen=True)
 class SettingUp(Fact):
     """One of the packet's commands is about to run, in either checkout."""
 
 
-@dataclass(frozen=True)
 class SetUp(Fact):
     pass
 
 
-@dataclass(frozen=True)
 class Littered(Fact):
     """The untracked files that stay out of the commits."""
 
     litter: tuple[str, ...]
 
 
-@dataclass(frozen=True)
 class TornDown(Fact):
     pass
 
 
-@dataclass(frozen=True)
 class WorktreeRemade(Fact):
     line = "the worktree was gone, and was made again from the branch"
 
 
-@dataclass(frozen=True)
 class Prepared(Event):
     pass
 
 
-@dataclass(frozen=True)
 class BaselineTaken(Fact):
     baseline: Baseline
 
@@ -117,7 +111,6 @@ class BaselineTaken(Fact):
         return "baseline: the suite is red on the target" + (f" ({count} failing)" if count else "")
 
 
-@dataclass(frozen=True)
 class Spent(Fact):
     usd: float = 0
     seconds: float = 0
@@ -125,7 +118,6 @@ class Spent(Fact):
     author: str | None = None
 
 
-@dataclass(frozen=True)
 class Allotted(Fact):
     """Its epic lends it money, or takes back what it is not using."""
 
@@ -136,7 +128,6 @@ class Allotted(Fact):
         return f"its share of the epic's budget is now ${self.usd:.2f}"
 
 
-@dataclass(frozen=True)
 class StageStarted(Event):
     stage: Stage
     attempt: int
@@ -146,7 +137,6 @@ class StageStarted(Event):
         return f"{self.stage} started" + (f" (attempt {self.attempt})" if self.attempt > 1 else "")
 
 
-@dataclass(frozen=True)
 class StageFinished(Event):
     stage: Stage
     head: str
@@ -163,7 +153,6 @@ class StageFinished(Event):
         return f"{self.stage} finished" + (f', saying "{self.claim}"' if self.claim else "") + self.redaction
 
 
-@dataclass(frozen=True)
 class StageFailed(Event):
     stage: Stage
     reason: str
@@ -173,18 +162,15 @@ class StageFailed(Event):
         return f"{self.stage} sent back: {self.reason.partition(chr(10))[0]}"
 
 
-@dataclass(frozen=True)
 class NothingToDo(Event):
     line = "unchanged: there was nothing to do"
 
 
-@dataclass(frozen=True)
 class HandedOff(Fact):
     text: str
     line = "the context was compacted; its handoff is saved"
 
 
-@dataclass(frozen=True)
 class Restarted(Event):
     code: str
     reason: str
@@ -194,13 +180,11 @@ class Restarted(Event):
         return f"session ended early: {self.reason}"
 
 
-@dataclass(frozen=True)
 class Escalated(Event):
     escalation: Escalation
     blockers: tuple[Blocker, ...] = ()
 
 
-@dataclass(frozen=True)
 class Waiting(Event):
     blockers: tuple[Blocker, ...]
     since: float
@@ -211,12 +195,10 @@ class Waiting(Event):
         return f"waiting: {'; '.join(blocker.message for blocker in self.blockers)}"
 
 
-@dataclass(frozen=True)
 class Woke(Event):
     pass
 
 
-@dataclass(frozen=True)
 class Proved(Event):
     """`proof` is None when the packet has nothing to run. `trouble` is what the testing stage hears."""
 
@@ -242,7 +224,6 @@ class Proved(Event):
         return f"Helm ran the suite on {proof.commit:.7}: passed, evidence {proof.evidence}{flags}{old}"
 
 
-@dataclass(frozen=True)
 class Published(Fact):
     commit: str
     pull: Pull | None
@@ -253,13 +234,11 @@ class Published(Fact):
         return f"pushed {self.commit:.7}: {self.pull.url}" if self.pull else ""
 
 
-@dataclass(frozen=True)
 class Arrived(Fact):
     commit: str
     how: Arrival
 
 
-@dataclass(frozen=True)
 class Reviewed(Event):
     verdict: Verdict
 
@@ -269,7 +248,6 @@ class Reviewed(Event):
         return f"review of {self.verdict.commit:.7}: {self.verdict.verdict}. {summary:.200}"
 
 
-@dataclass(frozen=True)
 class Pinned(Fact):
     """A new pin, or one whose file has joined or left the branch."""
 
@@ -281,7 +259,6 @@ class Pinned(Fact):
         return f"pinned {self.pin.path}: Helm saw it fail on {self.pin.commit:.7}" if is_new else ""
 
 
-@dataclass(frozen=True)
 class Disputed(Event):
     text: str
     paths: tuple[str, ...] = ()  # of pinned tests
@@ -293,7 +270,6 @@ class Disputed(Event):
         )
 
 
-@dataclass(frozen=True)
 class Ruled(Event):
     rulings: tuple[Ruling, ...]
 
@@ -305,14 +281,12 @@ class Ruled(Event):
         return f"ruling: {' '.join('; '.join(said).split()) or 'the reviewer gave none'}"
 
 
-@dataclass(frozen=True)
 class Announced(Fact):
     """The newest verdict and the replies that were owed are on the pull request."""
 
     credited: str = ""
 
 
-@dataclass(frozen=True)
 class CommentsRead(Fact):
     readings: dict[str, Reading]
     authors: tuple[str, ...]
@@ -323,7 +297,6 @@ class CommentsRead(Fact):
         return "read " + "; ".join(f"a comment by {author} as: {each.asks}" for author, each in pairs)
 
 
-@dataclass(frozen=True)
 class RepairStarted(Event):
     repair: Repair
     blockers: tuple[Blocker, ...] = ()
@@ -333,7 +306,6 @@ class RepairStarted(Event):
         return f"{'follow-up' if self.repair.asked else 'repair'}: {self.repair.cause}"
 
 
-@dataclass(frozen=True)
 class HeadMoved(Event):
     head: str
     why: str
@@ -346,7 +318,6 @@ class HeadMoved(Event):
         return f"{self.why}; now at {self.head:.7}"
 
 
-@dataclass(frozen=True)
 class StackedOn(Fact):
     """It conflicts with this run, and a third needs both."""
 
@@ -357,13 +328,11 @@ class StackedOn(Fact):
         return f"now stacked on {self.lower}, as the two conflict and a later task needs both"
 
 
-@dataclass(frozen=True)
 class Stacked(Fact):
     stack: Stack
     base: str
 
 
-@dataclass(frozen=True)
 class Restacked(Event):
     head: str
     onto: str
@@ -375,17 +344,14 @@ class Restacked(Event):
         return f"updated onto {self.onto}; now at {self.head:.7}. Its own diff {diff}"
 
 
-@dataclass(frozen=True)
 class StockTaken(Event):
     pass
 
 
-@dataclass(frozen=True)
 class SentTo(Event):
     stage: Stage
 
 
-@dataclass(frozen=True)
 class MergeProved(Event):
     target: str
     head: str
@@ -396,23 +362,19 @@ class MergeProved(Event):
         return f"the target moved to {self.target:.7}; the merged result passes too"
 
 
-@dataclass(frozen=True)
 class Outrun(Event):
     line = "the target moved again before the merge"
 
 
-@dataclass(frozen=True)
 class Enqueued(Fact):
     commit: str
     line = "handed to the merge queue"
 
 
-@dataclass(frozen=True)
 class Dequeued(Fact):
     line = "out of the merge queue"
 
 
-@dataclass(frozen=True)
 class Ready(Event):
     blockers: tuple[Blocker, ...]
 
@@ -421,12 +383,10 @@ class Ready(Event):
         return f"ready: {'; '.join(blocker.message for blocker in self.blockers)}"
 
 
-@dataclass(frozen=True)
 class Unsettled(Event):
     line = "the pull request has changed; looking again"
 
 
-@dataclass(frozen=True)
 class Merged(Fact):
     commit: str
     by_helm: bool
@@ -436,7 +396,6 @@ class Merged(Fact):
         return f"merged as {self.commit:.7}" + ("" if self.by_helm else ", as the forge reports")
 
 
-@dataclass(frozen=True)
 class Cancelled(Command):
     why: str = "by a person"
 
@@ -445,14 +404,12 @@ class Cancelled(Command):
         return f"cancelled: {self.why}"
 
 
-@dataclass(frozen=True)
 class Paused(Command):
     @property
     def line(self) -> str:
         return f"paused by {self.who}"
 
 
-@dataclass(frozen=True)
 class Resumed(Command):
     limits: Limits
     answer: str = ""
@@ -466,7 +423,6 @@ class Resumed(Command):
         )
 
 
-@dataclass(frozen=True)
 class Approved(Command):
     commit: str
 
@@ -475,7 +431,6 @@ class Approved(Command):
         return f"{self.who} approved {self.commit:.7}"
 
 
-@dataclass(frozen=True)
 class PlanApproved(Command):
     secret: str = ""  # what kind they typed into it
 
@@ -485,7 +440,6 @@ class PlanApproved(Command):
         return f"{self.who} approved the plan{held}"
 
 
-@dataclass(frozen=True)
 class PinsLifted(Command):
     path: str = ""  # one open pin; without it, those that a reviewer upheld
 
@@ -494,7 +448,6 @@ class PinsLifted(Command):
         return f"{self.who} lifted {f'the pin {self.path}' if self.path else 'the disputed pins'}"
 
 
-@dataclass(frozen=True)
 class Steered(Command):
     """A member who cannot approve is about to change what the run does."""
 
@@ -503,7 +456,6 @@ class Steered(Command):
         return f"{self.who} steers it, so its merge now waits for an approval"
 
 
-@dataclass(frozen=True)
 class Revised(Command):
     text: str
     messages_before: int = 0

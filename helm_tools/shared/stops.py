@@ -5,7 +5,7 @@ tables from it. The codes are public: add to them, and rename none.
 """
 
 from enum import Flag, IntEnum, StrEnum, auto
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 
 class Remedy(IntEnum):
@@ -133,6 +133,19 @@ _YOURS = Row(Topic.GATE, "Your approval is missing", "", Remedy.READY, Answer.AP
 _UNKNOWN = Row(Topic.MACHINE, "", "")
 
 
+def _escalation(code: str, *fields: Any, **named: Any) -> tuple[str, Row]:
+    """It takes the fields of a `Row`."""
+    return code, Row(*fields, **named)
+
+
+def _wait(code: str, meaning: str) -> tuple[str, Row]:
+    return code, Row(Topic.WAIT, meaning, "")
+
+
+def _gate(code: str, meaning: str, remedy: Remedy, answer: Answer = Answer.NONE) -> tuple[str, Row]:
+    return code, Row(Topic.GATE, meaning, "", remedy, answer)
+
+
 class Stop(StrEnum):
     row: Row
 
@@ -141,32 +154,26 @@ class Stop(StrEnum):
         member._value_, member.row = code, row
         return member
 
-    QUESTION = (
+    QUESTION = _escalation(
         "question",
-        Row(
-            Topic.WORK,
-            "A stage needs your judgment, credentials or authority",
-            "`resume --answer TEXT`",
-            answer=Answer.REQUIRED | Answer.TO_AN_AGENT,
-        ),
+        Topic.WORK,
+        "A stage needs your judgment, credentials or authority",
+        "`resume --answer TEXT`",
+        answer=Answer.REQUIRED | Answer.TO_AN_AGENT,
     )
-    PLAN = (
+    PLAN = _escalation(
         "plan",
-        Row(
-            Topic.WORK,
-            "The packet has `approve_plan`",
-            "Edit `plan.md` if you like, then `approve`",
-            answer=Answer.PLAN_APPROVAL | Answer.REQUIRED,
-        ),
+        Topic.WORK,
+        "The packet has `approve_plan`",
+        "Edit `plan.md` if you like, then `approve`",
+        answer=Answer.PLAN_APPROVAL | Answer.REQUIRED,
     )
-    AGENT = (
+    AGENT = _escalation(
         "agent",
-        Row(
-            Topic.WORK,
-            "A stage said that it cannot go on",
-            "Read its report, then `resume --answer TEXT`",
-            answer=Answer.TO_AN_AGENT,
-        ),
+        Topic.WORK,
+        "A stage said that it cannot go on",
+        "Read its report, then `resume --answer TEXT`",
+        answer=Answer.TO_AN_AGENT,
     )
     DISCOVERY_FAILED = "discovery_failed", _STAGE
     PLANNING_FAILED = "planning_failed", _STAGE
@@ -178,140 +185,112 @@ class Stop(StrEnum):
     SUITE_CANNOT_START = "suite_cannot_start", _COMMAND
     BUDGET_USD = "budget_usd", _BUDGET
     BUDGET_MINUTES = "budget_minutes", _BUDGET
-    PREREQUISITE_CANCELLED = (
+    PREREQUISITE_CANCELLED = _escalation(
         "prerequisite_cancelled",
-        Row(
-            Topic.WORK,
-            "A run that it comes after, or is stacked on, was cancelled",
-            "`resume` goes on without that work",
-            Remedy.STOP,
-            resets=Reset.PREREQUISITES,
-        ),
+        Topic.WORK,
+        "A run that it comes after, or is stacked on, was cancelled",
+        "`resume` goes on without that work",
+        Remedy.STOP,
+        resets=Reset.PREREQUISITES,
     )
 
-    REPAIRS_SPENT = (
+    REPAIRS_SPENT = _escalation(
         "repairs_spent",
-        Row(
-            Topic.MERGE,
-            "`limits.repairs` rounds were not enough",
-            "`resume` grants as many again",
-            resets=Reset.REPAIRS,
-        ),
+        Topic.MERGE,
+        "`limits.repairs` rounds were not enough",
+        "`resume` grants as many again",
+        resets=Reset.REPAIRS,
     )
-    SAME_FAMILY = (
+    SAME_FAMILY = _escalation(
         "same_family",
-        Row(
-            Topic.MERGE,
-            "The reviewer is not known to be of another model family",
-            "Fix `review.route`, then `resume`",
-            Remedy.STOP,
-            resets=Reset.REVIEW,
-        ),
+        Topic.MERGE,
+        "The reviewer is not known to be of another model family",
+        "Fix `review.route`, then `resume`",
+        Remedy.STOP,
+        resets=Reset.REVIEW,
     )
-    NOT_APPROVED = (
+    NOT_APPROVED = _escalation(
         "not_approved",
-        Row(
-            Topic.MERGE,
-            "The reviewer withheld approval, and named nothing to repair",
-            "`revise RUN TEXT`, or merge by hand",
-            Remedy.ESCALATE,
-            Answer.STARTS_A_REPAIR,
-        ),
+        Topic.MERGE,
+        "The reviewer withheld approval, and named nothing to repair",
+        "`revise RUN TEXT`, or merge by hand",
+        Remedy.ESCALATE,
+        Answer.STARTS_A_REPAIR,
     )
-    DISPUTED = (
+    DISPUTED = _escalation(
         "disputed",
-        Row(
-            Topic.MERGE,
-            "The author [disputes a pinned test](review.md#disputes), and the next reviewer did not lift it",
-            "`approve` lifts the pin; `resume` has the author make it pass",
-            answer=Answer.APPROVAL,
-        ),
+        Topic.MERGE,
+        "The author [disputes a pinned test](review.md#disputes), and the next reviewer did not lift it",
+        "`approve` lifts the pin; `resume` has the author make it pass",
+        answer=Answer.APPROVAL,
     )
-    FLAGS = (
+    FLAGS = _escalation(
         "flags",
-        Row(
-            Topic.MERGE,
-            "The reviewer did not justify a flag of the [proof](proof.md)",
-            "`approve` if it is intended, or `resume --answer TEXT`",
-            Remedy.ESCALATE,
-            _DOUBT,
-        ),
+        Topic.MERGE,
+        "The reviewer did not justify a flag of the [proof](proof.md)",
+        "`approve` if it is intended, or `resume --answer TEXT`",
+        Remedy.ESCALATE,
+        _DOUBT,
     )
-    NO_EVIDENCE = (
+    NO_EVIDENCE = _escalation(
         "no_evidence",
-        Row(
-            Topic.MERGE,
-            "The policy requires evidence, and the proof has none",
-            "`approve` if it is intended, or `resume --answer TEXT`",
-            Remedy.ESCALATE,
-            _DOUBT,
-        ),
+        Topic.MERGE,
+        "The policy requires evidence, and the proof has none",
+        "`approve` if it is intended, or `resume --answer TEXT`",
+        Remedy.ESCALATE,
+        _DOUBT,
     )
-    PROTECTED_PATH = (
+    PROTECTED_PATH = _escalation(
         "protected_path",
-        Row(
-            Topic.MERGE,
-            "A protected path changed",
-            "`resume --answer TEXT`, or fix the commits with `attach`",
-            Remedy.ESCALATE,
-            Answer.STARTS_A_REPAIR,
-        ),
+        Topic.MERGE,
+        "A protected path changed",
+        "`resume --answer TEXT`, or fix the commits with `attach`",
+        Remedy.ESCALATE,
+        Answer.STARTS_A_REPAIR,
     )
-    SECRET = (
+    SECRET = _escalation(
         "secret",
-        Row(
-            Topic.MERGE,
-            "A commit holds a secret, and is not pushed",
-            "`resume --answer TEXT`, or fix the commits with `attach`",
-            answer=Answer.STARTS_A_REPAIR,
-        ),
+        Topic.MERGE,
+        "A commit holds a secret, and is not pushed",
+        "`resume --answer TEXT`, or fix the commits with `attach`",
+        answer=Answer.STARTS_A_REPAIR,
     )
-    TOO_LARGE = (
+    TOO_LARGE = _escalation(
         "too_large",
-        Row(
-            Topic.MERGE,
-            "The commits hold [too much data](projects.md#large-files)",
-            "`resume --answer TEXT`, or fix the commits with `attach`",
-            answer=Answer.STARTS_A_REPAIR,
-        ),
+        Topic.MERGE,
+        "The commits hold [too much data](projects.md#large-files)",
+        "`resume --answer TEXT`, or fix the commits with `attach`",
+        answer=Answer.STARTS_A_REPAIR,
     )
-    COLLEAGUE_QUESTION = (
+    COLLEAGUE_QUESTION = _escalation(
         "colleague_question",
-        Row(
-            Topic.MERGE,
-            "Someone trusted asked a question on the pull request",
-            "`resume --answer TEXT` posts your reply",
-            Remedy.ESCALATE,
-        ),
+        Topic.MERGE,
+        "Someone trusted asked a question on the pull request",
+        "`resume --answer TEXT` posts your reply",
+        Remedy.ESCALATE,
     )
-    CHECKS_STUCK = (
+    CHECKS_STUCK = _escalation(
         "checks_stuck",
-        Row(
-            Topic.MERGE,
-            "A check was cancelled and Helm cannot run it again, or CI that is due cannot start",
-            "Start it on the forge, then `resume`; or `approve`, unless it is required",
-            Remedy.ESCALATE,
-            Answer.APPROVAL,
-        ),
+        Topic.MERGE,
+        "A check was cancelled and Helm cannot run it again, or CI that is due cannot start",
+        "Start it on the forge, then `resume`; or `approve`, unless it is required",
+        Remedy.ESCALATE,
+        Answer.APPROVAL,
     )
-    REVERT_STUCK = (
+    REVERT_STUCK = _escalation(
         "revert_stuck",
-        Row(
-            Topic.MERGE,
-            "A [revert](merge.md#revert) needs a change to the code, and has no agent",
-            "Change it in its worktree, then `resume`; or `cancel`",
-        ),
+        Topic.MERGE,
+        "A [revert](merge.md#revert) needs a change to the code, and has no agent",
+        "Change it in its worktree, then `resume`; or `cancel`",
     )
     CHECKS_TIMEOUT = "checks_timeout", _FORGE_SAID_NO
     MERGE_REFUSED = "merge_refused", _FORGE_SAID_NO
-    MERGE_QUEUE = (
+    MERGE_QUEUE = _escalation(
         "merge_queue",
-        Row(
-            Topic.MERGE,
-            "The merge queue dropped it. As a blocker: it is in the queue",
-            "See the pull request, then `resume`",
-            resets=Reset.MERGE_QUEUE,
-        ),
+        Topic.MERGE,
+        "The merge queue dropped it. As a blocker: it is in the queue",
+        "See the pull request, then `resume`",
+        resets=Reset.MERGE_QUEUE,
     )
 
     AUTH = "auth", _LOGIN
@@ -323,47 +302,41 @@ class Stop(StrEnum):
     STALLED = "stalled", _SESSIONS
     CRASHED = "crashed", _SESSIONS
     MODEL_FAULT = "model_fault", _SESSIONS
-    NO_CLAUDE = (
+    NO_CLAUDE = _escalation(
         "no_claude",
-        Row(
-            Topic.MODEL, "Claude Code is gone, or `HELMCTL_CLAUDE` is wrong", "Fix that, then `resume --here`"
-        ),
+        Topic.MODEL,
+        "Claude Code is gone, or `HELMCTL_CLAUDE` is wrong",
+        "Fix that, then `resume --here`",
     )
-    CLAUDE_TOO_OLD = (
+    CLAUDE_TOO_OLD = _escalation(
         "claude_too_old",
-        Row(
-            Topic.MODEL,
-            "Claude Code is older than [Helm supports](claude-code.md#versions)",
-            "Run the update command that it names, then `resume`",
-        ),
+        Topic.MODEL,
+        "Claude Code is older than [Helm supports](claude-code.md#versions)",
+        "Run the update command that it names, then `resume`",
     )
-    NO_CODEX = (
+    NO_CODEX = _escalation(
         "no_codex",
-        Row(
-            Topic.MODEL,
-            "[Codex](codex.md) is gone, is too old or cannot start, or `HELMCTL_CODEX` is wrong",
-            "Fix that, then `resume --here`",
-        ),
+        Topic.MODEL,
+        "[Codex](codex.md) is gone, is too old or cannot start, or `HELMCTL_CODEX` is wrong",
+        "Fix that, then `resume --here`",
     )
-    HOOK_SCRIPT_MISSING = (
+    HOOK_SCRIPT_MISSING = _escalation(
         "hook_script_missing",
-        Row(
-            Topic.MODEL,
-            "A Claude Code hook runs a script that the run's checkout lacks, and would block the agents",
-            "Commit the script, or name it in `.worktreeinclude`, and start a new run",
-        ),
+        Topic.MODEL,
+        "A Claude Code hook runs a script that the run's checkout lacks, and would block the agents",
+        "Commit the script, or name it in `.worktreeinclude`, and start a new run",
     )
-    INSTRUCTIONS_TOO_LARGE = (
+    INSTRUCTIONS_TOO_LARGE = _escalation(
         "instructions_too_large",
-        Row(
-            Topic.MODEL,
-            "Your [local instruction files](claude-code.md#your-checkouts-own-files) pass their limit",
-            "Shorten them, then `resume`",
-        ),
+        Topic.MODEL,
+        "Your [local instruction files](claude-code.md#your-checkouts-own-files) pass their limit",
+        "Shorten them, then `resume`",
     )
-    HOOKS_SILENT = (
+    HOOKS_SILENT = _escalation(
         "hooks_silent",
-        Row(Topic.MODEL, "A setting keeps Helm's hooks from firing", "`helmctl hooks status` names it"),
+        Topic.MODEL,
+        "A setting keeps Helm's hooks from firing",
+        "`helmctl hooks status` names it",
     )
     HOOKS_DISABLED = "hooks_disabled", _SETTING
     PLUGIN_NOT_INSTALLED = "plugin_not_installed", _SETTING
@@ -372,15 +345,13 @@ class Stop(StrEnum):
     ROUTE_OVERRULED = "route_overruled", _SETTING
     SANDBOX_OVERRULED = "sandbox_overruled", _SETTING
 
-    TARGET_REWRITTEN = (
+    TARGET_REWRITTEN = _escalation(
         "target_rewritten",
-        Row(
-            Topic.GIT,
-            "A force-push took commits off the target, and the merge would bring them back",
-            _AS_ADVISED,
-            Remedy.STOP,
-            Answer.APPROVAL,
-        ),
+        Topic.GIT,
+        "A force-push took commits off the target, and the merge would bring them back",
+        _AS_ADVISED,
+        Remedy.STOP,
+        Answer.APPROVAL,
     )
     RETARGETED = "retargeted", _BRANCH
     OFF_BRANCH = "off_branch", _BRANCH
@@ -395,22 +366,18 @@ class Stop(StrEnum):
     REMOTE_LOGIN = "remote_login", _REFUSED
     REMOTE_FAILED = "remote_failed", _REFUSED
     GIT_FAILED = "git_failed", _REFUSED
-    FORGE_ADDRESS = (
+    FORGE_ADDRESS = _escalation(
         "forge_address",
-        Row(
-            Topic.GIT,
-            "The forge's API is not where Helm looks",
-            "Set that host's `api_url` in the [policy](policy.md), then `resume`",
-        ),
+        Topic.GIT,
+        "The forge's API is not where Helm looks",
+        "Set that host's `api_url` in the [policy](policy.md), then `resume`",
     )
-    SIGNING = (
+    SIGNING = _escalation(
         "signing",
-        Row(
-            Topic.GIT,
-            "Git [cannot sign](projects.md#your-repository) a commit unattended, "
-            "or [`sign.key`](signing.md#the-key) cannot sign a proof",
-            "Unlock the key, then start again",
-        ),
+        Topic.GIT,
+        "Git [cannot sign](projects.md#your-repository) a commit unattended, "
+        "or [`sign.key`](signing.md#the-key) cannot sign a proof",
+        "Unlock the key, then start again",
     )
     LFS = "lfs", _CHECKOUT
     SUBMODULE = "submodule", _CHECKOUT
@@ -419,17 +386,17 @@ class Stop(StrEnum):
     NO_FOLDER = "no_folder", _MISSING
     NO_PROGRAM = "no_program", _MISSING
     CONTEXT = "context", _MISSING
-    SANDBOX_UNAVAILABLE = (
+    SANDBOX_UNAVAILABLE = _escalation(
         "sandbox_unavailable",
-        Row(Topic.MACHINE, "The [sandbox](../SECURITY.md#with-the-sandbox) cannot start", _AS_ADVISED),
+        Topic.MACHINE,
+        "The [sandbox](../SECURITY.md#with-the-sandbox) cannot start",
+        _AS_ADVISED,
     )
-    BAD_DOCUMENT = (
+    BAD_DOCUMENT = _escalation(
         "bad_document",
-        Row(
-            Topic.MACHINE,
-            "The policy or `.helmctl.yaml` has an error",
-            "Fix the line that it names, then `resume`",
-        ),
+        Topic.MACHINE,
+        "The policy or `.helmctl.yaml` has an error",
+        "Fix the line that it names, then `resume`",
     )
     PACK_CHANGED = "pack_changed", _PACK
     PACK_SIZE = "pack_size", _PACK
@@ -437,112 +404,87 @@ class Stop(StrEnum):
     BUSY = "busy", _SLOW
     SYSTEM = "system", _DISK
     STORE = "store", _DISK
-    STORE_NEWER = "store_newer", Row(Topic.MACHINE, "A newer Helm has upgraded the store", "Use that version")
+    STORE_NEWER = _escalation(
+        "store_newer", Topic.MACHINE, "A newer Helm has upgraded the store", "Use that version"
+    )
     HELM_ERROR = "helm_error", _BUG
     SUPERVISOR_DIES = "supervisor_dies", _BUG
 
     NO_PLACE = "no_place", _OTHER_RUNS
     AFTER = "after", _OTHER_RUNS
-    OTHER_PAYER = (
-        "other_payer",
-        Row(Topic.WAIT, "A process that holds [the key that it began with](unattended.md#who-pays)", ""),
+    OTHER_PAYER = _wait(
+        "other_payer", "A process that holds [the key that it began with](unattended.md#who-pays)"
     )
     USAGE_LIMIT = "usage_limit", _A_ROUTE
     RESERVE = "reserve", _A_ROUTE
     ROUTE_DOWN = "route_down", _A_ROUTE
     OUTSIDE_HOURS = "outside_hours", _A_ROUTE
-    NO_WORKER = (
-        "no_worker",
-        Row(Topic.WAIT, "A [worker](fleet.md) with its origin, its labels and a free slot", ""),
-    )
+    NO_WORKER = _wait("no_worker", "A [worker](fleet.md) with its origin, its labels and a free slot")
     DAILY_USD = "daily_usd", _MIDNIGHT
     DAILY_MINUTES = "daily_minutes", _MIDNIGHT
-    FORGE_DOWN = "forge_down", Row(Topic.WAIT, "The forge or `origin` to answer", "")
-    MERGE_TURN = "merge_turn", Row(Topic.WAIT, "Another run's merge into the same target", "")
-    MERGE_RACED = "merge_raced", Row(Topic.WAIT, "A second look at a pull request that has just changed", "")
+    FORGE_DOWN = _wait("forge_down", "The forge or `origin` to answer")
+    MERGE_TURN = _wait("merge_turn", "Another run's merge into the same target")
+    MERGE_RACED = _wait("merge_raced", "A second look at a pull request that has just changed")
 
-    UNPROVED = "unproved", Row(Topic.GATE, "The head has no passing proof", "", Remedy.PROVE)
-    HEAD_MOVED = "head_moved", Row(Topic.GATE, "The head has no verdict", "", Remedy.REVIEW)
-    FIX_REQUESTED = "fix_requested", Row(Topic.GATE, "The reviewer wants a fix", "", Remedy.REPAIR)
-    PINNED = (
-        "pinned",
-        Row(Topic.GATE, "A [pinned test](review.md#pinned-tests) has not passed", "", Remedy.REPAIR),
+    UNPROVED = _gate("unproved", "The head has no passing proof", Remedy.PROVE)
+    HEAD_MOVED = _gate("head_moved", "The head has no verdict", Remedy.REVIEW)
+    FIX_REQUESTED = _gate("fix_requested", "The reviewer wants a fix", Remedy.REPAIR)
+    PINNED = _gate("pinned", "A [pinned test](review.md#pinned-tests) has not passed", Remedy.REPAIR)
+    CHECKS_RED = _gate(
+        "checks_red", "A check failed. The agent gets the failing part of its log", Remedy.REPAIR
     )
-    CHECKS_RED = (
-        "checks_red",
-        Row(Topic.GATE, "A check failed. The agent gets the failing part of its log", "", Remedy.REPAIR),
+    UNREAD_COMMENT = _gate(
+        "unread_comment", "Someone trusted wrote or edited a [comment](#comments)", Remedy.READ
     )
-    UNREAD_COMMENT = (
-        "unread_comment",
-        Row(Topic.GATE, "Someone trusted wrote or edited a [comment](#comments)", "", Remedy.READ),
+    FEEDBACK = _gate("feedback", "Someone trusted asked for a change. Helm replies afterwards", Remedy.REPAIR)
+    CONFLICT = _gate("conflict", "The branch conflicts with the target", Remedy.REPAIR)
+    UNREAD_MESSAGE = _gate(
+        "unread_message", "Your message or answer has reached no agent. It costs no repair", Remedy.REPAIR
     )
-    FEEDBACK = (
-        "feedback",
-        Row(Topic.GATE, "Someone trusted asked for a change. Helm replies afterwards", "", Remedy.REPAIR),
+    BEHIND = _gate("behind", "The target takes only an up-to-date branch", Remedy.UPDATE)
+    CHECKS_OUTDATED = _gate(
+        "checks_outdated", "A check failed that the target has fixed since", Remedy.UPDATE
     )
-    CONFLICT = "conflict", Row(Topic.GATE, "The branch conflicts with the target", "", Remedy.REPAIR)
-    UNREAD_MESSAGE = (
-        "unread_message",
-        Row(Topic.GATE, "Your message or answer has reached no agent. It costs no repair", "", Remedy.REPAIR),
-    )
-    BEHIND = "behind", Row(Topic.GATE, "The target takes only an up-to-date branch", "", Remedy.UPDATE)
-    CHECKS_OUTDATED = (
-        "checks_outdated",
-        Row(Topic.GATE, "A check failed that the target has fixed since", "", Remedy.UPDATE),
-    )
-    CHECKS_CANCELLED = "checks_cancelled", Row(Topic.GATE, "A check was cancelled", "", Remedy.RERUN)
+    CHECKS_CANCELLED = _gate("checks_cancelled", "A check was cancelled", Remedy.RERUN)
     CHECKS_RUNNING = "checks_running", _UNFINISHED
     MERGEABLE_UNKNOWN = "mergeable_unknown", _UNFINISHED
-    CHECKS_MISSING = (
+    CHECKS_MISSING = _gate(
         "checks_missing",
-        Row(
-            Topic.GATE,
-            "A check has not reported. No approval replaces a required one",
-            "",
-            Remedy.WAIT,
-            Answer.APPROVAL,
-        ),
+        "A check has not reported. No approval replaces a required one",
+        Remedy.WAIT,
+        Answer.APPROVAL,
     )
-    STACK_MOVED = "stack_moved", Row(Topic.GATE, "A run below it has changed or merged", "", Remedy.RESTACK)
-    BELOW = (
-        "below",
-        Row(Topic.GATE, "A run below it in its [stack](stacks.md) has not merged", "", Remedy.READY),
+    STACK_MOVED = _gate("stack_moved", "A run below it has changed or merged", Remedy.RESTACK)
+    BELOW = _gate("below", "A run below it in its [stack](stacks.md) has not merged", Remedy.READY)
+    COLLEAGUE_HOLD = _gate(
+        "colleague_hold", "Someone trusted asked the merge to wait", Remedy.READY, Answer.APPROVAL
     )
-    COLLEAGUE_HOLD = (
-        "colleague_hold",
-        Row(Topic.GATE, "Someone trusted asked the merge to wait", "", Remedy.READY, Answer.APPROVAL),
-    )
-    COMMENT_UNCLEAR = (
-        "comment_unclear",
-        Row(Topic.GATE, "The model could not tell what a comment asks", "", Remedy.READY, Answer.APPROVAL),
+    COMMENT_UNCLEAR = _gate(
+        "comment_unclear", "The model could not tell what a comment asks", Remedy.READY, Answer.APPROVAL
     )
     CHANGES_REQUESTED = "changes_requested", _COLLEAGUE
-    FORGE_APPROVAL = (
-        "forge_approval",
-        Row(Topic.GATE, "The target's protection wants an approval, or has another rule", "", Remedy.READY),
+    FORGE_APPROVAL = _gate(
+        "forge_approval", "The target's protection wants an approval, or has another rule", Remedy.READY
     )
-    TARGET_RED = (
+    TARGET_RED = _gate(
         "target_red",
-        _YOURS._replace(meaning="A merge of Helm's [turned the target red](#a-red-target)"),
+        "A merge of Helm's [turned the target red](#a-red-target)",
+        Remedy.READY,
+        Answer.APPROVAL,
     )
-    CHECKS_RED_ON_TARGET = (
-        "checks_red_on_target",
-        _YOURS._replace(meaning="A check failed that also fails on the target"),
+    CHECKS_RED_ON_TARGET = _gate(
+        "checks_red_on_target", "A check failed that also fails on the target", Remedy.READY, Answer.APPROVAL
     )
-    CHECKS_HELD = "checks_held", _YOURS._replace(meaning="A check awaits approval on the forge")
+    CHECKS_HELD = _gate("checks_held", "A check awaits approval on the forge", Remedy.READY, Answer.APPROVAL)
     DRAFT = "draft", _YOURS
     NEEDS_APPROVAL = "needs_approval", _YOURS
     TARGET_OUTRUNS = "target_outruns", _YOURS
-    NO_FORGE = (
+    NO_FORGE = _gate(
         "no_forge",
-        Row(
-            Topic.GATE,
-            "There is no remote, or its host is unknown. The status says how to merge by hand",
-            "",
-            Remedy.READY,
-        ),
+        "There is no remote, or its host is unknown. The status says how to merge by hand",
+        Remedy.READY,
     )
-    TARGET_MOVED = "target_moved", Row(Topic.GATE, "The target moved since the proof", "", Remedy.PROVE_MERGE)
+    TARGET_MOVED = _gate("target_moved", "The target moved since the proof", Remedy.PROVE_MERGE)
 
 
 _ROWS = {stop.value: stop.row for stop in Stop}
