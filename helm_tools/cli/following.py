@@ -3,8 +3,6 @@
 import sys
 from typing import TYPE_CHECKING, NoReturn
 
-import click
-
 from helm_tools.cli.intake import pass_on_news
 from helm_tools.cli.output import print_json, say, warn
 from helm_tools.run import registry
@@ -15,27 +13,6 @@ if TYPE_CHECKING:
     from helm_tools.run.record import Run
 
 INTERRUPTED_BY_KEYBOARD = 130
-
-
-class Amount(click.ParamType[float]):
-    """A number above zero, written as a packet may write it: `$5`, `4h`."""
-
-    name = "number"
-
-    def __init__(self, unit: str, *, zero: bool = False) -> None:
-        self.unit, self.zero = unit, zero
-
-    def convert(self, value: object, param: click.Parameter | None, ctx: click.Context | None) -> float:
-        from helm_tools.documents.fault import Refused
-        from helm_tools.documents.values import read_number
-
-        try:
-            number = float(read_number(str(value), self.unit))
-        except Refused:
-            number = -1
-        if not (number > 0 or (self.zero and number == 0)):
-            self.fail(f"{value} is not a number above zero, in {self.unit}", param, ctx)
-        return number
 
 
 def follow_and_exit(

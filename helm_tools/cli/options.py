@@ -44,6 +44,27 @@ since_option = click.option("--since", metavar="WHEN", help="From a date (2026-0
 user_option = click.option("--user", is_flag=True, help="Your own, which holds in all your projects.")
 
 
+class Amount(click.ParamType[float]):
+    """A number above zero, written as a packet may write it: `$5`, `4h`."""
+
+    name = "number"
+
+    def __init__(self, unit: str, *, zero: bool = False) -> None:
+        self.unit, self.zero = unit, zero
+
+    def convert(self, value: object, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        from helm_tools.documents.fault import Refused
+        from helm_tools.documents.values import read_number
+
+        try:
+            number = float(read_number(str(value), self.unit))
+        except Refused:
+            number = -1
+        if not (number > 0 or (self.zero and number == 0)):
+            self.fail(f"{value} is not a number above zero, in {self.unit}", param, ctx)
+        return number
+
+
 def files(ctx: click.Context, param: click.Parameter, typed: str) -> "list[CompletionItem]":
     """As a type, `click.Path` would also check the file, which the reader does with better messages."""
     return click.Path().shell_complete(ctx, param, typed)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from helm_tools.cli.following import Amount
+from helm_tools.cli.options import Amount
 from helm_tools.run import storage
 from helm_tools.run.state import State
 from helm_tools.shared.errors import BadInput

@@ -8,9 +8,17 @@ from pathlib import Path
 
 import click
 
-from helm_tools.cli.following import Amount, announce_and_submit, follow_and_exit
+from helm_tools.cli.following import announce_and_submit, follow_and_exit
 from helm_tools.cli.intake import pass_on_news
-from helm_tools.cli.options import WithExamples, detach_option, dir_option, run_argument, run_ids, text_of
+from helm_tools.cli.options import (
+    Amount,
+    WithExamples,
+    detach_option,
+    dir_option,
+    run_argument,
+    run_ids,
+    text_of,
+)
 from helm_tools.cli.output import json_option, print_json, say, show
 from helm_tools.run import registry
 from helm_tools.run.folders import Folders
@@ -18,7 +26,6 @@ from helm_tools.run.follow import refresh
 from helm_tools.run.state import ENDED
 from helm_tools.shared.errors import BadInput
 from helm_tools.shared.inside import require_person
-from helm_tools.store import events
 
 
 @click.command(cls=WithExamples)
@@ -39,6 +46,7 @@ def approve_command(name: str, commit: str | None, detach: bool, as_json: bool) 
       helmctl approve shop
     """
     from helm_tools.run import control
+    from helm_tools.store import events
 
     run_id, seen = registry.find(name), events.chain_head()[0]
     control.approve(run_id, commit)
@@ -85,6 +93,7 @@ def resume_command(
       helmctl resume shop --usd 40 --detach
     """
     from helm_tools.run import control
+    from helm_tools.store import events
 
     run_id, seen = registry.find(name), events.chain_head()[0]
     state = registry.status_of(run_id)["state"]
@@ -139,6 +148,7 @@ def revise_command(
     """
     from helm_tools.run import control
     from helm_tools.run.start import adopt
+    from helm_tools.store import events
 
     require_person("revise")
     text = text_of(words)

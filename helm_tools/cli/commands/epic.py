@@ -3,8 +3,7 @@ from pathlib import Path
 
 import click
 
-from helm_tools.cli.following import Amount
-from helm_tools.cli.options import WithExamples, detach_option, dir_option, test_command_option
+from helm_tools.cli.options import Amount, WithExamples, detach_option, dir_option, test_command_option
 from helm_tools.cli.output import json_option, say
 from helm_tools.shared.inside import require_person
 

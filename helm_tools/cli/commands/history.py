@@ -19,9 +19,7 @@ from helm_tools.cli.options import (
     since_option,
 )
 from helm_tools.cli.output import json_option, notice, show
-from helm_tools.history import views
 from helm_tools.shared.inside import require_person
-from helm_tools.shared.times import parse_since
 
 
 @click.command(cls=WithExamples)
@@ -41,8 +39,10 @@ def sessions_command(
       helmctl sessions --project shop --tool codex --since 7d
       helmctl sessions --run shop-7f3a
     """
+    from helm_tools.history import views
     from helm_tools.history.sessions import list_sessions
     from helm_tools.history.transcripts.model import Tool
+    from helm_tools.shared.times import parse_since
 
     require_person("sessions")
     found = list_sessions(
@@ -82,7 +82,9 @@ def search_command(
       helmctl search webhook "retr*" --project shop --since 4w
       helmctl search --literal "?.length"
     """
+    from helm_tools.history import views
     from helm_tools.history.search import Query, search
+    from helm_tools.shared.times import parse_since
 
     require_person("search")
     query = Query(phrases, chosen_project(project), source, parse_since(since), limit, literal)
@@ -109,6 +111,7 @@ def transcript_command(
       helmctl transcript 3094c19f --around 120 -n 10
       helmctl transcript 3094c19f --from -5 --full
     """
+    from helm_tools.history import views
     from helm_tools.history.sessions import read_window
 
     require_person("transcript")
@@ -140,6 +143,7 @@ def why_command(
       helmctl why 3f9c2ab --signers allowed_signers
       helmctl why shop
     """
+    from helm_tools.history import views
     from helm_tools.history.why import Noted, why
     from helm_tools.signing.keys import Signers
 
@@ -171,7 +175,9 @@ def usage_command(
       helmctl usage --by day --since 4w
       helmctl usage --by stage --by model --run shop-7f3a
     """
+    from helm_tools.history import views
     from helm_tools.history.usage import GROUPINGS, usage
+    from helm_tools.shared.times import parse_since
 
     chosen = chosen_project(project, transcripts=False)
     report = usage(by or GROUPINGS, project=chosen, run=chosen_run(run), since=parse_since(since))
@@ -193,6 +199,7 @@ def projects_command(context: click.Context, everything: bool, as_json: bool) ->
     if context.invoked_subcommand:
         context.obj = as_json
         return
+    from helm_tools.history import views
     from helm_tools.history.projects import list_projects
 
     require_person("projects")

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import click
 
-from helm_tools.cli.following import Amount, announce, follow_and_exit
+from helm_tools.cli.following import announce, follow_and_exit
 from helm_tools.cli.intake import pass_on_news, stop_on_signals
-from helm_tools.cli.options import WithExamples, detach_option, dir_option, test_command_option
+from helm_tools.cli.options import Amount, WithExamples, detach_option, dir_option, test_command_option
 from helm_tools.cli.output import json_option, log, say, show, warn
 from helm_tools.run.follow import refresh
 from helm_tools.run.state import ENDED

@@ -10,17 +10,14 @@ from pathlib import Path
 
 import click
 
-from helm_tools.cli.following import Amount, follow_and_exit
 from helm_tools.cli.intake import pass_on_news
-from helm_tools.cli.options import WithExamples, run_argument, run_ids
+from helm_tools.cli.options import Amount, WithExamples, run_argument, run_ids
 from helm_tools.cli.output import colour, json_option, print_json, say, warn
 from helm_tools.run import fleet_copies, registry
 from helm_tools.run.follow import red_targets, refresh, watch_targets
 from helm_tools.run.state import ACTIVE, SUPERVISED, State
 from helm_tools.shared.errors import HelmError
-from helm_tools.shared.inside import require_person
 from helm_tools.shared.text import printable
-from helm_tools.store import events
 
 
 @click.command(cls=WithExamples)
@@ -74,6 +71,9 @@ def wait_command(name: str, timeout: float | None, as_json: bool) -> None:
 
     Exit codes: 0 merged, ready or unchanged; 3 it needs you; 4 cancelled; 5 timed out.
     """
+    from helm_tools.cli.following import follow_and_exit
+    from helm_tools.store import events
+
     run_id, seen = registry.find(name), events.chain_head()[0]
     warn(refresh([run_id]))
     follow_and_exit(run_id, as_json=as_json, timeout=timeout, after=seen)
@@ -194,6 +194,7 @@ def news_command(follow: bool, as_json: bool) -> None:
     """Tell, once, of each run and epic that has ended or needs you."""
     from helm_tools.intake.epics import summary
     from helm_tools.run.news import untold
+    from helm_tools.shared.inside import require_person
 
     require_person("news")
     fleet_copies.sync_if_possible()

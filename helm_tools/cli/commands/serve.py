@@ -4,9 +4,8 @@ from contextlib import contextmanager
 
 import click
 
-from helm_tools.cli.following import Amount
 from helm_tools.cli.intake import stop_on_signals
-from helm_tools.cli.options import WithExamples, port_option
+from helm_tools.cli.options import Amount, WithExamples, port_option
 from helm_tools.cli.output import log, say
 from helm_tools.shared.errors import BadInput
 from helm_tools.shared.inside import require_person
