@@ -62,7 +62,7 @@ def home_beside(temp: Path) -> Path:
 
 
 def private_paths(policy: Policy, environ: Mapping[str, str]) -> list[Path]:
-    accounts = [Path(account.config_dir).expanduser() for account in policy.accounts.values()]
+    accounts = [Path(os.path.expanduser(account.config_dir)) for account in policy.accounts.values()]
     signing = [Path(policy.sign.key.removesuffix(".pub"))] if policy.sign else []
     logins = [*_named(CREDENTIAL_VARIABLES, environ), *accounts, *signing]
     return [state_dir(), checkouts_dir(), policy_file(), *logins]

@@ -78,7 +78,7 @@ def _is_proved(commit: str, signers: str, folder: Path, as_json: bool) -> bool:
     from helm_tools.signing.keys import Signers
     from helm_tools.signing.verify import verify
 
-    report = verify(Repo.containing(folder.expanduser()), commit, Signers.read(signers))
+    report = verify(Repo.containing(folder), commit, Signers.read(signers))
     warn(report.warnings)
     show(report, views.verification_lines(report), as_json)
     return report.verified

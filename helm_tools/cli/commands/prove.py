@@ -86,7 +86,7 @@ def prove_command(
     given = {name: value for name, value in fields.items() if value not in (None, ())}
     environ = without(os.environ, actions.COMMAND_FILES if github else ())
     try:
-        repo, proof = _prove((folder or Path()).expanduser().resolve(), base, head, given, environ, fresh)
+        repo, proof = _prove((folder or Path()).resolve(), base, head, given, environ, fresh)
     except HelmError as error:
         if github:
             say(str(actions.publish_error(error, os.environ)))

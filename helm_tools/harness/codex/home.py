@@ -2,6 +2,7 @@
 
 import base64
 import json
+import os
 import tomllib
 from collections.abc import Mapping
 from contextlib import suppress
@@ -52,7 +53,8 @@ class Account:
     def __init__(self, route: ResolvedRoute, environ: Mapping[str, str]) -> None:
         self.route, self._environ = route, environ
         usual = Path(environ.get("HOME") or Path.home(), ".codex")
-        self.folder = Path(route.config_dir or environ.get("CODEX_HOME") or usual).expanduser().absolute()
+        chosen = route.config_dir or environ.get("CODEX_HOME") or usual
+        self.folder = Path(os.path.expanduser(chosen)).absolute()
         self._theirs: Json = {}
         self._unreadable = ""
         try:
