@@ -12,7 +12,8 @@ import pytest
 
 from helm_tools.demo.script import HttpError, Reply, bash, hang, say, served, together, tool, verdict
 from helm_tools.doctor.checks import CHECKS
-from helm_tools.harness.model import Ending, FaultKind, Unavailable
+from helm_tools.harness.codex.home import Account
+from helm_tools.harness.model import Ending, FaultKind, ResolvedRoute, Unavailable
 from helm_tools.harness.routes import choose_route, note_outcome, resolve
 from helm_tools.harness.session import check_codex
 from helm_tools.policy.load import load_policy
@@ -376,3 +377,11 @@ def test_no_other_stage_may_have_such_a_route(policy):
     runs.set_policy(**policy)
     with pytest.raises(HelmError, match="Codex can only review: the other stages need"):
         load_policy()
+
+
+@pytest.mark.parametrize(("base_url", "is_kept"), [(None, True), ("http://127.0.0.1:9/v1", False)])
+def test_a_route_with_a_key_keeps_the_persons_model_at_their_own_endpoint(tmp_path, base_url, is_kept):
+    (tmp_path / "config.toml").write_text('model = "their-choice"\n')
+    route = ResolvedRoute("second", base_url=base_url, key_env="SECOND", config_dir=str(tmp_path))
+    Account(route, {"SECOND": "a-key"}).move_in(tmp_path / "home", Policy())
+    assert ('model = "their-choice"' in (tmp_path / "home/config.toml").read_text()) is is_kept

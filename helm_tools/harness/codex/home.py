@@ -20,7 +20,8 @@ from helm_tools.shared.stops import Stop
 TOOLS = "helm"  # the namespace of the tools that Helm serves
 _OPENAI = "https://api.openai.com/v1"
 _LOGIN = "auth.json"
-_CARRIED = ("model", "model_reasoning_effort", "model_provider", "openai_base_url", "chatgpt_base_url")
+_MODEL = ("model", "model_reasoning_effort")
+_CARRIED = (*_MODEL, "model_provider", "openai_base_url", "chatgpt_base_url")
 # Codex sets many variables for its children, and Helm may be one of them.
 _A_PERSONS_CHOICE = ("CODEX_CA_CERTIFICATE", "CODEX_REFRESH_TOKEN_URL_OVERRIDE")
 _USUAL_KEYS = ("CODEX_API_KEY", "OPENAI_API_KEY")
@@ -71,7 +72,10 @@ class Account:
         endpoint = route.base_url or text(self._theirs, "openai_base_url") or _OPENAI
         provider = {"name": route.name, "base_url": endpoint}
         provider |= {"env_key": route.key_env} if route.key_env else {}
-        return {"model_provider": "helm", "model_providers": {"helm": provider}}
+        # The person chose their model for their own endpoint, and another may not have it.
+        is_theirs = not route.base_url and text(self._theirs, "model_provider") in ("", "openai")
+        chosen = {name: self._theirs[name] for name in _MODEL if is_theirs and name in self._theirs}
+        return chosen | {"model_provider": "helm", "model_providers": {"helm": provider}}
 
     def _carried(self) -> Json:
         carried = {name: self._theirs[name] for name in _CARRIED if name in self._theirs}
