@@ -33,10 +33,9 @@ class Changed:
 
 def changed_functions(change: Change) -> list[Changed]:
     """The new ones first. Those with nothing to check are left out."""
-    paths = [path for path in change.code_files if path in change.sources or files.is_code(path)]
-    paths.sort(key=lambda path: path not in change.sources)
-    old = [(path, each) for path in paths[:MOST_FILES] for each in _functions(path, change.old(path))]
-    new = [(path, each) for path in paths[:MOST_FILES] for each in _functions(path, change.new(path))]
+    paths = _code_paths(change)[:MOST_FILES]
+    old = [(path, each) for path in paths for each in _functions(path, change.old(path))]
+    new = [(path, each) for path in paths for each in _functions(path, change.new(path))]
     definitions = Counter(each.short_name for _, each in new)
     renamed = {each.short_name for _, each in old} ^ set(definitions)
     # Each old function accounts for one new one, so a copy is not taken for a move.
@@ -53,6 +52,18 @@ def changed_functions(change: Change) -> list[Changed]:
         if not each.is_empty or (each.parameters and not each.statements and not each.is_method)
     ]
     return sorted(found, key=lambda each: not each.is_new)
+
+
+def unread_sources(change: Change) -> list[str]:
+    """Past a limit, so that no count of functions includes theirs."""
+    paths = [path for path in _code_paths(change) if path in change.sources]
+    large = [path for path in paths[:MOST_FILES] if len(change.new(path) or "") > LARGEST_FILE]
+    return [path for path in (*large, *paths[MOST_FILES:]) if not _NOT_PROBED.search(path)]
+
+
+def _code_paths(change: Change) -> list[str]:
+    paths = [path for path in change.code_files if path in change.sources or files.is_code(path)]
+    return sorted(paths, key=lambda path: path not in change.sources)
 
 
 def _functions(path: str, text: str | None) -> list[Function]:

@@ -15,7 +15,7 @@ from helm_tools.proof import flags, log, passing
 from helm_tools.proof.cells import CellRunner, Cells, Context, Handover, Job
 from helm_tools.proof.change import Change
 from helm_tools.proof.command import never, nothing, unconfined
-from helm_tools.proof.functions import changed_functions
+from helm_tools.proof.functions import changed_functions, unread_sources
 from helm_tools.proof.lint import run_linters
 from helm_tools.proof.model import Baseline, Cell, Evidence, Flag, FlagCode, ProbeResult, Proof, Suite
 from helm_tools.proof.probes import Trials, probe
@@ -252,8 +252,12 @@ class Prover:
         return replace(proof, flags=(*proof.flags, *flags.tests_not_run(unrun)), receipts=receipts)
 
     def _with_probes(self, proof: Proof, change: Change, side: SuiteResult, whole: SuiteResult) -> Proof:
-        functions = changed_functions(change) if self._suite.probes else []
-        if not functions:
+        if not self._suite.probes:
+            return proof
+        if unread := unread_sources(change):
+            note = f"The change is too large for probes to read it all. They left out {some(unread)}."
+            proof = replace(proof, notes=(*proof.notes, *_publishable([note])))
+        if not (functions := changed_functions(change)):
             return proof
         # The square may have found that the suite runs none of the changed files, and flagged each.
         told = {flag.id for flag in proof.flags if flag.code is FlagCode.CHANGE_NOT_EXERCISED}

@@ -7,7 +7,7 @@ import pytest
 from helm_tools.languages import language_of
 from helm_tools.languages.common.selection import Selection
 from helm_tools.languages.common.syntax import has_error
-from helm_tools.proof.functions import changed_functions
+from helm_tools.proof.functions import changed_functions, unread_sources
 from helm_tools.proof.probes import mutants_of
 
 
@@ -143,3 +143,12 @@ def test_a_command_is_cut_down_to_the_nearest_tests(near, command, expected):
         "a_test.go": "package a\nfunc TestA(t *testing.T) {}\n",
     }
     assert language_of(near).only_tests(command, Selection((near,), ("test/far.js",), texts.get)) == expected
+
+
+def test_the_files_past_a_limit_are_named():
+    new = {"big.py": "x = 1\n" * 100_000} | {
+        f"m{n:03}.py": f"def f(a):\n    return a + {n}\n" for n in range(200)
+    }
+    change = SimpleNamespace(code_files=list(new), sources=list(new), old={}.get, new=new.get)
+    assert len(changed_functions(change)) == 199
+    assert unread_sources(change) == ["big.py", "m199.py"]
