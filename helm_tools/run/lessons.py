@@ -24,6 +24,8 @@ MOST_OF_A_SORT = 5
 LONGEST_FROM_MODEL = 400
 _SECTION = re.compile(r"^#{1,4} *Lessons?\b.*\n((?:(?!#{1,4} ).*\n?)*)", re.IGNORECASE | re.MULTILINE)
 _BULLET = re.compile(r"^[-*] +(.+(?:\n +\S.*)*)", re.MULTILINE)
+# How the board words a comment on a line of the diff.
+_ON_A_LINE = re.compile(r"On (?:removed )?line \d+ of .+, at [0-9a-f]{7}:\n> ")
 # "Yes" or "try again", with no question beside it, teaches nothing.
 _FEWEST_WORDS = 4
 
@@ -76,13 +78,15 @@ def _measured(work: Work) -> Iterator[Lesson]:
 
 
 def _from_the_person(work: Work) -> Iterator[Lesson]:
-    """What was said to get past a blocker is spent once the run is past it."""
+    """What was said of a line, or to get past a blocker, is spent once the run has acted on it."""
     run = work.run
     unknown = (Instructor(),) * (len(run.instructions) - len(run.instructors))
     for instruction, by in zip(run.instructions, unknown + run.instructors, strict=True):
         text, _, question = instruction.partition("\n(In answer to: ")
         question = question.partition("\nThe options were:")[0].removesuffix(")")
         if by.stop not in ("", Stop.QUESTION, Stop.PLAN) or re.match(r"\w+ cannot go on: ", question):
+            continue
+        if _ON_A_LINE.match(text):
             continue
         question = shortened(re.sub(r"^\w+ asks \(\w+\): ", "", question), LONGEST_FROM_MODEL)
         if question or len(text.split()) >= _FEWEST_WORDS:

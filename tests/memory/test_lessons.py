@@ -45,6 +45,12 @@ def test_neither_a_blocker_nor_what_got_a_run_past_one_is_a_lesson(shop):
         assert left_by(changed(run, verdict=found), shop) == []
 
 
+def test_a_follow_up_is_a_lesson_unless_it_is_about_a_line_of_the_diff(shop):
+    on_a_line = "On line 2 of fee.py, at 1a2b3c4:\n> return days > 30\n\nUse 31 days here"
+    run = new_run(instructions=(on_a_line, "Always name the unit of an amount"))
+    assert [note.text for note in left_by(run, shop)] == ["Always name the unit of an amount"]
+
+
 def test_a_blocker_that_an_earlier_release_left_is_not_filed(shop):
     note = Note("In cart.py: the total drops a price", Source(Author.MODEL, "shop-1", name="review"))
     inbox.leave(shop, Lesson(note, time.time(), Kind.CORRECTION, remark="the reviewer found it"))
