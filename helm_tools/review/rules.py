@@ -54,7 +54,8 @@ def unmet_criteria(verdict: Verdict, packet: Packet) -> list[tuple[str, str]]:
 def _flags(verdict: Verdict, proof: Proof | None) -> Iterator[Blocker]:
     next_step = "have it fixed, or approve the commit yourself if it is intended"
     for answer in verdict.unjustified:
-        yield Blocker(FLAG_OPEN, f"the reviewer does not justify {answer.id}: {answer.why}", next_step)
+        message = f"the reviewer does not accept the flag `{answer.id}`: {answer.why}"
+        yield Blocker(FLAG_OPEN, message, next_step)
     answered = {answer.id for answer in verdict.flags if answer.why.strip() or not answer.justified}
     for flag in proof.flags if proof else ():
         if flag.id not in answered:
