@@ -92,6 +92,14 @@ def count(chosen: Filter) -> int:
     return int(query(f"SELECT count(*) {source}", values)[0][0])
 
 
+def reverts_of(run: Row) -> list[Row]:
+    """The runs that undo this one, or are about to. Newest first."""
+    later = "project = ? AND created_at >= ? AND state != 'cancelled'"
+    sql = f"SELECT {_ROW} FROM runs WHERE {later} AND {_field('record', 'reverts.run')} = ?"
+    rows = query(f"{sql} ORDER BY created_at DESC", [run.project, run.created_at, run.id])
+    return list(map(Row._make, rows))
+
+
 def open_branches(project: str) -> list[str]:
     return [row[0] for row in query(f"SELECT branch FROM runs WHERE project = ? AND NOT {_ENDED}", [project])]
 
