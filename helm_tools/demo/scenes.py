@@ -235,6 +235,7 @@ def _flagged(run: Run) -> Script:
         "why": "The task does not ask for a new fee.",
     }
     return {
+        **_described("Tidy the late fee", "The fee and its days of grace now have names."),
         "implementation": [_change("Tidy the late fee", _fee_files(_TIDY_FEES, 750))],
         "review": [[verdict(summary="It works, but the fee went from 500 to 750.", flags=[flag])]],
     }

@@ -39,23 +39,41 @@ def status(call: Call) -> Status:
 def detail(call: Call) -> Json:
     found = status(call)
     run_id, run = found["id"], record_of(found)
+    undoing = _revert_of(found)
+    offered = [] if undoing else actions(found, run)
     return {
         "status": found,
         "packet": _packet(run) if run else None,
         "ask": ask(found, run),
         "approval": approval_of(run) if run else None,
-        "actions": [name for name in actions(found, run) if call.role >= least_role(name)],
+        "actions": [name for name in offered if call.role >= least_role(name)],
+        "withheld": [name for name in offered if call.role < least_role(name)],
+        "earlier_tasks": earlier_tasks(found),
         "stages": timeline.stages(found),
         "receipts": [_receipt(run_id, each) for each in (found["proof"] or {}).get("receipts", [])],
         "verdict": run.last_verdict if run else None,
         "reviews": [_event(event) for event in events.read(run_id, kinds=["reviewed"])],
         "pins": [_pin(run, pin) for pin in run.pins] if run else [],
         "reverts": run.reverts.run if run and run.reverts else None,
+        "reverted_by": undoing,
         "notes": [{**_event(event), **event.data} for event in events.read(run_id, kinds=[NOTE])],
         "files": files.listed(run_id),
         "chat": _chat(run_id),
         **_activity(run_id, call.number("events", RECENT), call.number("from", 0)),
     }
+
+
+def earlier_tasks(status: Status) -> dict[str, str]:
+    """By id, for the runs that this one comes after or is stacked on. A person knows a run by its task."""
+    others = filter(runs.get, (*status.get("after", ()), *status.get("below", ())))
+    return {other: registry.status_of(other)["task"] for other in others}
+
+
+def _revert_of(status: Status) -> Json | None:
+    row = runs.get(status["id"]) if status["state"] == State.MERGED else None
+    return (
+        next(({"id": each.id, "state": each.state} for each in runs.reverts_of(row)), None) if row else None
+    )
 
 
 def _packet(run: Run) -> Json:

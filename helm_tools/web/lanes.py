@@ -9,6 +9,7 @@ from helm_tools.run.state import ENDED, NEEDS_PERSON, SUPERVISED, State
 from helm_tools.shared.errors import BadInput
 from helm_tools.store import runs
 from helm_tools.web.call import Call, Json
+from helm_tools.web.detail import earlier_tasks
 
 PAGE = 12
 LANES = {
@@ -63,7 +64,8 @@ def _lane(chosen: runs.Filter, name: str, live: list[Status], limit: int) -> Jso
 def _card(status: Status) -> Status:
     proof = status["proof"] and status["proof"] | {"receipts": []}
     seat = seat_named(status["id"]) if status["state"] == State.RUNNING else None
-    return status | {"proof": proof, "doing": seat.doing if seat else ""}
+    earlier = earlier_tasks(status) if status["blockers"] else {}
+    return status | {"proof": proof, "doing": seat.doing if seat else "", "earlier_tasks": earlier}
 
 
 def _totals(chosen: runs.Filter, since: float) -> Json:

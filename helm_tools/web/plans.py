@@ -15,11 +15,12 @@ from helm_tools.intake.epics.view import (
     Unstarted,
     all_epics,
 )
+from helm_tools.run import registry
 from helm_tools.run.state import State
 from helm_tools.shared.text import some
 from helm_tools.web.call import Call, Json
 
-CARD_WIDTH, CARD_HEIGHT = 156, 78  # in pixels; two cards fit side by side on a phone
+CARD_WIDTH, CARD_HEIGHT = 156, 94  # in pixels; two cards fit side by side on a phone
 MOST_EDGES = 300  # more could not be followed, and take Graphviz seconds
 _INCH = 72  # Graphviz takes sizes in inches, and gives places in points
 _ONE_AT_A_TIME = threading.Lock()  # Graphviz keeps its state in globals
@@ -53,7 +54,8 @@ def reason(view: EpicView, child: ChildView, children: Mapping[str, ChildView]) 
     if child.state in (Unstarted.NEXT, Unstarted.PENDING):
         said = [_before_its_start(view, child, children), child.note]
     elif child.state == State.READY:
-        said = ["it is ready for approval", child.caution]
+        approver = registry.status_of(str(child.run)).get("approved_by")
+        said = [f"it was approved by {approver}" if approver else "it is ready for approval", child.caution]
     elif child.state == State.CANCELLED:
         said = [_PLAINLY[child.state], child.note]
     else:

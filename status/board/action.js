@@ -8,7 +8,7 @@ import { sentence } from "./words.js";
 const RESULT_MS = 6000;
 
 const pending = new Set();
-const outcomes = new Map(); // by the action's name: `said` or `failure`
+const outcomes = new Map(); // by the action's name: `said` or `failure`, and the `heading` of the page that it began on
 const drawn = new Set(); // the names of the buttons in the drawing that is under way
 
 /** Two runs' pages have buttons of the same names, and an action may end after the person has left. */
@@ -39,14 +39,15 @@ export async function act(action, work) {
   const name = onThisPage(action);
   if (pending.has(name)) return;
   pending.add(name);
-  outcomes.delete(name);
+  forgetOutcomes(); // or "Paused." would stand beside "Resumed."
+  const heading = document.querySelector("h1")?.textContent;
   page.draw();
   let outcome;
   try {
-    outcome = { said: await work() };
+    outcome = { heading, said: await work() };
   } catch (failure) {
     if (!failure.errors) throw failure;
-    outcome = { failure };
+    outcome = { heading, failure };
   } finally {
     await page.refresh();
     pending.delete(name);
@@ -72,9 +73,11 @@ export const forgetOutcomes = () => outcomes.clear();
 export function strayOutcomes() {
   const strays = [...outcomes].filter(([name]) => !drawn.has(name));
   drawn.clear();
-  return strays.map(([name, { said, failure }]) =>
-    said ? h("p", { key: name }, said) : h("div.stray", { key: name }, problem(failure), h("button.small", { onclick: () => dismiss(name) }, "Dismiss")),
-  );
+  return strays.map(([name, { heading, said, failure }]) => {
+    const whose = heading && !name.startsWith(onThisPage("")) && h("b", `${heading}: `);
+    if (said) return h("p", { key: name }, whose, said);
+    return h("div.stray", { key: name }, whose, problem(failure), h("button.small", { onclick: () => dismiss(name) }, "Dismiss"));
+  });
 }
 
 /** By the second click of a double click, or a held key's repeat, another button may lie in the same place. */

@@ -33,6 +33,10 @@ export function panel(title, aside, ...body) {
 /** Helm's messages put commands in backticks. */
 export const withCode = (text) => text.split(/`([^`\n]+)`/).map((part, n) => (n % 2 ? h("code", part) : part));
 
+/** A message names other runs by id. `show` gets each id that `tasks` has, with its task. */
+export const withTasks = (text, tasks, show) =>
+  withCode(text).map((part) => (part.tag ? part : part.split(/([\w.-]*\w)/).map((word) => (Object.hasOwn(tasks, word) ? show(word, tasks[word]) : word))));
+
 /** A region that scrolls must take the keyboard's focus. */
 export const scrolls = (label, more) => ({ tabindex: 0, role: "group", "aria-label": label, ...more });
 

@@ -59,7 +59,8 @@ const ASKS = {
 };
 
 /** A state's label and tone. */
-export function standing({ state, escalation }) {
+export function standing({ state, escalation, approved_by }) {
+  if (state === "ready" && approved_by) return ["Approved", "good"];
   if (state === "escalated" && Object.hasOwn(ASKS, escalation?.code)) return ASKS[escalation.code];
   return [capital(state), Object.keys(TONES).find((tone) => TONES[tone].includes(state)) ?? "quiet"];
 }

@@ -1,5 +1,6 @@
 """A board on a free port, and stored runs for it to show."""
 
+import os
 import subprocess
 import sys
 import time
@@ -8,7 +9,8 @@ from dataclasses import replace
 
 import requests
 
-from helm_tools.run import artifacts, storage
+from helm_tools.policy.model import Policy
+from helm_tools.run import artifacts, environment, storage
 from helm_tools.run.record import Escalation
 from helm_tools.run.state import State
 from helm_tools.run.status import status
@@ -60,7 +62,9 @@ def started(*args, prelude=""):
 
 def stored(name, task="Fix it", *, make=new_run, **fields):
     packet = replace(PACKET, task=task, branch_name=name)
-    run = make(**{"id": name, "created_at": time.time(), "packet": packet, "state": State.PAUSED} | fields)
+    usual = {"id": name, "created_at": time.time(), "packet": packet, "state": State.PAUSED}
+    paid_here = environment.capture(os.environ, packet, Policy())  # or it could not be resumed
+    run = make(**usual | {"environment": paid_here} | fields)
     storage.create(run)
     return run
 

@@ -3,6 +3,7 @@
 import os
 import shutil
 from contextlib import contextmanager
+from urllib.parse import urljoin
 
 from playwright.sync_api import expect, sync_playwright
 
@@ -55,7 +56,7 @@ class Tab:
     def __init__(self, browser, link):
         self.page = browser.new_page(viewport=DESKTOP, reduced_motion="reduce")
         self.page.set_default_timeout(PATIENCE_MS)
-        self.origin, self.faults = link.rpartition("/")[0], []
+        self.origin, self.faults = urljoin(link, "/").removesuffix("/"), []
         self.page.on("console", self._logged)
         self.page.on("pageerror", lambda error: self.faults.append(error.stack))
         self.page.on("request", self._requested)
@@ -114,4 +115,4 @@ class Tab:
         assert self.page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"], self.page.url
         self.page.emulate_media(color_scheme="light")
         self.page.set_viewport_size(DESKTOP)
-        assert self.faults == []
+        assert self.faults == [], self.faults

@@ -15,19 +15,21 @@ from helm_tools.memory.model import Note
 from helm_tools.memory.scope import Scope
 from helm_tools.proof.model import Lint, Probed, ProbeResult, Survivor
 from helm_tools.review.model import Criterion, Finding, Pin, Reproduction
-from helm_tools.run import registry, storage
-from helm_tools.run.record import Caveat, Escalation
+from helm_tools.run import artifacts, registry, storage
+from helm_tools.run.record import Caveat, Escalation, Landed
 from helm_tools.run.reports import question_options
 from helm_tools.run.state import State
+from helm_tools.shared.errors import Blocker
 from helm_tools.shared.stage import Stage
 from helm_tools.web import members
 from tests.support import repos, runs
 from tests.support.forges import OWNER, project_on
 from tests.support.played import Played
 from tests.support.records import HEAD, OTHER, PACKET, PROOF, VERDICT, changed
-from tests.web.boards import ready, rewrite, stored
+from tests.web.boards import NEEDS_APPROVAL, ready, rewrite, stored, with_plan
 from tests.web.browser import DESKTOP, PHONE, Tab
 from tests.web.test_members import TEAM, set_members
+from tests.web.test_secrets import TEMPLATE, TOKEN
 
 
 def slow_double_click(tab, button):
@@ -181,6 +183,59 @@ def test_a_ready_run_opens_on_its_approval_and_its_diff_has_each_remark_on_its_l
     )
 
 
+def test_a_stacked_run_names_the_task_below_it_and_says_once_it_is_approved(tab):
+    ready("lower", "Trim names")
+    below = Blocker("below", "it is stacked on lower (ready), which must merge first", "helmctl status lower")
+    run = ready("upper", "Greet by name", blockers=(below, NEEDS_APPROVAL))
+    rewrite(run, below=["lower"])
+    tab.go("/runs/upper", "It is stacked on Trim names (ready)")
+    expect(tab.button("Approve")).to_have_text(f"Approve {HEAD[:7]}")
+    rewrite(changed(run, blockers=(below,)), below=["lower"], approved_by="ben")
+    expect(tab.region("What it needs")).to_contain_text("Approved by ben")
+    tab.go("/", "it is stacked on “Trim names”")
+    expect(tab.page.locator(".card", has_text="Greet by name").locator(".pill, .call")).to_have_text(
+        ["Approved"]
+    )
+
+
+def test_an_approval_says_first_that_it_may_lead_to_a_paid_repair(tab):
+    ready("one", blockers=(NEEDS_APPROVAL, Blocker("target_moved", "main has moved", "Helm proves it first")))
+    tab.go("/runs/one", "Ready to merge")
+    expect(tab.beside("Approve and merge")).to_contain_text("That spends money, up to $20.00 more.")
+
+
+def test_a_run_that_has_a_revert_links_to_it_and_offers_no_second(tab):
+    stored("done", state=State.MERGED, merged_commit=HEAD)
+    undo = ready("undo", reverts=Landed("done", OTHER, HEAD))
+    tab.go("/runs/done", "A revert of this change is open: undo")
+    assert tab.button("Revert").count() == 0
+    rewrite(changed(undo, state=State.CANCELLED, blockers=()))
+    expect(tab.button("Revert")).to_be_visible()
+
+
+def test_a_result_does_not_outlast_the_next_action(tab, no_supervisor):
+    stored("one")
+    tab.go("/runs/one", "Paused")
+    tab.press("Resume")
+    expect(tab.page.locator(".toast")).to_have_text("Resumed.")
+    tab.press("Pause")
+    tab.button("Resume").wait_for()
+    assert "Resumed." not in tab.page.locator("#app").inner_text()
+
+
+def test_the_page_hides_a_secret_and_saves_an_edited_plan_as_typed(tab, no_supervisor):
+    rewrite(with_plan("one", f"Connect to {TEMPLATE}"), task=f"Use {TOKEN}")
+    tab.go("/runs/one", f"Connect to {TEMPLATE}")
+    expect(tab.page).to_have_title("Plan to approve: Use [redacted] · Helm")
+    tab.press("Edit")
+    editor = tab.page.get_by_label("The plan", exact=True)
+    editor.fill(f"{editor.input_value().strip()} with {TOKEN}")
+    tab.press("Approve the edited plan")
+    expect(tab.page.locator(".toast")).to_have_text("The plan is approved.")
+    assert artifacts.read("one", "plan.md").strip() == f"Connect to {TEMPLATE} with {TOKEN}"
+    assert TOKEN not in tab.page.content()
+
+
 def test_a_member_sees_their_name_and_only_the_buttons_of_their_role(browser, access):
     set_members(TEAM)
     ready("one")
@@ -189,6 +244,7 @@ def test_a_member_sees_their_name_and_only_the_buttons_of_their_role(browser, ac
     expect(tab.page.get_by_role("banner")).to_contain_text("Signed in as ben · can steer")
     expect(tab.button("Leave a note")).to_be_visible()
     assert tab.button("Approve").count() == tab.page.get_by_role("link", name="Search").count() == 0
+    tab.shows("A member whose role is “approve” can merge it")
     tab.check()
     tab.go("/runs/done", "Merged as")
     assert tab.button("Revert").count() == 0

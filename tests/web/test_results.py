@@ -123,6 +123,11 @@ def test_each_kind_of_search_hit_opens_with_its_match_in_view(tab):
         runs.until(lambda: page.evaluate(MATCH_IS_IN_VIEW))
 
 
+def test_the_memory_of_a_project_that_is_gone_says_so(tab):
+    stored("one", project="/gone/shop")
+    tab.go("/memory", "This project's folder is gone")
+
+
 def test_an_edge_that_skips_a_row_goes_round_and_each_task_has_its_reason(tab, tmp_path):
     project, after = runs.project(tmp_path), {"a": [], "b": ["a"], "c": ["b", "a"], "d": ["c", "a"]}
     packets = [

@@ -2,8 +2,8 @@
 
 import { button, isBusy, nextStep } from "../action.js";
 import { h } from "../dom.js";
-import { choice, form, input, labelled, pill, prose, scrolls, time, withCode } from "../parts.js";
-import { drafts, may, note, page, runHref } from "../state.js";
+import { choice, form, input, labelled, pill, prose, scrolls, time, withCode, withTasks } from "../parts.js";
+import { drafts, note, page, runHref } from "../state.js";
 import { plural, reason, sentence, short, standing } from "../words.js";
 import { tally } from "./approval.js";
 import { commentsOf } from "./comments.js";
@@ -13,7 +13,7 @@ import { send, spends } from "./send.js";
 const HEADINGS = {
   question: "It has a question",
   colleague_question: "A colleague has a question",
-  plan: "Its plan waits for your approval",
+  plan: "Its plan waits for approval",
   agent: "It cannot go on without you",
   disputed: "The author disputes a test of the reviewer's",
   flags: "The proof raised a flag",
@@ -24,22 +24,43 @@ const HEADINGS = {
   queued: "It is queued",
   escalated: "It stopped, and needs you",
 };
+// What a viewer is told of the first of these actions that their role lacks.
+const WITHHELD = {
+  approve: "A member whose role is “approve” can merge it.",
+  approve_plan: "A member whose role is “approve” can approve the plan.",
+  lift: "A member whose role is “approve” can lift the pin.",
+  resume: "A member whose role is “steer” can answer or resume it.",
+};
 const BUDGETS = { budget_usd: ["usd", "New budget in dollars"], budget_minutes: ["minutes", "New budget in minutes"] };
 
 export function attention(run, tab) {
   const { status, actions } = run;
   const code = status.escalation?.code;
-  const title = Object.hasOwn(HEADINGS, code) ? HEADINGS[code] : HEADINGS[status.state];
+  const approved = status.state === "ready" && status.approved_by && !actions.includes("approve");
+  const title = approved ? `Approved by ${status.approved_by}` : Object.hasOwn(HEADINGS, code) ? HEADINGS[code] : HEADINGS[status.state];
+  const withheld = Object.keys(WITHHELD).find((name) => run.withheld.includes(name));
   const body = code === "plan" ? plan : run.ask?.question ? question : stop;
   const idle = ["waiting", "queued"].includes(status.state);
   return [
     title && (!idle || status.blockers.length > 0) &&
-      h("section.panel.attention", { class: standing(status)[1], "aria-label": "What it needs" }, h("header", h("h2", title), run.approval && tally(run)), body(run, tab)),
+      h(
+        "section.panel.attention",
+        { class: standing(status)[1], "aria-label": "What it needs" },
+        h("header", h("h2", title), run.approval && tally(run)),
+        body(run, tab),
+        withheld && h("p.muted", WITHHELD[withheld]),
+      ),
+    run.reverted_by && reverted(run.reverted_by),
     !actions.includes("approve_plan") && unsent(status, "plan", "Your edit of the plan"),
     !actions.includes("resume") && unsent(status, "answer", "Your answer"),
     !actions.includes("revise") && unsent(status, "revise", "Your follow-up"),
     !actions.includes("note") && unsent(status, "chat", "Your message"),
   ];
+}
+
+function reverted({ id, state }) {
+  const link = h("a", { href: runHref(id) }, id);
+  return h("p.notice", state === "merged" ? ["This change was reverted by ", link, "."] : ["A revert of this change is open: ", link, "."]);
 }
 
 /** The run moved on while the person typed. The form is gone, but the text is not. */
@@ -62,7 +83,7 @@ function unsent(status, name, what) {
 function question(run) {
   const { status, ask, actions } = run;
   const text = ask.question.length ? h("div.question", prose(ask.question)) : h("p", withCode(reason(status)));
-  if (!actions.includes("resume")) return [text, h("ul.notes", ask.choices.map((each) => h("li", prose(each.tree))))];
+  if (!actions.includes("resume")) return [text, ask.choices.length > 0 && h("div", h("h3", "Options"), h("ul.notes", ask.choices.map((each) => h("li", prose(each.tree)))))];
   const [picked, typed] = ["option", "answer"].map((name) => `${status.id}:${name}`);
   const option = ask.choices.find((each) => each.text === drafts.get(picked))?.text;
   const pick = (each) => () => {
@@ -129,12 +150,11 @@ function stop(run, tab) {
   const approvable = actions.includes("approve");
   const resumption = actions.includes("resume") && resume(run, approvable);
   return [
-    !isDispute(run) && blockers(status, approvable),
+    !isDispute(run) && blockers(run, approvable),
     status.wake_at && h("p", "It goes on ", time(status.wake_at), "."),
     !isDispute(run) && evidence(run),
     holdsUp(run) && pinList(run),
     approvable ? approval(run, tab) : resumption,
-    run.approval && may("steer") && !may("approve") && h("p.muted", "A member whose role is “approve” can merge it."),
     h(
       "div.others",
       actions.includes("revise") && folded("Ask for a change", typed, "What should change?", revise, button("Send it back to work", "revise", { cost: spends(run) })),
@@ -153,11 +173,16 @@ function evidence({ ask, status }) {
 }
 
 /** That it lacks an approval, and how to give one, is what the heading and the button say. */
-function blockers({ blockers, escalation, next_action }, approvable) {
-  const step = ({ next_step }) => !(approvable && /helmctl approve [^;`]*$/.test(next_step)) && nextStep(next_step);
+function blockers({ status: { blockers, escalation, next_action }, earlier_tasks: tasks, withheld }, approvable) {
+  const linked = (text) => withTasks(sentence(text), tasks, (id, task) => h("a", { href: runHref(id) }, task));
+  const step = ({ code, next_step }) => {
+    if (code === "below" || ((approvable || withheld.includes("approve")) && /helmctl approve [^;`]*$/.test(next_step))) return null;
+    return next_step.includes("helmctl") ? nextStep(next_step) : h("p.next", linked(next_step));
+  };
+  const implied = ["needs_approval", escalation?.code === "flags" && "draft"]; // a flag is why it is a draft
   const told = escalation && !blockers.some((blocker) => blocker.code === escalation.code);
-  const all = [...(told ? [{ ...escalation, next_step: next_action }] : []), ...blockers].filter((each) => each.code !== "needs_approval");
-  return all.length > 0 && h("ul.blockers", all.map((each) => h("li", h("p", withCode(sentence(each.message))), step(each))));
+  const all = [...(told ? [{ ...escalation, next_step: next_action }] : []), ...blockers].filter((each) => !implied.includes(each.code));
+  return all.length > 0 && h("ul.blockers", all.map((each) => h("li", h("p", linked(each.message)), step(each))));
 }
 
 function resume(run, secondary) {
@@ -169,7 +194,7 @@ function resume(run, secondary) {
   const budget = unit ? { [unit]: Number(drafts.get(`${status.id}:${unit}`) ?? initial) } : {};
   const submit = () => send(status, "resume", { answer: drafts.get(typed) ?? "", seen: ask?.seen, ...budget }, "Resumed.", ["answer", "usd", "minutes"]);
   if (isDispute(run)) {
-    const cost = `The test is right. ${spends(run)}`;
+    const cost = `Choose this if the test is right. ${spends(run)}`;
     return form("form.stack", submit, h("div.buttons", button("Have the author make it pass", "resume", { cost })));
   }
   return form(
@@ -181,7 +206,16 @@ function resume(run, secondary) {
   );
 }
 
-function approval({ status, diff, approval: view }, tab) {
+/** An approval costs nothing, unless it leads to a repair. */
+function consequence(run) {
+  const { blockers, escalation } = run.status;
+  const mayRepair = spends(run) && blockers.some((each) => each.code === "target_moved");
+  const said = [escalation?.code === "flags" && "This accepts the flag.", mayRepair && `If the merged result fails, it is repaired. ${spends(run).replace("Spends", "That spends")}`];
+  return said.filter(Boolean).join(" ");
+}
+
+function approval(run, tab) {
+  const { status, diff, approval: view } = run;
   const commit = page.visit.commit ?? status.head;
   const changes = runHref(status.id, "changes");
   if (commit !== status.head || (diff?.head && diff.head !== commit)) {
@@ -189,12 +223,13 @@ function approval({ status, diff, approval: view }, tab) {
     return [h("p.notice", { role: "alert" }, `The run has moved from ${short(commit)} to ${short(status.head)} since you opened this page.`), h("div.buttons", link)];
   }
   const approve = () => send(status, "approve", { commit }, `Approved ${short(commit)}.`);
+  const label = status.blockers.some((each) => each.code === "below") ? "Approve " : "Approve and merge ";
   const unsent = commentsOf(status.id).filter((each) => each.text).length;
   return h(
     "div.buttons",
-    button(["Approve and merge ", h("code", short(commit))], "approve", { style: status.state === "ready" && "primary", onclick: approve }),
+    button([label, h("code", short(commit))], "approve", { style: status.state === "ready" && "primary", onclick: approve, cost: consequence(run) || null }),
     tab !== "changes" && h("a.button", { href: changes }, "See the changes"),
-    view && h("small", view.scope),
+    view && h("small", withTasks(view.scope, run.earlier_tasks, (_, task) => `“${task}”`)),
     unsent > 0 && pill(plural(unsent, "unsent comment"), "ask"),
   );
 }

@@ -5,7 +5,7 @@ import { facts, icon, panel, pill, prose, time, unseen, withCode } from "../part
 import { speaksFor } from "../results.js";
 import { spotlight } from "../spotlight.js";
 import { page, runHref } from "../state.js";
-import { EVIDENCE, count, duration, moment, plural, sentence, short, spaced } from "../words.js";
+import { EVIDENCE, STAGES, capital, count, duration, moment, plural, sentence, short, spaced } from "../words.js";
 import { pins } from "./pins.js";
 
 // Each cell's name, whether it should be green, and why it may not have run.
@@ -22,12 +22,16 @@ export const overview = (run) => [proof(run), review(run), pins(run), caveats(ru
 const tests = (names) =>
   h("ul.tests", names.slice(0, MOST_TESTS).map((name) => h("li", h("code", name))), names.length > MOST_TESTS && h("li.muted", `and ${names.length - MOST_TESTS} more`));
 
-const earlier = ({ state }) => h("p", ["merged", "cancelled"].includes(state) ? "There is none for the run's last commit." : "A new commit is under way, and will be judged afresh.");
+const hasEnded = ({ state }) => ["merged", "unchanged", "cancelled"].includes(state);
+const earlier = (status) => h("p", hasEnded(status) ? "There is none for the run's last commit." : "The run's next commit will be judged afresh.");
+const noneYet = (status, how) => (hasEnded(status) ? "The run ended without one." : `None yet. ${how}`);
+
+export const receiptLabel = ({ cell }) => CELLS[cell]?.[0] ?? capital(spaced(cell));
 
 function proof({ status, receipts }) {
   const found = status.proof;
   if (!found) {
-    const why = status.unproved ? "There is none, as the packet has no test command." : "None yet. Helm runs the suite itself, once the change is written.";
+    const why = status.unproved ? "There is none, as the packet has no test command." : noneYet(status, "Helm runs the suite itself, once the change is written.");
     return panel("Proof", null, h("p.muted", why));
   }
   if (!speaksFor(found, status, found.passed)) {
@@ -63,7 +67,7 @@ function probes({ functions = [], survivors = [] }) {
     functions.length > 0 && h("p", h("b", "Probes: "), `${checked} of ${plural(functions.length, "changed function")} ${verb} checked by tests.`),
     unchecked.slice(0, MOST_TESTS).map((each) => h("p", h("code", each.name), ` in ${each.file}: `, withCode(`${each.why}.`))),
     unchecked.length > MOST_TESTS && h("p.muted", `and ${unchecked.length - MOST_TESTS} more`),
-    survivors.length > 0 && [h("p.muted", "As advice, the nearest tests still pass with each of these faults put in:"), tests(survivors.map((each) => `${each.file}:${each.line}: ${each.change}`))],
+    survivors.length > 0 && [h("p", h("b", "Survivors: "), "Helm put in these faults, and the nearest tests still passed. That blocks nothing."), tests(survivors.map((each) => `${each.file}:${each.line}: ${each.change}`))],
   ];
 }
 
@@ -92,7 +96,7 @@ function square(found, receipts, id) {
   const cell = (name) => {
     const [label, wanted, absent] = CELLS[name];
     const receipt = receipts.find((each) => each.cell === name);
-    if (!receipt) return h("td.absent", h("b", "Not run"), h("small", absent));
+    if (!receipt) return h("td.absent", h("b", "Not run"), h("small", found.passed || name === "baseline" ? absent : "the proof failed first"));
     const green = isGreen(receipt);
     const fine = name === "must_pass" ? found.passed : green === wanted;
     const remark = wanted === null ? "the baseline" : wanted ? (green ? "as it should" : "it should pass") : green ? "so it shows nothing" : "fails, as it should";
@@ -109,7 +113,7 @@ function square(found, receipts, id) {
 }
 
 function receipt(each, id) {
-  const label = CELLS[each.cell]?.[0] ?? sentence(spaced(each.cell));
+  const label = receiptLabel(each);
   const listed = facts([
     ["Command", h("code", each.command)],
     ["Result", `${outcome(each)}; exit code ${each.exit_code}, in ${duration(each.seconds)}`],
@@ -123,7 +127,7 @@ function receipt(each, id) {
 
 function review({ status, verdict, reviews, packet, reverts }) {
   const last = verdict ?? status.verdict;
-  if (!last) return panel("Review", null, h("p.muted", reverts ? "A revert has no reviewer: you approve it." : "None yet. A fresh, read-only session reviews the proved commit."));
+  if (!last) return panel("Review", null, h("p.muted", reverts ? "A revert has no reviewer: you approve it." : noneYet(status, "A fresh, read-only session reviews the proved commit.")));
   const approved = last.verdict === "approve";
   const findings = verdict?.findings.length > 0 && h("ul.rows", verdict.findings.map(finding));
   if (!speaksFor(last, status, approved)) {
@@ -157,7 +161,7 @@ function finding({ file, line, severity, text }) {
 }
 
 function caveats({ status }) {
-  const item = ({ stage, text }) => h("li", h("b", `${sentence(stage)}: `), withCode(text));
+  const item = ({ stage, text }) => h("li", h("b", `${STAGES[stage] ?? stage}: `), withCode(text));
   return status.caveats?.length > 0 && panel("Caveats", null, h("ul.notes", status.caveats.map(item)));
 }
 
@@ -174,7 +178,7 @@ function task({ packet, status }) {
       packet.task.length > 0 && prose(packet.task),
       list("Success criteria", packet.success_criteria),
       list("Constraints", packet.constraints),
-      list("Later instructions", packet.instructions),
+      list("Later instructions", packet.instructions.map((each) => each.split("\nThe options were:")[0])),
     ),
   );
 }

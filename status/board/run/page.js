@@ -70,7 +70,7 @@ function top({ status, actions, reverts }) {
   const cancel = () => {
     const body = h("p", "It stops for good. Its work is kept on the branch ", h("code", status.branch), ".");
     const confirm = ["Cancel the run", () => send(status, "cancel", {}, "Cancelled.")];
-    show({ dialog: { title: `Cancel ${status.id}?`, body, confirm, dismiss: "Keep it" } });
+    show({ dialog: { title: "Cancel this run?", body, confirm, dismiss: "Keep it" } });
   };
   const revert = () => {
     const body = h("p", "Helm opens a pull request that undoes it, and proves that. No model takes part, so nothing is spent. Nothing merges until you approve.");
@@ -78,7 +78,7 @@ function top({ status, actions, reverts }) {
       location.assign(runHref(made.id));
       return `${made.id} reverts ${status.id}.`;
     };
-    show({ dialog: { title: `Revert ${status.id}?`, body, confirm: ["Prepare the revert", () => send(status, "revert", {}, open)], dismiss: "Keep it" } });
+    show({ dialog: { title: "Revert this change?", body, confirm: ["Prepare the revert", () => send(status, "revert", {}, open)], dismiss: "Keep it" } });
   };
   return h(
     "div.run-top",

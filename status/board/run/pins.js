@@ -27,7 +27,7 @@ function pin(each, run) {
   const side = (who, text) => text && h("blockquote", h("b", who), h("p.verbatim", withCode(text)));
   const name = `lift:${path}`;
   const lift = () => send(run.status, "lift", { test: path }, "The pin is lifted.", [], name);
-  const cost = `The test is wrong, and leaves the branch. ${spends(run)}`;
+  const cost = `Choose this if the test is wrong: it is removed from the branch. ${spends(run)}`;
   return h(
     "li",
     { key: path },

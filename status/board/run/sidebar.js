@@ -51,7 +51,8 @@ function composer(run) {
       if (drafts.get(draft) === text) drafts.drop(draft); // else the next message is being typed
       return result;
     });
-  const field = input("textarea", draft, { rows: 2, required: true, "aria-label": "Message", "data-slash": true });
+  const placeholder = actions.includes("chat") ? "A message to its agents" : actions.includes("revise") ? "A note, or a change to ask for" : "A note";
+  const field = input("textarea", draft, { rows: 2, required: true, "aria-label": "Message", placeholder, "data-slash": true });
   if (actions.includes("chat")) {
     const when = status.state === "running" ? "with the next tool result" : "when the run next works";
     const hint = h("small", `It arrives ${when}, as an instruction that stays in force.`);
@@ -86,7 +87,7 @@ function cost({ stages, status }) {
   );
 }
 
-function about({ status }) {
+function about({ status, earlier_tasks }) {
   const plain = (value) => (typeof value === "object" ? value && JSON.stringify(value) : String(value));
   const fleet = Object.entries(status.fleet ?? {}).map(([name, value]) => [sentence(`fleet ${spaced(name)}`), plain(value)]);
   const commit = (id) => id && h("code", short(id));
@@ -96,7 +97,7 @@ function about({ status }) {
     ["Head", commit(status.head)],
     ["Merged as", commit(status.merged_commit)],
     ["Asked by", outside(status.source, status.source) ?? status.source],
-    ["After", status.after?.length > 0 && h("span.buttons", status.after.map((id) => h("a", { href: runHref(id) }, id)))],
+    ["After", status.after?.length > 0 && h("span.buttons", status.after.map((id) => h("a", { href: runHref(id) }, earlier_tasks[id] ?? id)))],
     ["Started", status.created_at && moment(status.created_at)],
     ["At work", status.minutes > 0 && `${duration(status.minutes * 60)} of ${duration(status.budget.minutes * 60)}`],
     ["Answered by", status.answered_by?.join(", ")],

@@ -2,7 +2,7 @@
 
 import { get } from "../api.js";
 import { h } from "../dom.js";
-import { empty, heading, icon, meta, picker, projectPicker, statePill, tile, time, withCode } from "../parts.js";
+import { empty, heading, icon, meta, picker, projectPicker, statePill, tile, time, withTasks } from "../parts.js";
 import { href, may, page, readRoute, runHref, setQuery } from "../state.js";
 import { STAGES, count, dollars, plural, projectName, reason, relative, short, standing } from "../words.js";
 
@@ -111,7 +111,9 @@ function card(run, projects) {
   );
 }
 
-function callOf({ state, escalation }) {
+function callOf({ state, escalation, blockers }) {
+  const mergesByItself = state === "ready" && blockers.length > 0 && blockers.every((blocker) => blocker.code === "below");
+  if (mergesByItself || !may("steer")) return null;
   if (state === "escalated") return Object.hasOwn(CALLS, escalation?.code) ? CALLS[escalation.code] : "Look";
   return { ready: "Review", paused: "Resume", interrupted: "Resume" }[state];
 }
@@ -126,14 +128,13 @@ function gist(run) {
     interrupted: `Its supervisor died in ${run.stage}. Nothing is lost.`,
   };
   const text = run.state === "ready" ? readiness(run) : lines[run.state] ?? reason(run);
-  return [text && h("p.gist", withCode(text)), run.wake_at && h("p.doing", `Goes on ${relative(run.wake_at)}`)];
+  return [text && h("p.gist", withTasks(text, run.earlier_tasks, (_, task) => `“${task}”`)), run.wake_at && h("p.doing", `Goes on ${relative(run.wake_at)}`)];
 }
 
 function readiness({ unproved, verdict, blockers }) {
   const judged = unproved ? (verdict ? "Unproved, but reviewed." : "Unproved.") : verdict ? "Proved and reviewed." : "Proved.";
   const other = blockers.find((blocker) => blocker.code !== "needs_approval");
-  if (other?.code === "below") return `${judged} It merges after the runs that it is stacked on.`;
-  return other ? `${judged} But ${other.message}` : judged;
+  return other ? `${judged} But ${other.message.replace(/\.?$/, ".")}` : judged;
 }
 
 function progress(stage) {

@@ -55,7 +55,7 @@ function tasks({ children, approval_order: order, offer }) {
   return h(
     "div.stack",
     group("Needs you", "ul.tasks", stuck),
-    group(inOrder.length > 1 ? "Approve in this order" : "To approve", "ol.tasks", inOrder),
+    group(inOrder.length > 1 ? "Approve in this order" : inOrder[0]?.state === "ready" ? "To approve" : "To approve later", "ol.tasks", inOrder),
     inOrder.some((child) => child.below.length) && h("small", "An approval holds when Helm updates the stack, as long as that task's own diff is unchanged."),
     offer && h("small", withCode(offer)),
     group(stuck.length + inOrder.length ? "The other tasks" : "Tasks", "ul.tasks", others.filter((child) => !child.next_action)),
@@ -65,7 +65,7 @@ function tasks({ children, approval_order: order, offer }) {
 /** A run's own page has its buttons. What is done to the whole epic is a command. */
 function task(child) {
   const byCommand = child.next_action.startsWith("helmctl epic");
-  const call = child.next_action && !byCommand && (child.state === "ready" ? "Review" : "Look");
+  const call = child.next_action && !byCommand && !child.next_action.startsWith("it merges by itself") && (child.state === "ready" ? "Review" : "Look");
   return h(
     "li",
     { key: child.key, class: standing(child)[1] },
@@ -83,7 +83,7 @@ function task(child) {
 function graph({ children, title, layout: { width, height, card, centres, edges } }) {
   const px = (number) => `${number}px`;
   const node = (child, place) =>
-    h("li.card", { key: child.key, class: standing(child)[1], vars: { x: px(centres[place][0]), y: px(centres[place][1]) } }, h("div.top", statePill(child)), h("h3", link(child)));
+    h("li.card", { key: child.key, class: standing(child)[1], vars: { x: px(centres[place][0]), y: px(centres[place][1]) } }, h("div.top", statePill(child)), h("h3", { title: child.title }, link(child)));
   return h(
     "div.wide",
     scrolls(`The graph of ${title}`),

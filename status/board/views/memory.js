@@ -25,7 +25,7 @@ export async function load({ query }, visit) {
   return { ...(await get("memory", { project })), project };
 }
 
-export function render({ projects, project, entries, inbox }, { query }) {
+export function render({ projects, project, entries, inbox, gone }, { query }) {
   const kind = Object.hasOwn(KINDS, query.kind) ? query.kind : "";
   const listed = entries.filter(KINDS[kind][1]).reverse();
   const tend = may("approve");
@@ -41,6 +41,7 @@ export function render({ projects, project, entries, inbox }, { query }) {
       projectPicker(projects, project, "Your own, for all projects", OWN),
       picker("Entries", "kind", kind, Object.entries(KINDS).map(([value, [label]]) => [value, label])),
     ),
+    gone && h("p.notice", "This project's folder is gone. Its memory is kept, and reaches no run until a checkout is back at ", h("code", project), "."),
     project && inboxPanel(inbox, tend && change),
     panel(
       "Entries",
@@ -56,8 +57,9 @@ function inboxPanel(lessons, change) {
   const rows = lessons.map((lesson) => h("li", h("div", said(lesson), meta(source(lesson.source), time(lesson.at)))));
   return panel(
     "Inbox",
-    change && lessons.length > 0 && button(`File ${plural(lessons.length, "lesson")}`, "drain", { style: "primary", onclick: drain }),
-    lessons.length ? h("ul.rows", rows) : h("p.muted", "Empty. Runs leave their lessons here, until they are filed."),
+    change && lessons.length > 0 && button(`File ${plural(lessons.length, "lesson")} now`, "drain", { onclick: drain }),
+    h("p.muted", lessons.length ? "The next run files these by itself. Filing them now also confirms what people said." : "Empty. Runs leave their lessons here, and the next run files them."),
+    lessons.length > 0 && h("ul.rows", rows),
   );
 }
 

@@ -28,7 +28,7 @@ function schedule(view) {
       ["Project", baseName(view.project)],
       ["When", view.when],
       ["Next", view.next_at && [time(view.next_at), h("span.muted", ` (${moment(view.next_at)})`)]],
-      ["Started", `${count(view.count)}${view.max_count ? ` of ${count(view.max_count)}` : ""} so far`],
+      ["Runs started", `${count(view.count)}${view.max_count ? ` of ${count(view.max_count)}` : ""} so far`],
       ["Latest runs", runs.length > 0 && h("span.buttons", runs)],
       ["Paid by", view.payer],
     ]),

@@ -6,7 +6,7 @@ import { h } from "../dom.js";
 import { empty, facts, form, heading, icon, input, meta, panel, pill, time } from "../parts.js";
 import { spotlight } from "../spotlight.js";
 import { drafts, href, page, runHref, setQuery } from "../state.js";
-import { baseName, count, plural } from "../words.js";
+import { STAGES, baseName, count, plural } from "../words.js";
 
 const WINDOW = 20;
 const LONGEST = 1500;
@@ -60,8 +60,14 @@ function recent({ sessions, total }, { run }) {
   return panel(run ? `Sessions of ${run}` : "Recent sessions", h("span.muted", `${count(total)} in all`), h("ul.rows", sessions.map(sessionRow)));
 }
 
+/** A run's session has no title, or the start of a brief for one. */
+function nameOf({ id, title, run }) {
+  const [brief, stage] = title.match(/^Helm stage: (\w+)/) ?? [];
+  return run && (brief || !title) ? `${STAGES[stage] ?? "Work"} for ${run}` : title || id;
+}
+
 function sessionRow(session) {
-  const link = h("a.excerpt", { href: href("/search", { session: session.id }), "data-card": true }, session.title || session.id);
+  const link = h("a.excerpt", { href: href("/search", { session: session.id }), "data-card": true }, nameOf(session));
   const about = meta(pill(SOURCES[session.tool]), session.run ?? baseName(session.project), plural(session.messages, "message"), time(session.updated_at));
   return h("li", { key: session.id }, h("div", link, about));
 }
@@ -72,7 +78,7 @@ function transcript({ session, messages, subagents }, query) {
   return [
     h("a.back", { href: href("/search", { q: query.q }) }, icon("back"), query.q ? "Matches" : "Sessions"),
     panel(
-      session.title || "Session",
+      nameOf(session),
       h("span.muted", plural(session.messages, "message")),
       facts([
         ["Project", baseName(session.project)],
