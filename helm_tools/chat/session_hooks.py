@@ -16,7 +16,7 @@ from helm_tools.chat.room import arrivals
 from helm_tools.chat.seats import set_activity
 from helm_tools.chat.sessions import JoinedSession, message_folder
 from helm_tools.harness.claude.hooks import HookEvent, decide
-from helm_tools.harness.model import Json
+from helm_tools.shared.data import Json
 from helm_tools.shared.paths import write_atomically
 from helm_tools.store import facts
 

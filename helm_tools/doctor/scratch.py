@@ -15,12 +15,12 @@ from helm_tools.git.ignored_files import INCLUDE, included_files
 from helm_tools.git.repo import SOURCE_FILE, Repo
 from helm_tools.harness.claude import settings
 from helm_tools.harness.claude.environment import steers_traffic
-from helm_tools.harness.claude.fields import mapping
-from helm_tools.harness.model import SCRIPTED_MODEL, Json
+from helm_tools.harness.model import SCRIPTED_MODEL
 from helm_tools.harness.routes import default_route
 from helm_tools.policy.model import Policy
 from helm_tools.run.change import target_commit
 from helm_tools.run.environment import COPY_OF
+from helm_tools.shared.data import Json, mapping
 from helm_tools.shared.environment import without
 from helm_tools.shared.errors import HelmError
 

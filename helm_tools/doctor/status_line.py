@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from helm_tools.harness.claude.settings import config_dir
-from helm_tools.harness.model import Json
 from helm_tools.shared import runtime
+from helm_tools.shared.data import Json
 from helm_tools.shared.errors import BadInput
 from helm_tools.shared.paths import state_dir, state_subdir, write_atomically
 

@@ -4,12 +4,11 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Protocol
 
 from helm_tools.policy.model import Policy
+from helm_tools.shared.data import Json
 from helm_tools.shared.errors import Blocker
-
-Json = dict[str, Any]
 
 SCRIPTED_MODEL = "helm-scripted"  # what the doctor calls its stand-in
 

@@ -1,8 +1,8 @@
 """Turns the reviewer's structured answer into a verdict."""
 
 from helm_tools.documents.read import load_schema
-from helm_tools.harness.model import Json
 from helm_tools.review.model import Criterion, Finding, FlagAnswer, Reproduction, Ruling, Verdict
+from helm_tools.shared.data import Json
 from helm_tools.shared.secrets import redact
 from helm_tools.shared.text import readable
 

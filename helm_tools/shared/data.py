@@ -1,6 +1,12 @@
 """Reads JSON, YAML or TOML that Helm did not write. A value of another shape reads as empty."""
 
+import json
 from typing import Any
+
+from helm_tools.shared.text import readable
+
+Json = dict[str, Any]
+_LARGEST = 1e15
 
 
 def at(value: object, *keys: str) -> Any:
@@ -10,7 +16,7 @@ def at(value: object, *keys: str) -> Any:
     return value
 
 
-def mapping(value: object, *keys: str) -> dict[str, Any]:
+def mapping(value: object, *keys: str) -> Json:
     return found if isinstance(found := at(value, *keys), dict) else {}
 
 
@@ -20,3 +26,25 @@ def listed(value: Any) -> list[Any]:
 
 def texts(value: Any) -> list[str]:
     return [each for each in listed(value) if isinstance(each, str)]
+
+
+def parse(data: bytes) -> Json:
+    try:
+        return mapping(json.loads(data.decode("utf-8-sig", errors="replace")))
+    except (ValueError, RecursionError):
+        return {}
+
+
+def items(value: object, *path: str) -> list[object]:
+    found = at(value, *path)
+    return found if isinstance(found, list) else []
+
+
+def text(value: object, *path: str) -> str:
+    found = at(value, *path)
+    return readable(found) if isinstance(found, str) else ""
+
+
+def number(value: object, *path: str) -> float | None:
+    found = at(value, *path)
+    return found if isinstance(found, int | float) and 0 <= found < _LARGEST else None

@@ -15,7 +15,6 @@ import pytest
 from helm_tools.demo.script import bash, http_error
 from helm_tools.harness import monitor
 from helm_tools.harness.claude import link
-from helm_tools.harness.claude.fields import parse
 from helm_tools.harness.claude.hooks import HookEvent
 from helm_tools.harness.claude.link import private_folder
 from helm_tools.harness.claude.meter import Meter
@@ -24,6 +23,7 @@ from helm_tools.harness.claude.stream import Stream
 from helm_tools.harness.model import FaultKind, SessionSpec, Window
 from helm_tools.harness.monitor import Watchdog
 from helm_tools.policy.model import Policy, Price
+from helm_tools.shared.data import parse
 from tests.harness.listener import Recorder
 from tests.support.model import scripted_model
 

@@ -60,7 +60,7 @@ def suite_command(words: tuple[str, ...], answer: Path | None) -> None:
 def hook_command() -> None:
     """Answer a joined session's hook event, given on standard input."""
     from helm_tools.chat.session_hooks import handle
-    from helm_tools.harness.claude.fields import parse
+    from helm_tools.shared.data import parse
 
     if not (event := parse(sys.stdin.buffer.read())):
         # Not BadInput: Claude Code takes exit code 2 as an order to block the person's prompt.
@@ -72,8 +72,8 @@ def hook_command() -> None:
 def permit_command() -> None:
     """Say whether an orchestrator's Bash call, given on standard input, needs a permission prompt."""
     from helm_tools.guards.helmctl_calls import permission_for
-    from helm_tools.harness.claude.fields import parse
     from helm_tools.harness.claude.hooks import HookEvent, decide
+    from helm_tools.shared.data import parse
 
     if not (event := HookEvent(parse(sys.stdin.buffer.read()))).call.input:
         # Not BadInput: Claude Code takes exit code 2 as a refusal of the call.

@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from urllib.parse import urlsplit
 
 from helm_tools.harness.claude import settings
-from helm_tools.harness.claude.fields import mapping, text
 from helm_tools.harness.model import SCRIPTED_MODEL, Payer, ResolvedRoute
+from helm_tools.shared.data import mapping, text
 from helm_tools.shared.environment import MODEL_KEYS
 
 PROVIDERS = {

@@ -2,8 +2,8 @@
 
 import os
 
-from helm_tools.harness.claude.fields import items, mapping, parse, text
-from helm_tools.harness.model import Json, ToolCall
+from helm_tools.harness.model import ToolCall
+from helm_tools.shared.data import Json, items, mapping, parse, text
 
 PURPOSES = {
     "SessionStart": "the brief after a compaction",

@@ -7,11 +7,11 @@ import sys
 from pathlib import Path
 
 from helm_tools.harness.claude import environment, local, opening, plugins, settings
-from helm_tools.harness.claude.fields import text
 from helm_tools.harness.claude.local import local_instructions
 from helm_tools.harness.claude.preflight import find_claude
 from helm_tools.harness.claude.sandbox import cache_variables, ignore_placeholders, sandbox_settings
-from helm_tools.harness.model import Json, SessionSpec
+from helm_tools.harness.model import SessionSpec
+from helm_tools.shared.data import Json, text
 from helm_tools.shared.environment import FORGE_TOKENS, MODEL_KEYS, for_project_command, without
 from helm_tools.shared.paths import plugin_root, state_subdir
 from helm_tools.shared.secrets import is_secret, remember

@@ -14,9 +14,9 @@ from pathlib import Path
 from helm_tools.git.repo import Repo
 from helm_tools.harness.claude import settings
 from helm_tools.harness.claude.environment import chooses_payer, inherited, steers_traffic
-from helm_tools.harness.claude.fields import items, mapping, text
 from helm_tools.harness.claude.settings import Settings, home_of
-from helm_tools.harness.model import Json, SessionSpec
+from helm_tools.harness.model import SessionSpec
+from helm_tools.shared.data import Json, items, mapping, text
 from helm_tools.shared.environment import for_project_command
 from helm_tools.shared.errors import BadInput, HelmError
 from helm_tools.shared.stops import Stop

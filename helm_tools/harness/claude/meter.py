@@ -8,9 +8,9 @@ from itertools import takewhile
 from pathlib import Path
 
 from helm_tools.harness.catalog import by_pattern, priced
-from helm_tools.harness.claude.fields import mapping, number, parse, text
-from helm_tools.harness.model import Json, Usage
+from helm_tools.harness.model import Usage
 from helm_tools.policy.model import Policy
+from helm_tools.shared.data import Json, mapping, number, parse, text
 
 # In the order of `Usage`'s fields.
 _IN_A_REPLY = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")

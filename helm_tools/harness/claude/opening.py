@@ -9,8 +9,8 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import IO
 
-from helm_tools.harness.claude.fields import mapping, text
-from helm_tools.harness.model import Json, SessionSpec
+from helm_tools.harness.model import SessionSpec
+from helm_tools.shared.data import Json, mapping, text
 
 _FOR_SUBAGENTS = "CLAUDE_CODE_SUBAGENT_MODEL"
 _ASK, _SET = "get_settings", "apply_flag_settings"

@@ -11,10 +11,9 @@ from typing import Any
 
 import yaml
 
-from helm_tools.harness.claude.fields import items, mapping, text
 from helm_tools.harness.claude.settings import Settings
-from helm_tools.harness.model import Json
 from helm_tools.policy.model import StagePolicy
+from helm_tools.shared.data import Json, items, mapping, text
 from helm_tools.shared.paths import plugin_root
 from helm_tools.shared.stage import AGENT_STAGES
 

@@ -19,12 +19,12 @@ from helm_tools.harness.claude.environment import (
     pays_for_itself,
     steers_traffic,
 )
-from helm_tools.harness.claude.fields import items, mapping
 from helm_tools.harness.claude.plugins import granted_tools, hooks_in
 from helm_tools.harness.claude.settings import Settings
 from helm_tools.harness.routes import resolve
 from helm_tools.policy.model import Policy
 from helm_tools.shared import process
+from helm_tools.shared.data import items, mapping
 from helm_tools.shared.errors import Blocker, HelmError
 from helm_tools.shared.stage import AGENT_STAGES
 from helm_tools.shared.stops import Stop

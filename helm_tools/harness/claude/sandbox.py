@@ -7,12 +7,12 @@ from functools import cached_property
 from pathlib import Path
 
 from helm_tools.git.repo import SOURCE_FILE, Repo
-from helm_tools.harness.claude.fields import text
 from helm_tools.harness.claude.hooks import HookEvent
 from helm_tools.harness.claude.settings import home_of
-from helm_tools.harness.model import Json, SessionSpec, ToolCall
+from helm_tools.harness.model import SessionSpec, ToolCall
 from helm_tools.sandbox.mounts import borrowed_objects, pointing_at, private_paths, shared_cache, toolchains
 from helm_tools.shared import process
+from helm_tools.shared.data import Json, text
 from helm_tools.shared.environment import git_settings
 from helm_tools.shared.paths import plugin_root
 

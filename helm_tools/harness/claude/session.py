@@ -14,25 +14,15 @@ from dataclasses import replace
 import psutil
 
 from helm_tools.harness.claude import launch, opening, settings
-from helm_tools.harness.claude.fields import items, mapping, parse, text
 from helm_tools.harness.claude.hooks import HookEvent, decide
 from helm_tools.harness.claude.link import Link, private_folder
 from helm_tools.harness.claude.meter import Tail
 from helm_tools.harness.claude.sandbox import Fence
 from helm_tools.harness.claude.stream import Stream
-from helm_tools.harness.model import (
-    Allow,
-    Deny,
-    Ending,
-    Fault,
-    Json,
-    Listener,
-    Outcome,
-    SessionSpec,
-    StageListener,
-)
+from helm_tools.harness.model import Allow, Deny, Ending, Fault, Listener, Outcome, SessionSpec, StageListener
 from helm_tools.harness.monitor import SessionLog
 from helm_tools.harness.routes import into_reserve
+from helm_tools.shared.data import Json, items, mapping, parse, text
 from helm_tools.shared.process import Tree
 from helm_tools.shared.secrets import redact
 

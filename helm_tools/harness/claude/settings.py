@@ -8,8 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from xml.parsers.expat import ExpatError
 
-from helm_tools.harness.claude.fields import items, mapping, parse
-from helm_tools.harness.model import Json
+from helm_tools.shared.data import Json, items, mapping, parse
 
 MANAGED_DIR = Path(
     "/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code"

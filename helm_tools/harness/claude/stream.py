@@ -7,10 +7,10 @@ from collections import defaultdict
 
 from helm_tools.harness.catalog import line_of
 from helm_tools.harness.claude.environment import DEFAULT_COMMAND_SECONDS
-from helm_tools.harness.claude.fields import blocks, items, mapping, number, text
 from helm_tools.harness.claude.meter import Meter
-from helm_tools.harness.model import Fault, FaultKind, Json, Listener, ResolvedRoute, SessionSpec, Window
+from helm_tools.harness.model import Fault, FaultKind, Listener, ResolvedRoute, SessionSpec, Window
 from helm_tools.harness.monitor import Watchdog
+from helm_tools.shared.data import Json, items, mapping, number, text
 from helm_tools.shared.secrets import redact
 from helm_tools.shared.text import one_line
 
@@ -124,13 +124,13 @@ class Stream:
     def _assistant(self, event: Json) -> None:
         self.started, self.retrying, self._unseen = True, None, ""
         self.watchdog.progress()
-        said = [words for block in blocks(event, "text") if (words := text(block, "text").strip())]
+        said = [words for block in _blocks(event, "text") if (words := text(block, "text").strip())]
         if (error := text(event, "error")) not in _HARMLESS:
             self.fault = self.fault or self._fault(error, " ".join(said) or error)
         self.meter.count(mapping(event, "message"), text(event, "subagent_type").removeprefix("helm:"))
         speaking = self._speaking[text(event, "parent_tool_use_id")]
         speaking += said
-        for call in blocks(event, "tool_use"):
+        for call in _blocks(event, "tool_use"):
             speaking.clear()
             if text(call, "name") != "Agent":  # a subagent shows its own progress
                 self.watchdog.call_started(text(call, "id"), self._timeout(call))
@@ -144,7 +144,7 @@ class Stream:
 
     def _tool_results(self, event: Json) -> None:
         self.watchdog.progress()
-        for result in blocks(event, "tool_result"):
+        for result in _blocks(event, "tool_result"):
             self.watchdog.call_ended(text(result, "tool_use_id"))
             self._speaking[text(event, "parent_tool_use_id")].clear()
             if result.get("is_error") and (said := text(result, "content")).startswith("PreToolUse:"):
@@ -186,6 +186,11 @@ class Stream:
             return Fault(FaultKind.USAGE_LIMIT, message, next_step, _reset(self._rejection), line)
         kind = _KINDS.get(error, FaultKind.OTHER)
         return Fault(kind, message, _next_step(kind, self._spec.route))
+
+
+def _blocks(event: Json, kind: str) -> list[Json]:
+    """The content blocks of one type in a stream event's message."""
+    return [mapping(block) for block in items(event, "message", "content") if text(block, "type") == kind]
 
 
 def _reset(window: object) -> float | None:

@@ -9,9 +9,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from helm_tools.harness.claude.environment import payer_at
-from helm_tools.harness.claude.fields import mapping, parse, text
-from helm_tools.harness.model import Json, Payer, ResolvedRoute
+from helm_tools.harness.model import Payer, ResolvedRoute
 from helm_tools.policy.model import Policy
+from helm_tools.shared.data import Json, mapping, parse, text
 from helm_tools.shared.environment import for_project_command
 from helm_tools.shared.errors import HelmError
 from helm_tools.shared.secrets import is_secret, remember

@@ -4,13 +4,13 @@ import re
 import time
 from collections.abc import Mapping
 
-from helm_tools.harness.claude.fields import mapping
 from helm_tools.harness.claude.link import private_folder
 from helm_tools.harness.codex.home import Account, inherited
 from helm_tools.harness.codex.server import INSTALL, find_codex, started
 from helm_tools.harness.model import ResolvedRoute
 from helm_tools.policy.model import Policy
 from helm_tools.shared import process
+from helm_tools.shared.data import mapping
 from helm_tools.shared.errors import HelmError
 from helm_tools.shared.stops import Stop
 from helm_tools.shared.text import one_line

@@ -10,11 +10,10 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from helm_tools import __version__
-from helm_tools.harness.claude.fields import parse
 from helm_tools.harness.claude.link import CHUNK, private_folder
 from helm_tools.harness.codex.home import Account
-from helm_tools.harness.model import Json
 from helm_tools.policy.model import Policy
+from helm_tools.shared.data import Json, parse
 from helm_tools.shared.errors import HelmError
 from helm_tools.shared.process import Tree
 from helm_tools.shared.secrets import redact

@@ -6,7 +6,6 @@ import time
 from collections import deque
 from dataclasses import replace
 
-from helm_tools.harness.claude.fields import items, mapping, parse, text
 from helm_tools.harness.claude.plugins import read_prompt
 from helm_tools.harness.codex.home import Account
 from helm_tools.harness.codex.server import Server, started
@@ -16,7 +15,6 @@ from helm_tools.harness.model import (
     Deny,
     Ending,
     Fault,
-    Json,
     Listener,
     Outcome,
     SessionSpec,
@@ -25,6 +23,7 @@ from helm_tools.harness.model import (
 )
 from helm_tools.harness.monitor import SessionLog
 from helm_tools.harness.routes import into_reserve
+from helm_tools.shared.data import Json, items, mapping, parse, text
 from helm_tools.shared.errors import HelmError
 from helm_tools.shared.paths import plugin_root
 from helm_tools.shared.secrets import redact

@@ -5,10 +5,10 @@ from collections import Counter
 from dataclasses import replace
 
 from helm_tools.harness.catalog import priced
-from helm_tools.harness.claude.fields import mapping, number, text
 from helm_tools.harness.claude.meter import CHARACTERS_PER_TOKEN
-from helm_tools.harness.model import Fault, FaultKind, Json, Listener, SessionSpec, Usage, Window
+from helm_tools.harness.model import Fault, FaultKind, Listener, SessionSpec, Usage, Window
 from helm_tools.harness.monitor import Watchdog
+from helm_tools.shared.data import Json, mapping, number, text
 from helm_tools.shared.secrets import redact
 from helm_tools.shared.text import one_line
 

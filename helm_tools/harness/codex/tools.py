@@ -8,9 +8,9 @@ from pathlib import Path
 
 from helm_tools.git.repo import Repo
 from helm_tools.harness.claude.environment import DEFAULT_COMMAND_SECONDS
-from helm_tools.harness.claude.fields import number, text
 from helm_tools.harness.codex.home import TOOLS
-from helm_tools.harness.model import Deny, Json, SessionSpec, StageListener, ToolCall
+from helm_tools.harness.model import Deny, SessionSpec, StageListener, ToolCall
+from helm_tools.shared.data import Json, number, text
 from helm_tools.shared.errors import HelmError
 from helm_tools.shared.text import clipped
 

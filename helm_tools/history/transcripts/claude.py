@@ -2,17 +2,8 @@
 
 import os
 
-from helm_tools.history.transcripts.model import (
-    Json,
-    Record,
-    Role,
-    call_text,
-    content_text,
-    joined,
-    moment,
-    string,
-)
-from helm_tools.shared.data import mapping
+from helm_tools.history.transcripts.model import Record, Role, call_text, content_text, joined, moment, string
+from helm_tools.shared.data import Json, mapping
 
 FOLDERS = ("projects",)
 _SUMMARIES = {"ai-title": "aiTitle", "summary": "summary"}

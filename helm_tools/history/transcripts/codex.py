@@ -6,8 +6,8 @@ import re
 from contextlib import suppress
 from dataclasses import replace
 
-from helm_tools.history.transcripts.model import Json, Record, Role, call_text, content_text, moment, string
-from helm_tools.shared.data import mapping
+from helm_tools.history.transcripts.model import Record, Role, call_text, content_text, moment, string
+from helm_tools.shared.data import Json, mapping
 
 FOLDERS = ("sessions", "archived_sessions")
 # A reverted session goes on in a new file, whose name adds `_` and an id of its own.

@@ -4,12 +4,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
-from typing import Any
 
 from helm_tools.shared.data import mapping
 from helm_tools.shared.text import readable
 
-Json = dict[str, Any]
 _LAST_MOMENT = 2**35  # later than this, a date cannot be shown in every time zone
 
 

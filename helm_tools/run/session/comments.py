@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from helm_tools.forge.model import Feedback
-from helm_tools.harness.model import Ending, FaultKind, Json, Outcome, ResolvedRoute, SessionSpec
+from helm_tools.harness.model import Ending, FaultKind, Outcome, ResolvedRoute, SessionSpec
 from helm_tools.harness.routes import note_outcome, small_model
 from helm_tools.harness.session import run_session
 from helm_tools.run import budget, environment
@@ -17,6 +17,7 @@ from helm_tools.run.record import Asks
 from helm_tools.run.session import watching
 from helm_tools.run.state import State
 from helm_tools.run.work import Work
+from helm_tools.shared.data import Json
 from helm_tools.shared.secrets import redact
 from helm_tools.shared.templates import render
 from helm_tools.shared.text import clipped, count
