@@ -3,13 +3,12 @@
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from datetime import datetime
 
 from helm_tools.harness.model import ResolvedRoute, Window
 from helm_tools.harness.routes import DEFAULT, of_account, of_model, resolve, serves, who_pays, why_not
 from helm_tools.policy.model import Policy, Route
 from helm_tools.shared.errors import Blocker
-from helm_tools.shared.times import iso_if_known
+from helm_tools.shared.times import iso_if_known, local
 
 
 @dataclass(frozen=True)
@@ -70,18 +69,15 @@ def _headroom(window: Window) -> Headroom:
 
 
 def report_text(report: AccountReport) -> str:
-    until = f" until {_local(report.wake_at)}" if report.wake_at else ""
+    until = f" until {local(report.wake_at)}" if report.wake_at else ""
     name = report.route or f"{report.account} (no route uses it)"
     model = f" ({report.model})" if report.model else ""
     lines = [f"{name}{model}: {report.state.replace('_', ' ')}{until}", f"paid by {report.payer}"]
+    measured = local(report.measured_at) if report.measured_at else "an unknown day"
     for each in report.headroom:
-        resets = f", resets {_local(each.resets_at)}" if each.resets_at else ""
+        resets = f", resets {local(each.resets_at)}" if each.resets_at else ""
         left = f"{each.percent:g}% of the {each.window.replace('_', '-')} window"
-        lines.append(f"{left} was left on {_local(report.measured_at)}{resets}")
+        lines.append(f"{left} was left on {measured}{resets}")
     if report.blocker:
         lines += [report.blocker.message, report.blocker.next_step]
     return "\n  ".join(lines)
-
-
-def _local(moment: str | None) -> str:
-    return f"{datetime.fromisoformat(moment).astimezone():%Y-%m-%d %H:%M}" if moment else "an unknown day"

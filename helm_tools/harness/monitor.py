@@ -1,18 +1,22 @@
-"""What watches any running session: a watchdog for stalls, and a log without secrets and of bounded size."""
+"""What watches any running session: a watchdog, the rules that end it early, and a bounded, redacted log."""
 
 import json
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from helm_tools.harness.model import Ending, Fault, Outcome, SessionSpec, Window
+from helm_tools.harness.routes import into_reserve
 from helm_tools.shared.secrets import redact
 
+TICK_SECONDS = 0.25
 LONGEST_TICK = 2.0
 LONGEST_LINE = 32_000
 LARGEST_FILE = 4 * 2**20
 _MARGIN = 8_000  # a secret must be whole to be recognised, so lines are cut after they are redacted
+_LONGEST_WINDOW_SECONDS = 366 * 24 * 3600
 
 
 class Watchdog:
@@ -46,6 +50,44 @@ class Watchdog:
         looked_at, self._looked_at = self._looked_at, self._clock()
         self._now += min(self._looked_at - looked_at, LONGEST_TICK)
         return self._now
+
+
+def must_end(
+    spec: SessionSpec, fault: Fault | None, stop_reason: str | None, usd: float, windows: Iterable[Window]
+) -> Outcome | None:
+    if fault:
+        return failed(fault)
+    if stop_reason:
+        return Outcome(Ending.STOPPED, stop_reason)
+    if usd >= spec.max_usd:
+        return over_budget(spec)
+    reserve = into_reserve(windows, spec.route, spec.policy.limits, time.time())
+    return failed(reserve) if reserve else None
+
+
+def if_stalled(spec: SessionSpec, watchdog: Watchdog, retrying: Fault | None) -> Outcome | None:
+    if not watchdog.stalled():
+        return None
+    if retrying:
+        return failed(retrying)
+    return Outcome(Ending.STALLED, f"the session made no progress for {spec.stall_seconds:g} s")
+
+
+def failed(fault: Fault) -> Outcome:
+    return Outcome(Ending.FAULT, fault.message, fault)
+
+
+def over_budget(spec: SessionSpec) -> Outcome:
+    return Outcome(Ending.BUDGET, f"the session has spent the ${spec.max_usd:.2f} that it was given")
+
+
+def believable_reset(moment: float | None) -> float | None:
+    """A gateway may count in milliseconds. Believed, that would close the route to every run for good."""
+    return moment if moment and moment < time.time() + _LONGEST_WINDOW_SECONDS else None
+
+
+def log_path(spec: SessionSpec, session_id: str) -> Path:
+    return spec.folder / f"{time.strftime('%Y%m%d-%H%M%S')}-{spec.agent}-{session_id:.8}.jsonl"
 
 
 class SessionLog:

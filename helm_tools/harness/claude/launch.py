@@ -1,17 +1,20 @@
-"""The command line, variables and settings with which a session starts."""
+"""How a session starts: its command line, variables and settings, and the opening that sets its models."""
 
 import json
 import re
 import shlex
 import sys
+from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
+from typing import IO
 
-from helm_tools.harness.claude import environment, local, opening, plugins, settings
+from helm_tools.harness.claude import environment, local, plugins, settings
 from helm_tools.harness.claude.local import local_instructions
 from helm_tools.harness.claude.preflight import find_claude
 from helm_tools.harness.claude.sandbox import cache_variables, ignore_placeholders, sandbox_settings
 from helm_tools.harness.model import SessionSpec
-from helm_tools.shared.data import Json, text
+from helm_tools.shared.data import Json, mapping, text
 from helm_tools.shared.environment import FORGE_TOKENS, MODEL_KEYS, for_project_command, without
 from helm_tools.shared.paths import plugin_root, state_subdir
 from helm_tools.shared.secrets import is_secret, remember
@@ -39,6 +42,8 @@ _UNINSTRUCTED = {
 _KEY_HELPERS = ("apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh")
 _VARIABLE_NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 SOCKET, DEBUG_LOG, SETTINGS = "hooks", "debug.log", "settings.json"
+_FOR_SUBAGENTS = "CLAUDE_CODE_SUBAGENT_MODEL"
+_ASK, _SET = "get_settings", "apply_flag_settings"
 
 
 def prepare(
@@ -92,12 +97,11 @@ def _options(spec: SessionSpec) -> list[str]:
     if spec.route.model:
         options.append(f"--model={spec.route.model}")
     if spec.read_only and not spec.writable_dirs:
-        options.append(
-            "--allowedTools=Grep,Glob"
-        )  # an agent that lists Bash is otherwise left to search with it
+        # An agent that lists Bash is otherwise left to search with it.
+        options.append("--allowedTools=Grep,Glob")
     if not spec.has_notebooks:
         options.append("--disallowedTools=NotebookEdit")
-    if opening.is_needed(spec):
+    if needs_opening(spec):
         options.append("--input-format=stream-json")
     if spec.json_schema:
         options.append(f"--json-schema={json.dumps(spec.json_schema)}")
@@ -206,3 +210,47 @@ def _pins(
         for name, value in wanted.items()
         if name in contested or name == "ANTHROPIC_BASE_URL" or (value and not is_secret(name, value))
     }
+
+
+def needs_opening(spec: SessionSpec) -> bool:
+    return bool(spec.lead_model or spec.stage_model)
+
+
+class Opening:
+    """Opens a session whose lead, or whose stage, has a model of its own.
+
+    A subagent inherits its lead's model, and only Claude Code knows which model the person would have had:
+    that depends on their plan, their provider and several settings files. So Helm asks it before the first
+    prompt. If Claude Code refuses either request, every agent simply has the person's model.
+    """
+
+    def __init__(self, spec: SessionSpec, pipe: IO[bytes], env: Mapping[str, str], pinned: Json) -> None:
+        self._spec, self._pipe, self._env, self._pinned = spec, pipe, env, pinned
+        self._request(_ASK)
+
+    def take(self, event: Json) -> None:
+        answer = mapping(event, "response")
+        if text(answer, "request_id") == _ASK and (models := self._models(mapping(answer, "response"))):
+            return self._request(_SET, settings=models)
+        self._send({"type": "user", "message": {"role": "user", "content": self._spec.prompt}})
+        return self.close()
+
+    def close(self) -> None:
+        with suppress(OSError):
+            self._pipe.close()
+
+    def _models(self, known: Json) -> Json:
+        usual = text(known, "applied", "model")
+        chosen = {**self._env, **mapping(known, "effective", "env")}.get(_FOR_SUBAGENTS)
+        if not usual or chosen == "inherit":  # which an administrator may have set, above Helm's word
+            return {}
+        variables = self._pinned | {_FOR_SUBAGENTS: self._spec.stage_model or chosen or usual}
+        return {"model": self._spec.lead_model or usual, "env": variables}
+
+    def _request(self, name: str, **fields: Json) -> None:
+        self._send({"type": "control_request", "request_id": name, "request": {"subtype": name, **fields}})
+
+    def _send(self, message: Json) -> None:
+        with suppress(OSError, ValueError):  # it has exited, and the session's end says why
+            self._pipe.write(json.dumps(message).encode() + b"\n")
+            self._pipe.flush()

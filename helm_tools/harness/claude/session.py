@@ -13,20 +13,26 @@ from dataclasses import replace
 
 import psutil
 
-from helm_tools.harness.claude import launch, opening, settings
+from helm_tools.harness.claude import launch, settings
 from helm_tools.harness.claude.hooks import HookEvent, decide
 from helm_tools.harness.claude.link import Link, private_folder
 from helm_tools.harness.claude.meter import Tail
 from helm_tools.harness.claude.sandbox import Fence
 from helm_tools.harness.claude.stream import Stream
-from helm_tools.harness.model import Allow, Deny, Ending, Fault, Listener, Outcome, SessionSpec, StageListener
-from helm_tools.harness.monitor import SessionLog
-from helm_tools.harness.routes import into_reserve
+from helm_tools.harness.model import Allow, Deny, Ending, Listener, Outcome, SessionSpec, StageListener
+from helm_tools.harness.monitor import (
+    TICK_SECONDS,
+    SessionLog,
+    failed,
+    if_stalled,
+    log_path,
+    must_end,
+    over_budget,
+)
 from helm_tools.shared.data import Json, items, mapping, parse, text
 from helm_tools.shared.process import Tree
 from helm_tools.shared.secrets import redact
 
-TICK_SECONDS = 0.25
 CATCH_UP_SECONDS = 3.0
 EXIT_SECONDS = 3.0  # from the result to the exit
 _SILENT = "Claude Code did not run Helm's hooks, so nothing would have guarded the session"
@@ -50,13 +56,11 @@ class _Session:
         self.spec = spec
         self.listener = listener
         self.stream = Stream(spec, listener)
-        self.log = SessionLog(
-            spec.folder / f"{time.strftime('%Y%m%d-%H%M%S')}-{spec.agent}-{self.id:.8}.jsonl"
-        )
+        self.log = SessionLog(log_path(spec, self.id))
         self.fired: set[str] = set()
         self.stage_call = self.stage_type = ""  # of the last subagent that the listener let start
         self.end: Outcome | None = None
-        self.opening: opening.Opening | None = None
+        self.opening: launch.Opening | None = None
 
     def run(self, *, sideload: bool) -> Outcome:
         with (
@@ -68,12 +72,12 @@ class _Session:
             argv, env = launch.prepare(self.spec, self.id, private, sideload=sideload)
             prompt.write(self.spec.prompt.encode(errors="replace"))
             prompt.seek(0)
-            stdin = subprocess.PIPE if opening.is_needed(self.spec) else prompt
+            stdin = subprocess.PIPE if launch.needs_opening(self.spec) else prompt
             with Tree(argv, cwd=self.spec.cwd, env=env, stdin=stdin, stderr=subprocess.PIPE) as tree:
                 self.link.attach(tree)
                 if tree.keeper.stdin:
                     pinned = settings.variables([settings.read(private / launch.SETTINGS)])
-                    self.opening = opening.Opening(self.spec, tree.keeper.stdin, env, pinned)
+                    self.opening = launch.Opening(self.spec, tree.keeper.stdin, env, pinned)
                 while not self._over():
                     if self.link.calls:
                         self._take_call(*self.link.calls.popleft())
@@ -226,26 +230,15 @@ def cut_short(spec: SessionSpec, stream: Stream, hooks_fire: bool, stop_reason: 
     """Why a session that still runs must not go on."""
     if stream.started and not hooks_fire:
         return Outcome(Ending.HOOKS_SILENT, _SILENT)
-    if stream.fault:
-        return _failed(stream.fault)
-    if stop_reason:
-        return Outcome(Ending.STOPPED, stop_reason)
-    if stream.meter.usd >= spec.max_usd:
-        return _over_budget(spec)
-    if reserve := into_reserve(stream.windows.values(), spec.route, spec.policy.limits, time.time()):
-        return _failed(reserve)
-    if not stream.watchdog.stalled():
-        return None
-    if stream.retrying:
-        return _failed(stream.retrying)
-    return Outcome(Ending.STALLED, f"the session made no progress for {spec.stall_seconds:g} s")
+    ended = must_end(spec, stream.fault, stop_reason, stream.meter.usd, stream.windows.values())
+    return ended or if_stalled(spec, stream.watchdog, stream.retrying)
 
 
 def on_exit(spec: SessionSpec, stream: Stream, hooks_fire: bool, code: int, stderr: str) -> Outcome:
     if not hooks_fire and (stream.started or (stream.result and not stream.result.get("is_error"))):
         return Outcome(Ending.HOOKS_SILENT, _SILENT)
     if stream.fault:
-        return _failed(stream.fault)
+        return failed(stream.fault)
     if stream.result is None and f"--agent 'helm:{spec.agent}' not found" in stderr:
         return Outcome(Ending.HOOKS_SILENT, _NO_PLUGIN)
     if stream.result is None:
@@ -253,16 +246,8 @@ def on_exit(spec: SessionSpec, stream: Stream, hooks_fire: bool, code: int, stde
         return Outcome(Ending.CRASHED, f"Claude Code exited with code {code} and no result{last}")
     kind = text(stream.result, "subtype")
     if kind == "error_max_budget_usd":
-        return _over_budget(spec)
+        return over_budget(spec)
     if stream.result.get("is_error"):
         said = text(stream.result, "result") or "; ".join(map(str, items(stream.result, "errors"))) or kind
         return Outcome(Ending.CRASHED, f"Claude Code reported an error: {redact(said):.300}")
     return Outcome(Ending.FINISHED, structured_output=mapping(stream.result, "structured_output") or None)
-
-
-def _failed(fault: Fault) -> Outcome:
-    return Outcome(Ending.FAULT, fault.message, fault)
-
-
-def _over_budget(spec: SessionSpec) -> Outcome:
-    return Outcome(Ending.BUDGET, f"the session has spent the ${spec.max_usd:.2f} that it was given")

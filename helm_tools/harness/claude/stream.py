@@ -2,14 +2,13 @@
 
 import math
 import re
-import time
 from collections import defaultdict
 
 from helm_tools.harness.catalog import line_of
 from helm_tools.harness.claude.environment import DEFAULT_COMMAND_SECONDS
 from helm_tools.harness.claude.meter import Meter
 from helm_tools.harness.model import Fault, FaultKind, Listener, ResolvedRoute, SessionSpec, Window
-from helm_tools.harness.monitor import Watchdog
+from helm_tools.harness.monitor import Watchdog, believable_reset
 from helm_tools.shared.data import Json, items, mapping, number, text
 from helm_tools.shared.secrets import redact
 from helm_tools.shared.text import one_line
@@ -38,7 +37,6 @@ _CUT = re.compile(r"Stream \w+: \w+$|Stream .* retrying|Error streaming")
 _SUBAGENT = "agent:custom:helm:"
 # Claude Code gives up on a stream that falls silent. This bounds one that only ever trickles.
 LONGEST_REPLY_SECONDS = 3600
-_LONGEST_WINDOW_SECONDS = 366 * 24 * 3600
 
 
 class Stream:
@@ -176,14 +174,16 @@ class Stream:
             reported = {text(info, "rateLimitType") or "usage": info}
         for name, window in reported.items():
             if (used := number(window, "utilization")) is not None:
-                self.windows[name] = Window(name, round(used * 100, 1), _reset(window))
+                reset = believable_reset(number(window, "resetsAt"))
+                self.windows[name] = Window(name, round(used * 100, 1), reset)
 
     def _fault(self, error: str, said: str) -> Fault:
         message = redact(" ".join(said.split()))[:500]
         if error == "rate_limit" and self._rejection:
             next_step = "the run goes on by itself when the limit resets"
             line = line_of(text(self._rejection, "rateLimitType"))
-            return Fault(FaultKind.USAGE_LIMIT, message, next_step, _reset(self._rejection), line)
+            reset = believable_reset(number(self._rejection, "resetsAt"))
+            return Fault(FaultKind.USAGE_LIMIT, message, next_step, reset, line)
         kind = _KINDS.get(error, FaultKind.OTHER)
         return Fault(kind, message, _next_step(kind, self._spec.route))
 
@@ -191,12 +191,6 @@ class Stream:
 def _blocks(event: Json, kind: str) -> list[Json]:
     """The content blocks of one type in a stream event's message."""
     return [mapping(block) for block in items(event, "message", "content") if text(block, "type") == kind]
-
-
-def _reset(window: object) -> float | None:
-    """A gateway may count in milliseconds. Believed, that would close the route to every run for good."""
-    moment = number(window, "resetsAt")
-    return moment if moment and moment < time.time() + _LONGEST_WINDOW_SECONDS else None
 
 
 def _next_step(kind: FaultKind, route: ResolvedRoute) -> str:

@@ -14,15 +14,20 @@ from helm_tools.harness.codex.tools import Tools
 from helm_tools.harness.model import (
     Deny,
     Ending,
-    Fault,
     Listener,
     Outcome,
     SessionSpec,
     StageListener,
     ToolCall,
 )
-from helm_tools.harness.monitor import SessionLog
-from helm_tools.harness.routes import into_reserve
+from helm_tools.harness.monitor import (
+    TICK_SECONDS,
+    SessionLog,
+    failed,
+    if_stalled,
+    log_path,
+    must_end,
+)
 from helm_tools.shared.data import Json, items, mapping, parse, text
 from helm_tools.shared.errors import HelmError
 from helm_tools.shared.paths import plugin_root
@@ -31,7 +36,6 @@ from helm_tools.shared.stops import Stop
 from helm_tools.shared.templates import render
 from helm_tools.shared.text import one_line
 
-TICK_SECONDS = 0.25
 CORRECTIONS = 2  # how often an answer of the wrong form is sent back, which saves a whole session
 _METHOD_NOT_FOUND = -32601
 
@@ -50,9 +54,7 @@ class _Session:
         self.spec, self.listener, self.server = spec, listener, server
         self.stream = Stream(spec, listener, account.login_step)
         self.tools = Tools(spec, account.key_variables)
-        self.log = SessionLog(
-            spec.folder / f"{time.strftime('%Y%m%d-%H%M%S')}-{spec.agent}-{os.urandom(4).hex()}.jsonl"
-        )
+        self.log = SessionLog(log_path(spec, os.urandom(4).hex()))
         self.calls: deque[Json] = deque()  # of tools, which wait for their result
         self.denied: set[str] = set()
         self.thread = self.model = ""
@@ -87,23 +89,13 @@ class _Session:
         return self.end
 
     def _cut_short(self) -> Outcome | None:
-        spec, stream = self.spec, self.stream
-        if stream.fault:
-            return _failed(stream.fault)
-        if reason := self.listener.stop_reason():
-            return Outcome(Ending.STOPPED, reason)
-        if stream.usd >= spec.max_usd:
-            return Outcome(Ending.BUDGET, f"the session has spent the ${spec.max_usd:.2f} that it was given")
-        if reserve := into_reserve(stream.windows.values(), spec.route, spec.policy.limits, time.time()):
-            return _failed(reserve)
+        stream, reason = self.stream, self.listener.stop_reason()
+        if ended := must_end(self.spec, stream.fault, reason, stream.usd, stream.windows.values()):
+            return ended
         return Outcome(Ending.CRASHED, self.server.why_it_exited()) if self.server.ended else None
 
     def _stall(self) -> Outcome | None:
-        if not self.stream.watchdog.stalled():
-            return None
-        if self.stream.retrying:
-            return _failed(self.stream.retrying)
-        return Outcome(Ending.STALLED, f"the session made no progress for {self.spec.stall_seconds:g} s")
+        return if_stalled(self.spec, self.stream.watchdog, self.stream.retrying)
 
     def _take(self, message: Json) -> None:
         method, params = text(message, "method"), mapping(message, "params")
@@ -160,7 +152,7 @@ class _Session:
 
     def _turn_ended(self, turn: Json) -> Outcome | None:
         if text(turn, "status") != "completed":
-            return _failed(self.stream.fault or self.stream.fault_in(mapping(turn, "error")))
+            return failed(self.stream.fault or self.stream.fault_in(mapping(turn, "error")))
         answer = parse(self.stream.answer.encode()) or None
         problem = _misfit(answer, self.spec.json_schema or {})
         if not problem or self.corrections == CORRECTIONS:
@@ -186,10 +178,6 @@ class _Session:
 
     def _must_stop(self) -> bool:
         return bool(self._look(0) if time.monotonic() - self.looked_at >= TICK_SECONDS else self.end)
-
-
-def _failed(fault: Fault) -> Outcome:
-    return Outcome(Ending.FAULT, fault.message, fault)
 
 
 def strict(schema: Json) -> Json:

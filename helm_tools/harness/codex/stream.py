@@ -1,20 +1,18 @@
 """What Codex's notifications have shown so far: the cost, the model, the limits, a fault and the answer."""
 
-import time
 from collections import Counter
 from dataclasses import replace
 
 from helm_tools.harness.catalog import priced
 from helm_tools.harness.claude.meter import CHARACTERS_PER_TOKEN
 from helm_tools.harness.model import Fault, FaultKind, Listener, SessionSpec, Usage, Window
-from helm_tools.harness.monitor import Watchdog
+from helm_tools.harness.monitor import Watchdog, believable_reset
 from helm_tools.shared.data import Json, mapping, number, text
 from helm_tools.shared.secrets import redact
 from helm_tools.shared.text import one_line
 
 _TOKENS = ("inputTokens", "outputTokens", "cachedInputTokens", "cacheWriteInputTokens")
 _WINDOWS = {300: "five_hour", 10_080: "seven_day"}  # by their minutes
-_LONGEST_WINDOW_SECONDS = 366 * 24 * 3600
 _KINDS = {
     "unauthorized": FaultKind.AUTH,
     "modelNotFound": FaultKind.MODEL_NOT_FOUND,
@@ -118,8 +116,7 @@ class Stream:
         for window in filter(None, (mapping(limits, "primary"), mapping(limits, "secondary"))):
             minutes, reset = int(number(window, "windowDurationMins") or 0), number(window, "resetsAt")
             name = _WINDOWS.get(minutes, f"{minutes}_minute" if minutes else "current")
-            believed = reset if reset and reset < time.time() + _LONGEST_WINDOW_SECONDS else None
-            self.windows[name] = Window(name, number(window, "usedPercent"), believed)
+            self.windows[name] = Window(name, number(window, "usedPercent"), believable_reset(reset))
 
     def _note_error(self, params: Json) -> None:
         self.guess_the_rest()
