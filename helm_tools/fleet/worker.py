@@ -22,7 +22,7 @@ from helm_tools.fleet import job as wire
 from helm_tools.fleet.job import Lease, Order, Progress, WorkerState
 from helm_tools.fleet.shift import Link, Shift, Unreachable, refuse
 from helm_tools.fleet.workflows import Ask, RunWorkflow, Turn
-from helm_tools.forge.errors import ForgeUnavailable
+from helm_tools.forge.model import ForgeUnavailable
 from helm_tools.git.remote import RemoteUnreachable
 from helm_tools.policy.model import FleetPolicy
 from helm_tools.run.follow import sign_what_is_owed

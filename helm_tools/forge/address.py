@@ -1,10 +1,12 @@
-"""Reads the addresses of remotes, pull requests and issues."""
+"""Reads the addresses of remotes, pull requests and issues, and gives that of a server's API."""
 
 import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
+
+from helm_tools.policy.model import ForgeHost
 
 _SCP_LIKE = re.compile(r"(?:[^@/]+@)?(\[[^\]/]+\]|[^:/]+):(?!:)(.*)")
 _DEFAULT_PORTS = {"http": 80, "https": 443, "ssh": 22}
@@ -36,6 +38,25 @@ class Address:
     def repository(self) -> str:
         """As "owner/name". What comes before it is the folder that the server lives in."""
         return "/".join(self.path.split("/")[-2:])
+
+
+@dataclass(frozen=True)
+class Site:
+    host: str  # as the policy or gh names it
+    address: Address
+    settings: ForgeHost
+
+    @property
+    def api_url(self) -> str:
+        if self.settings.api_url:
+            return self.settings.api_url.rstrip("/")
+        if self.host == "github.com" or self.host.endswith(".ghe.com"):
+            return f"https://api.{self.host}"
+        root = f"https://{self.host}"
+        if self.address.over_http:
+            folder = self.address.path.removesuffix(self.address.repository)
+            root = f"{self.address.scheme}://{self.address.authority}/{folder}".rstrip("/")
+        return f"{root}/api/v3" if self.settings.kind == "github" else f"{root}/api/v1"
 
 
 def parse_remote(url: str) -> Address | Path | None:

@@ -3,12 +3,10 @@
 import re
 from dataclasses import replace
 
-from helm_tools.forge.errors import ForgeUnavailable
-from helm_tools.forge.hosted.api import Api
+from helm_tools.forge.hosted.api import Api, Json, Reply, login_of, seconds
 from helm_tools.forge.hosted.conversation import as_feedback
 from helm_tools.forge.hosted.forge import HostedForge, as_pull, newest_statuses
 from helm_tools.forge.hosted.issues import HostedIssues, is_label
-from helm_tools.forge.hosted.reply import Json, Reply, login_of, seconds
 from helm_tools.forge.hosted.server import Server
 from helm_tools.forge.issues import Issue, IssueLink
 from helm_tools.forge.model import (
@@ -18,6 +16,7 @@ from helm_tools.forge.model import (
     CheckState,
     Feedback,
     FeedbackKind,
+    ForgeUnavailable,
     Mergeable,
     MergeOutcome,
     MergeResult,

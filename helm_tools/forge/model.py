@@ -1,5 +1,6 @@
 """What Helm knows of a pull request, what it asks of any forge, and the rules that all forges share."""
 
+import time
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from enum import StrEnum
@@ -9,7 +10,8 @@ from typing import Protocol
 from helm_tools.forge.text import failing_part
 from helm_tools.forge.workflows import Workflow
 from helm_tools.git.repo import Repo
-from helm_tools.shared.errors import Blocker
+from helm_tools.shared.errors import Blocker, HelmError
+from helm_tools.shared.stops import Stop
 
 
 class PullState(StrEnum):
@@ -173,6 +175,25 @@ class MergeResult:
     outcome: MergeOutcome
     merged_commit: str | None = None
     reason: str = ""
+
+
+class ForgeUnavailable(HelmError):
+    """Trouble that passes. A write may have taken effect: make the same call again at `retry_at`."""
+
+    def __init__(self, message: str, wait_seconds: float = 5) -> None:
+        super().__init__(message, "try again shortly", code="forge_unavailable")
+        self.retry_at = time.time() + wait_seconds
+
+
+class PushRejected(HelmError):
+    """The branch holds a commit that the pushed one lacks."""
+
+    def __init__(self, branch: str) -> None:
+        super().__init__(
+            f'origin\'s branch "{branch}" holds a commit that Helm does not have',
+            "merge it into the work, then push again",
+            code=Stop.PUSH_REJECTED,
+        )
 
 
 class Forge(Protocol):

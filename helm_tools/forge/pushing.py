@@ -9,8 +9,7 @@ import os
 import re
 from dataclasses import dataclass, field, replace
 
-from helm_tools.forge.errors import ForgeUnavailable, PushRejected
-from helm_tools.forge.model import Forge
+from helm_tools.forge.model import Forge, ForgeUnavailable, PushRejected
 from helm_tools.git import lfs, remote
 from helm_tools.git.repo import Repo
 from helm_tools.shared import secrets
@@ -29,29 +28,6 @@ class Pusher:
     destination: str = ""  # an address, in place of the remote
     settings: tuple[tuple[str, str], ...] = field(default=(), repr=False)  # git config, for the push alone
 
-    def push(self, repo: Repo, commit: str, branch: str) -> None:
-        if lfs.is_used(repo, commit):
-            upload = ("lfs", "push", self.destination or repo.remote, commit)
-            _check("upload the files in Git LFS", self._contact(repo, *upload))
-        done = self.attempt(repo, f"{commit}:refs/heads/{branch}")
-        if done.code and _OVERTAKEN.search(done.out + done.err):
-            raise PushRejected(branch)
-        if done.code and (refusal := _NO_WORKFLOW_SCOPE.search(done.out + done.err)):
-            next_step = "let the token change workflows (for gh: `gh auth refresh --scopes workflow`)"
-            raise HelmError(f'cannot push "{branch}": {refusal[0]}', next_step, code=Stop.FORGE_ACCESS)
-        _check(f'push "{branch}"', done)
-
-    def delete(self, repo: Repo, branch: str, commit: str) -> None:
-        ref = f"refs/heads/{branch}"
-        done = self.attempt(repo, f":{ref}", f"--force-with-lease={ref}:{commit}")
-        if "(stale info)" not in done.out:  # it has moved on, or is gone already
-            _check(f'delete "{branch}"', done)
-
-    def set_ref(self, repo: Repo, ref: str, commit: str | None) -> None:
-        done = self.attempt(repo, f"{commit or ''}:{ref}", "--force")
-        if commit or "does not exist" not in done.err + done.out:
-            _check(f"write {ref} on origin", done)
-
     def advance(self, repo: Repo, ref: str, commit: str) -> bool:
         """False if another writer came first."""
         # After a push, git moves whichever of the person's refs is set to track this one.
@@ -64,15 +40,11 @@ class Pusher:
         _check(f"push {ref}", replace(done, out=refusal))
         return True
 
-    def rehearse(self, repo: Repo) -> None:
-        """Log in as a push does, and change nothing."""
-        _check("push to origin", self.attempt(repo, ":refs/heads/helm-preflight", "--dry-run"))
-
     def attempt(self, repo: Repo, refspec: str, *options: str) -> Finished:
         alone = ("--porcelain", "--no-verify", "--no-follow-tags", "--recurse-submodules=no")
-        return self._contact(repo, "push", *alone, *options, self.destination or repo.remote, refspec)
+        return self.contact(repo, "push", *alone, *options, self.destination or repo.remote, refspec)
 
-    def _contact(self, repo: Repo, *args: str) -> Finished:
+    def contact(self, repo: Repo, *args: str) -> Finished:
         try:
             return remote.contact(repo, *args, env=self._env(repo))
         except remote.RemoteUnreachable as error:
@@ -106,16 +78,34 @@ class PushingForge(Forge):
         return Pusher()
 
     def preflight(self) -> None:
-        self._pusher().rehearse(self._repo)
+        """Log in as a push does, and change nothing."""
+        _check(
+            "push to origin", self._pusher().attempt(self._repo, ":refs/heads/helm-preflight", "--dry-run")
+        )
 
     def push(self, repo: Repo, commit: str, branch: str) -> None:
-        self._pusher().push(repo, commit, branch)
+        pusher = self._pusher()
+        if lfs.is_used(repo, commit):
+            upload = ("lfs", "push", pusher.destination or repo.remote, commit)
+            _check("upload the files in Git LFS", pusher.contact(repo, *upload))
+        done = pusher.attempt(repo, f"{commit}:refs/heads/{branch}")
+        if done.code and _OVERTAKEN.search(done.out + done.err):
+            raise PushRejected(branch)
+        if done.code and (refusal := _NO_WORKFLOW_SCOPE.search(done.out + done.err)):
+            next_step = "let the token change workflows (for gh: `gh auth refresh --scopes workflow`)"
+            raise HelmError(f'cannot push "{branch}": {refusal[0]}', next_step, code=Stop.FORGE_ACCESS)
+        _check(f'push "{branch}"', done)
+
+    def delete_branch(self, branch: str, commit: str) -> None:
+        ref = f"refs/heads/{branch}"
+        done = self._pusher().attempt(self._repo, f":{ref}", f"--force-with-lease={ref}:{commit}")
+        if "(stale info)" not in done.out:  # it has moved on, or is gone already
+            _check(f'delete "{branch}"', done)
 
     def set_ref(self, ref: str, commit: str | None) -> None:
-        self._pusher().set_ref(self._repo, ref, commit)
+        done = self._pusher().attempt(self._repo, f"{commit or ''}:{ref}", "--force")
+        if commit or "does not exist" not in done.err + done.out:
+            _check(f"write {ref} on origin", done)
 
     def advance_ref(self, ref: str, commit: str) -> bool:
         return self._pusher().advance(self._repo, ref, commit)
-
-    def delete_branch(self, branch: str, commit: str) -> None:
-        self._pusher().delete(self._repo, branch, commit)

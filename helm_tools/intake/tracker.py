@@ -9,10 +9,9 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from helm_tools.documents.fault import quoted
-from helm_tools.forge.address import Address, parse_issue
+from helm_tools.forge.address import Address, Site, parse_issue
 from helm_tools.forge.find import issues_for, locate
 from helm_tools.forge.issues import Issue, IssueLink, Issues
-from helm_tools.forge.site import Site
 from helm_tools.git.repo import Repo
 from helm_tools.intake import markup
 from helm_tools.policy.load import load_policy

@@ -8,8 +8,8 @@ import time
 from collections.abc import Iterator
 from functools import cache
 
-from helm_tools.forge.errors import ForgeUnavailable
 from helm_tools.forge.issues import Issues
+from helm_tools.forge.model import ForgeUnavailable
 from helm_tools.intake import links
 from helm_tools.intake.epics import storage as epics
 from helm_tools.intake.epics.advance import advance, ensure_minder, passes

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Literal
 
-from helm_tools.forge.errors import ForgeUnavailable
 from helm_tools.forge.issues import Issue, Labelling
+from helm_tools.forge.model import ForgeUnavailable
 from helm_tools.intake import launch, links, packets
 from helm_tools.intake.epics import storage as epics
 from helm_tools.intake.issue import is_parent, stop, take

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from helm_tools.forge.errors import ForgeUnavailable
+from helm_tools.forge.model import ForgeUnavailable
 from helm_tools.git.merging import clear_stale_locks
 from helm_tools.git.remote import RemoteUnreachable
 from helm_tools.memory import packs

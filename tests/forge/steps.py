@@ -2,8 +2,7 @@
 
 import pytest
 
-from helm_tools.forge.errors import ForgeUnavailable
-from helm_tools.forge.model import Mergeable
+from helm_tools.forge.model import ForgeUnavailable, Mergeable
 from helm_tools.shared.errors import HelmError
 from tests.support.forges import eventually
 from tests.support.repos import commit, git

@@ -9,8 +9,7 @@ from unittest import mock
 import pytest
 
 from helm_tools.forge.address import pull_number
-from helm_tools.forge.errors import PushRejected
-from helm_tools.forge.model import CheckState, FeedbackKind, Mergeable, MergeOutcome, PullState
+from helm_tools.forge.model import CheckState, FeedbackKind, Mergeable, MergeOutcome, PullState, PushRejected
 from helm_tools.forge.text import INVISIBLE
 from tests.forge.steps import BRANCH, merge, mergeable, propose, work
 from tests.support.forges import COLLEAGUE, STRANGER, eventually

@@ -8,7 +8,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from helm_tools.forge.address import Address, parse_issue, parse_remote, pull_number
-from helm_tools.forge.hosted.reply import Reply, decode
+from helm_tools.forge.hosted.api import Reply, decode
 from helm_tools.forge.text import LOG_LIMIT, failing_part
 from tests.support.documents import json_values, jumbles
 

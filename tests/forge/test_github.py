@@ -6,9 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import requests
 
-from helm_tools.forge.errors import ForgeUnavailable
 from helm_tools.forge.hosted import api
-from helm_tools.forge.model import CheckState, Mergeable, MergeOutcome, PullState, Rules
+from helm_tools.forge.model import CheckState, ForgeUnavailable, Mergeable, MergeOutcome, PullState, Rules
 from tests.forge.steps import BRANCH, error_of, propose, work
 from tests.support.forges import OWNER, STRANGER
 from tests.support.github.description import checked_reply

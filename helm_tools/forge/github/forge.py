@@ -3,15 +3,12 @@
 import re
 from dataclasses import replace
 
-from helm_tools.forge.errors import ForgeUnavailable
-from helm_tools.forge.github import checks, queue
-from helm_tools.forge.github.rules import METHODS, rules
+from helm_tools.forge.github import checks, protection
 from helm_tools.forge.github.server import COPILOT, GitHubServer, succeeded
-from helm_tools.forge.hosted.api import cache_key, recall, remember
+from helm_tools.forge.hosted.api import Json, Reply, cache_key, login_of, recall, remember, seconds
 from helm_tools.forge.hosted.conversation import as_feedback
 from helm_tools.forge.hosted.forge import HostedForge, as_pull
 from helm_tools.forge.hosted.issues import HostedIssues, is_label
-from helm_tools.forge.hosted.reply import Json, Reply, login_of, seconds
 from helm_tools.forge.issues import Issue, IssueLink
 from helm_tools.forge.model import (
     CI,
@@ -19,6 +16,7 @@ from helm_tools.forge.model import (
     Check,
     Feedback,
     FeedbackKind,
+    ForgeUnavailable,
     Mergeable,
     MergeOutcome,
     MergeResult,
@@ -82,7 +80,7 @@ class GitHubForge(HostedForge[GitHubServer]):
         # For some seconds after a push, the pull request still describes the commit before.
         if self._is_ours(item) and (head := self._server.branch_head(pull.branch)) and head != pull.head:
             return replace(pull, head=head)
-        return replace(pull, mergeable=_mergeable(item), in_queue=queue.in_queue(self._server, pull))
+        return replace(pull, mergeable=_mergeable(item), in_queue=protection.in_queue(self._server, pull))
 
     def _candidates(self, state: str, branch: str, target: str) -> list[Json]:
         head = f"{self._server.full_name.partition('/')[0]}:{branch}"
@@ -109,7 +107,7 @@ class GitHubForge(HostedForge[GitHubServer]):
                 raise server.worker.refusal(f"to mark {item['html_url']} ready for review", reply)
 
     def rules(self, target: str) -> Rules:
-        return rules(self._server, target)
+        return protection.rules(self._server, target)
 
     def checks(self, commit: str) -> tuple[Check, ...]:
         return checks.checks(self._server, commit)
@@ -167,16 +165,16 @@ class GitHubForge(HostedForge[GitHubServer]):
 
     def leave_queue(self, number: int) -> bool:
         if (pull := self.pull(number)).in_queue:
-            queue.dequeue(self._server, pull)
+            protection.dequeue(self._server, pull)
         return pull.in_queue
 
     def _ask_to_merge(self, pull: PullRequest, title: str, rules: Rules) -> MergeResult | None:
         server = self._server
         if rules.merge_queue:
-            return queue.enqueue(server, pull)
+            return protection.enqueue(server, pull)
         settings = server.repository()
         method = self._method(
-            [it for it in rules.methods or METHODS if settings.get(_METHOD_SETTINGS[it], True)]
+            [it for it in rules.methods or protection.METHODS if settings.get(_METHOD_SETTINGS[it], True)]
         )
         if isinstance(method, MergeResult):
             return method
@@ -187,7 +185,7 @@ class GitHubForge(HostedForge[GitHubServer]):
         if reply.status == 409:
             return MergeResult(MergeOutcome.HEAD_MOVED, reason=reply.message)
         if "merge queue" in reply.message.lower():  # REST does not show a queue of classic protection
-            return queue.enqueue(server, pull)
+            return protection.enqueue(server, pull)
         if re.search("base branch was modified|already in progress", reply.message, re.IGNORECASE):
             raise ForgeUnavailable(reply.message, 2)
         return refused(reply.message)

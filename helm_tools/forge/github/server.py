@@ -2,8 +2,7 @@
 
 from functools import cached_property
 
-from helm_tools.forge.hosted.api import Api
-from helm_tools.forge.hosted.reply import Json, Reply
+from helm_tools.forge.hosted.api import Api, Json, Reply
 from helm_tools.forge.hosted.server import Server
 from helm_tools.shared.data import mapping
 

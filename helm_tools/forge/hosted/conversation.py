@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from dataclasses import replace
 
-from helm_tools.forge.hosted.reply import Json, login_of, seconds
+from helm_tools.forge.hosted.api import Json, login_of, seconds
 from helm_tools.forge.hosted.server import Server
 from helm_tools.forge.model import Feedback, FeedbackKind, with_standing
 from helm_tools.forge.text import key_of, marked, signed

@@ -6,10 +6,9 @@ from collections.abc import Iterable
 from typing import Generic, TypeVar
 
 from helm_tools.forge.address import Address, parse_remote
-from helm_tools.forge.errors import ForgeUnavailable
 from helm_tools.forge.forecast import Forecast
 from helm_tools.forge.hosted import conversation
-from helm_tools.forge.hosted.reply import Json, Reply, login_of
+from helm_tools.forge.hosted.api import Json, Reply, login_of
 from helm_tools.forge.hosted.server import Server
 from helm_tools.forge.model import (
     Arrival,
@@ -17,6 +16,7 @@ from helm_tools.forge.model import (
     CheckState,
     Feedback,
     FeedbackKind,
+    ForgeUnavailable,
     Mergeable,
     MergeOutcome,
     MergeResult,

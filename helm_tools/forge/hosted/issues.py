@@ -3,9 +3,9 @@
 from abc import ABC, abstractmethod
 from typing import Generic
 
+from helm_tools.forge.hosted.api import Json, login_of, seconds
 from helm_tools.forge.hosted.conversation import put_comment
 from helm_tools.forge.hosted.forge import ItsServer, branch_of
-from helm_tools.forge.hosted.reply import Json, login_of, seconds
 from helm_tools.forge.issues import Issue, Labelling, Proposal
 
 

@@ -6,9 +6,8 @@ from abc import ABC, abstractmethod
 from functools import cached_property
 from urllib.parse import quote
 
-from helm_tools.forge.hosted.api import Api
-from helm_tools.forge.hosted.reply import Json, login_of
-from helm_tools.forge.site import Site
+from helm_tools.forge.address import Site
+from helm_tools.forge.hosted.api import Api, Json, login_of
 from helm_tools.policy.model import Policy
 from helm_tools.shared import process, secrets
 from helm_tools.shared.errors import HelmError

@@ -6,7 +6,7 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-from helm_tools.forge.errors import ForgeUnavailable
+from helm_tools.forge.model import ForgeUnavailable
 from helm_tools.git.remote import RemoteUnreachable
 from helm_tools.intake import issue, launch, links
 from helm_tools.intake.epics import funds, graph, storage, summary

@@ -1,7 +1,6 @@
 """Pushes the proved commit, and opens or updates the one pull request."""
 
-from helm_tools.forge.errors import PushRejected
-from helm_tools.forge.model import Forge, PullRequest
+from helm_tools.forge.model import Forge, PullRequest, PushRejected
 from helm_tools.git import hooks, remote, scan
 from helm_tools.run import change, ci, pulls, stacks
 from helm_tools.run import events as e

@@ -2,7 +2,7 @@
 
 import time
 
-from helm_tools.forge.local.records import Records
+from helm_tools.forge.local.forge import Records
 from helm_tools.forge.model import Feedback, FeedbackKind
 from tests.support.forges.site import COLLEAGUE, OWNER, STRANGER, Listed, Site
 from tests.support.repos import git
