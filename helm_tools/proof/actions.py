@@ -10,7 +10,7 @@ from helm_tools.proof import report
 from helm_tools.proof.model import Flag, FlagCode, ProbeResult, Proof
 from helm_tools.shared.errors import HelmError
 from helm_tools.shared.secrets import redact
-from helm_tools.shared.text import clipped, printable
+from helm_tools.shared.text import clipped, fenced, printable
 
 # The runner obeys what is written to these files, so the project's commands are not told of them.
 COMMAND_FILES = ("GITHUB_ENV", "GITHUB_OUTPUT", "GITHUB_PATH", "GITHUB_STATE", "GITHUB_STEP_SUMMARY")
@@ -69,10 +69,7 @@ def _append(environ: Mapping[str, str], variable: str, text: str) -> None:
 
 
 def _block(text: str) -> str:
-    """Markdown code that nothing inside it can end."""
-    text = printable(text)
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"{fence}text\n{text}\n{fence}\n"
+    return fenced(printable(text), "text") + "\n"
 
 
 def _errors(repo: Repo, proof: Proof) -> Iterator[Annotation]:

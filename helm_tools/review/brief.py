@@ -1,26 +1,35 @@
 """Writes what the reviewer is told. All that the author wrote goes in as fenced data, or in a file."""
 
+import posixpath
 import re
 import shutil
-from collections.abc import Collection
-from pathlib import Path
+from collections.abc import Collection, Sequence
+from pathlib import Path, PurePosixPath
 
 from helm_tools.git.merging import tree_with_conflicts
+from helm_tools.git.repo import Repo
 from helm_tools.proof.model import Proof
 from helm_tools.proof.report import reviewer_notes
 from helm_tools.review.diffs import for_reading
-from helm_tools.review.guidance import guidance
 from helm_tools.review.request import ReviewRequest
 from helm_tools.review.results import final_results, passing
 from helm_tools.review.rules import objections, unmet_criteria
 from helm_tools.shared.templates import render
-from helm_tools.shared.text import readable
+from helm_tools.shared.text import fenced, readable
 
 # In characters. All the parts at their longest take about 40,000 tokens, which leaves room to read code.
 LONGEST_DIFF = 50_000
 LONGEST_PART = 12_000
 LONGEST_LIST = 4_000
 MOST_PATHS = 500
+AT_THE_ROOT = ("REVIEW.md", ".claude/CLAUDE.md")
+# Where forges and documentation sites look for it, in any case and markup.
+CONTRIBUTING = re.compile(
+    r"(?:\.github/|\.gitea/|docs?/(?:source/|dev\w*/)?)?contributing(?:\.(?:md|markdown|rst|txt|adoc))?", re.I
+)
+IN_ANY_FOLDER = ("CLAUDE.md", "AGENTS.md")
+RULES = ".claude/rules/"
+MOST_FILES = 40
 
 
 def write_brief(request: ReviewRequest, start: str, checkout: Path, supplied: Path) -> str:
@@ -85,12 +94,12 @@ def _passed(proof: Proof | None, changed: Collection[str], file: Path) -> str:
     results = final_results(proof)
     tests = passing(results) if results.named else []
     if len(listed := "\n".join(tests)) <= LONGEST_LIST:
-        return _fenced(listed) if tests else ""
+        return fenced(listed) if tests else ""
     file.write_text(listed, encoding="utf-8", errors="replace")
     near = {case.stem for case in results.cases if case.file in changed}
     likely = "\n".join(test for test in tests if test in near)
     others = f"All {len(tests):,} are in {file}: search it for any other that you need."
-    return f"{_fenced(likely)}\n{others}" if 0 < len(likely) <= LONGEST_LIST else others.replace(" other", "")
+    return f"{fenced(likely)}\n{others}" if 0 < len(likely) <= LONGEST_LIST else others.replace(" other", "")
 
 
 def _flags(proof: Proof) -> str:
@@ -113,10 +122,25 @@ def _inline_or_file(text: str, file: Path, longest: int) -> str:
         file.write_text(text, encoding="utf-8", errors="replace")
         lines = text.count("\n") + 1
         return f"It has {lines} lines, so it is in {file}. Read it in parts, with `offset` and `limit`."
-    return _fenced(text)
+    return fenced(text)
 
 
-def _fenced(text: str) -> str:
-    # Longer than any run of backticks inside, so that the text cannot close it.
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"{fence}\n{text}\n{fence}"
+def guidance(repo: Repo, base: str, changed: Sequence[str]) -> dict[str, str]:
+    """The project's own rules, as they stood before the change.
+
+    By file name: what bears on the changed files, and what that imports with `@path`.
+    """
+    tracked = set(repo.files(base))
+    folders = sorted({folder for name in changed for folder in PurePosixPath(name).parents})
+    names = [str(folder / name) for folder in folders for name in IN_ANY_FOLDER]
+    names += [*AT_THE_ROOT, *sorted(filter(CONTRIBUTING.fullmatch, tracked), key=len)]
+    names += sorted(n for n in tracked if n.startswith(RULES) and n.endswith(".md"))
+    found: dict[str, str] = {}
+    while names and len(found) < MOST_FILES:
+        name = names.pop(0)
+        if name in tracked and name not in found:
+            found[name] = text = repo.read(base, name) or ""
+            # A link's blob is the path that it leads to.
+            imports = re.findall(r"(?<!\S)@(\S*\w)", text) or re.findall(r"\A\S+\Z", text)
+            names += [posixpath.normpath(posixpath.join(posixpath.dirname(name), each)) for each in imports]
+    return found

@@ -1,11 +1,11 @@
 """A verdict as people read it."""
 
 import html
+from dataclasses import dataclass
 
 from helm_tools.packet.model import Packet
 from helm_tools.proof.model import Proof
 from helm_tools.review.model import Verdict
-from helm_tools.review.rows import criterion_rows
 from helm_tools.review.rules import objections
 from helm_tools.shared.templates import render
 from helm_tools.shared.text import one_line, some
@@ -13,6 +13,30 @@ from helm_tools.shared.text import one_line, some
 MOST_SHOWN = 4  # tests in one row
 LONGEST_TEXT = 1200
 LONGEST_COMMENT = 60_000  # GitHub refuses one of more than 65,536 characters
+
+
+@dataclass(frozen=True)
+class CriterionRow:
+    criterion: str
+    met: bool
+    tests: tuple[str, ...]  # Helm saw each pass on the reviewed commit
+    failed_before: tuple[str, ...]  # those of them that it saw fail on the old code
+
+    @property
+    def before(self) -> str:
+        """Whether its tests failed before the change, in a few words."""
+        if not self.tests:
+            return "by reading only"
+        if len(self.failed_before) == len(self.tests):
+            return "failed before"
+        if self.failed_before:
+            return f"{len(self.failed_before)} of {len(self.tests)} failed before"
+        return "not seen to fail before"
+
+
+def criterion_rows(verdict: Verdict, packet: Packet) -> list[CriterionRow]:
+    pairs = zip(packet.success_criteria, verdict.criteria, strict=False)
+    return [CriterionRow(text, each.met, each.tests, each.failed_before) for text, each in pairs]
 
 
 def verdict_markdown(verdict: Verdict, packet: Packet, proof: Proof | None = None, who: str = "") -> str:

@@ -24,9 +24,8 @@ class ReviewRequest:
     max_usd: float
     proof: Proof | None = None
     previous: Verdict | None = None
-    resolves: str | None = (
-        None  # the commit that was merged in, if all since `previous` is about that conflict
-    )
+    # The commit that was merged in, if all since `previous` is about that conflict.
+    resolves: str | None = None
     instructions: tuple[str, ...] = ()  # what the person has said since the packet, oldest first
     context_files: tuple[Path, ...] = ()  # what the person supplied with the task
     account: str = ""  # the author's own description, and what it admits

@@ -8,7 +8,7 @@ from typing import Literal
 from helm_tools.git.repo import Repo
 from helm_tools.proof.model import Evidence, ProbeResult, Proof
 from helm_tools.review.model import Verdict
-from helm_tools.review.rows import criterion_rows
+from helm_tools.review.report import criterion_rows
 from helm_tools.review.rules import FLAG_OPEN, objections
 from helm_tools.run import artifacts
 from helm_tools.run.commands import awaits_approval

@@ -49,3 +49,9 @@ def some(names: Sequence[str], most: int = 3) -> str:
 
 def one_line(text: str, most: int) -> str:
     return clipped(" ".join(text.split()), most)
+
+
+def fenced(text: str, language: str = "") -> str:
+    """The fence is longer than any run of backticks inside, so the text cannot close it."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}{language}\n{text}\n{fence}"

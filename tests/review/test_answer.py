@@ -4,10 +4,10 @@ import msgspec
 from hypothesis import given
 from hypothesis import strategies as st
 
-from helm_tools.review.answer import fault_in, verdict_from
 from helm_tools.review.model import Verdict
 from helm_tools.review.report import verdict_markdown
 from helm_tools.review.rules import objections
+from helm_tools.review.session import fault_in, verdict_from
 from tests.review.cases import PACKET
 from tests.support.documents import json_values
 

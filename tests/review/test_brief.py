@@ -5,10 +5,9 @@ import pytest
 
 from helm_tools.git.repo import Repo
 from helm_tools.proof.model import FlagCode, Proof
-from helm_tools.review.answer import fault_in
-from helm_tools.review.brief import write_brief
-from helm_tools.review.guidance import guidance
+from helm_tools.review.brief import guidance, write_brief
 from helm_tools.review.request import ReviewRequest
+from helm_tools.review.session import fault_in
 from helm_tools.shared.paths import plugin_root
 from helm_tools.shared.templates import render
 from tests.review.cases import APPROVAL, BLOCKER, FLAG, NEW, NIT, request_for, shop

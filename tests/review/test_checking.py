@@ -3,8 +3,8 @@ from dataclasses import replace
 import pytest
 
 from helm_tools.demo.script import bash, say, verdict
+from helm_tools.review.brief import guidance
 from helm_tools.review.checking import fault_in_test
-from helm_tools.review.guidance import guidance
 from helm_tools.review.model import Reproduction
 from helm_tools.run import storage
 from tests.review.cases import PACKET, request_for, shop

@@ -6,9 +6,9 @@ from types import SimpleNamespace
 import pytest
 
 from helm_tools.harness.model import Ending, Outcome
-from helm_tools.review.answer import verdict_from
 from helm_tools.review.model import Pin, Reproduction
 from helm_tools.review.request import Reviewed
+from helm_tools.review.session import verdict_from
 from helm_tools.run import control, pins, storage, supervisor
 from helm_tools.run import events as e
 from helm_tools.run.machine import Step, advance

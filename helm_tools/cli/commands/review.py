@@ -11,7 +11,7 @@ from helm_tools.shared.errors import BadInput
 from helm_tools.shared.inside import require_person
 
 if TYPE_CHECKING:
-    from helm_tools.review.asked import Hearing
+    from helm_tools.review.standalone import Hearing
 
 
 @click.command(cls=WithExamples)
@@ -52,7 +52,7 @@ def review_command(
     Exit codes: 0 a clean approval, 1 anything less, 2 bad input.
     """
     from helm_tools.policy.load import load_policy
-    from helm_tools.review.asked import Asked, Hearing
+    from helm_tools.review.standalone import Asked, Hearing
     from helm_tools.review.subject import find_subject
 
     require_person("review")
