@@ -15,13 +15,16 @@ from helm_tools.shared.errors import BadInput, BadInputs, HelmError
 
 # A command is `NAME_command` in `commands/NAME.py`, unless it is in one of these modules there.
 _MODULES = {
+    "chat": ["chat", "claim"],
+    "checking": ["prove", "review"],
     "control": ["approve", "pause", "resume", "cancel", "revise", "revert", "attach", "clean"],
     "doctor": ["doctor", "hooks", "accounts"],
     "fleet": ["worker", "shift", "workers"],
-    "history": ["sessions", "search", "transcript", "why", "usage", "projects"],
+    "history": ["sessions", "search", "transcript", "why", "usage", "projects", "audit"],
     "integrations": ["statusline", "skills"],
     "internal": ["supervise", "suite", "hook", "permit"],
-    "issues": ["issue", "watch"],
+    "issues": ["issue", "watch", "epic"],
+    "memory": ["memory", "packs"],
     "packets": ["packet", "run"],
     "runs": ["status", "wait", "logs", "diff", "open", "receipts", "news"],
 }

@@ -126,7 +126,7 @@ def test_with_an_old_python3_and_no_uv_it_finds_a_newer_one_or_says_what_to_inst
 
 
 def test_through_links_nothing_shadows_helm_and_nothing_leaks(shim, tmp_path):
-    (shim.parents[1] / "helm_tools/cli/commands/prove.py").write_text(
+    (shim.parents[1] / "helm_tools/cli/commands/checking.py").write_text(
         "import click, json, os, sys\n"
         "prove_command = click.command()(lambda: print(json.dumps([dict(os.environ), sys.stdin.read()])))\n"
     )

@@ -1,8 +1,12 @@
+"""Commands with which the seats of a room talk, and claim what they use."""
+
 import contextlib
 import json
 import os
 import sys
+import time
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -11,6 +15,9 @@ from helm_tools.cli.output import json_option, print_json, say, show
 from helm_tools.run import fleet_copies
 from helm_tools.shared.errors import BadInput, HelmError
 from helm_tools.shared.inside import current_run
+
+if TYPE_CHECKING:
+    from helm_tools.chat.model import Claim
 
 
 @click.group(cls=GroupWithExamples)
@@ -27,10 +34,10 @@ def chat_command() -> None:
     """
 
 
-verb = subcommands(chat_command, dir_option, json_option)
+chat_verb = subcommands(chat_command, dir_option, json_option)
 
 
-@verb("post")
+@chat_verb("post")
 @click.argument("text")
 @click.option(
     "--to",
@@ -66,7 +73,7 @@ def _pass_to_fleet(run_ids: list[str]) -> None:
         raise HelmError(error.message, next_step, code=error.code) from None
 
 
-@verb("read")
+@chat_verb("read")
 @click.option("-f", "--follow", is_flag=True, help="Keep printing. With --json, one object on each line.")
 @click.option("-n", "--last", type=click.IntRange(0, 10**9), help="Only the last N messages.", metavar="N")
 @click.option("--after", type=click.IntRange(0, 10**15), default=0, help="Only those after ID.", metavar="ID")
@@ -93,7 +100,7 @@ def read(follow: bool, last: int | None, after: int, folder: Path | None, as_jso
         say("No messages.")
 
 
-@verb("seats")
+@chat_verb("seats")
 def seats(folder: Path | None, as_json: bool) -> None:
     """Show who is in the room, doing what, on which model. Outside a checkout, every room's seats."""
     from helm_tools.chat import caller, views
@@ -105,7 +112,7 @@ def seats(folder: Path | None, as_json: bool) -> None:
     show(rows, views.seats_text(rows), as_json)
 
 
-@verb("join")
+@chat_verb("join")
 @click.option("--as", "name", metavar="NAME", help="The seat's name. By default, session-<id>.")
 def join(name: str | None, folder: Path | None, as_json: bool) -> None:
     """Give the Claude Code session that runs this a seat. What it posts is then an agent's advice."""
@@ -129,7 +136,7 @@ def join(name: str | None, folder: Path | None, as_json: bool) -> None:
     show(views.seat_json(seat, seat), [seated, advice], as_json)
 
 
-@verb("leave")
+@chat_verb("leave")
 def leave(folder: Path | None, as_json: bool) -> None:
     """Give up this session's seat and its claims."""
     from helm_tools.chat import caller, delivery, sessions
@@ -144,3 +151,96 @@ def leave(folder: Path | None, as_json: bool) -> None:
     waiting = [message.id for message in delivery.undelivered(me.name)]
     unread = f" Undelivered messages: {len(waiting)}; `helmctl chat read` shows them." if waiting else ""
     show({"left": me.name, "undelivered": waiting}, f"{me.name} left the room.{unread}", as_json)
+
+
+paths_argument = click.argument("paths", nargs=-1)
+name_option = click.option(
+    "--name", "names", multiple=True, help="Something that is no file, such as a port."
+)
+
+
+@click.group(cls=GroupWithExamples)
+def claim_command() -> None:
+    """Tell the other seats that a path or a name is in use.
+
+    Examples:
+      helmctl claim take shop/signup.py 'migrations/*.sql' --minutes 30
+      helmctl claim take --name staging-database
+      helmctl claim list
+      helmctl claim release --all
+    """
+
+
+claim_verb = subcommands(claim_command, dir_option, json_option)
+
+
+@claim_verb("take")
+@paths_argument
+@name_option
+@click.option("--minutes", type=click.IntRange(1, 7 * 24 * 60), default=60, show_default=True)
+def take(
+    paths: tuple[str, ...], names: tuple[str, ...], minutes: int, folder: Path | None, as_json: bool
+) -> None:
+    """Take or renew claims on files, folders and patterns: all of them, or none."""
+    from helm_tools.chat import caller, claims, views
+    from helm_tools.chat.model import Claim
+
+    me = caller.caller()
+    project = caller.required(caller.room_of(me, folder))
+    until = time.time() + minutes * 60
+    targets = claims.targets(project, folder or Path.cwd(), paths, names)
+    wanted = [Claim(project, kind, target, me.name, until) for kind, target in targets]
+    if held := claims.take(wanted):
+        next_step = f"nothing was taken; ask with `helmctl chat post --to {held[0].seat} TEXT`, or wait"
+        raise HelmError("; ".join(map(views.claim_text, held)), next_step, code="claimed")
+    _show_claims(wanted, as_json)
+
+
+@claim_verb("release")
+@paths_argument
+@name_option
+@click.option("--all", "everything", is_flag=True, help="Every claim of yours in this project.")
+@click.option("--force", is_flag=True, help="Other seats' claims too. Only the person may.")
+def release(
+    paths: tuple[str, ...],
+    names: tuple[str, ...],
+    everything: bool,
+    force: bool,
+    folder: Path | None,
+    as_json: bool,
+) -> None:
+    """Give claims up. A folder releases the claims inside it."""
+    from helm_tools.chat import caller, claims, views
+    from helm_tools.chat.model import THE_PERSON
+
+    me = caller.caller()
+    if force and me != THE_PERSON:
+        raise BadInput(f"only the person can use --force, and this is {me.name}", "ask the holder in chat")
+    project = caller.required(caller.room_of(me, folder))
+    named = claims.claims(project)
+    if paths or names or not everything:
+        named = claims.within(named, claims.targets(project, folder or Path.cwd(), paths, names))
+    released = [claim for claim in named if force or claim.seat == me.name]
+    if named and not released and not everything:
+        next_step = "only its holder can release it, or the person with --force"
+        raise HelmError("; ".join(map(views.claim_text, named)), next_step, code="claimed")
+    for claim in released:
+        claims.release(claim)
+    listed = ", ".join(claim.target for claim in released)
+    text = f"Released {listed}." if released else "No such claim is held."
+    show([views.claim_json(claim) for claim in released], text, as_json)
+
+
+@claim_verb("list")
+def list_claims(folder: Path | None, as_json: bool) -> None:
+    """Show the claims in force."""
+    from helm_tools.chat import caller, claims
+
+    _show_claims(claims.claims(caller.required(caller.room_of(caller.caller(), folder))), as_json)
+
+
+def _show_claims(claims: "list[Claim]", as_json: bool) -> None:
+    from helm_tools.chat import views
+
+    text = "\n".join(map(views.claim_text, claims)) or "No claims."
+    show([views.claim_json(claim) for claim in claims], text, as_json)

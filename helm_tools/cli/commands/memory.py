@@ -1,4 +1,7 @@
+"""Commands that tend what runs are told besides their task: memory, and skill packs."""
+
 from collections.abc import Callable
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,10 +18,13 @@ from helm_tools.cli.options import (
 )
 from helm_tools.cli.output import json_option, show
 from helm_tools.memory.model import Entry, Kind, Note
+from helm_tools.shared.errors import BadInput
 from helm_tools.store.db import transaction
 
 if TYPE_CHECKING:
+    from helm_tools.memory.packs import Pack
     from helm_tools.memory.scope import Scope
+
 
 type_option = click.option("--type", "kind", type=click.Choice([k.value for k in Kind], case_sensitive=False))
 text_argument = click.argument("words", nargs=-1, required=True, metavar="TEXT")
@@ -38,7 +44,7 @@ def memory_command() -> None:
     """
 
 
-verb = subcommands(memory_command, dir_option, user_option, json_option)
+memory_verb = subcommands(memory_command, dir_option, user_option, json_option)
 
 
 def _print(found: list[Entry], as_json: bool, if_none: str = "") -> None:
@@ -47,7 +53,7 @@ def _print(found: list[Entry], as_json: bool, if_none: str = "") -> None:
     show([views.entry_json(entry) for entry in found], [*map(views.row, found)] or [if_none], as_json)
 
 
-@verb("add")
+@memory_verb("add")
 @text_argument
 @type_option
 @click.option("--supersedes", metavar="ID", help="The entry that this one replaces.")
@@ -68,7 +74,7 @@ def add(
     show(views.entry_json(entry), [f"Remembered for {scope.title}:", views.row(entry)], as_json)
 
 
-@verb("search")
+@memory_verb("search")
 @text_argument
 @click.option("--budget", type=click.IntRange(1), metavar="N", help="In characters. By default, a brief's.")
 def search(
@@ -82,7 +88,7 @@ def search(
     show(views.selection_json(chosen), views.selection_lines(chosen, budget), as_json)
 
 
-@verb("list")
+@memory_verb("list")
 @type_option
 @click.option("--all", "past", is_flag=True, help="Add the superseded and the retired.")
 @click.option("--unconfirmed", is_flag=True, help="Only the lessons that nobody has accepted.")
@@ -97,7 +103,7 @@ def list_(
     _print(found, as_json, "No entries.")
 
 
-@verb("show")
+@memory_verb("show")
 @click.argument("entry_id", metavar="ID")
 def show_(entry_id: str, folder: Path | None, user: bool, as_json: bool) -> None:
     """Show an entry with its source, and the evidence for and against it."""
@@ -115,7 +121,7 @@ def _change(scope: "Scope", ids: tuple[str, ...], act: Callable[[Entry], Entry],
     _print(changed, as_json)
 
 
-@verb("accept")
+@memory_verb("accept")
 @ids_argument
 def accept(ids: tuple[str, ...], folder: Path | None, user: bool, as_json: bool) -> None:
     """Say that entries hold: a model's note, one that has drifted, or one that was retired."""
@@ -125,7 +131,7 @@ def accept(ids: tuple[str, ...], folder: Path | None, user: bool, as_json: bool)
     _change(scope, ids, lambda entry: editing.accept(scope, entry), as_json)
 
 
-@verb("dispute")
+@memory_verb("dispute")
 @ids_argument
 @click.option("--why", default="", metavar="TEXT")
 def dispute(ids: tuple[str, ...], why: str, folder: Path | None, user: bool, as_json: bool) -> None:
@@ -136,7 +142,7 @@ def dispute(ids: tuple[str, ...], why: str, folder: Path | None, user: bool, as_
     _change(scope, ids, lambda entry: editing.dispute(entry, why), as_json)
 
 
-@verb("retire")
+@memory_verb("retire")
 @ids_argument
 @click.option("--why", default="", metavar="TEXT")
 def retire(ids: tuple[str, ...], why: str, folder: Path | None, user: bool, as_json: bool) -> None:
@@ -147,7 +153,7 @@ def retire(ids: tuple[str, ...], why: str, folder: Path | None, user: bool, as_j
     _change(scope, ids, lambda entry: editing.retire(entry, why), as_json)
 
 
-@verb("inbox")
+@memory_verb("inbox")
 def inbox_(folder: Path | None, user: bool, as_json: bool) -> None:
     """List the lessons that runs have left, and that are not filed yet."""
     from helm_tools.memory import inbox, views
@@ -156,7 +162,7 @@ def inbox_(folder: Path | None, user: bool, as_json: bool) -> None:
     show([views.lesson_json(lesson) for lesson in lessons], views.inbox_lines(lessons), as_json)
 
 
-@verb("drain")
+@memory_verb("drain")
 def drain(folder: Path | None, user: bool, as_json: bool) -> None:
     """Type the inbox's lessons, merge them with what is known, and file them."""
     from helm_tools.memory import inbox, views
@@ -165,7 +171,7 @@ def drain(folder: Path | None, user: bool, as_json: bool) -> None:
     show(views.filed_json(filed), views.filed_lines(filed), as_json)
 
 
-@verb("drift")
+@memory_verb("drift")
 def drift(folder: Path | None, user: bool, as_json: bool) -> None:
     """List the entries that evidence contradicts, or whose files are gone. With none, it is silent."""
     from helm_tools.memory import views
@@ -175,7 +181,7 @@ def drift(folder: Path | None, user: bool, as_json: bool) -> None:
     show(views.drift_json(found), views.drift_lines(found), as_json)
 
 
-@verb("export")
+@memory_verb("export")
 def export(folder: Path | None, user: bool, as_json: bool) -> None:
     """Print the project's entries, or your own, as Markdown to edit and import."""
     from helm_tools.memory import entries, markdown, views
@@ -185,7 +191,7 @@ def export(folder: Path | None, user: bool, as_json: bool) -> None:
     show([views.entry_json(entry) for entry in own], [markdown.write(scope.title, own).rstrip()], as_json)
 
 
-@verb("import")
+@memory_verb("import")
 @click.argument("file", shell_complete=files)
 @click.option("--dry-run", is_flag=True, help="Say what would change, and change nothing.")
 def import_(file: str, dry_run: bool, folder: Path | None, user: bool, as_json: bool) -> None:
@@ -199,3 +205,97 @@ def import_(file: str, dry_run: bool, folder: Path | None, user: bool, as_json: 
         scope, read_prose(file), "standard input" if file == "-" else file, dry_run=dry_run
     )
     show(views.import_json(imported), views.import_lines(imported, dry_run=dry_run), as_json)
+
+
+rev_option = click.option("--rev", default="", metavar="REV", help="A branch, tag or commit of a repository.")
+hash_option = click.option("--sha256", default="", metavar="HASH", help="Refuse it unless it has this hash.")
+
+
+@click.group(cls=GroupWithExamples)
+def packs_command() -> None:
+    """Pin a team's own instructions for the stages.
+
+    Examples:
+      helmctl packs add house-style ~/team/helm-pack --dir ~/shop
+      helmctl packs add team git@git.example.org:team/packs.git --rev v3 --path backend --user
+      helmctl packs list
+      helmctl packs update team --rev v4 --user
+    """
+
+
+def _row(pack: "Pack") -> str:
+    place = f"{pack.source} {pack.path}".strip() + (f" at {pack.rev} ({pack.commit:.7})" if pack.rev else "")
+    return f"{pack.name}{'' if pack.scope else ' (all projects)'}: {place}\n  sha256 {pack.sha256}"
+
+
+packs_verb = subcommands(packs_command, dir_option, user_option, json_option)
+
+
+@packs_verb("add")
+@click.argument("name")
+@click.argument("source")
+@rev_option
+@click.option("--path", default="", metavar="P", help="The pack's folder within SOURCE.")
+@hash_option
+def add_pack(
+    name: str, source: str, rev: str, path: str, sha256: str, folder: Path | None, user: bool, as_json: bool
+) -> None:
+    """Pin the pack in SOURCE: a folder or, with --rev, a git repository.
+
+    It holds all.md, and any of discovery.md, planning.md, implementation.md, testing.md and pr.md.
+    """
+    from helm_tools.memory import packs
+
+    scope = memory_scope(folder, user, changes="packs add")
+    pack = packs.add(scope, name, source, rev, path, sha256)
+    show(pack, f"Pinned {_row(pack)}", as_json)
+
+
+@packs_verb("update")
+@click.argument("name")
+@rev_option
+@hash_option
+def update(name: str, rev: str, sha256: str, folder: Path | None, user: bool, as_json: bool) -> None:
+    """Pin a pack again, as it is now."""
+    from helm_tools.memory import packs
+
+    scope = memory_scope(folder, user, changes="packs update")
+    pack = packs.find(scope, name)
+    if rev and not pack.rev:
+        raise BadInput(f'the pack "{name}" is a folder, and has no revisions', "leave out --rev")
+    pack = packs.pin(scope, replace(pack, rev=rev or pack.rev), sha256)
+    show(pack, f"Pinned {_row(pack)}", as_json)
+
+
+@packs_verb("remove")
+@click.argument("name")
+def remove(name: str, folder: Path | None, user: bool, as_json: bool) -> None:
+    """Stop giving a pack. Its files are left alone."""
+    from helm_tools.memory import packs
+
+    pack = packs.find(memory_scope(folder, user, changes="packs remove"), name)
+    packs.remove(pack)
+    show(pack, f"Removed {_row(pack)}", as_json)
+
+
+@packs_verb("list")
+def list_packs(folder: Path | None, user: bool, as_json: bool) -> None:
+    """List the packs that the project's runs get, and check each. It exits 1 if one has changed."""
+    from helm_tools.memory import packs
+
+    found = {pack: packs.problem(pack) for pack in packs.visible(memory_scope(folder, user))}
+    report = [asdict(pack) | {"problem": error and error.message} for pack, error in found.items()]
+    rows = [_row(pack) + (f"\n  {e.message}\n  {e.next_step}" if e else "") for pack, e in found.items()]
+    show(report, rows or "No packs.", as_json)
+    if any(found.values()):
+        raise SystemExit(1)
+
+
+@packs_verb("show")
+@click.argument("name")
+def show_pack(name: str, folder: Path | None, user: bool, as_json: bool) -> None:
+    """Print a pack's instructions, as they were pinned."""
+    from helm_tools.memory import packs
+
+    texts = packs.verified(packs.find(memory_scope(folder, user), name))
+    show(texts, "\n\n".join(f"==> {part}.md <==\n{text}" for part, text in texts.items()), as_json)
