@@ -63,16 +63,9 @@ class Repo:
             ["git", *args], cwd=self.path, env=chosen, stdin=stdin, timeout=timeout, most_bytes=most_bytes
         )
 
-    def git(
-        self,
-        *args: str,
-        stdin: str = "",
-        env: Mapping[str, str] | None = None,
-        timeout: float = TIMEOUT_SECONDS,
-    ) -> str:
+    def git(self, *args: str, stdin: str = "", env: Mapping[str, str] | None = None) -> str:
         """Run git, which must succeed. Its output, less the last line break."""
-        done = self.attempt(*args, stdin=stdin, env=env, timeout=timeout)
-        return self._checked(args, done)
+        return self._checked(args, self.attempt(*args, stdin=stdin, env=env))
 
     @contextmanager
     def output_of(self, *args: str) -> Iterator[IO[bytes]]:

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from helm_tools.git.repo import Repo
-from helm_tools.store.runs import commits
 
 UNCOMMITTED = re.compile("0+")
 _MOST_STEPS = 30
@@ -112,10 +111,6 @@ class Link(StrEnum):
 class Author:
     run: str
     link: Link
-
-
-def runs_of(repo: Repo) -> list[sqlite3.Row]:
-    return commits(str(repo.project))
 
 
 def author_of(repo: Repo, commit: str, runs: Sequence[sqlite3.Row]) -> Author | None:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from helm_tools.git.repo import Repo
-from helm_tools.history.blame import UNCOMMITTED, Line, Link, author_of, blame, lineage, runs_of
+from helm_tools.history.blame import UNCOMMITTED, Line, Link, author_of, blame, lineage
 from helm_tools.proof.model import Proof
 from helm_tools.review.model import Verdict
 from helm_tools.run import artifacts, registry, storage
@@ -25,6 +25,7 @@ from helm_tools.signing.keys import Signers
 from helm_tools.signing.statement import Statement
 from helm_tools.signing.verify import Match, Proofs
 from helm_tools.store import events
+from helm_tools.store.runs import commits
 
 
 @dataclass(frozen=True)
@@ -86,7 +87,7 @@ class _Sources:
     """The store, and then the notes, which are fetched only if they are needed."""
 
     def __init__(self, repo: Repo, signers: Signers | None) -> None:
-        self.repo, self.runs, self._signers = repo, runs_of(repo), signers
+        self.repo, self.runs, self._signers = repo, commits(str(repo.project)), signers
         self._proofs: Proofs | None = None
 
     def story(self, commit: Commit, tip: str) -> Why | Noted | None:

@@ -12,7 +12,7 @@ from helm_tools.intake.epics import storage as epics
 from helm_tools.intake.issue import is_parent, stop, take
 from helm_tools.intake.jobs import explained
 from helm_tools.intake.tracker import Tracker, put_comment, tracker_of
-from helm_tools.notify import announce
+from helm_tools.notify.notices import announce
 from helm_tools.packet.model import Packet
 from helm_tools.policy.load import load_policy
 from helm_tools.policy.model import Policy, Watch

@@ -13,7 +13,7 @@ from functools import cache
 from helm_tools.forge.model import Arrival, Check, CheckState, Forge, Mergeable, PullRequest
 from helm_tools.git import remote
 from helm_tools.git.repo import Repo
-from helm_tools.notify import announce
+from helm_tools.notify.notices import announce
 from helm_tools.run import checks, news, registry, remedies, revert, storage
 from helm_tools.run import events as e
 from helm_tools.run.gate_facts import MergeFacts

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from helm_tools.chat import delivery
 from helm_tools.chat.delivery import has_undelivered_from_person
 from helm_tools.chat.model import PERSON, Message
-from helm_tools.notify import announce
+from helm_tools.notify.notices import announce
 from helm_tools.run.commands import next_action, resuming_command
 from helm_tools.run.folders import Folders
 from helm_tools.run.machine import AFTER_CODE

@@ -118,9 +118,8 @@ class Stack:
     """The unmerged runs that this one is built on. `stacks.py` explains how."""
 
     below: tuple[str, ...] = ()
-    trees: dict[str, str] = field(
-        default_factory=dict
-    )  # of those that it sits on now; empty once it sits on none
+    # Of those that it sits on now; empty once it sits on none.
+    trees: dict[str, str] = field(default_factory=dict)
     onto: str = ""  # the commit that the branch must hold
 
 

@@ -21,8 +21,8 @@ from helm_tools.shared.errors import HelmError
 from helm_tools.shared.secrets import redact
 from helm_tools.shared.text import readable
 from helm_tools.shared.times import iso
-from helm_tools.signing import changes, notes
-from helm_tools.signing.statement import Change, Result, Statement, Tested, seal
+from helm_tools.signing import notes
+from helm_tools.signing.statement import Change, Result, Statement, Tested, change_digest, seal
 from helm_tools.store import events, facts
 from helm_tools.store.db import transaction
 
@@ -151,7 +151,7 @@ def change_of(repo: Repo, landed: Landed) -> Change:
     span = f"{landed.before}..{landed.last}"
     return Change(
         landed.before,
-        changes.digest(repo, landed.before, landed.last),
+        change_digest(repo, landed.before, landed.last),
         tuple(repo.git("rev-list", span, "--").split()),
         int(repo.git("rev-list", "--count", "--no-merges", span, "--")),
     )

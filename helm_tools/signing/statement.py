@@ -4,18 +4,34 @@
 """
 
 import base64
+import hashlib
+import re
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Annotated, Any
 
 import msgspec
 
+from helm_tools.git.repo import Repo
 from helm_tools.signing import keys
 
 STATEMENT_TYPE = "https://in-toto.io/Statement/v1"
 PREDICATE_TYPE = "urn:helmctl:proof:v1"
 PAYLOAD_TYPE = "application/vnd.in-toto+json"
 ObjectId = Annotated[str, msgspec.Meta(pattern=r"\A[0-9a-f]{40,64}\Z")]  # it is handed to git
+# Statements hold these digests for good, so nothing here may change or follow a person's settings.
+_SETTINGS = (
+    "core.quotePath=true",
+    "core.attributesFile=/dev/null",
+    "core.bigFileThreshold=512m",
+    "diff.suppressBlankEmpty=false",
+)
+_OPTIONS = (
+    *("-r", "-p", "--full-index", "--no-renames", "--diff-algorithm=myers", "--no-indent-heuristic"),
+    *("--inter-hunk-context=0", "--ignore-submodules=none", "--submodule=short"),
+)
+_LINE_NUMBERS = re.compile(r"^@@ [-+,0-9 ]+ @@", re.MULTILINE)
+_IDS_OF_TEXT = re.compile(r"^index .*\n(?!Binary files )", re.MULTILINE)
 
 
 class Tested(StrEnum):
@@ -29,7 +45,7 @@ class Tested(StrEnum):
 @dataclass(frozen=True)
 class Change:
     before: str  # the commit that it was added to
-    sha256: str  # see `changes.digest`
+    sha256: str  # see `change_digest`
     commits: tuple[str, ...] = ()  # all that came with it
     length: int = 1  # how many of them a rebase would copy
 
@@ -141,3 +157,16 @@ def parse(line: str) -> Envelope | None:
 def _decoded(text: Any) -> bytes:
     """DSSE allows either alphabet of base64, and this reads both."""
     return base64.urlsafe_b64decode(text)
+
+
+def change_digest(repo: Repo, old: str, new: str) -> str:
+    """Names a change by its patch, so that it can be found again on another base. Empty for no change.
+
+    It covers each file's name and mode, and each hunk's heading, lines and context. `git patch-id` would
+    not do: it ignores white space, which is meaning in Python, YAML and Makefiles.
+    """
+    settings = [word for setting in _SETTINGS for word in ("-c", setting)]
+    with repo.without_checkout() as (nowhere, env):
+        patch = nowhere.git(*settings, "diff-tree", *_OPTIONS, old, new, env=env | {"GIT_DIFF_OPTS": "-u3"})
+    essence = _IDS_OF_TEXT.sub("", _LINE_NUMBERS.sub("@@", patch))
+    return hashlib.sha256(essence.encode(errors="surrogateescape")).hexdigest() if patch else ""

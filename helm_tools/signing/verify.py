@@ -12,9 +12,9 @@ from functools import cache, cached_property, partial
 from helm_tools.git import remote
 from helm_tools.git.repo import Repo
 from helm_tools.shared.errors import BadInput, HelmError
-from helm_tools.signing import changes, notes
+from helm_tools.signing import notes
 from helm_tools.signing.keys import Refused, Signers
-from helm_tools.signing.statement import Envelope, Statement, parse
+from helm_tools.signing.statement import Envelope, Statement, change_digest, parse
 
 LIMITS = (
     "A signature shows that the holder of the key made this statement, and that nobody has edited it. "
@@ -127,7 +127,7 @@ class Proofs:
 
     def __init__(self, repo: Repo, tip: str, signers: Signers | None) -> None:
         self._repo, self._tip, self._signers = repo, tip, signers
-        self._digest = cache(partial(changes.digest, repo))
+        self._digest = cache(partial(change_digest, repo))
         self.warnings: list[str] = []
         try:
             if remote.origin_url(repo):

@@ -5,8 +5,9 @@ import sys
 import psutil
 import pytest
 
-from helm_tools.notify import announce, notices
+from helm_tools.notify import notices
 from helm_tools.notify.channels import Address, Notice
+from helm_tools.notify.notices import announce
 from helm_tools.policy.load import load_policy
 from helm_tools.shared import process
 from helm_tools.store import events
@@ -17,7 +18,7 @@ from tests.support.runs import ask, until
 
 ANNOUNCE = """
 import sys
-from helm_tools.notify import announce
+from helm_tools.notify.notices import announce
 announce("/shop", "shop-7f3a merged", "shop-7f3a merged", "Nothing more to do")
 assert "apprise" not in sys.modules
 """

@@ -8,8 +8,8 @@ from jeepney import HeaderFields, MessageType, new_error, new_method_return
 from jeepney.bus_messages import message_bus
 from jeepney.io.blocking import open_dbus_connection
 
-from helm_tools.notify import announce
 from helm_tools.notify.channels import desktop
+from helm_tools.notify.notices import announce
 from tests.support.programs import require
 
 BUS = """<busconfig><type>session</type><listen>unix:dir={folder}</listen>

@@ -16,7 +16,7 @@ from helm_tools.history.why import why
 from helm_tools.run.record import Landed
 from helm_tools.run.signed_proof import change_of
 from helm_tools.shared.errors import BadInput, HelmError
-from helm_tools.signing import changes, notes, statement
+from helm_tools.signing import notes, statement
 from helm_tools.signing.keys import Signers
 from helm_tools.signing.verify import verify
 from tests.support.keys import allowing, new_key
@@ -276,7 +276,7 @@ def test_the_digest_tells_binary_files_and_modes_apart_and_follows_no_setting(sh
     for content, mode in ((b"\0a", 0o644), (b"\0b", 0o644), (b"\0a", 0o755)):
         (shop / "é.bin").write_bytes(content)
         (shop / "é.bin").chmod(mode)
-        digests.append(changes.digest(repo, "start", commit(shop, {"cart.py": NEW})))
+        digests.append(statement.change_digest(repo, "start", commit(shop, {"cart.py": NEW})))
     assert len(set(digests)) == 3
     for setting in (
         "core.quotePath=false",
@@ -287,7 +287,7 @@ def test_the_digest_tells_binary_files_and_modes_apart_and_follows_no_setting(sh
         git(shop, "config", *setting.split("="))
     (shop / ".gitattributes").write_text("*.py -diff\n")
     # Statements hold this value for good.
-    assert changes.digest(repo, "start", "HEAD") == digests[2] == PINNED
+    assert statement.change_digest(repo, "start", "HEAD") == digests[2] == PINNED
 
 
 def test_several_writers_lose_no_note_and_repeat_none(shop, proved):

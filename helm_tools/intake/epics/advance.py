@@ -24,7 +24,7 @@ from helm_tools.intake.epics.view import (
 )
 from helm_tools.intake.jobs import explained
 from helm_tools.intake.tracker import Tracker, put_comment, tracker_of
-from helm_tools.notify import announce
+from helm_tools.notify.notices import announce
 from helm_tools.policy.load import load_policy
 from helm_tools.run import control, fleet_copies, lock, news, queue
 from helm_tools.run import events as e

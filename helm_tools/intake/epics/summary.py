@@ -16,7 +16,7 @@ from helm_tools.intake.epics.view import (
     EpicView,
     view_of,
 )
-from helm_tools.notify import announce
+from helm_tools.notify.notices import announce
 from helm_tools.run import news, registry
 from helm_tools.run import storage as runs
 from helm_tools.run.fleet_copies import is_copy

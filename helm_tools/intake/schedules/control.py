@@ -15,7 +15,7 @@ from helm_tools.intake.jobs import explained
 from helm_tools.intake.schedules import storage
 from helm_tools.intake.schedules.storage import Schedule
 from helm_tools.intake.schedules.timing import Timing, following, in_words
-from helm_tools.notify import announce
+from helm_tools.notify.notices import announce
 from helm_tools.packet.model import Packet
 from helm_tools.run import queue
 from helm_tools.shared.errors import BadInput, HelmError

@@ -63,9 +63,8 @@ class Commands:
     test_source: str
     setup: str | None = None
     setup_source: str = ""
-    incidental: bool = (
-        False  # only stray files suggest it, which may be helpers in another language's project
-    )
+    # Only stray files suggest it, which may be helpers in another language's project.
+    incidental: bool = False
 
 
 def near_top(checkout: Path, *globs: str) -> bool:
