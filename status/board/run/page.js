@@ -76,7 +76,7 @@ function top({ status, actions, reverts }) {
     const body = h("p", "Helm opens a pull request that undoes it, and proves that. No model takes part, so nothing is spent. Nothing merges until you approve.");
     const open = (made) => {
       location.assign(runHref(made.id));
-      return `${made.id} reverts ${status.id}.`;
+      return "Its revert has started.";
     };
     show({ dialog: { title: "Revert this change?", body, confirm: ["Prepare the revert", () => send(status, "revert", {}, open)], dismiss: "Keep it" } });
   };
