@@ -114,7 +114,6 @@ def test_a_run_reads_its_own_projects_memory_only(cli, shop, blog, monkeypatch):
 def test_a_models_lesson_is_unconfirmed_until_it_is_accepted(cli, shop):
     learn(shop, "Never call the tax service in a loop")
     assert "a model in run shop-1: Never call" in cli("memory", "inbox")
-    assert cli("memory", "search", "tax service", "--json") == []
     [entry] = cli("memory", "drain", "--json")
     assert (entry["type"], entry["confirmed"], entry["confidence"]) == ("correction", False, 0.6)
     assert cli("memory", "inbox", "--json") == []

@@ -116,7 +116,7 @@ suites = st.dictionaries(
 each_reader = pytest.mark.parametrize("reader", READERS, ids=lambda reader: reader.__name__)
 
 
-def output(reader, tests):
+def printed(reader, tests):
     first, lines, last = FORMATS[reader]
     body = [lines[OUTCOMES.index(outcome)].format(name) for name, outcome in tests.items()]
     if reader is python.read_unittest:
@@ -128,7 +128,7 @@ def output(reader, tests):
 @each_reader
 @given(tests=suites)
 def test_generated_output_is_read_back(reader, tests):
-    text = output(reader, tests)
+    text = printed(reader, tests)
     assert [other for other, summary in READERS.items() if summary.search(text)] == [reader]
     results = reader(text.split("\n"), SOURCES)
     assert [results.passed, results.failed, results.skipped] == [
@@ -140,7 +140,7 @@ def test_generated_output_is_read_back(reader, tests):
 @each_reader
 @given(tests=suites, random=st.randoms(use_true_random=False), noise=st.text(max_size=12))
 def test_mangled_output_never_breaks_a_reader(reader, tests, random, noise):
-    lines = output(reader, tests).split("\n") * 2
+    lines = printed(reader, tests).split("\n") * 2
     for _ in range(4):
         at = random.randrange(len(lines))
         cut = random.randint(0, len(lines[at]))
