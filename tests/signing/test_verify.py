@@ -261,8 +261,10 @@ def test_an_empty_commit_or_a_step_back_borrows_nothing(shop, proved, signers, r
     git(shop, "cherry-pick", copy)
     found = {each.commit: each for each in verify(Repo(shop), "start..", signers).commits}
     assert [name for name, each in found.items() if each.proved] == [copy]
-    assert "changes nothing" in found[empty].reason and "it repeats" in found[Repo(shop).head()].reason
-    assert rewritten == "rebased" or "it goes back" in found[back].reason
+    assert "it repeats" in found[Repo(shop).head()].reason
+    # On another base, neither has the tree that was proved.
+    reasons = ("changes nothing", "it goes back") if rewritten == "reworded" else ("no statement names",) * 2
+    assert reasons[0] in found[empty].reason and reasons[1] in found[back].reason
 
 
 def test_a_shallow_clone_does_not_guess(shop, signers, proved, check):
