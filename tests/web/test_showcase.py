@@ -85,7 +85,7 @@ def the_morning(show):
     show.page.get_by_label("Project").select_option(label="ledger")
     spent = sum(run["cost_usd"] for run in show.api.read("runs", project="ledger"))
     expect(show.page.locator(".tile", has_text="Spent")).to_contain_text(f"${spent:.2f}")
-    expect(show.tab.region("Working")).to_contain_text("Nothing is at work")
+    expect(show.tab.region("Working")).to_contain_text("None among these runs")
 
 
 def chat_pause_resume_and_cancel(show):
@@ -211,10 +211,15 @@ def start_a_run_and_have_it_planned_again(show):
 def tend_memory(show):
     tab, page = show.tab, show.page
     tab.go("/memory", "Money is integer cents")
-    expect(tab.region("Inbox")).to_contain_text("Half a cent goes up.")
+    answer = tab.region("Entries").get_by_role("listitem").filter(has_text="Half a cent goes up.")
+    expect(answer).to_contain_text("Unconfirmed")  # a later run has filed it
     tab.check()
+    answer.get_by_role("button", name="Accept").click()
+    expect(answer).not_to_contain_text("Unconfirmed")
+    expect(tab.region("Inbox")).to_contain_text("Keep the codes in a table")
     tab.region("Inbox").get_by_role("button").click()
-    expect(tab.region("Entries")).to_contain_text("Half a cent goes up.")
+    expect(tab.region("Entries")).to_contain_text("Keep the codes in a table")
+    expect(tab.region("Entries")).not_to_contain_text("cannot overflow")
     page.get_by_label("Something to remember").fill("Invoices are never deleted")
     tab.press("Remember")
     entry = tab.region("Entries").get_by_role("listitem").filter(has_text="never deleted")
