@@ -232,14 +232,17 @@ def tend_memory(show):
     assert kept["Invoices are never deleted"] == "active"
 
 
-def approve_a_stack_in_its_order(show):
+def approve_a_stack_from_the_top(show):
     tab, page = show.tab, show.page
     tab.go("/epics", "1 of 5 done")
     order = page.get_by_role("list", name="Approve in this order")
     expect(order.locator("code")).to_have_text(["trim-names", "greet-by-name", "show-messages"])
     expect(order).to_contain_text("it is stacked on trim-names")
+    page.get_by_role("link", name="Review: Greet a new member by name").click()
+    tab.press(f"Approve {show.status('greet-by-name')['head'][:7]}")
+    expect(tab.region("What it needs")).to_contain_text("Approved by the owner")
     show.approve("trim-names")
-    show.approve("greet-by-name")
+    show.reaches("greet-by-name", "merged")
     assert "trim(name)" in show.on_main("greeting.py", "shop")
 
 
@@ -305,7 +308,7 @@ STEPS = (
     edit_and_approve_a_plan,
     start_a_run_and_have_it_planned_again,
     tend_memory,
-    approve_a_stack_in_its_order,
+    approve_a_stack_from_the_top,
     revert_a_merge,
     pause_and_resume_a_schedule,
     search_the_sessions,
