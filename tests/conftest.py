@@ -22,6 +22,12 @@ settings.load_profile("seeded")
 
 REAL_HOME = Path.home()
 SYSTEM_PATH = os.environ["PATH"]
+LONGEST = ("tests/web/", "tests/projects/", "tests/fleet/")
+
+
+def pytest_collection_modifyitems(items):
+    """A long test that started last would leave the other cores idle."""
+    items.sort(key=lambda item: not item.nodeid.startswith(LONGEST))
 
 
 @pytest.fixture(autouse=True)
