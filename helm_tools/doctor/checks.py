@@ -14,6 +14,7 @@ from helm_tools.draft.packet import draft_packet
 from helm_tools.draft.programs import missing_programs
 from helm_tools.forge.find import forge_for
 from helm_tools.git.repo import Repo
+from helm_tools.harness.catalog import line_of
 from helm_tools.harness.claude.environment import NO_LOGIN_SEEN
 from helm_tools.harness.claude.preflight import claude_version, find_claude, setting_blockers
 from helm_tools.harness.codex.server import find_codex
@@ -95,8 +96,15 @@ def _codex(_: Path) -> str:
     policy = load_policy()
     if version := check_codex(policy, os.environ):
         routes = [route for route in review_routes(policy) if route.harness == "codex"]
+        for route in routes:
+            if line_of(route.model) and not route.base_url:
+                fact = f"the route {route.name} asks Codex for {route.model}, which OpenAI does not serve"
+                raise Doubt(fact, f"remove routes.{route.name}.model, or name one of Codex's models")
         payers = " or ".join(who_pays(os.environ, route).description for route in routes)
         return f"{version}, at {find_codex(os.environ)}; its reviews are paid by {payers}"
+    if unused := [name for name, route in policy.routes.items() if route.harness == "codex"]:
+        fact = f"the route {unused[0]} has `harness: codex`, but no review uses it, so Claude Code reviews"
+        raise Doubt(fact, f"set `review.route: {unused[0]}` in the policy")
     try:
         return f"installed at {find_codex(os.environ)}, and the policy does not have it review"
     except HelmError:

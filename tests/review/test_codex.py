@@ -11,7 +11,7 @@ from types import SimpleNamespace
 import pytest
 
 from helm_tools.demo.script import HttpError, Reply, bash, hang, say, served, together, tool, verdict
-from helm_tools.doctor.checks import CHECKS
+from helm_tools.doctor.checks import CHECKS, Doubt
 from helm_tools.harness.codex.home import Account
 from helm_tools.harness.model import Ending, FaultKind, ResolvedRoute, Unavailable
 from helm_tools.harness.routes import choose_route, note_outcome, resolve
@@ -336,6 +336,25 @@ def test_the_doctor_says_who_pays_for_reviews(tmp_path):
     with scripted_openai() as model:
         log_in(model)
         assert f"paid by the ChatGPT login of {EMAIL}" in CHECKS["codex"](tmp_path)
+
+
+def test_the_doctor_doubts_a_codex_route_that_no_review_uses(tmp_path):
+    runs.set_policy(routes={"second": {"harness": "codex"}})
+    with pytest.raises(Doubt, match="no review uses it"):
+        CHECKS["codex"](tmp_path)
+
+
+def test_the_doctor_doubts_a_model_of_claudes_on_a_codex_route(tmp_path):
+    runs.set_policy(routes={"second": {"harness": "codex", "model": "opus"}}, review={"route": "second"})
+    with scripted_openai() as model:
+        log_in(model)
+        with pytest.raises(Doubt, match="asks Codex for opus"):
+            CHECKS["codex"](tmp_path)
+
+
+def test_the_login_command_quotes_its_folder():
+    account = Account(ResolvedRoute(config_dir="/my codex", harness="codex"), {})
+    assert "CODEX_HOME='/my codex' codex login" in account.login_step
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 import base64
 import json
 import os
+import shlex
 import tomllib
 from collections.abc import Mapping
 from contextlib import suppress
@@ -104,7 +105,8 @@ class Account:
         if not self.uses_login:
             return f"check model_provider in {self.folder / 'config.toml'}"
         elsewhere = self.route.config_dir or self._environ.get("CODEX_HOME")
-        return f"log in with `{f'CODEX_HOME={self.folder} ' if elsewhere else ''}codex login`"
+        variable = f"CODEX_HOME={shlex.quote(str(self.folder))} " if elsewhere else ""
+        return f"log in with `{variable}codex login`"
 
     def payer(self) -> Payer:
         route = self.route
