@@ -133,7 +133,8 @@ class Proofs:
             if remote.origin_url(repo):
                 notes.fetch(repo)
         except HelmError as error:
-            self.warnings.append(f"{error.message}; only the notes that were here already count")
+            fact = error.message.partition("\n")[0]  # the rest is git's general advice
+            self.warnings.append(f"{fact}; only the notes that were here already count")
         self._notes = {commit: list(map(parse, lines)) for commit, lines in notes.read(repo).items()}
         self._envelopes = list(dict.fromkeys(each for note in self._notes.values() for each in note if each))
         self._naming: dict[tuple[Match, str], list[Envelope]] = defaultdict(list)
@@ -188,7 +189,12 @@ class Proofs:
         if commit in self._notes:
             return "its note holds no statement that Helm can read"
         if not self._notes:
-            return f"there are no signed proofs here: {notes.REF} is missing or empty"
+            return (
+                f"there are no signed proofs here: {notes.REF} is missing or empty. A fork or a copy "
+                f"may lack it: run `git fetch ORIGINAL {notes.REF}:{notes.REF}`, with the original's URL"
+            )
+        if _cut_off(self._repo) and not self._repo.commit(f"{commit}~{max(self._lengths)}"):
+            return f"no statement names it or its tree, and a shallow clone lacks its change: {UNSHALLOW}"
         return "no statement names it, its tree or its change"
 
     def _candidates(self, commit: str) -> Iterator[_Candidate]:

@@ -43,6 +43,33 @@ def test_a_key_that_cannot_sign_says_why(key, tmp_path):
     assert "no SSH agent holds its private half" in refusal(key.with_suffix(".pub"))
 
 
+@pytest.mark.parametrize("with_pub", [True, False])
+@pytest.mark.parametrize(
+    ("saved", "fact"),
+    [
+        (lambda text: text.replace("\n", "\r\n").encode(), "Windows line endings"),
+        (lambda text: text.encode("utf-8-sig"), "starts with a byte order mark"),
+        (lambda text: text.encode("utf-16"), "starts with a byte order mark"),
+        (lambda text: text.rstrip().encode(), "lacks its last newline"),
+    ],
+    ids=["crlf", "bom", "utf-16", "pasted"],
+)
+def test_a_key_that_was_saved_badly_says_how(key, saved, fact, with_pub):
+    key.write_bytes(saved(key.read_text()))
+    if not with_pub:
+        key.with_suffix(".pub").unlink()
+    assert fact in refusal(key)
+
+
+def test_a_command_to_copy_quotes_the_path():
+    key = new_key("my key")
+    key.chmod(0o644)
+    assert f"chmod 600 '{key}'" in refusal(key)
+    key.unlink()
+    assert f"-f '{key}'" in refusal(key)
+    assert f"ssh-add '{key}'" in refusal(f"{key}.pub")
+
+
 def test_a_passphrase_is_never_asked_for_and_the_agent_signs(agent, tmp_path, monkeypatch):
     key, asked = new_key(passphrase="open sesame"), tmp_path / "asked"
     repos.script(tmp_path / "askpass", f"touch '{asked}'; echo open sesame")
@@ -100,6 +127,20 @@ def test_a_list_of_signers_is_read_as_openssh_reads_it(key, tmp_path, line, enco
     else:
         with pytest.raises(keys.Refused, match="does not allow"):
             signers.signer_of(b"so", signature)
+
+
+@pytest.mark.parametrize(
+    ("line", "ending"),
+    [
+        ('me namespaces="git" {key}', 'line 2 has that key, but with namespaces="git", .* "helm"'),
+        ("{key}", "line 2 has that key, but no name before it"),
+        ("# me {key}", "does not allow"),
+    ],
+)
+def test_a_key_that_is_listed_in_vain_is_pointed_at(key, line, ending):
+    text = allowing(new_key("other")).read_text() + line.format(key=key.with_suffix(".pub").read_text())
+    with pytest.raises(keys.Refused, match=f"{ending}$"):
+        keys.Signers("signers", text).signer_of(b"so", keys.sign(str(key), b"so"))
 
 
 def test_a_file_that_lists_no_signer_is_bad_input(key, tmp_path):

@@ -187,6 +187,12 @@ def test_with_origin_away_the_notes_that_are_here_count(shop, signers, proved, c
     (shop.parent / "origin.git").rename(shop.parent / "away")
     report = verify(Repo(shop), "HEAD", signers)
     assert (report.verified, "cannot fetch" in report.warnings[0]) == (True, True)
+    assert "\n" not in report.warnings[0]
+
+
+def test_with_no_notes_at_all_it_says_how_a_fork_gets_them(shop, signers):
+    [found] = verify(Repo(shop), "HEAD", signers).commits
+    assert "git fetch ORIGINAL refs/notes/helm:refs/notes/helm" in found.reason
 
 
 def on_another_base(shop):
@@ -271,6 +277,12 @@ def test_a_shallow_clone_does_not_guess(shop, signers, proved, check):
     commit(shop, {})
     git(shop, "push", "-q", "origin", "main")
     assert "--unshallow" in check(folder=clone(shop, "--depth=1")).reason
+
+
+def test_a_shallow_clone_does_not_say_that_a_change_has_no_proof(shop, signers, proved, check):
+    commit(shop, {"later": ""})
+    git(shop, "push", "-q", "origin", "main")
+    assert "a shallow clone lacks its change" in check(folder=clone(shop, "--depth=1")).reason
 
 
 def test_the_digest_tells_binary_files_and_modes_apart_and_follows_no_setting(shop):
