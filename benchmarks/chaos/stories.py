@@ -75,7 +75,7 @@ class Cast:
         turn = self._turns[request.agent_id] = self._turns.get(request.agent_id, -1) + 1
         if request.stage == "implementation":
             return self._implement(turn)
-        if request.stage == "testing" and turn == 0 and self.story.fixes and request.visit > 0:
+        if request.stage == "testing" and turn == 0 and self.story.fixes and (request.visit or self.theirs):
             return committing(GOOD, "Fix it")
         if request.stage == "review" and "Structured output provided" not in request.news:
             return self._review(request.worktree)
