@@ -12,7 +12,7 @@ from helm_tools.proof.model import Proof
 from helm_tools.proof.report import reviewer_notes
 from helm_tools.review.diffs import for_reading
 from helm_tools.review.request import ReviewRequest
-from helm_tools.review.results import final_results, passing
+from helm_tools.review.results import final_results, likely, passing
 from helm_tools.review.rules import objections, unmet_criteria
 from helm_tools.shared.templates import render
 from helm_tools.shared.text import fenced, readable
@@ -93,13 +93,13 @@ def _passed(proof: Proof | None, changed: Collection[str], file: Path) -> str:
     """Of a long list, those that a criterion is likely to name. The rest are there to be searched."""
     results = final_results(proof)
     tests = passing(results) if results.named else []
-    if len(listed := "\n".join(tests)) <= LONGEST_LIST:
+    if len(listed := "\n".join(tests)) <= LONGEST_LIST or not proof:
         return fenced(listed) if tests else ""
     file.write_text(listed, encoding="utf-8", errors="replace")
-    near = {case.stem for case in results.cases if case.file in changed}
-    likely = "\n".join(test for test in tests if test in near)
+    lines = "".join(f"{test}\n" for test in likely(proof, results, changed))
+    shown = lines[:LONGEST_LIST].rpartition("\n")[0]
     others = f"All {len(tests):,} are in {file}: search it for any other that you need."
-    return f"{fenced(likely)}\n{others}" if 0 < len(likely) <= LONGEST_LIST else others.replace(" other", "")
+    return f"{fenced(shown)}\n{others}" if shown else others.replace(" other", "")
 
 
 def _flags(proof: Proof) -> str:

@@ -1,6 +1,7 @@
 """Looks tests up in a proof's receipts: those that a criterion names, and those that are pinned."""
 
 import posixpath
+from collections.abc import Collection
 from dataclasses import replace
 
 from helm_tools.git.repo import Repo
@@ -32,6 +33,17 @@ def passing(results: Results) -> list[str]:
     return [test for test in passed if test not in failed]
 
 
+def likely(proof: Proof, results: Results, changed: Collection[str]) -> list[str]:
+    """The passing tests that a criterion may name, best first. An inherited one is in no changed file."""
+    was_red = _was_red(proof, results)
+    near = was_red | {case.stem for case in results.cases if case.file in changed}
+    return sorted((test for test in passing(results) if test in near), key=lambda test: test not in was_red)
+
+
+def _was_red(proof: Proof, results: Results) -> set[str]:
+    return {*proof.red_to_green, *(case.stem for case in results.cases if case.id in proof.red_to_green)}
+
+
 def tied(criterion: Criterion, proof: Proof | None, results: Results) -> tuple[Criterion, list[str]]:
     """The criterion with its tests as the receipts name them, and the names that no passing test has."""
     if not (proof and results.named and criterion.met):
@@ -42,7 +54,7 @@ def tied(criterion: Criterion, proof: Proof | None, results: Results) -> tuple[C
         found += meant
         unknown += [] if meant else [name]
     tests = tuple(dict.fromkeys(found))[:MOST_TESTS]
-    was_red = {*proof.red_to_green, *(case.stem for case in results.cases if case.id in proof.red_to_green)}
+    was_red = _was_red(proof, results)
     return replace(criterion, tests=tests, failed_before=tuple(t for t in tests if t in was_red)), unknown
 
 

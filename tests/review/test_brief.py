@@ -4,9 +4,11 @@ from dataclasses import replace
 import pytest
 
 from helm_tools.git.repo import Repo
+from helm_tools.languages.common.results import Case, Outcome, Results
 from helm_tools.proof.model import FlagCode, Proof
 from helm_tools.review.brief import guidance, write_brief
 from helm_tools.review.request import ReviewRequest
+from helm_tools.review.results import likely
 from helm_tools.review.session import fault_in
 from helm_tools.shared.paths import plugin_root
 from helm_tools.shared.templates import render
@@ -49,6 +51,13 @@ def test_a_failed_proof_says_why_and_claims_nothing_of_the_old_code(tmp_path, br
     text = brief(repo, proof=Proof(repo.head(), repo.commit("main"), False, reason="1 test failed: test_a"))
     assert "Why it failed: 1 test failed: test_a." in text
     assert "Evidence:" not in text
+
+
+def test_of_many_tests_those_that_failed_before_come_first_even_from_a_file_that_did_not_change():
+    files = {"old": "test_changed.py", "inherited": "test_same.py", "far": "test_same.py"}
+    results = Results("pytest", tuple(Case(name, Outcome.PASSED, name, file) for name, file in files.items()))
+    proof = Proof("head", "base", True, red_to_green=("inherited",))
+    assert likely(proof, results, ["test_changed.py", "mixin.py"]) == ["inherited", "old"]
 
 
 def test_attributes_cannot_hide_source_from_the_diff(tmp_path, brief):
