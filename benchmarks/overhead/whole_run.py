@@ -1,4 +1,4 @@
-"""A run from packet to merge, against one plain session with the same subagents, turns and suite runs."""
+"""A run from packet to merge, against one plain session with the same tool calls, turns and suite runs."""
 
 import tempfile
 import time
@@ -88,6 +88,7 @@ class Pair:
 
     def plain(self) -> Cost:
         checkout, stages = self.fresh_project(), work(self.suite)
+        del stages["pr"]  # it calls no tool, and starting it would take more turns than Helm's whole run
         calls = [
             tool("Agent", description=stage, prompt=f"Helm stage: {stage}\nWorktree: {checkout}\n")
             for stage in stages
