@@ -37,7 +37,7 @@ def scratch_home(tmp_path_factory, monkeypatch):
         "[user]\nname = Test\nemail = test@example.org\n[init]\ndefaultBranch = main\n[gc]\nauto = 0\n"
     )
     for name in list(os.environ):
-        if not name.startswith("PYTEST_"):
+        if not name.startswith("PYTEST_") or name == "PYTEST_ADDOPTS":  # which would reach a project's suite
             monkeypatch.delenv(name)
     for name, value in {
         "HOME": home,
