@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from helm_tools.forge.hosted.api import Api, Json, Reply, login_of, seconds
+from helm_tools.forge.hosted.api import Api, Reply, login_of, seconds
 from helm_tools.forge.hosted.conversation import as_feedback
 from helm_tools.forge.hosted.forge import HostedForge, as_pull, newest_statuses
 from helm_tools.forge.hosted.issues import HostedIssues, is_label
@@ -28,6 +28,7 @@ from helm_tools.forge.model import (
 from helm_tools.forge.text import defuse, defuse_title
 from helm_tools.git import remote
 from helm_tools.git.merging import merged_tree
+from helm_tools.shared.data import Json
 
 _DRAFT = "WIP: "  # a draft is a title that starts so
 _CANCELLED = "Has been cancelled"  # all that tells such a job's status from a failure

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from helm_tools.memory.model import Author, Entry, Lesson, Note, Source, State
+from helm_tools.shared.data import Json
 from helm_tools.shared.text import some
 from helm_tools.shared.times import iso
 
@@ -19,8 +20,6 @@ if TYPE_CHECKING:  # each command loads only its own work
     from helm_tools.memory.entries import Drifted
     from helm_tools.memory.inbox import Filed
     from helm_tools.memory.selection import Selection
-
-Json = dict[str, Any]
 
 
 def who(source: Source) -> str:

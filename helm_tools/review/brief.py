@@ -92,9 +92,10 @@ def _resolution(request: ReviewRequest) -> str | None:
 def _passed(proof: Proof | None, changed: Collection[str], file: Path) -> str:
     """Of a long list, those that a criterion is likely to name. The rest are there to be searched."""
     results = final_results(proof)
-    tests = passing(results) if results.named else []
-    if len(listed := "\n".join(tests)) <= LONGEST_LIST or not proof:
-        return fenced(listed) if tests else ""
+    if not (proof and results.named and (tests := passing(results))):
+        return ""
+    if len(listed := "\n".join(tests)) <= LONGEST_LIST:
+        return fenced(listed)
     file.write_text(listed, encoding="utf-8", errors="replace")
     lines = "".join(f"{test}\n" for test in likely(proof, results, changed))
     shown = lines[:LONGEST_LIST].rpartition("\n")[0]

@@ -21,12 +21,13 @@ from helm_tools.run import artifacts, control, fleet_copies, registry
 from helm_tools.run.follow import refresh
 from helm_tools.run.registry import Status
 from helm_tools.run.start import checked, reverting, submit
+from helm_tools.shared.data import Json
 from helm_tools.shared.errors import BadInput, HelmError
 from helm_tools.shared.secrets import MARK
 from helm_tools.store import events
 from helm_tools.web import detail
 from helm_tools.web.access import Role, check_role
-from helm_tools.web.call import AsTyped, Body, Call, Json
+from helm_tools.web.call import AsTyped, Body, Call
 
 LONGEST_NOTE = 4000
 _Amount = Annotated[float, Meta(gt=0, le=1e9)]

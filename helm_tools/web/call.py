@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import msgspec
 
@@ -14,7 +14,6 @@ from helm_tools.shared.errors import BadInput
 from helm_tools.shared.times import parse_since
 from helm_tools.web.access import Role
 
-Json = dict[str, Any]
 Shape = TypeVar("Shape")
 
 

@@ -14,6 +14,7 @@ from helm_tools.run.machine import AFTER_CODE
 from helm_tools.run.record import Run
 from helm_tools.run.registry import Status
 from helm_tools.run.state import ACTIVE, ENDED, State
+from helm_tools.shared.data import Json
 from helm_tools.shared.errors import HelmError
 from helm_tools.shared.paths import state_dir
 from helm_tools.shared.secrets import redact
@@ -24,7 +25,7 @@ from helm_tools.store import events, runs
 from helm_tools.store.db import query
 from helm_tools.web import files, prose, questions, timeline
 from helm_tools.web.access import Role
-from helm_tools.web.call import Call, Json
+from helm_tools.web.call import Call
 
 RECENT = 300
 LONGEST_TASK = 20_000
@@ -71,9 +72,8 @@ def earlier_tasks(status: Status) -> dict[str, str]:
 
 def _revert_of(status: Status) -> Json | None:
     row = runs.get(status["id"]) if status["state"] == State.MERGED else None
-    return (
-        next(({"id": each.id, "state": each.state} for each in runs.reverts_of(row)), None) if row else None
-    )
+    undoing = runs.reverts_of(row) if row else []
+    return {"id": undoing[0].id, "state": undoing[0].state} if undoing else None
 
 
 def _packet(run: Run) -> Json:

@@ -7,9 +7,10 @@ from pathlib import Path
 from helm_tools.git.repo import Repo
 from helm_tools.run import fleet_copies, registry, storage
 from helm_tools.run.change import Change, change_of
+from helm_tools.shared.data import Json
 from helm_tools.shared.errors import HelmError
 from helm_tools.shared.secrets import MARK, redact, what_is_redacted
-from helm_tools.web.call import Call, Json
+from helm_tools.web.call import Call
 from helm_tools.web.colours import Spans, colours
 
 MOST_LINES = 6000

@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 
+from helm_tools.shared.data import Json
 from helm_tools.shared.paths import state_dir
 from helm_tools.shared.secrets import redact, what_is_redacted
 from helm_tools.shared.text import plain
 from helm_tools.web import prose
 from helm_tools.web.access import Refused
-from helm_tools.web.call import Call, Json
+from helm_tools.web.call import Call
 
 SERVED = ("artifacts", "logs")
 MOST_BYTES = 256 * 1024

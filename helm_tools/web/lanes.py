@@ -6,9 +6,10 @@ from helm_tools.chat.seats import seat_named
 from helm_tools.run import registry
 from helm_tools.run.registry import Status
 from helm_tools.run.state import ENDED, NEEDS_PERSON, SUPERVISED, State
+from helm_tools.shared.data import Json
 from helm_tools.shared.errors import BadInput
 from helm_tools.store import runs
-from helm_tools.web.call import Call, Json
+from helm_tools.web.call import Call
 from helm_tools.web.detail import earlier_tasks
 
 PAGE = 12

@@ -7,11 +7,12 @@ from helm_tools.memory import editing, entries, inbox, views
 from helm_tools.memory.entries import drifted
 from helm_tools.memory.model import USER, Entry, Note, Source
 from helm_tools.memory.scope import Scope
+from helm_tools.shared.data import Json
 from helm_tools.shared.errors import BadInput
 from helm_tools.store import runs
 from helm_tools.store.db import query
 from helm_tools.web.access import Role, check_role
-from helm_tools.web.call import Body, Call, Json
+from helm_tools.web.call import Body, Call
 
 
 class _Note(Body, frozen=True):

@@ -17,8 +17,9 @@ from helm_tools.intake.epics.view import (
 )
 from helm_tools.run import registry
 from helm_tools.run.state import State
+from helm_tools.shared.data import Json
 from helm_tools.shared.text import some
-from helm_tools.web.call import Call, Json
+from helm_tools.web.call import Call
 
 CARD_WIDTH, CARD_HEIGHT = 156, 94  # in pixels; two cards fit side by side on a phone
 MOST_EDGES = 300  # more could not be followed, and take Graphviz seconds

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
+from helm_tools.shared.data import Json
 from helm_tools.web import prose
-from helm_tools.web.call import Json
 from helm_tools.web.prose import Node
 
 _TITLE = re.compile(r"(question|escalation):?", re.IGNORECASE)

@@ -5,10 +5,10 @@ from collections import Counter
 from helm_tools.history.usage import usage
 from helm_tools.run.registry import Status
 from helm_tools.run.state import State
+from helm_tools.shared.data import Json
 from helm_tools.shared.stage import Stage
 from helm_tools.shared.times import iso
 from helm_tools.store import events
-from helm_tools.web.call import Json
 
 _IN_TURN = (Stage.DISCOVERY, Stage.PLANNING, Stage.IMPLEMENTATION, Stage.TESTING)
 

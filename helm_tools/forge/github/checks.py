@@ -5,9 +5,10 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from helm_tools.forge.github.server import GitHubServer
-from helm_tools.forge.hosted.api import TIMEOUT_SECONDS, Json, seconds
+from helm_tools.forge.hosted.api import TIMEOUT_SECONDS, seconds
 from helm_tools.forge.hosted.forge import newest_statuses
 from helm_tools.forge.model import Check, CheckState, WorkflowRun
+from helm_tools.shared.data import Json
 from helm_tools.shared.errors import HelmError
 from helm_tools.shared.stops import Stop
 

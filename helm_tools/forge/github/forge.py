@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from helm_tools.forge.github import checks, protection
 from helm_tools.forge.github.server import COPILOT, GitHubServer, succeeded
-from helm_tools.forge.hosted.api import Json, Reply, cache_key, login_of, recall, remember, seconds
+from helm_tools.forge.hosted.api import Reply, cache_key, login_of, recall, remember, seconds
 from helm_tools.forge.hosted.conversation import as_feedback
 from helm_tools.forge.hosted.forge import HostedForge, as_pull
 from helm_tools.forge.hosted.issues import HostedIssues, is_label
@@ -27,6 +27,7 @@ from helm_tools.forge.model import (
     refused,
 )
 from helm_tools.forge.text import defuse, defuse_title, failing_part
+from helm_tools.shared.data import Json
 from helm_tools.shared.errors import Blocker
 from helm_tools.shared.stops import Stop
 

@@ -6,8 +6,8 @@ A pull request is never queued by auto-merge, which would outlive a later push.
 import time
 
 from helm_tools.forge.github.server import GitHubServer, succeeded
-from helm_tools.forge.hosted.api import Json
 from helm_tools.forge.model import ForgeUnavailable, MergeOutcome, MergeResult, PullRequest, Rules, refused
+from helm_tools.shared.data import Json
 from helm_tools.store import facts
 
 METHODS = ("squash", "merge", "rebase")

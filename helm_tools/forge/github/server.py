@@ -2,9 +2,9 @@
 
 from functools import cached_property
 
-from helm_tools.forge.hosted.api import Api, Json, Reply
+from helm_tools.forge.hosted.api import Api, Reply
 from helm_tools.forge.hosted.server import Server
-from helm_tools.shared.data import mapping
+from helm_tools.shared.data import Json, mapping
 
 COPILOT = "copilot-pull-request-reviewer[bot]"  # its comments on lines come from the login "Copilot"
 

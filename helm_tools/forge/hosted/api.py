@@ -15,13 +15,13 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import urlencode
 
 from helm_tools.forge.model import ForgeUnavailable
+from helm_tools.shared.data import Json
 from helm_tools.shared.errors import HelmError
 from helm_tools.shared.secrets import redact
 from helm_tools.shared.stops import Stop
 from helm_tools.shared.text import readable
 from helm_tools.store.db import query, transaction
 
-Json = dict[str, Any]
 _FREE_TEXT = ("title", "body", "summary", "text", "description")
 if TYPE_CHECKING:
     from github.Requester import Requester

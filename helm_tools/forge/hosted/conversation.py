@@ -4,10 +4,11 @@ from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from dataclasses import replace
 
-from helm_tools.forge.hosted.api import Json, login_of, seconds
+from helm_tools.forge.hosted.api import login_of, seconds
 from helm_tools.forge.hosted.server import Server
 from helm_tools.forge.model import Feedback, FeedbackKind, with_standing
 from helm_tools.forge.text import key_of, marked, signed
+from helm_tools.shared.data import Json
 from helm_tools.shared.locks import locked
 
 _REVIEW_KINDS = {

@@ -8,7 +8,7 @@ from typing import Generic, TypeVar
 from helm_tools.forge.address import Address, parse_remote
 from helm_tools.forge.forecast import Forecast
 from helm_tools.forge.hosted import conversation
-from helm_tools.forge.hosted.api import Json, Reply, login_of
+from helm_tools.forge.hosted.api import Reply, login_of
 from helm_tools.forge.hosted.server import Server
 from helm_tools.forge.model import (
     Arrival,
@@ -31,6 +31,7 @@ from helm_tools.forge.model import (
 from helm_tools.forge.pushing import Pusher, PushingForge, token_settings
 from helm_tools.forge.text import defuse, defuse_title, signed
 from helm_tools.git.repo import Repo
+from helm_tools.shared.data import Json
 
 ItsServer = TypeVar("ItsServer", bound=Server)
 _STATUSES = {"success": CheckState.GREEN, "skipped": CheckState.GREEN, "pending": CheckState.RUNNING}

@@ -3,10 +3,11 @@
 from abc import ABC, abstractmethod
 from typing import Generic
 
-from helm_tools.forge.hosted.api import Json, login_of, seconds
+from helm_tools.forge.hosted.api import login_of, seconds
 from helm_tools.forge.hosted.conversation import put_comment
 from helm_tools.forge.hosted.forge import ItsServer, branch_of
 from helm_tools.forge.issues import Issue, Labelling, Proposal
+from helm_tools.shared.data import Json
 
 
 class HostedIssues(ABC, Generic[ItsServer]):

@@ -7,9 +7,10 @@ from functools import cached_property
 from urllib.parse import quote
 
 from helm_tools.forge.address import Site
-from helm_tools.forge.hosted.api import Api, Json, login_of
+from helm_tools.forge.hosted.api import Api, login_of
 from helm_tools.policy.model import Policy
 from helm_tools.shared import process, secrets
+from helm_tools.shared.data import Json
 from helm_tools.shared.errors import HelmError
 from helm_tools.shared.stops import Stop
 
